@@ -1,0 +1,36 @@
+# For the examples, tests and benchmarks.
+
+set(oshrun ${PROJECT_BINARY_DIR}/bin/oshrun)
+
+# An executable from C, C++ and GPU sources. It is left out if the build cannot compile it.
+function(add_program name)
+  set(sources)
+  set(libraries slabshmem Threads::Threads m)
+  foreach(source IN LISTS ARGN)
+    if(source MATCHES "\\.cu$")
+      if(gpu_backend STREQUAL "none")
+        return()
+      endif()
+      list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem= OUTPUT_VARIABLE mpi_flags)
+      string(REPLACE "=" ";" mpi_flags "${mpi_flags}")
+      gpu_object(source ${source} FLAGS -I${PROJECT_SOURCE_DIR}/examples ${mpi_flags})
+      list(APPEND libraries gpu_runtime stdc++)
+    endif()
+    list(APPEND sources ${source})
+  endforeach()
+  add_executable(${name} ${sources})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${name} PRIVATE ${libraries})
+endfunction()
+
+# A test that runs a job, with the environment that follows. Exit status 77 means skipped.
+function(add_job name pes program)
+  if(NOT BUILD_TESTING)
+    return()
+  elseif(TARGET ${program})
+    add_test(NAME ${name} COMMAND ${oshrun} -np ${pes} $<TARGET_FILE:${program}>)
+  else()
+    add_test(NAME ${name} COMMAND sh -c "echo 'skipped: this build has no GPU support'; exit 77")
+  endif()
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()

@@ -1,0 +1,65 @@
+/* The `single` slab strategy: a bump pointer. Free does nothing, and reset empties the slab. */
+#ifndef SHMEMI_SLAB_SINGLE_H
+#define SHMEMI_SLAB_SINGLE_H
+
+#include "slab_layout.h"
+
+#define SHMEMI_NO_OFFSET (~(uint64_t)0)
+
+/* The first to pass the slab's end puts the pointer back, so smaller blocks still fit afterwards.
+ * Until then every other addition starts beyond the end, and is tried again. */
+SHMEMI_INLINE uint64_t shmemi_bump(shmemx_slab_t slab, uint64_t size, uint32_t blocks) {
+  uint64_t *top = &shmemi_slab_head(slab)->rover.value;
+  uint64_t limit = shmemi_slab_size(slab);
+  for (;;) {
+    uint64_t start = shmemi_fetch_add(top, size);
+    if (SHMEMI_LIKELY(start + size <= limit)) {
+      shmemi_post_add(shmemi_slab_shard(slab), blocks);
+      return start;
+    }
+    if (start <= limit) {
+      shmemi_post(top, start);
+      return SHMEMI_NO_OFFSET;
+    }
+    while ((start = shmemi_peek(top)) > limit) shmemi_pause();
+    if (start + size > limit) return SHMEMI_NO_OFFSET;
+  }
+}
+
+/* An aligned block must know where it starts before it can say how much it takes. */
+SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, uint64_t alignment) {
+  uint64_t *top = &shmemi_slab_head(slab)->rover.value;
+  uint64_t limit = shmemi_slab_size(slab);
+  for (;;) {
+    uint64_t seen = shmemi_peek(top);
+    uint64_t start = shmemi_round_up((uintptr_t)slab.base + seen, alignment) - (uintptr_t)slab.base;
+    if (seen > limit) {
+      shmemi_pause();
+    } else if (start + size > limit) {
+      return SHMEMI_NO_OFFSET;
+    } else if (shmemi_swap_if(top, seen, start + size)) {
+      shmemi_post_add(shmemi_slab_shard(slab), 1);
+      return start;
+    }
+  }
+}
+
+SHMEMI_OUTLINE void *shmemi_single_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                          uint64_t alignment) {
+  uint64_t total;
+  size = shmemi_round_up(size, 1 << SHMEMI_SLOT_SHIFT);
+  uint64_t before = shmemi_prefix_sum(lanes, size, &total);
+  bool is_plain = !shmemi_ballot(lanes, alignment > 1 << SHMEMI_SLOT_SHIFT);
+
+  uint64_t start = SHMEMI_NO_OFFSET;
+  if (is_plain && shmemi_rank(lanes) == 0)
+    start = shmemi_bump(slab, total, shmemi_lane_count(lanes));
+  shmemi_lanes_sync(lanes);
+  start = shmemi_shuffle(lanes, start, shmemi_leader(lanes));
+  if (SHMEMI_LIKELY(start != SHMEMI_NO_OFFSET)) return slab.base + start + before;
+
+  SHMEMI_IN_TURN(lanes) start = shmemi_bump_aligned(slab, size, alignment);
+  return start == SHMEMI_NO_OFFSET ? NULL : slab.base + start;
+}
+
+#endif

@@ -1,0 +1,45 @@
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+if(gpu_backend STREQUAL "none")
+  list(FILTER sources EXCLUDE REGEX "/src/device/")
+  list(APPEND sources src/device/gpu_none.c)
+else()
+  list(FILTER sources EXCLUDE REGEX "/src/device/gpu_none.c$")
+  # With these the kernels' host code needs no C++ runtime.
+  gpu_object(kernels src/device/kernels.cu FLAGS -I${CMAKE_CURRENT_SOURCE_DIR}/src
+             HOST_FLAGS -fno-threadsafe-statics -fno-exceptions -fvisibility=hidden)
+endif()
+
+# What any build of the library's sources needs. The unit tests compile some of them too.
+add_library(slabshmem_internals INTERFACE)
+target_include_directories(slabshmem_internals INTERFACE src ${PROJECT_SOURCE_DIR}/include/shmem)
+target_include_directories(slabshmem_internals SYSTEM INTERFACE ${HWLOC_INCLUDE_DIR})
+target_compile_definitions(slabshmem_internals INTERFACE SLABSHMEM_VERSION="${PROJECT_VERSION}"
+                           SLABSHMEM_DEFAULT_STRATEGY="${SLABSHMEM_DEFAULT_STRATEGY}")
+target_link_libraries(slabshmem_internals INTERFACE ${HWLOC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(slabshmem_objects OBJECT ${sources})
+set_target_properties(slabshmem_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_compile_options(slabshmem_objects PRIVATE -ftls-model=initial-exec -fno-plt)
+target_link_libraries(slabshmem_objects PUBLIC slabshmem_internals MPI::MPI_C $<TARGET_NAME_IF_EXISTS:gpu_runtime>)
+set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
+
+add_library(slabshmem SHARED ${kernels})
+add_library(slabshmem::slabshmem ALIAS slabshmem)
+target_link_libraries(slabshmem PRIVATE slabshmem_objects)
+target_link_options(slabshmem PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+target_include_directories(slabshmem INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/shmem>
+                           $<INSTALL_INTERFACE:include/shmem>)
+set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                      INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The archive is one object whose private names are local, so that none clashes with a program's.
+set(archive ${PROJECT_BINARY_DIR}/lib/libslabshmem.a)
+add_custom_command(
+  OUTPUT ${archive}
+  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o slabshmem.o $<TARGET_OBJECTS:slabshmem_objects> ${kernels}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden slabshmem.o
+  COMMAND ${CMAKE_AR} rcs ${archive} slabshmem.o
+  DEPENDS slabshmem
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(slabshmem_static ALL DEPENDS ${archive})

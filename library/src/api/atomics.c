@@ -1,0 +1,72 @@
+/* Atomics of every type, under their present and their deprecated names, and signal words. */
+#include "api/entry.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the start of a word");
+
+/* clang-format off */
+#define BITS(T, x) ((union { uint64_t word; T typed; uint32_t narrow; }){.typed = (x)})
+#define WORD(T, x) (sizeof(T) == sizeof(uint64_t) ? BITS(T, x).word : BITS(T, x).narrow)
+#define REQUEST(T, op, x, cond) ((atomic_t){WORD(T, x), WORD(T, cond), op, sizeof(T)})
+#define FETCH(T, at, op, x, cond) \
+  ((union { uint64_t word; T typed; }){transport_atomic(NAME, at, REQUEST(T, op, x, cond), pe)}).typed
+#define POST(T, at, op, x) transport_post(NAME, at, REQUEST(T, op, x, 0), pe)
+#define DELIVER(T, result) \
+  T before = result; \
+  if (buffers_are_plain()) *fetch = before; \
+  else transport_copy(NAME, fetch, &(T){before}, sizeof before)
+
+#define COUNT(F, T, N, op) F(void, N, op, (T *dest, int pe), )
+#define FETCH_COUNT(F, T, N, op) F(T, N, op, (T *dest, int pe), )
+#define COMPARE(F, T, N, op) F(T, N, op, (T *dest, T cond, T value, int pe), )
+#define LOAD_LATER(F, T, N, op) F(void, N, op, (T *fetch, const T *source, int pe), )
+#define COUNT_LATER(F, T, N, op) F(void, N, op, (T *fetch, T *dest, int pe), )
+#define EXCHANGE_LATER(F, T, N, op) F(void, N, op, (T *fetch, T *dest, T value, int pe), )
+#define COMPARE_LATER(F, T, N, op) F(void, N, op, (T *fetch, T *dest, T cond, T value, int pe), )
+#define SIGNAL(F, T, N, op) F(void, N, op, (T *sig_addr, T signal, int pe), )
+
+#define UPDATES(DEFINE, T, N, op, post, exchange) \
+  DEFINE(SHMEMI_STORE, T, N, post, POST(T, dest, op, value)) \
+  DEFINE(SHMEMI_EXCHANGE, T, N, exchange, return FETCH(T, dest, op, value, 0))
+#define OPERATION(T, N, op, name) \
+  UPDATES(TYPED_WITH_CTX, T, N, op, _atomic##name, _atomic_fetch##name) \
+  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_fetch##name##_nbi, DELIVER(T, FETCH(T, dest, op, value, 0)))
+
+#define COUNTING(DEFINE, T, N, fetch_inc, inc, compare_swap) \
+  DEFINE(FETCH_COUNT, T, N, fetch_inc, return FETCH(T, dest, ATOMIC_ADD, 1, 0)) \
+  DEFINE(COUNT, T, N, inc, POST(T, dest, ATOMIC_ADD, 1)) \
+  DEFINE(COMPARE, T, N, compare_swap, return FETCH(T, dest, ATOMIC_COMPARE_SWAP, value, cond))
+#define EXCHANGES(DEFINE, T, N, load, set, swap) \
+  DEFINE(SHMEMI_LOAD, T, N, load, return FETCH(T, source, ATOMIC_FETCH, 0, 0)) \
+  DEFINE(SHMEMI_STORE, T, N, set, POST(T, dest, ATOMIC_SET, value)) \
+  DEFINE(SHMEMI_EXCHANGE, T, N, swap, return FETCH(T, dest, ATOMIC_SWAP, value, 0))
+
+#define STANDARD(unused, T, N) \
+  COUNTING(TYPED_WITH_CTX, T, N, _atomic_fetch_inc, _atomic_inc, _atomic_compare_swap) \
+  OPERATION(T, N, ATOMIC_ADD, _add) \
+  TYPED_WITH_CTX(COUNT_LATER, T, N, _atomic_fetch_inc_nbi, DELIVER(T, FETCH(T, dest, ATOMIC_ADD, 1, 0))) \
+  TYPED_WITH_CTX(COMPARE_LATER, T, N, _atomic_compare_swap_nbi, \
+                 DELIVER(T, FETCH(T, dest, ATOMIC_COMPARE_SWAP, value, cond)))
+#define EXTENDED(unused, T, N) \
+  EXCHANGES(TYPED_WITH_CTX, T, N, _atomic_fetch, _atomic_set, _atomic_swap) \
+  TYPED_WITH_CTX(LOAD_LATER, T, N, _atomic_fetch_nbi, DELIVER(T, FETCH(T, source, ATOMIC_FETCH, 0, 0))) \
+  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_swap_nbi, DELIVER(T, FETCH(T, dest, ATOMIC_SWAP, value, 0)))
+#define BITWISE(unused, T, N) \
+  OPERATION(T, N, ATOMIC_AND, _and) OPERATION(T, N, ATOMIC_OR, _or) OPERATION(T, N, ATOMIC_XOR, _xor)
+#define OLD_STANDARD(unused, T, N) \
+  COUNTING(TYPED, T, N, _finc, _inc, _cswap) UPDATES(TYPED, T, N, ATOMIC_ADD, _add, _fadd)
+#define OLD_EXTENDED(unused, T, N) EXCHANGES(TYPED, T, N, _fetch, _set, _swap)
+
+SHMEMI_AMO_TYPES(STANDARD, )
+SHMEMI_EXTENDED_AMO_TYPES(EXTENDED, )
+SHMEMI_BITWISE_AMO_TYPES(BITWISE, )
+SHMEMI_SIGNED_WORDS(OLD_STANDARD, )
+SHMEMI_OLD_EXTENDED_AMO(OLD_EXTENDED, )
+
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST(uint64_t, sig_addr, ATOMIC_ADD, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST(uint64_t, sig_addr, ATOMIC_SET, signal))
+
+ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr)) {
+  int pe = node.pe;
+  return FETCH(uint64_t, sig_addr, ATOMIC_FETCH, 0, 0);
+}
+/* clang-format on */

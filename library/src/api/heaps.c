@@ -1,0 +1,177 @@
+/* shmem_malloc's family, and the same calls on any heap. */
+#include "api/entry.h"
+#include "base/config.h"
+#include "memory/slab.h"
+#include "strategies/strategies.h"
+#include "transport/gpu_access.h"
+
+heap_t *heap_of(const char *routine, shmemx_heap_t handle) {
+  require_initialized(routine);
+  if (handle == SHMEMX_HEAP_DEFAULT) return library.heap;
+  if (!heap_is_live(handle))
+    job_fail(routine, "%p is no heap, or it has been destroyed", (void *)handle);
+  return handle;
+}
+
+int report_once(const team_t *team, const char *routine, int status) {
+  if (status && team->rank == 0) log_line(routine, "%s", failure_cause());
+  return status;
+}
+
+static void *allocate(const char *routine, shmemx_heap_t handle, request_t request) {
+  heap_t *heap = heap_of(routine, handle);
+  if (!request.size) return NULL;
+  transport_complete(routine);
+  return heap_allocate(heap, routine, request);
+}
+
+static void *allocate_plain(const char *routine, shmemx_heap_t handle, size_t size) {
+  return allocate(routine, handle, (request_t){.kind = CALL_MALLOC, .size = size, .alignment = 1});
+}
+
+static void *allocate_zeros(const char *routine, shmemx_heap_t handle, size_t count, size_t size) {
+  return allocate(routine, handle,
+                  (request_t){.kind = CALL_CALLOC, .size = bytes_in(count, size), .alignment = 1});
+}
+
+static void *allocate_aligned(const char *routine, shmemx_heap_t handle, size_t alignment,
+                              size_t size) {
+  return allocate(routine, handle,
+                  (request_t){.kind = CALL_ALIGN, .size = size, .alignment = alignment});
+}
+
+static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
+  if (!block || ending_has_begun()) return;
+  heap_t *heap = heap_of(routine, handle);
+  transport_complete(routine);
+  heap_free(heap, routine, block);
+}
+
+static void *reallocate(const char *routine, shmemx_heap_t handle, void *block, size_t size) {
+  if (!block) return allocate_plain(routine, handle, size);
+  if (!size) {
+    give_back(routine, handle, block);
+    return NULL;
+  }
+  heap_t *heap = heap_of(routine, handle);
+  transport_complete(routine);
+  return heap_reallocate(heap, routine, block, size);
+}
+
+#define DEFAULT_HEAP_CALLS(malloc, align, realloc, free)                 \
+  ROUTINE(void *, malloc, (size_t size)) {                               \
+    return allocate_plain(NAME, SHMEMX_HEAP_DEFAULT, size);              \
+  }                                                                      \
+  ROUTINE(void *, align, (size_t alignment, size_t size)) {              \
+    return allocate_aligned(NAME, SHMEMX_HEAP_DEFAULT, alignment, size); \
+  }                                                                      \
+  ROUTINE(void *, realloc, (void *ptr, size_t size)) {                   \
+    return reallocate(NAME, SHMEMX_HEAP_DEFAULT, ptr, size);             \
+  }                                                                      \
+  ROUTINE(void, free, (void *ptr)) { give_back(NAME, SHMEMX_HEAP_DEFAULT, ptr); }
+
+DEFAULT_HEAP_CALLS(shmem_malloc, shmem_align, shmem_realloc, shmem_free)
+DEFAULT_HEAP_CALLS(shmalloc, shmemalign, shrealloc, shfree)
+
+ROUTINE(void *, shmem_calloc, (size_t count, size_t size)) {
+  return allocate_zeros(NAME, SHMEMX_HEAP_DEFAULT, count, size);
+}
+
+ROUTINE(void *, shmem_malloc_with_hints, (size_t size, long hints)) {
+  request_t request = {CALL_MALLOC, size, 1,
+                       .skip_barrier = (hints & SHMEMX_MALLOC_NO_BARRIER) != 0};
+  return allocate(NAME, SHMEMX_HEAP_DEFAULT, request);
+}
+
+int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strategy, size_t size,
+                       shmemx_heap_t *heap) {
+  team_t *own = team_of(__func__, team);
+  if (!heap) job_fail(__func__, "the place for the heap's handle is NULL");
+  *heap = NULL;
+  if (!own) {
+    log_line(__func__, "the team is SHMEM_TEAM_INVALID");
+    return SHMEMX_ERR_INVALID;
+  }
+  /* SIZE_MAX must stay too large, and not come to mean the default. */
+  heap_options_t options = {.memory = memory,
+                            .strategy = strategy,
+                            .size = size ? size - (size == CONFIG_AUTOMATIC) : CONFIG_AUTOMATIC};
+  int status = heap_create(own, __func__, options, heap);
+  if (!status && memory == SHMEMX_MEM_DEVICE) {
+    status = team_status(own, (call_t){__func__, CALL_HEAP_CREATE, 0}, gpu_access_open());
+    if (status) heap_destroy(*heap, __func__);
+    if (status) *heap = NULL;
+  }
+  return report_once(own, __func__, status);
+}
+
+void shmemx_heap_destroy(shmemx_heap_t heap) {
+  if (!heap || ending_has_begun()) return;
+  heap_t *own = heap_of(__func__, heap);
+  if (own->is_default) job_fail(__func__, "the default heap lasts until shmem_finalize");
+  transport_complete(__func__);
+  slabs_forget(own, __func__);
+  heap_destroy(own, __func__);
+}
+
+void *shmemx_heap_malloc(shmemx_heap_t heap, size_t size) {
+  return allocate_plain(__func__, heap, size);
+}
+
+void *shmemx_heap_calloc(shmemx_heap_t heap, size_t count, size_t size) {
+  return allocate_zeros(__func__, heap, count, size);
+}
+
+void *shmemx_heap_align(shmemx_heap_t heap, size_t alignment, size_t size) {
+  return allocate_aligned(__func__, heap, alignment, size);
+}
+
+void *shmemx_heap_realloc(shmemx_heap_t heap, void *ptr, size_t size) {
+  return reallocate(__func__, heap, ptr, size);
+}
+
+void shmemx_heap_free(shmemx_heap_t heap, void *ptr) { give_back(__func__, heap, ptr); }
+
+void shmemx_heap_release(shmemx_heap_t heap, void *ptr) {
+  if (!ptr) return;
+  heap_t *own = heap_of(__func__, heap);
+  transport_complete(__func__);
+  heap_release(own, __func__, ptr);
+}
+
+void *shmemx_heap_base(shmemx_heap_t heap) { return heap_of(__func__, heap)->region.segment.base; }
+
+size_t shmemx_heap_stat(shmemx_heap_t heap, shmemx_stat_t what) {
+  if ((unsigned)what > SHMEMX_STAT_COMMITTED)
+    job_fail(__func__, "%d is no SHMEMX_STAT_* value", (int)what);
+  return heap_stat(heap_of(__func__, heap), what);
+}
+
+const char *shmemx_heap_strategy(shmemx_heap_t heap) {
+  return heap_of(__func__, heap)->strategy->name;
+}
+
+int shmemx_strategy_register(const shmemx_strategy_t *strategy) {
+  int status = strategy_register(strategy);
+  if (status) log_line(__func__, "%s", failure_cause());
+  return status;
+}
+
+const shmemx_strategy_t *shmemx_strategy_find(const char *name) {
+  return name ? strategy_find(name) : NULL;
+}
+
+const char *shmemx_strerror(int code) {
+  switch (code) {
+    case SHMEMX_SUCCESS: return "success";
+    case SHMEMX_ERR_INVALID: return "an argument is invalid";
+    case SHMEMX_ERR_NO_MEMORY: return "there is not enough memory";
+    case SHMEMX_ERR_LOCK_LIMIT: return "the locked-memory limit is reached; raise ulimit -l";
+    case SHMEMX_ERR_NO_GPU: return "there is no GPU";
+    case SHMEMX_ERR_GPU: return "the GPU reported an error";
+    case SHMEMX_ERR_STRATEGY: return "the strategy is unknown, or does not suit the memory";
+    case SHMEMX_ERR_UNSUPPORTED: return "this is not supported";
+    case SHMEMX_ERR_SYSTEM: return "a system call failed";
+    default: return "unknown error code";
+  }
+}

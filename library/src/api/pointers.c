@@ -1,0 +1,23 @@
+/* Which PEs and addresses can be reached, and where. */
+#include "api/entry.h"
+
+ROUTINE(int, shmem_pe_accessible, (int pe)) { return (unsigned)pe < shortcuts.npes; }
+
+ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe)) {
+  place_t place;
+  return transport_try_locate(addr, 1, pe, false, &place);
+}
+
+/* For device memory the result is for kernels to use. */
+static void *pointer_to(const void *dest, int pe) {
+  place_t place;
+  if (segment_shortcut(dest, 1, pe, &place.address)) return place.address;
+  return transport_try_locate(dest, 1, pe, false, &place) ? place.address : NULL;
+}
+
+ROUTINE(void *, shmem_ptr, (const void *dest, int pe)) { return pointer_to(dest, pe); }
+
+ROUTINE(void *, shmem_team_ptr, (shmem_team_t team, const void *dest, int pe)) {
+  const team_t *own = team_of(NAME, team);
+  return own && pe >= 0 && pe < own->members.size ? pointer_to(dest, team_pe(own, pe)) : NULL;
+}

@@ -1,0 +1,154 @@
+/* Starting and stopping the library, and asking about the job. */
+#include <slabshmem/fault.h>
+
+#include "api/entry.h"
+#include "base/config.h"
+#include "memory/static_data.h"
+#include "runtime/own_gpu.h"
+#include "runtime/placement.h"
+#include "transport/gpu_access.h"
+#include "transport/queue.h"
+
+library_t library;
+
+static bool is_active(void) { return library.depth > 0; }
+
+static void set_state(pe_state_t state) { node.board->desks[node.pe].state = state; }
+
+/* The last barrier. Returns whether all PEs came to it in the same way. */
+static bool meet_at_end(const char *routine, bool is_exiting) {
+  queues_drain();
+  transport_quiet(routine);
+  set_state(PE_FINALIZING);
+  bool alike =
+      team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
+  set_state(PE_ACTIVE);
+  return alike;
+}
+
+/* Nothing is unmapped, since other threads and later exit handlers may still use the library. */
+static void finalize_at_exit(void) {
+  if (!is_active() || !meet_at_end("exit", true)) set_state(PE_EXITING);
+}
+
+static void connect_once(const char *routine) {
+  if (node.board) return;
+  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) || !teams_open())
+    job_fail(routine, "%s", failure_cause());
+  static_data_share(routine);
+}
+
+static void print_start_up(void) {
+  if (node.pe == 0 && (config.version || config.info))
+    printf("%s %s, OpenSHMEM %d.%d, GPU support: %s\n", SHMEM_VENDOR_STRING, SLABSHMEM_VERSION,
+           SHMEM_MAJOR_VERSION, SHMEM_MINOR_VERSION, gpu_backend());
+  if (node.pe == 0 && config.info) config_print(stdout);
+  fflush(stdout);
+  team_sync(team_world, (call_t){"shmem_init", CALL_INIT, 0});
+  if (!config.info) return;
+
+  char gpu[64] = "none";
+  int device = own_gpu_index();
+  if (device >= 0) snprintf(gpu, sizeof gpu, "%d (%s)", device, gpu_bus_id(device).text);
+  printf("PE %d of %d: processors %s%s, NUMA nodes %s, GPU %s\n", node.pe, node.npes,
+         placement.cpus, placement.crowded ? " (shared)" : "", placement.numa_nodes, gpu);
+  fflush(stdout);
+}
+
+static void open_default_heap(call_t call) {
+  heap_options_t options = {(shmemx_mem_t)config.heap_memory,
+                            config.heap_strategy[0] ? config.heap_strategy : NULL, config.heap_size,
+                            .is_default = true};
+  int status = heap_create(team_world, call.routine, options, &library.heap);
+  if (!status && options.memory == SHMEMX_MEM_DEVICE)
+    status = team_status(team_world, call, gpu_access_open());
+  if (status) job_fail(call.routine, "cannot make the symmetric heap: %s", failure_cause());
+  if (options.memory <= SHMEMX_MEM_PINNED)
+    segment_set_window(WINDOW_HEAP, &library.heap->region.segment);
+}
+
+static void start(const char *routine, int thread_level) {
+  connect_once(routine);
+  call_t call = {routine, CALL_INIT, 0};
+  team_gather(team_world, call, &thread_level, sizeof thread_level);
+  for (int pe = 0; pe < node.npes; pe++) {
+    int wanted = *(const int *)team_gathered(team_world, pe);
+    if (wanted > library.thread_level) library.thread_level = wanted;
+  }
+  if (library.depth++) return;
+
+  if (!config_read(node.pe == 0)) job_fail(routine, "%s", failure_cause());
+  if (config.transport == TRANSPORT_MPI)
+    job_fail(routine, "ROCSHMEM_TRANSPORT=mpi: this release has no MPI transport");
+  print_start_up();
+  open_default_heap(call);
+  shortcuts.npes = (unsigned)node.npes;
+}
+
+ROUTINE(void, shmem_init, (void)) { start(NAME, SHMEM_THREAD_SERIALIZED); }
+
+ROUTINE(int, shmem_init_thread, (int requested, int *provided)) {
+  if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
+    log_line(NAME, "%d is not one of the SHMEM_THREAD_* levels", requested);
+    return SHMEMX_ERR_INVALID;
+  }
+  start(NAME, requested);
+  if (provided) *provided = library.thread_level;
+  return 0;
+}
+
+ROUTINE(void, start_pes, (int npes)) {
+  (void)npes;
+  if (!is_active()) start(NAME, SHMEM_THREAD_SERIALIZED);
+}
+
+ROUTINE(void, shmem_finalize, (void)) {
+  if (!is_active() || ending_has_begun()) return;
+  if (library.depth > 1) {
+    transport_quiet(NAME);
+    team_sync(team_world, (call_t){NAME, CALL_BARRIER, 0});
+    library.depth--;
+    return;
+  }
+  meet_at_end(NAME, false);
+  shortcuts.npes = 0;
+  segment_set_window(WINDOW_HEAP, NULL);
+  contexts_destroy(SHMEM_TEAM_INVALID);
+  transport_close();
+  heaps_close();
+  teams_close();
+  library = (library_t){0};
+  fflush(stdout);
+}
+
+ROUTINE(void, shmem_global_exit, (int status)) { job_exit(status); }
+
+ROUTINE(void, shmem_query_initialized, (int *initialized)) { *initialized = is_active(); }
+
+ROUTINE(void, shmem_query_thread, (int *provided)) {
+  require_initialized(NAME);
+  *provided = library.thread_level;
+}
+
+static int when_connected(const char *routine, int value) {
+  if (!node.board) require_initialized(routine);
+  return value;
+}
+
+ROUTINE(int, shmem_my_pe, (void)) { return when_connected(NAME, node.pe); }
+ROUTINE(int, shmem_n_pes, (void)) { return when_connected(NAME, node.npes); }
+ROUTINE(int, _my_pe, (void)) { return when_connected(NAME, node.pe); }
+ROUTINE(int, _num_pes, (void)) { return when_connected(NAME, node.npes); }
+
+ROUTINE(void, shmem_info_get_version, (int *major, int *minor)) {
+  *major = SHMEM_MAJOR_VERSION;
+  *minor = SHMEM_MINOR_VERSION;
+}
+
+ROUTINE(void, shmem_info_get_name, (char *name)) {
+  memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
+
+ROUTINE(void, shmem_pcontrol, (int level, ...)) { (void)level; }
+
+void shmemi_fail(const char *routine, const char *message) { job_fail(routine, "%s", message); }

@@ -1,0 +1,111 @@
+/* Making, asking about and destroying teams. */
+#include "api/entry.h"
+
+team_t *team_of(const char *routine, shmem_team_t handle) {
+  if (handle == SHMEM_TEAM_INVALID) return NULL;
+  require_initialized(routine);
+  if (handle == SHMEM_TEAM_WORLD) return team_world;
+  if (handle == SHMEM_TEAM_SHARED) return team_shared;
+  if (handle == SHMEMX_TEAM_SELF) return team_self;
+  if (!team_is_valid(handle))
+    job_fail(routine, "%p is no team, or it has been destroyed", (void *)handle);
+  return handle;
+}
+
+ROUTINE(int, shmem_team_my_pe, (shmem_team_t team)) {
+  return team ? team_of(NAME, team)->rank : -1;
+}
+
+ROUTINE(int, shmem_team_n_pes, (shmem_team_t team)) {
+  return team ? team_of(NAME, team)->members.size : -1;
+}
+
+ROUTINE(int, shmem_team_get_config,
+        (shmem_team_t team, long config_mask, shmem_team_config_t *config)) {
+  const team_t *own = team_of(NAME, team);
+  if (!own || config_mask & ~SHMEM_TEAM_NUM_CONTEXTS || (config_mask && !config))
+    return SHMEMX_ERR_INVALID;
+  if (config_mask) *config = own->config;
+  return 0;
+}
+
+ROUTINE(int, shmem_team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_team_t dest_team)) {
+  const team_t *from = team_of(NAME, src_team);
+  const team_t *to = team_of(NAME, dest_team);
+  if (!from || !to || src_pe < 0 || src_pe >= from->members.size) return -1;
+  return members_rank(to->members, team_pe(from, src_pe));
+}
+
+static bool is_valid_config(const char *routine, const shmem_team_config_t *config, long mask) {
+  if (!mask || (mask == SHMEM_TEAM_NUM_CONTEXTS && config && config->num_contexts >= 0))
+    return true;
+  log_line(routine, "the team's configuration or its mask is invalid");
+  return false;
+}
+
+static bool lies_within(members_t ranks, int size) {
+  int64_t last = ranks.start + ((int64_t)ranks.size - 1) * ranks.stride;
+  return ranks.size > 0 && (ranks.stride || ranks.size == 1) && ranks.start >= 0 &&
+         ranks.start < size && last >= 0 && last < size;
+}
+
+ROUTINE(int, shmem_team_split_strided,
+        (shmem_team_t parent_team, int start, int stride, int size,
+         const shmem_team_config_t *config, long config_mask, shmem_team_t *new_team)) {
+  team_t *parent = team_of(NAME, parent_team);
+  members_t ranks = {start, stride, size};
+  *new_team = SHMEM_TEAM_INVALID;
+  if (!parent || !is_valid_config(NAME, config, config_mask)) return SHMEMX_ERR_INVALID;
+  if (!lies_within(ranks, parent->members.size))
+    return report_once(parent, NAME,
+                       fail_because(SHMEMX_ERR_INVALID,
+                                    "start %d, stride %d and size %d are no PEs of a team of %d",
+                                    start, stride, size, parent->members.size));
+  uint64_t arguments =
+      digest_add(digest_add(digest_add(0, (uint64_t)start), (uint64_t)stride), (uint64_t)size);
+  if (!team_split(parent, NAME, (uint32_t)arguments, ranks, new_team)) return SHMEMX_ERR_NO_MEMORY;
+  if (*new_team && config_mask) (*new_team)->config = *config;
+  return 0;
+}
+
+ROUTINE(int, shmem_team_split_2d,
+        (shmem_team_t parent_team, int xrange, const shmem_team_config_t *xaxis_config,
+         long xaxis_mask, shmem_team_t *xaxis_team, const shmem_team_config_t *yaxis_config,
+         long yaxis_mask, shmem_team_t *yaxis_team)) {
+  team_t *parent = team_of(NAME, parent_team);
+  *xaxis_team = *yaxis_team = SHMEM_TEAM_INVALID;
+  if (!parent || !is_valid_config(NAME, xaxis_config, xaxis_mask) ||
+      !is_valid_config(NAME, yaxis_config, yaxis_mask))
+    return SHMEMX_ERR_INVALID;
+  if (xrange < 1)
+    return report_once(
+        parent, NAME,
+        fail_because(SHMEMX_ERR_INVALID, "xrange is %d, and must be positive", xrange));
+
+  int size = parent->members.size;
+  int width = xrange < size ? xrange : size;
+  int x = parent->rank % width;
+  int row_start = parent->rank - x;
+  members_t row = {row_start, 1, size - row_start < width ? size - row_start : width};
+  members_t column = {x, width, (size - x - 1) / width + 1};
+  if (!team_split(parent, NAME, (uint32_t)width, row, xaxis_team)) return SHMEMX_ERR_NO_MEMORY;
+  if (!team_split(parent, NAME, (uint32_t)width, column, yaxis_team)) {
+    team_release(*xaxis_team);
+    *xaxis_team = SHMEM_TEAM_INVALID;
+    return SHMEMX_ERR_NO_MEMORY;
+  }
+  if (xaxis_mask) (*xaxis_team)->config = *xaxis_config;
+  if (yaxis_mask) (*yaxis_team)->config = *yaxis_config;
+  return 0;
+}
+
+ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
+  if (!team || ending_has_begun()) return;
+  team_t *own = team_of(NAME, team);
+  if (own != team) job_fail(NAME, "a predefined team cannot be destroyed");
+  transport_complete(NAME);
+  contexts_destroy(team);
+  team_sync(own, (call_t){NAME, CALL_TEAM_DESTROY, 0});
+  own->has_handle = false;
+  team_release(own);
+}

@@ -1,0 +1,144 @@
+/* Waiting for, and testing, words that other PEs write. */
+#include "api/entry.h"
+#include "base/wait.h"
+#include "transport/gpu_access.h"
+
+typedef struct {
+  const char *routine;
+  bool waits;
+  size_t width;
+  bool is_signed;
+  const void *words;
+  size_t count;
+  const int *excluded; /* or NULL */
+  int comparison;
+  const void *values;
+  bool is_vector;
+  bool is_on_device;
+} watch_t;
+
+ALWAYS_INLINE uint64_t load(const void *word, size_t width) {
+  if (width == sizeof(uint16_t)) return __atomic_load_n((const uint16_t *)word, __ATOMIC_ACQUIRE);
+  if (width == sizeof(uint32_t)) return __atomic_load_n((const uint32_t *)word, __ATOMIC_ACQUIRE);
+  return __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE);
+}
+
+static uint64_t load_watched(const watch_t *watch, size_t index) {
+  const char *word = (const char *)watch->words + index * watch->width;
+  uint64_t bits = 0;
+  if (!watch->is_on_device) return load(word, watch->width);
+  transport_copy(watch->routine, &bits, word, watch->width);
+  return bits;
+}
+
+/* With its sign bit flipped, a signed number compares as an unsigned one. */
+static bool satisfies(const watch_t *watch, size_t index, uint64_t bits) {
+  uint64_t flip = (uint64_t)watch->is_signed << (8 * watch->width - 1);
+  uint64_t value = 0;
+  memcpy(&value, (const char *)watch->values + (watch->is_vector ? index * watch->width : 0),
+         watch->width);
+  bits ^= flip;
+  value ^= flip;
+  switch (watch->comparison) {
+    case SHMEM_CMP_EQ: return bits == value;
+    case SHMEM_CMP_NE: return bits != value;
+    case SHMEM_CMP_GT: return bits > value;
+    case SHMEM_CMP_GE: return bits >= value;
+    case SHMEM_CMP_LT: return bits < value;
+    case SHMEM_CMP_LE: return bits <= value;
+    default:
+      job_fail(watch->routine, "%d is not one of the SHMEM_CMP_* comparisons", watch->comparison);
+  }
+}
+
+static bool is_included(const watch_t *watch, size_t index) {
+  return !watch->excluded || !watch->excluded[index];
+}
+
+static void begin(watch_t *watch) {
+  if (watch->count && !watch->words) job_fail(watch->routine, "the address to watch is NULL");
+  watch->is_on_device = watch->count && !buffers_are_plain() && gpu_holds(watch->words);
+}
+
+/* After a look that found nothing. Returns whether to look again. */
+static bool persists(const watch_t *watch, waiter_t *waiter) {
+  if (watch->waits)
+    wait_step(waiter);
+  else
+    wait_yield_if_crowded();
+  return watch->waits;
+}
+
+/* Leaves in *last the value that satisfied the last word. */
+static int watch_all(watch_t watch, uint64_t *last) {
+  waiter_t waiter = {0};
+  begin(&watch);
+  for (size_t i = 0; i < watch.count; i++)
+    while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))
+      if (!persists(&watch, &waiter)) return 0;
+  return 1;
+}
+
+/* Finds up to `most` words, looking from index `start` on and going round. */
+static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
+  waiter_t waiter = {0};
+  begin(&watch);
+  for (;;) {
+    size_t found = 0;
+    bool is_empty = true;
+    for (size_t step = 0; step < watch.count && found < most; step++) {
+      size_t i = start + step < watch.count ? start + step : start + step - watch.count;
+      if (!is_included(&watch, i)) continue;
+      is_empty = false;
+      if (satisfies(&watch, i, load_watched(&watch, i))) indices[found++] = i;
+    }
+    if (found || is_empty || !persists(&watch, &waiter)) return found;
+  }
+}
+
+/* A random start lets every word have its turn, in any pattern of calls. */
+static size_t watch_any(watch_t watch) {
+  static _Thread_local uint64_t calls;
+  size_t index = SIZE_MAX;
+  watch_some(watch, watch.count ? digest_add(digest_add(0, calls++), 0) % watch.count : 0, 1,
+             &index);
+  return index;
+}
+
+/* clang-format off */
+#define WATCH(T, waits, words, count, excluded, comparison, values, is_vector) \
+  ((watch_t){NAME, waits, sizeof(T), (T)-1 < 1, words, count, excluded, comparison, values, is_vector, false})
+#define ONE(T, waits, comparison) watch_all(WATCH(T, waits, ivar, 1, NULL, comparison, &cmp_value, false), &(uint64_t){0})
+
+#define SETS(T, N, result, RETURN, waits, op, S, V, values, is_vector) \
+  ROUTINE(result, shmem##N##op##_all##S, (T *ivars, size_t nelems, const int *status, int cmp, V value)) { \
+    RETURN watch_all(WATCH(T, waits, ivars, nelems, status, cmp, values, is_vector), &(uint64_t){0}); \
+  } \
+  ROUTINE(size_t, shmem##N##op##_any##S, (T *ivars, size_t nelems, const int *status, int cmp, V value)) { \
+    return watch_any(WATCH(T, waits, ivars, nelems, status, cmp, values, is_vector)); \
+  } \
+  ROUTINE(size_t, shmem##N##op##_some##S, \
+          (T *ivars, size_t nelems, size_t *indices, const int *status, int cmp, V value)) { \
+    return watch_some(WATCH(T, waits, ivars, nelems, status, cmp, values, is_vector), 0, nelems, indices); \
+  }
+
+#define FORMS(T, N, result, RETURN, waits, op) \
+  ROUTINE(result, shmem##N##op, (T *ivar, int cmp, T cmp_value)) { RETURN ONE(T, waits, cmp); } \
+  SETS(T, N, result, RETURN, waits, op, , T, &value, false) \
+  SETS(T, N, result, RETURN, waits, op, _vector, const T *, value, true)
+
+#define WAITS_AND_TESTS(unused, T, N) FORMS(T, N, void, , true, _wait_until) FORMS(T, N, int, return, false, _test)
+#define OLD_WAIT(unused, T, N) ROUTINE(void, shmem##N##_wait, (T *ivar, T cmp_value)) { ONE(T, true, SHMEM_CMP_NE); }
+
+SHMEMI_WAIT_TYPES(WAITS_AND_TESTS, )
+SHMEMI_OLD_INTEGERS(OLD_WAIT, )
+OLD_WAIT(, long, )
+
+ROUTINE(void, shmem_wait_until, (long *ivar, int cmp, long cmp_value)) { ONE(long, true, cmp); }
+
+ROUTINE(uint64_t, shmem_signal_wait_until, (uint64_t *sig_addr, int cmp, uint64_t cmp_value)) {
+  uint64_t seen = 0;
+  watch_all(WATCH(uint64_t, true, sig_addr, 1, NULL, cmp, &cmp_value, false), &seen);
+  return seen;
+}
+/* clang-format on */

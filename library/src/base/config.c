@@ -1,0 +1,181 @@
+#include "base/config.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/parse.h"
+
+config_t config;
+
+const char *const MEMORY_NAMES[] = {"host", "pinned", "managed", "device", NULL};
+const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", NULL};
+static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", NULL};
+
+typedef enum { TEXT, SIZE, CHOICE, SWITCH, PRESENCE } kind_t;
+enum { MOST_NAMES = 3 };
+
+typedef struct {
+  const char *names[MOST_NAMES]; /* the first one that is set wins */
+  kind_t kind;
+  void *field;
+  const char *fallback; /* parsed like a value; NULL leaves the field as config_read clears it */
+  const char *help;
+  const char *const *choices;
+  size_t least, most; /* of a size; most 0 means no limit of its own */
+} variable_t;
+
+/* clang-format off */
+static const variable_t VARIABLES[] = {
+  {{"ROCSHMEM_HEAP_STRATEGY"}, TEXT, config.heap_strategy,
+   .help = "single, pow2bins, dlmalloc, pinned, a registered name, or the path of a shared object; "
+           "unset: " SLABSHMEM_DEFAULT_STRATEGY ", or pinned for pinned and managed memory"},
+  {{"ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"}, SIZE, &config.heap_size,
+   .help = "the default heap's size; unset: it grows to this PE's share of the memory"},
+  {{"ROCSHMEM_HEAP_MEMORY"}, CHOICE, &config.heap_memory, "host",
+   .help = "the default heap's kind of memory", .choices = MEMORY_NAMES},
+  {{"ROCSHMEM_SLAB_SIZE"}, SIZE, &config.slab_size, "256M",
+   .help = "the size of a slab that is created with size 0", .least = 1},
+  {{"ROCSHMEM_SLAB_STRATEGY"}, CHOICE, &config.slab_strategy, "pow2bins",
+   .help = "the strategy of a slab that is created with none", .choices = SLAB_STRATEGY_NAMES},
+  {{"ROCSHMEM_LOWLAT_SIZE"}, SIZE, &config.lowlat_size, "8K",
+   .help = "the shared memory of a block's low-latency pool", .most = 1 << 20},
+  {{"ROCSHMEM_STAGING_SIZE"}, SIZE, &config.staging_size, "16M",
+   .help = "the ring of a queue of staged copies", .least = 4096, .most = 1 << 30},
+  {{"ROCSHMEM_TRANSPORT"}, CHOICE, &config.transport, "auto",
+   .help = "mpi treats every other PE as remote", .choices = TRANSPORT_NAMES},
+  {{"ROCSHMEM_CHECK"}, SWITCH, &config.check, "off", .help = "costly checks for misuse"},
+  {{"ROCSHMEM_STATS"}, SWITCH, &config.stats, "off", .help = "a heap report at the end"},
+  {{"ROCSHMEM_STATS_FILE"}, TEXT, config.stats_file,
+   .help = "where to write the report as an HTML page"},
+  {{"SHMEM_VERSION", "SMA_VERSION"}, PRESENCE, &config.version,
+   .help = "any value prints the version at start-up"},
+  {{"SHMEM_INFO", "SMA_INFO"}, PRESENCE, &config.info,
+   .help = "any value prints this list and the placement at start-up"},
+  {{"SHMEM_DEBUG", "SMA_DEBUG"}, PRESENCE, &config.debug,
+   .help = "any value prints a line for each heap that is created"},
+};
+/* clang-format on */
+
+#define EACH_VARIABLE(v) \
+  for (const variable_t *v = VARIABLES; (v) < VARIABLES + sizeof VARIABLES / sizeof *(v); (v)++)
+
+/* The name under which the variable is set to something other than white space, or NULL. */
+static const char *name_in_use(const variable_t *variable) {
+  for (int i = 0; i < MOST_NAMES && variable->names[i]; i++) {
+    const char *text = getenv(variable->names[i]);
+    char nothing[1];
+    if (text && !parse_trim(text, nothing, sizeof nothing)) return variable->names[i];
+  }
+  return NULL;
+}
+
+static void describe_values(const variable_t *variable, char *out, size_t capacity) {
+  size_t length = 0;
+  out[0] = '\0';
+  if (variable->kind == SIZE)
+    snprintf(out, capacity, "a size from %s to %s, such as 65536, 512M or 1.5G",
+             SIZE_TEXT(variable->least),
+             SIZE_TEXT(variable->most ? variable->most : PARSE_LARGEST_SIZE));
+  if (variable->kind == SWITCH) snprintf(out, capacity, "1, on, yes, true, 0, off, no or false");
+  if (variable->kind == TEXT) snprintf(out, capacity, "under %d characters", CONFIG_TEXT_BYTES);
+  for (const char *const *choice = variable->choices; choice && *choice; choice++) {
+    const char *joint = choice[1] ? ", " : " or ";
+    length +=
+        (size_t)snprintf(out + length, capacity - length, "%s%s", length ? joint : "", *choice);
+  }
+}
+
+/* Returns what is wrong with the size, or NULL. */
+static const char *store_size(const variable_t *variable, const char *name, const char *text,
+                              bool warn) {
+  size_t *size = variable->field;
+  switch (parse_size(text, size)) {
+    case PARSE_JUNK: return "is not a size";
+    case PARSE_NEGATIVE: return "is negative";
+    case PARSE_AMBIGUOUS: return "is ambiguous (use one decimal point and no commas)";
+    case PARSE_TOO_LARGE: return "is too large";
+    case PARSE_IGNORED_TAIL:
+      if (warn)
+        log_line("shmem_init", "warning: %s='%s' is read as %s; text after the suffix is ignored",
+                 name, text, SIZE_TEXT(*size));
+      break;
+    case PARSE_OK: break;
+  }
+  if (variable->most && *size > variable->most) return "is too large";
+  return *size < variable->least ? "is too small" : NULL;
+}
+
+static const char *store(const variable_t *variable, const char *name, const char *raw, bool warn) {
+  char text[CONFIG_TEXT_BYTES];
+  if (!parse_trim(raw, text, sizeof text)) return "is too long";
+  switch (variable->kind) {
+    case SIZE: return store_size(variable, name, text, warn);
+    case SWITCH: return parse_switch(text, variable->field) == PARSE_OK ? NULL : "is not known";
+    case CHOICE:
+      *(int *)variable->field = parse_choice(text, variable->choices);
+      return *(int *)variable->field < 0 ? "is not known" : NULL;
+    case TEXT: memcpy(variable->field, text, strlen(text) + 1); break;
+    case PRESENCE: *(bool *)variable->field = true; break;
+  }
+  return NULL;
+}
+
+static void warn_if_misspelt(const char *entry) {
+  static const char prefix[] = "ROCSHMEM_";
+  size_t length = strcspn(entry, "=");
+  const char *nearest = NULL;
+  size_t least = 3;
+  if (strncasecmp(entry, prefix, strlen(prefix)) != 0) return;
+
+  EACH_VARIABLE(variable) {
+    const char *name = variable->names[0];
+    if (strlen(name) == length && strncmp(entry, name, length) == 0) return;
+    size_t distance = parse_distance(entry, length, name);
+    if (distance < least) {
+      least = distance;
+      nearest = name;
+    }
+  }
+  if (nearest)
+    log_line("shmem_init", "warning: %.*s is not a setting; did you mean %s?", (int)length, entry,
+             nearest);
+}
+
+bool config_read(bool warn) {
+  config = (config_t){.heap_size = CONFIG_AUTOMATIC};
+  for (char **entry = environ; warn && entry && *entry; entry++) warn_if_misspelt(*entry);
+
+  EACH_VARIABLE(variable) {
+    const char *name = name_in_use(variable);
+    const char *text = name ? getenv(name) : variable->fallback;
+    const char *problem = text ? store(variable, name, text, warn) : NULL;
+    if (problem) {
+      char values[192];
+      describe_values(variable, values, sizeof values);
+      return fail_because(false, "%s='%.80s' %s; it takes %s", name, text, problem, values);
+    }
+  }
+  return true;
+}
+
+void config_print(FILE *out) {
+  EACH_VARIABLE(variable) {
+    const char *name = name_in_use(variable);
+    char values[192];
+    fputs(variable->names[0], out);
+    for (int i = 1; i < MOST_NAMES && variable->names[i]; i++)
+      fprintf(out, ", %s", variable->names[i]);
+    if (name)
+      fprintf(out, " = %s\n", getenv(name));
+    else if (variable->fallback)
+      fprintf(out, " = %s (default)\n", variable->fallback);
+    else
+      fputs(" (not set)\n", out);
+
+    fprintf(out, "    %s\n", variable->help);
+    describe_values(variable, values, sizeof values);
+    if (values[0] && variable->kind != TEXT) fprintf(out, "    takes %s\n", values);
+  }
+}

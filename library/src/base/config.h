@@ -1,0 +1,41 @@
+/* The settings that come from the environment. */
+#ifndef BASE_CONFIG_H
+#define BASE_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#define CONFIG_AUTOMATIC SIZE_MAX
+enum { CONFIG_TEXT_BYTES = 4096 };
+enum { TRANSPORT_AUTO, TRANSPORT_MPI };
+
+typedef struct {
+  char heap_strategy[CONFIG_TEXT_BYTES]; /* empty: the default for the kind of memory */
+  size_t heap_size;                      /* or CONFIG_AUTOMATIC */
+  int heap_memory;                       /* a shmemx_mem_t */
+  size_t slab_size;
+  int slab_strategy;
+  size_t lowlat_size;
+  size_t staging_size;
+  int transport;
+  bool check;
+  bool stats;
+  char stats_file[CONFIG_TEXT_BYTES];
+  bool version, info, debug;
+} config_t;
+
+extern config_t config;
+
+/* Indexed by shmemx_mem_t and by SHMEMI_SLAB_*, and ended by NULL. */
+extern const char *const MEMORY_NAMES[];
+extern const char *const SLAB_STRATEGY_NAMES[];
+
+/* Fills config. Returns false, with a failure_cause, at the first bad value. */
+bool config_read(bool warn);
+
+/* Lists every variable with its value, its default and its meaning. */
+void config_print(FILE *out);
+
+#endif

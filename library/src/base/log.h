@@ -1,0 +1,29 @@
+/* Lines on stderr, each written whole so that those of different PEs never mix. */
+#ifndef BASE_LOG_H
+#define BASE_LOG_H
+
+#include <stdarg.h>
+#include <stddef.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+typedef struct {
+  char text[48];
+} size_text_t;
+
+void log_set_pe(int pe);
+
+/* Prints "slabshmem: PE n: routine: message". */
+void log_line(const char *routine, const char *format, ...) PRINTF_LIKE(2);
+void log_vline(const char *routine, const char *format, va_list arguments);
+
+/* A size for people, such as "1.5 GiB". It lives until the end of the calling expression. */
+#define SIZE_TEXT(bytes) (log_size(bytes).text)
+size_text_t log_size(size_t bytes);
+
+/* Low layers return a status, and leave its cause here for the calling thread to report. */
+#define fail_because(status, ...) (note_cause(__VA_ARGS__), (status))
+void note_cause(const char *format, ...) PRINTF_LIKE(1);
+const char *failure_cause(void);
+
+#endif

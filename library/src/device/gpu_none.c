@@ -1,0 +1,54 @@
+/* The layer in a build without HIP or CUDA: there is never a GPU. */
+#include <shmemx.h>
+
+#include "base/log.h"
+#include "device/gpu.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+atomic_bool gpu_is_open;
+
+static int absent(void) {
+  return fail_because(SHMEMX_ERR_NO_GPU, "there is no GPU in this build (see SLABSHMEM_GPU)");
+}
+
+const char *gpu_backend(void) { return "none"; }
+
+int gpu_count(void) {
+  absent();
+  return 0;
+}
+
+gpu_bus_id_t gpu_bus_id(int device) { return (gpu_bus_id_t){""}; }
+int gpu_chosen(void) { return -1; }
+int gpu_open(int device) { return absent(); }
+int gpu_memory_size(size_t *unused, size_t *total) { return absent(); }
+gpu_memory_t gpu_memory_kind(const void *address) { return GPU_UNKNOWN; }
+int gpu_alloc(gpu_memory_t kind, size_t size, void **address) { return absent(); }
+void gpu_free(gpu_memory_t kind, void *address) {}
+int gpu_register(void *address, size_t size) { return absent(); }
+void gpu_unregister(void *address) {}
+int gpu_granule(size_t *size) { return absent(); }
+int gpu_reserve(size_t size, size_t alignment, void **address) { return absent(); }
+void gpu_unreserve(void *address, size_t size) {}
+int gpu_map_new(void *address, size_t size, int *file) { return absent(); }
+int gpu_map_file(void *address, size_t size, int file) { return absent(); }
+void gpu_unmap(void *address, size_t size) {}
+int gpu_stream_create(void **stream) { return absent(); }
+void gpu_stream_destroy(void *stream) {}
+int gpu_stream_wait(void *stream) { return absent(); }
+int gpu_stream_check(void *stream) { return absent(); }
+int gpu_copy(void *dest, const void *source, size_t size, void *stream) { return absent(); }
+int gpu_zero(void *dest, size_t size, void *stream) { return absent(); }
+int gpu_event_create(gpu_event_t *event) { return absent(); }
+void gpu_event_destroy(gpu_event_t event) {}
+int gpu_event_record(gpu_event_t event, void *stream) { return absent(); }
+int gpu_event_query(gpu_event_t event, bool *reached) { return absent(); }
+int gpu_load_kernels(void) { return absent(); }
+int gpu_launch(gpu_kernel_t kernel, unsigned blocks, unsigned threads, void *argument,
+               void *stream) {
+  return absent();
+}
+
+/* NOLINTEND(misc-unused-parameters) */

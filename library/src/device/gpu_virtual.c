@@ -1,0 +1,82 @@
+/* Device address space that is reserved once, backed piece by piece and shared between PEs. */
+#include <shmemx.h>
+
+#include "base/log.h"
+#include "device/backend.h"
+#include "device/gpu.h"
+
+#define ADDRESS(pointer) ((driver_address_t)(uintptr_t)(pointer))
+
+static int check(driver_error_t error, const char *what) {
+  const char *text = "unknown error";
+  if (!error) return SHMEMX_SUCCESS;
+  DRIVER_ERROR_TEXT(error, &text);
+  return fail_because((int)error == (int)OUT_OF_MEMORY ? SHMEMX_ERR_NO_MEMORY : SHMEMX_ERR_GPU,
+                      "the GPU could not %s: %s", what, text);
+}
+
+static memory_properties_t properties(bool shared) {
+  memory_properties_t wanted = {.type = MEMORY_PINNED, .location.type = MEMORY_ON_DEVICE};
+  gpu_enter();
+  (void)RUNTIME(GetDevice)(&wanted.location.id);
+  if (shared) wanted.HANDLE_TYPES = MEMORY_AS_FILE;
+  return wanted;
+}
+
+int gpu_granule(size_t *size) {
+  memory_properties_t wanted = properties(true);
+  return check(DRIVER(MemGetAllocationGranularity)(size, &wanted, MEMORY_GRANULE),
+               "manage virtual memory");
+}
+
+int gpu_reserve(size_t size, size_t alignment, void **address) {
+  driver_address_t reserved = 0;
+  gpu_enter();
+  int status =
+      check(DRIVER(MemAddressReserve)(&reserved, size, alignment, 0, 0), "reserve address space");
+  *address = (void *)(uintptr_t)reserved;
+  return status;
+}
+
+void gpu_unreserve(void *address, size_t size) {
+  gpu_enter();
+  (void)DRIVER(MemAddressFree)(ADDRESS(address), size);
+}
+
+/* Gives up the handle, so that the memory lives just as long as its mappings. */
+static int map_handle(void *address, size_t size, memory_handle_t handle) {
+  memory_access_t access = {.location = properties(false).location, .flags = MEMORY_READ_WRITE};
+  int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
+  (void)DRIVER(MemRelease)(handle);
+  if (status) return status;
+  status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, &access, 1), "reach a PE's memory");
+  if (status) gpu_unmap(address, size);
+  return status;
+}
+
+int gpu_map_new(void *address, size_t size, int *file) {
+  memory_properties_t wanted = properties(file != NULL);
+  memory_handle_t handle;
+  int status = check(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
+  if (status) return status;
+  if (file)
+    status = check(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
+                   "share memory (see ulimit -n)");
+  if (!status) return map_handle(address, size, handle);
+  (void)DRIVER(MemRelease)(handle);
+  return status;
+}
+
+int gpu_map_file(void *address, size_t size, int file) {
+  memory_handle_t handle;
+  gpu_enter();
+  int status =
+      check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(file), MEMORY_AS_FILE),
+            "open another PE's memory");
+  return status ? status : map_handle(address, size, handle);
+}
+
+void gpu_unmap(void *address, size_t size) {
+  gpu_enter();
+  (void)DRIVER(MemUnmap)(ADDRESS(address), size);
+}

@@ -1,0 +1,153 @@
+/* Device memory, which grows in granules that every PE maps, and managed memory, which cannot. */
+#include <slabshmem/portable.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "device/gpu.h"
+#include "memory/region.h"
+#include "runtime/own_gpu.h"
+
+/* Mapping costs about the same at any size, so large heaps take large granules. */
+enum { LARGEST_GRANULE = 32 << 20, GRANULES_WANTED = 64, DEVICE_CACHE = 256 << 20 };
+
+/* PEs beyond the number of GPUs must share them. */
+static int share_of_gpu(bool of_unused, size_t *size) {
+  size_t unused = 0;
+  size_t total = 0;
+  int status = own_gpu_open();
+  if (!status) status = gpu_memory_size(&unused, &total);
+  if (status) return status;
+  size_t sharers = (size_t)((node.npes - 1) / (int)shmemi_max(1, (uint64_t)gpu_count())) + 1;
+  *size = (of_unused ? unused / 4 * 3 : total) / sharers / LARGEST_GRANULE * LARGEST_GRANULE;
+  return SHMEMX_SUCCESS;
+}
+
+static int device_default_size(size_t *size) { return share_of_gpu(false, size); }
+
+static size_t reserved_size(const region_t *region) {
+  return shmemi_round_up(region->segment.size, shmemi_bit(region->granule_shift));
+}
+
+static int device_open(region_t *region, call_t call) {
+  segment_t *segment = &region->segment;
+  size_t granule = 1;
+  int status = own_gpu_open();
+  if (!status) status = gpu_granule(&granule);
+  granule = shmemi_max(granule, shmemi_min(segment->size / GRANULES_WANTED, LARGEST_GRANULE));
+  region->granule_shift = shmemi_highest_bit(granule);
+  region->cache_limit = region->largest_cached = DEVICE_CACHE;
+
+  for (int rank = 0; !status && rank < region->team->members.size; rank++) {
+    void *address = NULL;
+    status = gpu_reserve(reserved_size(region), region->alignment, &address);
+    if (!status) segment->peers[team_pe(region->team, rank)] = address;
+  }
+  segment->base = segment->peers[node.pe];
+  return team_status(region->team, call, status);
+}
+
+typedef struct {
+  region_t *region;
+  size_t offset;
+  int mapped; /* granules, counted backwards from this PE, as team_share_files goes */
+} growth_t;
+
+static void unmap_granule(const region_t *region, size_t offset, int count) {
+  const team_t *team = region->team;
+  for (int step = 0; step < count; step++) {
+    int pe = team_pe(team, (team->rank + team->members.size - step) % team->members.size);
+    gpu_unmap(region->segment.peers[pe] + offset, shmemi_bit(region->granule_shift));
+  }
+}
+
+static int map_peer(void *context, int pe, int file) {
+  growth_t *growth = context;
+  const region_t *region = growth->region;
+  int status = gpu_map_file(region->segment.peers[pe] + growth->offset,
+                            shmemi_bit(region->granule_shift), file);
+  growth->mapped += !status;
+  return status;
+}
+
+static int commit_granule(region_t *region, call_t call, size_t offset) {
+  team_t *team = region->team;
+  int file = -1;
+  int status = gpu_map_new(region->segment.base + offset, shmemi_bit(region->granule_shift),
+                           team->members.size > 1 ? &file : NULL);
+  growth_t growth = {region, offset, !status};
+  status = team_status(team, call, status);
+  if (!status) status = team_status(team, call, team_share_files(team, file, map_peer, &growth));
+  if (file >= 0) close(file);
+  if (status) unmap_granule(region, offset, growth.mapped);
+  return status;
+}
+
+static void device_release(region_t *region, size_t offset, size_t size) {
+  for (size_t done = 0; done < size; done += shmemi_bit(region->granule_shift))
+    unmap_granule(region, offset + done, region->team->members.size);
+}
+
+static int device_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  for (size_t done = 0; done < size; done += shmemi_bit(region->granule_shift)) {
+    int status = commit_granule(region, call, offset + done);
+    if (!status) continue;
+    device_release(region, offset, done);
+    return status;
+  }
+  return SHMEMX_SUCCESS;
+}
+
+static void device_close(region_t *region) {
+  for (size_t offset = 0; region->granules && offset < region->segment.size;
+       offset += shmemi_bit(region->granule_shift))
+    if (region->granules[offset >> region->granule_shift].committed)
+      device_release(region, offset, 1);
+  for (int pe = 0; pe < node.npes; pe++)
+    if (region->segment.peers[pe]) gpu_unreserve(region->segment.peers[pe], reserved_size(region));
+}
+
+const backing_t backing_device = {.default_size = device_default_size,
+                                  .open = device_open,
+                                  .close = device_close,
+                                  .commit = device_commit,
+                                  .release = device_release,
+                                  .commits_together = true};
+
+static int managed_default_size(size_t *size) { return share_of_gpu(true, size); }
+
+/* The driver brings managed pages as they are touched, and keeps them until the heap is destroyed.
+ */
+static int managed_open(region_t *region, call_t call) {
+  segment_t *segment = &region->segment;
+  region->granule_shift = 21;
+  region->alignment =
+      shmemi_min(region->alignment, LARGEST_GRANULE); /* its padding is real memory */
+  region->cache_limit = region->largest_cached = SIZE_MAX;
+
+  int status = own_gpu_open();
+  if (!status && region->team->members.size > 1)
+    status = fail_because(
+        SHMEMX_ERR_UNSUPPORTED,
+        "other PEs cannot reach managed memory; use a team of one, such as SHMEMX_TEAM_SELF");
+  if (!status)
+    status = gpu_alloc(GPU_MANAGED, segment->size + region->alignment, &region->allocation);
+  if (!status) {
+    segment->base =
+        (char *)region->allocation + (-(uintptr_t)region->allocation & (region->alignment - 1));
+    segment->peers[node.pe] = segment->base;
+  }
+  return team_status(region->team, call, status);
+}
+
+static void managed_close(region_t *region) { gpu_free(GPU_MANAGED, region->allocation); }
+
+static int managed_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  (void)region, (void)call, (void)offset, (void)size;
+  return SHMEMX_SUCCESS;
+}
+
+/* The cache has no limit and no commit fails, so release is never called. */
+const backing_t backing_managed = {.default_size = managed_default_size,
+                                   .open = managed_open,
+                                   .close = managed_close,
+                                   .commit = managed_commit};

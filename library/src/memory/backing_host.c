@@ -1,0 +1,142 @@
+/* Host and pinned memory: a file without a name for each PE, whose pages come as they are touched.
+ */
+#include <slabshmem/portable.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/os.h"
+#include "device/gpu.h"
+#include "memory/region.h"
+#include "memory/shared_pages.h"
+#include "runtime/own_gpu.h"
+#include "runtime/placement.h"
+
+enum { HOST_GRANULE_SHIFT = 21, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
+
+static size_t memory_limit(void) {
+  static _Atomic size_t limit;
+  if (!limit) limit = os_memory_limit();
+  return limit;
+}
+
+/* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
+static int host_default_size(size_t *size) {
+  size_t mappable = os_address_space_left() / 2 / ((size_t)node.npes + 1);
+  *size = shmemi_min(memory_limit() / (size_t)node.npes, mappable);
+  *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
+  return SHMEMX_SUCCESS;
+}
+
+static int open_pages(region_t *region, call_t call, int status) {
+  segment_t *segment = &region->segment;
+  int file = status ? -1 : os_shared_file(segment->size);
+  if (file >= 0)
+    segment->base = os_map_shared(file, segment->size, region->alignment, region->hint);
+  if (!status && !segment->base) status = SHMEMX_ERR_NO_MEMORY;
+  status = team_status(region->team, call, status);
+  if (!status) status = shared_pages_map_peers(segment, region->team, call, file);
+  if (file >= 0) close(file);
+  if (!status) placement_bind_memory(segment->base, segment->size);
+  return status;
+}
+
+static int host_open(region_t *region, call_t call) {
+  region->granule_shift = HOST_GRANULE_SHIFT;
+  region->cache_limit = shmemi_min(HOST_CACHE, memory_limit() / (size_t)node.npes / 8);
+  region->largest_cached = region->cache_limit;
+  int status = open_pages(region, call, SHMEMX_SUCCESS);
+  /* On every mapping, since the one that touches a page first decides its size. */
+  for (int pe = 0; !status && pe < node.npes; pe++)
+    if (region->segment.peers[pe])
+      placement_want_huge_pages(region->segment.peers[pe], region->segment.size);
+  return status;
+}
+
+static void host_close(region_t *region) {
+  shared_pages_unmap_peers(&region->segment);
+  os_unmap(region->segment.base, region->segment.size);
+}
+
+static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  (void)call, (void)offset;
+  if (region->committed + size <= memory_limit()) return SHMEMX_SUCCESS;
+  return fail_because(
+      SHMEMX_ERR_NO_MEMORY,
+      "%s more would pass the %s that this node or its cgroup has; raise that limit",
+      SIZE_TEXT(size), SIZE_TEXT(memory_limit()));
+}
+
+static void host_release(region_t *region, size_t offset, size_t size) {
+  os_discard(region->segment.base + offset, size);
+}
+
+const backing_t backing_host = {.default_size = host_default_size,
+                                .open = host_open,
+                                .close = host_close,
+                                .commit = host_commit,
+                                .release = host_release,
+                                .commits_zeros = true};
+
+/* With a GPU, each page of small blocks and each larger block is one registration, since a copy
+ * cannot span two. A granule's attached field is the length in pages of the one that starts there.
+ */
+static void unregister_pages(region_t *region, size_t first, size_t end) {
+  for (size_t page = first; page < end; page++) {
+    if (!region->granules[page].attached) continue;
+    gpu_unregister(region->segment.base + (page << region->granule_shift));
+    region->granules[page].attached = 0;
+  }
+}
+
+static int pinned_attach(region_t *region, shmemx_span_t block) {
+  unsigned shift = region->granule_shift;
+  size_t first = block.offset >> shift;
+  size_t pages = ((block.offset + block.size - 1) >> shift) + 1 - first;
+  if (!gpu_is_open || region->granules[first].attached == pages) return SHMEMX_SUCCESS;
+  unregister_pages(region, first, first + pages);
+  int status = gpu_register(region->segment.base + (first << shift), pages << shift);
+  if (!status) region->granules[first].attached = (uint32_t)pages;
+  return status;
+}
+
+static int pinned_open(region_t *region, call_t call) {
+  region->granule_shift = shmemi_lowest_bit(os_page_size());
+  region->cache_limit = PINNED_CACHE;
+  region->largest_cached = os_page_size();
+  int status = own_gpu_open();
+  if (status == SHMEMX_ERR_NO_GPU) status = SHMEMX_SUCCESS;
+  if (region->segment.size >> region->granule_shift >= UINT32_MAX)
+    status =
+        fail_because(SHMEMX_ERR_INVALID, "%s is too much to pin", SIZE_TEXT(region->segment.size));
+  return open_pages(region, call, status);
+}
+
+static void pinned_close(region_t *region) {
+  size_t left = gpu_is_open ? region->committed >> region->granule_shift : 0;
+  for (size_t page = 0; left; page++) {
+    left -= region->granules[page].committed;
+    unregister_pages(region, page, page + 1);
+  }
+  host_close(region);
+}
+
+static int pinned_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  int status = host_commit(region, call, offset, size);
+  if (!status) status = os_lock(region->segment.base + offset, size);
+  return status;
+}
+
+static void pinned_release(region_t *region, size_t offset, size_t size) {
+  unregister_pages(region, offset >> region->granule_shift,
+                   (offset + size) >> region->granule_shift);
+  os_unlock(region->segment.base + offset, size);
+  host_release(region, offset, size);
+}
+
+const backing_t backing_pinned = {.default_size = host_default_size,
+                                  .open = pinned_open,
+                                  .close = pinned_close,
+                                  .commit = pinned_commit,
+                                  .release = pinned_release,
+                                  .attach = pinned_attach,
+                                  .commits_zeros = true};

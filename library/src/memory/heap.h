@@ -1,0 +1,63 @@
+/* A SlabHeap: one region and one strategy, kept in the same state on every PE of a team. */
+#ifndef MEMORY_HEAP_H
+#define MEMORY_HEAP_H
+
+#include <pthread.h>
+
+#include "memory/region.h"
+#include "memory/releases.h"
+
+typedef struct shmemi_heap {
+  region_t region;
+  const shmemx_strategy_t *strategy;
+  void *state;
+  size_t unit;
+  uint32_t id; /* tells the heaps of a team apart */
+  bool is_default;
+  const char *slab;     /* whose records this heap holds, or NULL */
+  pthread_mutex_t lock; /* over all of the above and the counts */
+  size_t used, peak, blocks;
+  unsigned told; /* a bit for each kind of warning that has been printed */
+  releases_t releases;
+  struct shmemi_heap *next;
+} heap_t;
+
+typedef struct {
+  shmemx_mem_t memory;
+  const char *strategy; /* or NULL */
+  size_t size;          /* or CONFIG_AUTOMATIC */
+  bool is_default;
+  const char *slab;
+} heap_options_t;
+
+/* Collective, with one status and one cause for all. */
+int heap_create(team_t *team, const char *routine, heap_options_t options, heap_t **made);
+void heap_destroy(heap_t *heap, const char *routine);
+/* After a barrier on the world. */
+void heaps_close(void);
+
+bool heap_is_live(const heap_t *heap);
+/* The heap that holds an address, or NULL. */
+heap_t *heap_at(const void *address);
+/* Some heap that holds the records of a slab in this one, or NULL. */
+heap_t *heap_with_records_in(const heap_t *heap);
+
+size_t heap_stat(heap_t *heap, shmemx_stat_t what);
+
+typedef struct {
+  call_kind_t kind; /* CALL_CALLOC gives zeros */
+  size_t size;      /* not 0 */
+  size_t alignment; /* only CALL_ALIGN may pass a bad one */
+  bool skip_barrier;
+  int *outcome; /* if not NULL, a failure leaves its status here and a cause, and prints nothing */
+} request_t;
+
+/* Collective. */
+void *heap_allocate(heap_t *heap, const char *routine, request_t request);
+void *heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size);
+void heap_free(heap_t *heap, const char *routine, void *block);
+
+/* Not collective. */
+void heap_release(heap_t *heap, const char *routine, void *block);
+
+#endif

@@ -1,0 +1,73 @@
+/* A region: address space of one kind of memory, mapped on every PE of a team. It takes memory in
+ * granules as blocks come to lie on them, and gives it back but for a small cache. */
+#ifndef MEMORY_REGION_H
+#define MEMORY_REGION_H
+
+#include <shmemx_strategy.h>
+
+#include "memory/segment.h"
+#include "runtime/exchange.h"
+
+typedef struct region region_t;
+
+/* Where one kind of memory comes from. Calls that return int give a status and leave a cause. */
+typedef struct {
+  /* The largest region that makes sense on this PE. */
+  int (*default_size)(size_t *size);
+  /* Collective, with one status for all. Sets the segment's addresses and the fields marked below.
+   */
+  int (*open)(region_t *region, call_t call);
+  void (*close)(region_t *region);
+
+  /* Of whole granules, but for the region's end. */
+  int (*commit)(region_t *region, call_t call, size_t offset, size_t size);
+  void (*release)(region_t *region, size_t offset, size_t size);
+  /* Optional: readies committed memory for a block. */
+  int (*attach)(region_t *region, shmemx_span_t block);
+
+  bool commits_together; /* commit is collective, with one status for all */
+  bool commits_zeros;
+} backing_t;
+
+extern const backing_t backing_host, backing_pinned, backing_managed, backing_device;
+
+typedef struct {
+  uint32_t blocks;
+  uint32_t older, newer; /* in the cache, as an index plus 1 */
+  uint32_t attached;     /* for the backing's own use */
+  bool committed;
+} granule_t;
+
+struct region {
+  segment_t segment;
+  team_t *team;
+  const backing_t *backing;
+  size_t alignment; /* of the base, on every PE */
+  void *hint;       /* where the base should be, or NULL */
+
+  unsigned granule_shift; /* set by open */
+  size_t cache_limit;     /* set by open */
+  size_t largest_cached;  /* set by open: larger blocks skip the cache */
+  void *allocation;       /* for the backing's own use */
+
+  granule_t *granules;
+  size_t committed, cached;
+  uint32_t oldest, newest;
+};
+
+const backing_t *backing_for(shmemx_mem_t memory);
+
+/* Collective, with one status for all. The region's team, hint, memory and size are set. */
+int region_open(region_t *region, call_t call);
+void region_close(region_t *region);
+
+/* Puts memory under a block, zeros if asked. On failure nothing has changed but the cache. */
+int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero);
+void region_drop(region_t *region, shmemx_span_t block);
+/* Readies a block again, after region_use was called for another size of it that is now dropped. */
+int region_restore(region_t *region, shmemx_span_t block);
+
+/* Copies within the region, whatever its kind. */
+int region_copy(region_t *region, size_t to, size_t from, size_t size);
+
+#endif

@@ -1,0 +1,139 @@
+#include "runtime/ending.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/os.h"
+#include "base/wait.h"
+#include "runtime/launcher.h"
+#include "runtime/node.h"
+#include "runtime/placement.h"
+
+/* The board's word holds the exit status below these flags. */
+enum { STATUS_MASK = 0xff, ENDING = 0x100, FAILED = 0x200 };
+
+static const uint64_t MILLISECOND = 1000000;
+enum {
+  NOTICE_MS = 100,   /* for a PE's own threads to notice the end, and run its exit handlers */
+  EXIT_MS = 500,     /* for the other PEs to reach exit after one has with an error */
+  PATIENCE_MS = 2000 /* for all PEs to flush */
+};
+
+static pid_t watched;
+static void (*exit_hook)(void);
+static bool (*active_hook)(void);
+static atomic_bool has_leaver; /* one thread takes the process out */
+static _Thread_local bool is_leaver, is_in_exit;
+
+static uint32_t verdict(void) { return node.board ? atomic_load(&node.board->ending) : 0; }
+
+bool ending_has_begun(void) { return verdict() != 0; }
+
+static void announce(uint32_t how) {
+  uint32_t none = 0;
+  atomic_compare_exchange_strong(&node.board->ending, &none, how);
+  wait_wake_all(&node.board->ending);
+}
+
+static bool await_all(_Atomic uint32_t *counter, uint64_t milliseconds) {
+  uint64_t deadline = clock_ns() + milliseconds * MILLISECOND;
+  while (atomic_load(counter) < (uint32_t)node.npes) {
+    if (clock_ns() > deadline) return false;
+    sleep_ns(MILLISECOND / 4);
+  }
+  return true;
+}
+
+static void become_leaver(void) {
+  if (!is_leaver && atomic_exchange(&has_leaver, true))
+    for (;;) pause();
+  is_leaver = true;
+}
+
+/* The launcher kills the others when the first PE is gone, so none goes before all have flushed. */
+static void flush_together(void) {
+  static atomic_bool done;
+  if (atomic_exchange(&done, true)) return;
+  fflush(stdout);
+  fflush(NULL);
+  atomic_fetch_add(&node.board->flushed, 1);
+  bool all = await_all(&node.board->flushed, PATIENCE_MS);
+  if ((verdict() & STATUS_MASK) == 0) launcher_leave(all);
+}
+
+static _Noreturn void leave(bool run_handlers) {
+  become_leaver();
+  if (run_handlers && !is_in_exit && !(verdict() & FAILED)) {
+    is_in_exit = true;
+    exit((int)(verdict() & STATUS_MASK));
+  }
+  flush_together();
+  _exit((int)(verdict() & STATUS_MASK));
+}
+
+static void leave_if_ending(void) {
+  if (verdict() && watched == getpid()) leave(true);
+}
+
+/* Takes out a PE that is computing, or whose exit handlers hang. */
+static void *watch(void *unused) {
+  wait_while_equal(&node.board->ending, 0);
+  if (!(verdict() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
+  if (atomic_exchange(&has_leaver, true)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
+  is_leaver = true;
+  leave(false);
+  return unused;
+}
+
+static void on_process_exit(int status, void *unused) {
+  (void)unused;
+  if (watched != getpid()) return;
+  is_in_exit = true;
+  status &= STATUS_MASK;
+  atomic_fetch_add(&node.board->exiting, 1);
+
+  if (!verdict() && status && active_hook()) {
+    await_all(&node.board->exiting, EXIT_MS);
+    announce(ENDING | (uint32_t)status);
+  }
+  if (!verdict()) {
+    exit_hook();
+    return;
+  }
+  become_leaver();
+  flush_together();
+  if (status != (int)(verdict() & STATUS_MASK)) leave(false);
+}
+
+bool ending_watch(void (*at_exit)(void), bool (*is_active)(void)) {
+  pthread_t watcher;
+  watched = getpid();
+  exit_hook = at_exit;
+  active_hook = is_active;
+  wait_configure(placement.crowded, leave_if_ending);
+  on_exit(on_process_exit, NULL);
+  return node.npes == 1 || (os_thread(&watcher, watch, NULL) && pthread_detach(watcher) == 0);
+}
+
+void job_exit(int status) {
+  if (watched != getpid()) exit(status);
+  announce(ENDING | ((uint32_t)status & STATUS_MASK));
+  leave(true);
+}
+
+void job_fail(const char *routine, const char *format, ...) {
+  bool connected = watched == getpid();
+  if (!connected || (!verdict() && !atomic_exchange(&node.board->reported, 1))) {
+    va_list arguments;
+    va_start(arguments, format);
+    log_vline(routine, format, arguments);
+    va_end(arguments);
+  }
+  if (!connected) {
+    fflush(NULL);
+    _exit(1);
+  }
+  announce(ENDING | FAILED | 1);
+  leave(false);
+}

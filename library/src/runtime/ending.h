@@ -1,0 +1,23 @@
+/* Ending the whole job early, with every PE's output flushed first. */
+#ifndef RUNTIME_ENDING_H
+#define RUNTIME_ENDING_H
+
+#include <stdbool.h>
+
+#include "base/log.h"
+
+/* Starts to watch for an end that another PE calls. at_exit runs when the program exits with
+ * status 0, and is_active says whether other PEs may still depend on this one. */
+bool ending_watch(void (*at_exit)(void), bool (*is_active)(void));
+
+/* Whether the job is ending, in which case no collective call can be relied on. */
+bool ending_has_begun(void);
+
+/* Every PE exits with this status. */
+_Noreturn void job_exit(int status);
+
+/* Prints one line, however many PEs find the same fault, and ends the job with status 1. */
+_Noreturn void job_fail(const char *routine, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((cold));
+
+#endif

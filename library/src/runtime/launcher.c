@@ -1,0 +1,105 @@
+#include "runtime/launcher.h"
+
+#include <mpi.h>
+#include <shmem.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+static pid_t starter; /* the process that started MPI through this file, or 0 */
+static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi;
+static MPI_Comm job_comm = MPI_COMM_NULL;
+
+static bool is_running(void) {
+  int started;
+  int finished;
+  PMPI_Initialized(&started);
+  PMPI_Finalized(&finished);
+  return started && !finished;
+}
+
+/* A program that leaves without its MPI_Finalize has failed, and must not wait for the others. */
+static void finalize_at_exit(void) {
+  if (starter != getpid() || program_mpi == IN_USE || !is_running()) return;
+  fflush(NULL);
+  PMPI_Finalize();
+}
+
+static int start_mpi(int *argc, char ***argv) {
+  int provided;
+  if (is_running()) return MPI_SUCCESS;
+  int result = PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided);
+  starter = getpid();
+  atexit(finalize_at_exit);
+  return result;
+}
+
+static bool was_launched(void) {
+  return getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
+bool launcher_start(launch_t *launch) {
+  int finished;
+  *launch = (launch_t){.npes = 1, .on_node = 1};
+  if (!was_launched() && !is_running()) return true;
+  PMPI_Finalized(&finished);
+  if (finished)
+    return fail_because(false,
+                        "MPI has been finalized; link -lslabshmem before -lmpi, as oshcc does");
+  if (start_mpi(NULL, NULL) != MPI_SUCCESS) return fail_because(false, "MPI did not start");
+
+  MPI_Comm node;
+  PMPI_Comm_dup(MPI_COMM_WORLD, &job_comm);
+  PMPI_Comm_set_errhandler(job_comm, MPI_ERRORS_ARE_FATAL);
+  PMPI_Comm_rank(job_comm, &launch->pe);
+  PMPI_Comm_size(job_comm, &launch->npes);
+  PMPI_Comm_split_type(job_comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  PMPI_Comm_size(node, &launch->on_node);
+  PMPI_Comm_free(&node);
+  return true;
+}
+
+void launcher_allgather(const void *own, void *all, size_t size) {
+  if (job_comm == MPI_COMM_NULL)
+    memcpy(all, own, size);
+  else
+    PMPI_Allgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, job_comm);
+}
+
+void launcher_leave(bool all_are_leaving) {
+  if (!is_running()) return;
+  /* A program that uses MPI may be inside it on another thread, where finalizing would hang. */
+  if (all_are_leaving && starter && program_mpi != IN_USE)
+    PMPI_Finalize();
+  else
+    PMPI_Abort(MPI_COMM_WORLD, 0);
+}
+
+/* The program's own start and stop of MPI come here, so that they may be in any order with ours. */
+#define INTERPOSED SHMEMI_EXPORT __attribute__((weak))
+
+INTERPOSED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
+  (void)required;
+  program_mpi = IN_USE;
+  int result = start_mpi(argc, argv);
+  return result == MPI_SUCCESS ? PMPI_Query_thread(provided) : result;
+}
+
+INTERPOSED int MPI_Init(int *argc, char ***argv) {
+  program_mpi = IN_USE;
+  return start_mpi(argc, argv);
+}
+
+INTERPOSED int MPI_Finalize(void) {
+  program_mpi = FINISHED;
+  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : PMPI_Finalize();
+}
+
+INTERPOSED int MPI_Finalized(int *flag) {
+  int result = PMPI_Finalized(flag);
+  if (program_mpi == FINISHED) *flag = 1;
+  return result;
+}

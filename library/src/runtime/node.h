@@ -1,0 +1,59 @@
+/* The PEs of this node, and the board in shared memory on which they meet.
+ * The connection is made once, and outlasts shmem_finalize. */
+#ifndef RUNTIME_NODE_H
+#define RUNTIME_NODE_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/courier.h"
+
+enum { NOTE_BYTES = 40, TEAM_SLOTS = 4096, MOST_PES_ON_NODE = 1024 };
+
+/* What a PE posts on entering a collective: one cache line, which the others poll. */
+typedef struct {
+  alignas(64) _Atomic uint64_t epoch;
+  uint64_t call;
+  uint64_t skipped;
+  unsigned char data[NOTE_BYTES];
+} note_t;
+
+/* Notes alternate, since a PE may post its next one while others still read its last. */
+typedef struct {
+  alignas(128) note_t notes[2];
+} slot_t;
+
+typedef enum { PE_ACTIVE, PE_FINALIZING, PE_EXITING } pe_state_t;
+
+typedef struct {
+  alignas(4096) _Atomic pe_state_t state;
+  slot_t slots[TEAM_SLOTS];
+} desk_t;
+
+typedef struct {
+  _Atomic uint32_t ending;   /* 0, or how the job ends early */
+  _Atomic uint32_t reported; /* an error has been printed */
+  _Atomic uint32_t exiting;  /* PEs inside exit */
+  _Atomic uint32_t flushed;  /* PEs that are ready for an early end */
+  desk_t desks[];
+} board_t;
+
+typedef struct {
+  courier_address_t address;
+  uint64_t affinity; /* equal on PEs that may run on the same cores */
+} neighbour_t;
+
+typedef struct {
+  int pe, npes;
+  board_t *board; /* NULL until connected */
+  neighbour_t *neighbours;
+} node_t;
+
+extern node_t node;
+
+/* Collective over the job. False leaves a cause. */
+bool node_connect(void);
+
+#endif

@@ -1,0 +1,68 @@
+#include "transport/gpu_access.h"
+
+#include <pthread.h>
+
+#include "runtime/own_gpu.h"
+#include "transport/queue.h"
+#include "transport/transport.h"
+
+atomic_bool transport_is_busy;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static queue_t *queue;
+static uint64_t *result; /* pinned, for the atomics' kernel to write */
+
+bool gpu_holds(const void *address) {
+  if (!gpu_is_open) return false;
+  const segment_t *segment = segment_find(address);
+  return segment ? segment->memory == SHMEMX_MEM_DEVICE : gpu_memory_kind(address) == GPU_DEVICE;
+}
+
+int gpu_access_open(void) {
+  pthread_mutex_lock(&lock);
+  int status = queue ? SHMEMX_SUCCESS : queue_create(own_gpu_stream(), &queue);
+  if (!status && !result) status = gpu_alloc(GPU_PINNED, sizeof *result, (void **)&result);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+int gpu_access_put(void *dest, const void *source, size_t size) {
+  pthread_mutex_lock(&lock);
+  queue_send(queue, (endpoint_t){dest, ENGINE_GPU}, source, size);
+  transport_is_busy = true;
+  pthread_mutex_unlock(&lock);
+  return SHMEMX_SUCCESS;
+}
+
+int gpu_access_drain(void) {
+  pthread_mutex_lock(&lock);
+  int status = queue ? queue_wait(queue) : SHMEMX_SUCCESS;
+  transport_is_busy = false;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+int gpu_access_copy(void *dest, const void *source, size_t size) {
+  int status = gpu_copy(dest, source, size, own_gpu_stream());
+  return status ? status : gpu_stream_wait(own_gpu_stream());
+}
+
+int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before) {
+  if (atomic.op == ATOMIC_SET) return gpu_access_put(word, &atomic.value, atomic.width);
+  if (atomic.op == ATOMIC_FETCH) return gpu_access_copy(before, word, atomic.width);
+
+  pthread_mutex_lock(&lock);
+  gpu_atomic_t request = {atomic, word, result};
+  int status = gpu_launch(GPU_ATOMIC, 1, 1, &request, own_gpu_stream());
+  if (!status) status = gpu_stream_wait(own_gpu_stream());
+  *before = *result;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+void gpu_access_close(void) {
+  if (queue) queue_destroy(queue);
+  if (result) gpu_free(GPU_PINNED, result);
+  queue = NULL;
+  result = NULL;
+}

@@ -1,0 +1,25 @@
+/* The host's way to device memory, in order on one stream. Calls that return int give a status. */
+#ifndef TRANSPORT_GPU_ACCESS_H
+#define TRANSPORT_GPU_ACCESS_H
+
+#include "device/gpu.h"
+
+/* Whether a buffer of the program's is in device memory. */
+bool gpu_holds(const void *address);
+
+/* Needed before a put or an atomic. It may wait for running kernels, so it is not left until then.
+ */
+int gpu_access_open(void);
+
+/* From host memory. It is on its way when this returns, by the copy engine, which needs no room
+ * on a GPU that a kernel fills. */
+int gpu_access_put(void *dest, const void *source, size_t size);
+int gpu_access_drain(void);
+
+/* These are done when they return. */
+int gpu_access_copy(void *dest, const void *source, size_t size);
+int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before);
+
+void gpu_access_close(void);
+
+#endif
