@@ -23,12 +23,17 @@ function(add_program name)
   target_link_libraries(${name} PRIVATE ${libraries})
 endfunction()
 
-# A test that runs a job, with the environment that follows. Exit status 77 means skipped.
-function(add_job name pes program)
+# A test that runs a job, with the environment that follows. 0 PEs means no launcher.
+# The program may be a list, with its arguments. Exit status 77 means skipped.
+function(add_job name pes arguments)
+  list(POP_FRONT arguments program)
+  if(pes)
+    set(launcher ${oshrun} -np ${pes})
+  endif()
   if(NOT BUILD_TESTING)
     return()
   elseif(TARGET ${program})
-    add_test(NAME ${name} COMMAND ${oshrun} -np ${pes} $<TARGET_FILE:${program}>)
+    add_test(NAME ${name} COMMAND ${launcher} $<TARGET_FILE:${program}> ${arguments})
   else()
     add_test(NAME ${name} COMMAND sh -c "echo 'skipped: this build has no GPU support'; exit 77")
   endif()

@@ -134,14 +134,14 @@ void shmemi_type_not_supported(void);
   SHMEMI_AFTER_TEAM(SHMEMI_DISTINCT_ARITHMETIC, _sum_exscan, __VA_ARGS__)
 
 /* Deprecated. */
-#define shmem_cswap(...) SHMEMI_BY_FIRST(SHMEMI_SIGNED_WORDS, _cswap, __VA_ARGS__)
-#define shmem_finc(...) SHMEMI_BY_FIRST(SHMEMI_SIGNED_WORDS, _finc, __VA_ARGS__)
-#define shmem_inc(...) SHMEMI_BY_FIRST(SHMEMI_SIGNED_WORDS, _inc, __VA_ARGS__)
-#define shmem_fadd(...) SHMEMI_BY_FIRST(SHMEMI_SIGNED_WORDS, _fadd, __VA_ARGS__)
-#define shmem_add(...) SHMEMI_BY_FIRST(SHMEMI_SIGNED_WORDS, _add, __VA_ARGS__)
-#define shmem_fetch(...) SHMEMI_BY_FIRST(SHMEMI_OLD_EXTENDED_AMO, _fetch, __VA_ARGS__)
-#define shmem_set(...) SHMEMI_BY_FIRST(SHMEMI_OLD_EXTENDED_AMO, _set, __VA_ARGS__)
-#define shmem_swap(...) SHMEMI_BY_FIRST(SHMEMI_OLD_EXTENDED_AMO, _swap, __VA_ARGS__)
+#define shmem_cswap(...) shmem_atomic_compare_swap(__VA_ARGS__)
+#define shmem_finc(...) shmem_atomic_fetch_inc(__VA_ARGS__)
+#define shmem_inc(...) shmem_atomic_inc(__VA_ARGS__)
+#define shmem_fadd(...) shmem_atomic_fetch_add(__VA_ARGS__)
+#define shmem_add(...) shmem_atomic_add(__VA_ARGS__)
+#define shmem_fetch(...) shmem_atomic_fetch(__VA_ARGS__)
+#define shmem_set(...) shmem_atomic_set(__VA_ARGS__)
+#define shmem_swap(...) shmem_atomic_swap(__VA_ARGS__)
 /* clang-format on */
 
 #endif

@@ -89,7 +89,7 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_whole_warp(void) {
 }
 
 /* The lanes that happen to be here together. */
-SHMEMI_INLINE shmemi_lanes_t shmemi_active(void) {
+SHMEMI_IN_CALLER shmemi_lanes_t shmemi_active(void) {
 #if defined(SHMEMI_ON_CUDA)
   return __activemask();
 #elif defined(SHMEMI_ON_HIP)

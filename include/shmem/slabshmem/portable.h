@@ -28,6 +28,8 @@
 #endif
 
 #define SHMEMI_INLINE static inline SHMEMI_ANYWHERE
+/* For code that asks which lanes are here: shared between callers, it could mix their lanes. */
+#define SHMEMI_IN_CALLER __attribute__((always_inline)) SHMEMI_INLINE
 /* For slow paths, which would otherwise be copied into every caller. */
 #if defined(__CUDACC__)
 #define SHMEMI_OUTLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE

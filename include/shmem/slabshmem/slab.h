@@ -35,7 +35,7 @@ SHMEMI_INLINE void shmemi_slab_check(shmemx_slab_t slab) {
 }
 
 /* The lanes that are here with the same slab. */
-SHMEMI_INLINE shmemi_lanes_t shmemi_slab_lanes(shmemx_slab_t slab) {
+SHMEMI_IN_CALLER shmemi_lanes_t shmemi_slab_lanes(shmemx_slab_t slab) {
   return shmemi_match(shmemi_active(), (uintptr_t)slab.records);
 }
 

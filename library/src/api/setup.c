@@ -19,7 +19,7 @@ static void set_state(pe_state_t state) { node.board->desks[node.pe].state = sta
 static bool meet_at_end(const char *routine, bool is_exiting) {
   queues_drain();
   transport_quiet(routine);
-  set_state(PE_FINALIZING);
+  set_state(is_exiting ? PE_FINALIZING_AT_EXIT : PE_FINALIZING);
   bool alike =
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
   set_state(PE_ACTIVE);

@@ -45,9 +45,7 @@ static int find_place(attempt_t *attempt) {
   vote_t *vote = &attempt->vote;
   const char *routine = attempt->call.routine;
   size_t alignment = attempt->old.size ? 1 : vote->subject;
-  if (!shmemi_is_pow2(alignment) || alignment > heap->region.alignment ||
-      (attempt->call.kind == CALL_ALIGN && alignment < sizeof(void *)))
-    return BAD_ALIGNMENT;
+  if (!shmemi_is_pow2(alignment) || alignment > heap->region.alignment) return BAD_ALIGNMENT;
   if (attempt->old.size && blocks_find_resize(heap, routine, attempt->old, vote->size, &vote->span))
     return SHMEMX_SUCCESS;
   return blocks_find(heap, routine, vote->size, alignment, &vote->span) ? SHMEMX_SUCCESS : NO_ROOM;
@@ -89,8 +87,8 @@ static void fail(attempt_t *attempt, int outcome, int rank) {
                SIZE_TEXT(blocks_largest_free(heap)),
                heap->is_default ? "ROCSHMEM_HEAP_SIZE" : "the size given to shmemx_heap_create");
   if (outcome == BAD_ALIGNMENT)
-    note_cause("the alignment %zu is not a power of two from %zu to %s",
-               (size_t)attempt->vote.subject, sizeof(void *), SIZE_TEXT(heap->region.alignment));
+    note_cause("the alignment %zu is not a power of two up to %s", (size_t)attempt->vote.subject,
+               SIZE_TEXT(heap->region.alignment));
   if (is_new && rank == team->rank) log_line(attempt->call.routine, "%s", failure_cause());
   withdraw(attempt);
   attempt->vote.status = outcome;

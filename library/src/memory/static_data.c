@@ -178,7 +178,7 @@ __attribute__((constructor)) static void prepare_static_data(void) {
 static void require_same_program(call_t call) {
   uint64_t layout = 0;
   EACH_VARIABLE_RANGE(range)
-  layout = digest_add(digest_add(layout, range->segment.size), range->initialized);
+    layout = digest_add(digest_add(layout, range->segment.size), range->initialized);
   if (!team_agree(team_world, call, &layout, sizeof layout))
     job_fail(call.routine,
              "the PEs run programs with different static data, which cannot be symmetric");

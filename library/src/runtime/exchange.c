@@ -25,10 +25,10 @@ static void await_member(const team_t *team, const char *routine, int rank) {
     if (!wait_step(&waiter)) continue;
     pe_state_t state = node.board->desks[pe].state;
     /* One that finalizes does so on the world team, where the calls are compared instead. */
-    bool is_gone = state == PE_EXITING || (state == PE_FINALIZING && team != team_world);
+    bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
     if (is_gone && !has_arrived(team, note))
       job_fail(routine, "PE %d has called %s while this PE waits for it", pe,
-               state == PE_EXITING ? "exit" : "shmem_finalize");
+               state == PE_FINALIZING ? "shmem_finalize" : "exit");
   }
 }
 

@@ -25,7 +25,7 @@ typedef struct {
   alignas(128) note_t notes[2];
 } slot_t;
 
-typedef enum { PE_ACTIVE, PE_FINALIZING, PE_EXITING } pe_state_t;
+typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_state_t;
 
 typedef struct {
   alignas(4096) _Atomic pe_state_t state;

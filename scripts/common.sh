@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the top of the checkout.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+build_dir=${BUILD_DIR:-build}
+
+# Installs those of these Debian or Ubuntu packages that are missing, or names them and stops.
+need() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. The build needs the likes of: $*" >&2
+    return
+  fi
+  for package; do
+    [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID)); then
+    as_root=(sudo -n)
+    [[ ! -t 0 ]] || as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}"
+  if ! { "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; }; then
+    echo "Please install these, and run this again: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+}
+
+need_build_tools() { need gcc g++ make cmake libopenmpi-dev openmpi-bin libhwloc-dev "$@"; }
+
+# Usage: build FOLDER [cmake -D flags] [-- targets]
+build() {
+  local folder=$1 flags=()
+  shift
+  while (($#)) && [[ $1 != -- ]]; do
+    flags+=("$1")
+    shift
+  done
+  (($# == 0)) || set -- --target "${@:2}"
+  cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF "${flags[@]}"
+  cmake --build "$folder" -j "$(nproc)" "$@"
+}
+
+# Prints the calling script's opening comment and stops, if its first argument asks for help.
+offer_help() {
+  [[ ${1-} == --help || ${1-} == -h ]] || return 0
+  sed -n '2,/^[^#]/s/^# \?//p' "scripts/$(basename "$0")"
+  exit
+}
+
+: "$build_dir"

@@ -1,0 +1,39 @@
+set(internal ${PROJECT_SOURCE_DIR}/library/src)
+file(GLOB under_test ${internal}/base/*.c ${internal}/strategies/*.c ${internal}/runtime/placement.c)
+
+function(sanitize target sanitizers)
+  target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all -g -O1)
+  target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
+endfunction()
+
+# The strategy suite knows strategies only through their public table.
+# To run it on your own: strategy_test ./your_strategy.so
+add_library(strategy_suite OBJECT strategy_test.cpp)
+target_link_libraries(strategy_suite PUBLIC slabshmem_internals GTest::gtest)
+add_executable(strategy_test ${under_test})
+add_executable(strategy_test_asan ${under_test})
+sanitize(strategy_test_asan address,undefined)
+foreach(program strategy_test strategy_test_asan)
+  target_link_libraries(${program} PRIVATE strategy_suite)
+  add_test(NAME unit.${program} COMMAND ${program})
+endforeach()
+
+add_executable(base_test config_test.cpp placement_test.cpp ${under_test})
+target_link_libraries(base_test PRIVATE slabshmem_internals GTest::gtest_main)
+sanitize(base_test address,undefined)
+add_test(NAME unit.base COMMAND base_test)
+
+add_executable(slab_threads_test slab_threads_test.cpp)
+target_link_libraries(slab_threads_test PRIVATE slabshmem GTest::gtest)
+sanitize(slab_threads_test thread)
+# Older sanitizer runtimes cannot start under the address randomisation of newer kernels.
+add_test(NAME unit.slab.threads_tsan COMMAND sh -c
+         "if setarch -R true; then exec setarch -R $0; else exec $0; fi" $<TARGET_FILE:slab_threads_test>)
+
+add_executable(slab_lanes_test slab_lanes_test.cpp lane_emulator.cpp)
+target_link_libraries(slab_lanes_test PRIVATE slabshmem GTest::gtest)
+target_compile_definitions(slab_lanes_test PRIVATE SHMEMI_LANES_EMULATED)
+foreach(lanes 32 64)
+  add_test(NAME unit.slab.lanes${lanes} COMMAND slab_lanes_test ${lanes})
+  set_tests_properties(unit.slab.lanes${lanes} PROPERTIES TIMEOUT 300)
+endforeach()
