@@ -41,7 +41,7 @@ SHMEMI_INLINE void shmemx_slab_free(shmemx_slab_t slab, void *ptr) {
 
 SHMEMI_INLINE void *shmemx_slab_malloc_warp(shmemx_slab_t slab, size_t size) {
   shmemi_lanes_t warp = shmemi_whole_warp();
-  void *block = shmemi_lane() == 0 ? shmemi_slab_allocate(slab, 1, size, 1) : NULL;
+  void *block = shmemi_lane() == 0 ? shmemi_slab_allocate_one(slab, size) : NULL;
   shmemi_lanes_sync(warp);
   return (void *)(uintptr_t)shmemi_shuffle(warp, (uintptr_t)block, 0);
 }
@@ -52,7 +52,7 @@ SHMEMI_INLINE void shmemx_slab_free_warp(shmemx_slab_t slab, void *ptr) {
 }
 
 SHMEMI_INLINE void *shmemx_slab_malloc_block(shmemx_slab_t slab, size_t size) {
-  return shmemi_notify_block(shmemi_shape().thread == 0 ? shmemi_slab_allocate(slab, 1, size, 1)
+  return shmemi_notify_block(shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size)
                                                         : NULL);
 }
 
@@ -69,8 +69,7 @@ SHMEMI_INLINE shmemx_pool_t shmemx_pool_init_block(void *shared, size_t size,
 }
 
 SHMEMI_INLINE void *shmemx_pool_malloc(shmemx_pool_t pool, size_t size) {
-  void *block =
-      shmemi_pool_allocate(pool, shmemi_match(shmemi_active(), (uintptr_t)pool.records), size);
+  void *block = shmemi_pool_allocate(pool, size);
   return block || !pool.has_fallback ? block : shmemx_slab_malloc(pool.fallback, size);
 }
 
@@ -100,8 +99,7 @@ SHMEMI_INLINE void *shmemx_pool_realloc(shmemx_pool_t pool, void *ptr, size_t si
   }
   uint64_t old_size = 0;
   if (ptr && size) {
-    old_size =
-        shmemi_pool_resize(pool, shmemi_match(shmemi_active(), (uintptr_t)pool.records), ptr, size);
+    old_size = shmemi_pool_resize(pool, ptr, size);
     if (!old_size) return ptr;
   }
   void *moved = shmemx_pool_malloc(pool, size);

@@ -140,8 +140,12 @@ SHMEMI_INLINE void shmemi_near_set(uint32_t *word, uint32_t bits) {
   SHMEMI_NEAR(atomicOr, fetch_or, word, bits);
 }
 
-SHMEMI_INLINE void shmemi_near_clear(uint32_t *word, uint32_t bits) {
-  SHMEMI_NEAR(atomicAnd, fetch_and, word, ~bits);
+SHMEMI_INLINE uint32_t shmemi_near_clear(uint32_t *word, uint32_t bits) {
+  return SHMEMI_NEAR(atomicAnd, fetch_and, word, ~bits);
+}
+
+SHMEMI_INLINE void shmemi_near_store(uint32_t *word, uint32_t value) {
+  SHMEMI_NEAR(atomicExch, exchange_n, word, value);
 }
 
 SHMEMI_INLINE uint32_t shmemi_near_load(const uint32_t *word) {

@@ -39,9 +39,9 @@ SHMEMI_INLINE uint32_t shmemi_run_step(shmemi_run_t run, uint64_t bits, uint32_t
   return SHMEMI_NONE;
 }
 
-/* The bits from first up to end that lie in first's word, which has width bits. */
-SHMEMI_INLINE uint64_t shmemi_run_bits(uint32_t first, uint32_t end, uint32_t width) {
-  return shmemi_low_bits(shmemi_min32(end - first, width - first % width)) << (first % width);
+/* The bits from first up to end that lie in first's word. */
+SHMEMI_INLINE uint64_t shmemi_run_bits(uint32_t first, uint32_t end) {
+  return shmemi_low_bits(shmemi_min32(end - first, 64 - first % 64)) << (first % 64);
 }
 
 #endif

@@ -89,7 +89,7 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_whole_warp(void) {
 }
 
 /* The lanes that happen to be here together. */
-SHMEMI_IN_CALLER shmemi_lanes_t shmemi_active(void) {
+SHMEMI_STEP shmemi_lanes_t shmemi_active(void) {
 #if defined(SHMEMI_ON_CUDA)
   return __activemask();
 #elif defined(SHMEMI_ON_HIP)
@@ -208,8 +208,8 @@ SHMEMI_INLINE void shmemi_block_sync(void) {
 SHMEMI_INLINE uint32_t shmemi_home(void) {
 #if defined(SHMEMI_ON_CUDA)
   uint32_t unit, warp;
-  asm("mov.u32 %0, %%smid;" : "=r"(unit));
-  asm("mov.u32 %0, %%warpid;" : "=r"(warp));
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
+  asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
   return unit * 8 + warp / 4 % 8;
 #elif defined(SHMEMI_ON_HIP)
   return __smid() * 8 + blockIdx.x / 64 % 8;

@@ -25,8 +25,8 @@ SHMEMI_INLINE uint64_t shmemi_changes(shmemx_slab_t slab) {
 
 /* Decides when a search that finds nothing may stop. Starts as zeros. */
 typedef struct {
-  uint64_t changes;
-  uint32_t passes, quiet_passes;
+  uint32_t begun : 16; /* the low bits of that count */
+  uint32_t passes : 12, quiet_passes : 4;
 } shmemi_search_t;
 
 /* Call after each fruitless pass. The slab is full once several passes have met no change: more
@@ -34,8 +34,9 @@ typedef struct {
 SHMEMI_INLINE bool shmemi_search_again(shmemx_slab_t slab, shmemi_search_t *search) {
   enum { QUIET_PASSES = 3, MOST_PASSES = 1024 };
   uint64_t changes = shmemi_changes(slab);
-  bool is_quiet = search->passes++ && changes == search->changes && !(uint32_t)changes;
-  search->changes = changes;
+  bool is_quiet =
+      search->passes++ && (uint16_t)(changes >> 32) == search->begun && !(uint32_t)changes;
+  search->begun = (uint16_t)(changes >> 32);
   search->quiet_passes = is_quiet ? search->quiet_passes + 1 : 0;
   if (search->quiet_passes == QUIET_PASSES || search->passes == MOST_PASSES) return false;
   shmemi_pause();

@@ -28,9 +28,10 @@
 #endif
 
 #define SHMEMI_INLINE static inline SHMEMI_ANYWHERE
-/* For code that asks which lanes are here: shared between callers, it could mix their lanes. */
-#define SHMEMI_IN_CALLER __attribute__((always_inline)) SHMEMI_INLINE
-/* For slow paths, which would otherwise be copied into every caller. */
+/* Always inlined. On a GPU a call adds the callee's registers to the kernel's, and code that asks
+ * which lanes are here could mix those of different callers. */
+#define SHMEMI_STEP __attribute__((always_inline)) SHMEMI_INLINE
+/* For rare paths that need few registers. */
 #if defined(__CUDACC__)
 #define SHMEMI_OUTLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE
 #else
@@ -39,6 +40,16 @@
 
 #define SHMEMI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SHMEMI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* The same value, which the compiler cannot know before this place. What slow paths compute from
+ * it is then not hoisted out of their loops, where it would take registers from the whole kernel.
+ */
+SHMEMI_INLINE uint32_t shmemi_here(uint32_t value) {
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
 
 /* bits must not be 0 for these two. */
 SHMEMI_INLINE unsigned shmemi_lowest_bit(uint64_t bits) {

@@ -35,13 +35,13 @@ SHMEMI_INLINE void shmemi_slab_check(shmemx_slab_t slab) {
 }
 
 /* The lanes that are here with the same slab. */
-SHMEMI_IN_CALLER shmemi_lanes_t shmemi_slab_lanes(shmemx_slab_t slab) {
+SHMEMI_STEP shmemi_lanes_t shmemi_slab_lanes(shmemx_slab_t slab) {
   return shmemi_match(shmemi_active(), (uintptr_t)slab.records);
 }
 
 /* alignment is a power of two. */
-SHMEMI_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
-                                         uint64_t alignment) {
+SHMEMI_STEP void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                       uint64_t alignment) {
   shmemi_slab_check(slab);
   bool is_possible = size - 1 < shmemi_slab_size(slab) && alignment <= shmemi_slab_size(slab);
   lanes = shmemi_ballot(lanes, is_possible);
@@ -51,6 +51,16 @@ SHMEMI_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lane
   if (slab.strategy == SHMEMI_SLAB_SINGLE)
     return shmemi_single_malloc(slab, lanes, size, alignment);
   return shmemi_mspace_slab_malloc(slab, lanes, size, alignment);
+}
+
+SHMEMI_STEP void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size) {
+  shmemi_slab_check(slab);
+  if (size - 1 >= shmemi_slab_size(slab)) return NULL;
+  if (slab.strategy == SHMEMI_SLAB_SINGLE) return shmemi_single_malloc(slab, 1, size, 1);
+  if (slab.strategy == SHMEMI_SLAB_DLMALLOC) return shmemi_mspace_slab_malloc(slab, 1, size, 1);
+  uint32_t order = shmemi_order_for(size);
+  return order < slab.page_shift ? shmemi_slot_malloc_one(slab, order)
+                                 : shmemi_span_malloc(slab, 1, size, 1);
 }
 
 SHMEMI_INLINE uint64_t shmemi_slab_offset(shmemx_slab_t slab, const void *block) {

@@ -20,15 +20,15 @@ enum { SHMEMI_PATIENCE = 256 };
 
 SHMEMI_INLINE uint64_t *shmemi_cursor(shmemx_slab_t slab, uint32_t order) {
   /* Pages of larger slots run out sooner, so fewer warps share each. */
+  order = shmemi_here(order);
   uint32_t sharing = order < 7 ? 7 - order : 0;
   return slab.records +
          (shmemi_cursors_at(slab, order) + (shmemi_home() >> sharing & slab.cursor_mask));
 }
 
 /* One try at a page of a set. The grant's page is SHMEMI_FULL if the set is empty. */
-SHMEMI_OUTLINE shmemi_grant_t shmemi_reserve_listed(shmemx_slab_t slab, uint32_t set,
-                                                    uint32_t order, uint32_t wanted,
-                                                    uint32_t attempt) {
+SHMEMI_STEP shmemi_grant_t shmemi_reserve_listed(shmemx_slab_t slab, uint32_t set, uint32_t order,
+                                                 uint32_t wanted, uint32_t attempt) {
   shmemi_grant_t grant = {
       shmemi_set_pick(slab, shmemi_set(slab, set), shmemi_scatter(slab, attempt)), 0, 0};
   if (grant.page == SHMEMI_FULL) return grant;
@@ -38,8 +38,8 @@ SHMEMI_OUTLINE shmemi_grant_t shmemi_reserve_listed(shmemx_slab_t slab, uint32_t
 }
 
 /* Opens a vacant page, and lists it in a set if room is left. */
-SHMEMI_OUTLINE shmemi_grant_t shmemi_reserve_vacant(shmemx_slab_t slab, uint32_t set,
-                                                    uint32_t order, uint32_t wanted) {
+SHMEMI_STEP shmemi_grant_t shmemi_reserve_vacant(shmemx_slab_t slab, uint32_t set, uint32_t order,
+                                                 uint32_t wanted) {
   shmemi_run_t one = {1, 1, 0};
   uint64_t *change = NULL;
   shmemi_grant_t grant = {shmemi_pages_take(slab, one, &change), 0, 0};
@@ -50,26 +50,11 @@ SHMEMI_OUTLINE shmemi_grant_t shmemi_reserve_vacant(shmemx_slab_t slab, uint32_t
   return grant;
 }
 
-/* With no vacant page left, any page of the order will do, also those of other cursors. */
-SHMEMI_INLINE shmemi_grant_t shmemi_reserve_anywhere(shmemx_slab_t slab, uint32_t order,
-                                                     uint32_t wanted) {
-  shmemi_search_t search = {0, 0, 0};
-  uint32_t reopened = shmemi_set_reopened(order);
-  for (uint32_t attempt = 0;; attempt++) {
-    shmemi_grant_t grant = shmemi_reserve_listed(slab, reopened, order, wanted, attempt);
-    if (grant.page == SHMEMI_FULL)
-      grant = shmemi_reserve_listed(slab, shmemi_set_young(order), order, wanted, attempt);
-    if (grant.page == SHMEMI_FULL && shmemi_peek(shmemi_set(slab, SHMEMI_SET_VACANT)))
-      grant = shmemi_reserve_vacant(slab, reopened, order, wanted);
-    if (grant.count || (grant.page == SHMEMI_FULL && !shmemi_search_again(slab, &search)))
-      return grant;
-  }
-}
-
-/* The cursor, which held seen, had no room. This never waits: a grant of no slots says so. */
-SHMEMI_OUTLINE shmemi_grant_t shmemi_refill(shmemx_slab_t slab, uint32_t order, uint32_t wanted,
-                                            uint32_t seen, bool is_patient) {
-  uint64_t *cursor = shmemi_cursor(slab, order);
+/* The cursor, which held seen, had no room. This never waits: a grant of no slots says so.
+ * Reopened pages come first, then a vacant one, and last the young pages of other cursors. */
+SHMEMI_STEP shmemi_grant_t shmemi_refill(shmemx_slab_t slab, uint32_t order, uint32_t wanted,
+                                         uint32_t seen, bool is_patient) {
+  enum { REOPENED, REOPENED_AGAIN, VACANT, YOUNG, SOURCES };
   uint32_t reopened = shmemi_set_reopened(order);
   bool has_reopened = shmemi_peek(shmemi_set(slab, reopened)) != 0;
   bool has_vacant = shmemi_peek(shmemi_set(slab, SHMEMI_SET_VACANT)) != 0;
@@ -77,23 +62,55 @@ SHMEMI_OUTLINE shmemi_grant_t shmemi_refill(shmemx_slab_t slab, uint32_t order, 
 
   /* Lanes that fill a page by themselves have no use for the cursor. */
   bool owns_cursor = is_patient && has_vacant && wanted < shmemi_capacity(slab, order);
-  if (owns_cursor && (seen & SHMEMI_CURSOR_REFILLING ||
-                      !shmemi_swap_if(cursor, seen, seen | SHMEMI_CURSOR_REFILLING)))
+  if (owns_cursor &&
+      (seen & SHMEMI_CURSOR_REFILLING ||
+       !shmemi_swap_if(shmemi_cursor(slab, order), seen, seen | SHMEMI_CURSOR_REFILLING)))
     return grant;
 
-  for (uint32_t attempt = 0; has_reopened && attempt < 2 && !grant.count; attempt++)
-    grant = shmemi_reserve_listed(slab, reopened, order, wanted, attempt);
-  if (!grant.count && has_vacant)
-    grant = shmemi_reserve_vacant(slab, owns_cursor ? shmemi_set_young(order) : reopened, order,
-                                  wanted);
+  shmemi_search_t search = {0, 0, 0};
+  bool met_page = false;
+  for (uint32_t step = has_reopened ? REOPENED : VACANT;; step++) {
+    uint32_t source = step % SOURCES;
+    grant.page = SHMEMI_FULL;
+    if (source != VACANT)
+      grant = shmemi_reserve_listed(slab, reopened + (source == YOUNG), order, wanted, step);
+    else if (step == VACANT ? has_vacant : shmemi_peek(shmemi_set(slab, SHMEMI_SET_VACANT)) != 0)
+      grant = shmemi_reserve_vacant(slab, reopened + owns_cursor, order, wanted);
 
-  if (owns_cursor) {
-    uint32_t spent = shmemi_grant_fills_page(slab, grant, order) ? SHMEMI_CURSOR_SPENT : 0;
-    shmemi_post(cursor, grant.count ? (grant.page + 1) | spent : 0);
-    if (seen && !(seen & SHMEMI_CURSOR_SPENT))
-      shmemi_page_unlist(slab, shmemi_set_young(order), seen - 1, order);
+    if (owns_cursor && (grant.count || source == VACANT)) {
+      uint32_t spent = shmemi_grant_fills_page(slab, grant, order) ? SHMEMI_CURSOR_SPENT : 0;
+      shmemi_post(shmemi_cursor(slab, order), grant.count ? (grant.page + 1) | spent : 0);
+      if (seen && !(seen & SHMEMI_CURSOR_SPENT))
+        shmemi_page_unlist(slab, shmemi_set_young(order), seen - 1, order);
+      owns_cursor = false;
+    }
+    met_page |= grant.page != SHMEMI_FULL;
+    if (grant.count || (source == YOUNG && !met_page && !shmemi_search_again(slab, &search)))
+      return grant;
+    if (source == YOUNG) met_page = false;
   }
-  return grant.count ? grant : shmemi_reserve_anywhere(slab, order, wanted);
+}
+
+/* How long a thread has seen its cursor unchanged. Starts as zeros. */
+typedef struct {
+  uint32_t seen, rounds;
+} shmemi_stall_t;
+
+/* One try to reserve slots, at the cursor's page or at a new one. */
+SHMEMI_STEP shmemi_grant_t shmemi_reserve_near(shmemx_slab_t slab, uint32_t order, uint32_t wanted,
+                                               shmemi_stall_t *stall) {
+  shmemi_grant_t grant = {0, 0, 0};
+  uint32_t seen = (uint32_t)shmemi_peek(shmemi_cursor(slab, order));
+  if (seen - 1 < SHMEMI_MOST_PAGES) grant = shmemi_reserve(slab, seen - 1, order, wanted, 0);
+  if (SHMEMI_LIKELY(grant.count)) return grant;
+
+  stall->rounds = seen == stall->seen ? stall->rounds + 1 : 0;
+  stall->seen = seen;
+  bool is_patient = stall->rounds < SHMEMI_PATIENCE;
+  if (!(seen & SHMEMI_CURSOR_REFILLING && is_patient && wanted < shmemi_capacity(slab, order)))
+    return shmemi_refill(slab, order, wanted, seen, is_patient);
+  shmemi_pause();
+  return grant;
 }
 
 SHMEMI_INLINE void *shmemi_slot_address(shmemx_slab_t slab, uint32_t page, uint32_t slot,
@@ -102,7 +119,7 @@ SHMEMI_INLINE void *shmemi_slot_address(shmemx_slab_t slab, uint32_t page, uint3
 }
 
 /* Reopened pages often have a slot or two each, so lanes that are left over try one each. */
-SHMEMI_OUTLINE void *shmemi_slot_alone(shmemx_slab_t slab, uint32_t order) {
+SHMEMI_STEP void *shmemi_slot_alone(shmemx_slab_t slab, uint32_t order) {
   shmemi_grant_t grant = shmemi_reserve_listed(slab, shmemi_set_reopened(order), order, 1, 0);
   if (!grant.count) return NULL;
   uint32_t slot = shmemi_slot_search(shmemi_slot_bits(slab, grant.page, order),
@@ -110,31 +127,31 @@ SHMEMI_OUTLINE void *shmemi_slot_alone(shmemx_slab_t slab, uint32_t order) {
   return shmemi_slot_address(slab, grant.page, slot, order);
 }
 
+/* For the one thread that allocates for its warp or block. */
+SHMEMI_STEP void *shmemi_slot_malloc_one(shmemx_slab_t slab, uint32_t order) {
+  shmemi_stall_t stall = {0, 0};
+  shmemi_grant_t grant;
+  do grant = shmemi_reserve_near(slab, order, 1, &stall);
+  while (!grant.count && grant.page != SHMEMI_FULL);
+  if (!grant.count) return NULL;
+  uint64_t *words = shmemi_slot_bits(slab, grant.page, order);
+  uint64_t bit = shmemi_bit(grant.first % 64);
+  if (shmemi_fetch_set(&words[grant.first / 64], bit) & bit)
+    grant.first = shmemi_slot_search(words, shmemi_capacity(slab, order), grant.first);
+  return shmemi_slot_address(slab, grant.page, grant.first, order);
+}
+
 /* In each round the first lane of each order reserves for all its peers, and those that get a slot
  * leave. A refill is finished within its round, so no lane ever waits while holding a cursor. */
-SHMEMI_INLINE void *shmemi_slot_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint32_t order) {
-  uint32_t last_seen = 0;
-  uint32_t stalls = 0;
+SHMEMI_STEP void *shmemi_slot_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint32_t order) {
+  shmemi_stall_t stall = {0, 0};
   for (;;) {
     shmemi_lanes_t peers = shmemi_match32(lanes, order);
     uint32_t rank = shmemi_rank(peers);
     shmemi_grant_t grant = {0, 0, 0};
     uint64_t lost = 0;
-    if (rank == 0) {
-      uint32_t wanted = shmemi_lane_count(peers);
-      uint32_t seen = (uint32_t)shmemi_peek(shmemi_cursor(slab, order));
-      if (seen - 1 < SHMEMI_MOST_PAGES) grant = shmemi_reserve(slab, seen - 1, order, wanted, 0);
-      if (SHMEMI_UNLIKELY(!grant.count)) {
-        stalls = seen == last_seen ? stalls + 1 : 0;
-        last_seen = seen;
-        if (seen & SHMEMI_CURSOR_REFILLING && stalls < SHMEMI_PATIENCE &&
-            wanted < shmemi_capacity(slab, order))
-          shmemi_pause();
-        else
-          grant = shmemi_refill(slab, order, wanted, seen, stalls < SHMEMI_PATIENCE);
-      }
-      if (grant.count) lost = shmemi_slots_mark(slab, grant, order);
-    }
+    if (rank == 0) grant = shmemi_reserve_near(slab, order, shmemi_lane_count(peers), &stall);
+    if (grant.count) lost = shmemi_slots_mark(slab, grant, order);
 
     shmemi_lanes_sync(lanes); /* passes the leader's acquire on */
     uint32_t leader = shmemi_leader(peers);
@@ -162,8 +179,8 @@ SHMEMI_INLINE uint32_t shmemi_order_for(uint64_t size) {
   return shmemi_highest_bit((size - 1) | ((1 << SHMEMI_SLOT_SHIFT) - 1)) + 1;
 }
 
-SHMEMI_INLINE void *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
-                                       uint64_t alignment) {
+SHMEMI_STEP void *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                     uint64_t alignment) {
   uint32_t order = shmemi_order_for(shmemi_max(size, alignment));
   shmemi_lanes_t small = shmemi_ballot(lanes, order < slab.page_shift);
   if (SHMEMI_LIKELY(order < slab.page_shift)) return shmemi_slot_malloc(slab, small, order);

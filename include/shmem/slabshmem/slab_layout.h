@@ -72,7 +72,7 @@ SHMEMI_INLINE uint32_t shmemi_set_reopened(uint32_t order) {
 SHMEMI_INLINE uint32_t shmemi_set_young(uint32_t order) { return shmemi_set_reopened(order) + 1; }
 
 SHMEMI_INLINE uint64_t *shmemi_set(shmemx_slab_t slab, uint32_t set) {
-  return slab.records + shmemi_set_at(slab, set);
+  return slab.records + shmemi_set_at(slab, shmemi_here(set));
 }
 
 /* A set is a root word, up to 64 middle words, and a bit for each page. */
@@ -87,7 +87,7 @@ SHMEMI_INLINE uint32_t shmemi_states_at(shmemx_slab_t slab) {
 #define SHMEMI_KIND_SPAN 0x80000000U
 
 SHMEMI_INLINE uint64_t *shmemi_state(shmemx_slab_t slab, uint32_t page) {
-  return slab.records + (shmemi_states_at(slab) + page);
+  return slab.records + (shmemi_here(shmemi_states_at(slab)) + page);
 }
 
 /* A page has at least 1 KiB, which is one word of the smallest slots. */
@@ -95,7 +95,7 @@ enum { SHMEMI_LEAST_PAGE_SHIFT = SHMEMI_SLOT_SHIFT + 6 };
 
 /* Each order's words are packed, so that the pages of large slots share cache lines. */
 SHMEMI_INLINE uint64_t *shmemi_slot_bits(shmemx_slab_t slab, uint32_t page, uint32_t order) {
-  uint32_t slot_shift = slab.page_shift - order;
+  uint32_t slot_shift = slab.page_shift - shmemi_here(order);
   uint32_t word_shift = slot_shift > 6 ? slot_shift - 6 : 0;
   return shmemi_state(slab, 0) + ((uint64_t)(slab.pages + page) << word_shift);
 }

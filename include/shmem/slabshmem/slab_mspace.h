@@ -18,8 +18,8 @@ SHMEMI_INLINE bool shmemi_mspace_has_records(const shmemi_slab_mspace_t *heap) {
   return shmemi_mspace_spare_records(&heap->space) >= SHMEMI_MSPACE_RECORDS_PER_CALL;
 }
 
-SHMEMI_OUTLINE void *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
-                                               uint64_t size, uint64_t alignment) {
+SHMEMI_STEP void *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                            uint64_t alignment) {
   shmemi_slab_mspace_t *heap = shmemi_slab_mspace(slab);
   void *block = NULL;
   shmemi_lock(&shmemi_slab_head(slab)->lock, lanes);
@@ -41,8 +41,8 @@ SHMEMI_OUTLINE void *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_lanes_
 
 /* Frees the block at offset if size is 0, and else resizes it in place if there is room.
  * Returns its size before, which is 0 if there is no such block, plus 1 if that was done. */
-SHMEMI_OUTLINE uint64_t shmemi_mspace_slab_resize(shmemx_slab_t slab, shmemi_lanes_t lanes,
-                                                  uint64_t offset, uint64_t size) {
+SHMEMI_STEP uint64_t shmemi_mspace_slab_resize(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                               uint64_t offset, uint64_t size) {
   shmemi_slab_mspace_t *heap = shmemi_slab_mspace(slab);
   uint64_t start = offset >> SHMEMI_SLOT_SHIFT;
   uint64_t units = size ? shmemi_units_for(size) : 0;

@@ -17,7 +17,7 @@ SHMEMI_INLINE uint64_t *shmemi_rover(shmemx_slab_t slab) {
 SHMEMI_INLINE void shmemi_pages_give(shmemx_slab_t slab, uint32_t first, uint32_t end) {
   uint64_t *vacant = shmemi_set(slab, SHMEMI_SET_VACANT);
   for (uint32_t page = first; page < end; page = (page | 63) + 1) {
-    uint64_t before = shmemi_set_add_bits(vacant, page / 64, shmemi_run_bits(page, end, 64));
+    uint64_t before = shmemi_set_add_bits(vacant, page / 64, shmemi_run_bits(page, end));
     /* Most frees have a vacant page just below them, and so leave the rover alone. */
     if (page == first && !(before & shmemi_low_bits(first % 64)))
       shmemi_post_min(shmemi_rover(slab), first);
@@ -30,7 +30,7 @@ SHMEMI_INLINE bool shmemi_pages_claim(shmemx_slab_t slab, uint32_t first, uint32
   uint64_t *change = end - first > 1 ? shmemi_change_begin(slab) : NULL;
   uint32_t page = first;
   for (; page < end; page = (page | 63) + 1) {
-    uint64_t wanted = shmemi_run_bits(page, end, 64);
+    uint64_t wanted = shmemi_run_bits(page, end);
     uint64_t taken = shmemi_set_remove_bits(slab, vacant, page / 64, wanted);
     if (taken != wanted) {
       if (taken) shmemi_set_add_bits(vacant, page / 64, taken);
@@ -107,8 +107,8 @@ SHMEMI_INLINE bool shmemi_span_is_possible(shmemx_slab_t slab, shmemi_run_t run)
 }
 
 /* A block of whole pages for each of the lanes. size and alignment are at most the slab's size. */
-SHMEMI_OUTLINE void *shmemi_span_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
-                                        uint64_t alignment) {
+SHMEMI_STEP void *shmemi_span_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                     uint64_t alignment) {
   shmemi_run_t run = {(uint32_t)((size - 1) >> slab.page_shift) + 1,
                       (uint32_t)((alignment - 1) >> slab.page_shift) + 1, 0};
   if (run.alignment > 1) run.phase = (uint32_t)((uintptr_t)slab.base >> slab.page_shift);
@@ -129,8 +129,8 @@ SHMEMI_OUTLINE void *shmemi_span_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes
 }
 
 /* Gives a span count pages, in place, or returns false. A count of 0 frees it. */
-SHMEMI_OUTLINE bool shmemi_span_resize(shmemx_slab_t slab, uint32_t first, uint32_t kind,
-                                       uint32_t count) {
+SHMEMI_STEP bool shmemi_span_resize(shmemx_slab_t slab, uint32_t first, uint32_t kind,
+                                    uint32_t count) {
   uint32_t end = first + (kind & ~SHMEMI_KIND_SPAN);
   if (first + count > slab.pages) return false;
   if (first + count > end && !shmemi_pages_claim(slab, end, first + count)) return false;

@@ -44,8 +44,8 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
   }
 }
 
-SHMEMI_OUTLINE void *shmemi_single_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
-                                          uint64_t alignment) {
+SHMEMI_STEP void *shmemi_single_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                       uint64_t alignment) {
   uint64_t total;
   size = shmemi_round_up(size, 1 << SHMEMI_SLOT_SHIFT);
   uint64_t before = shmemi_prefix_sum(lanes, size, &total);

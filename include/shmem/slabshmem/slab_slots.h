@@ -15,14 +15,14 @@ typedef struct {
 } shmemi_grant_t;
 
 SHMEMI_INLINE uint32_t shmemi_capacity(shmemx_slab_t slab, uint32_t order) {
-  return 1U << (slab.page_shift - order);
+  return 1U << (slab.page_shift - shmemi_here(order));
 }
 
 SHMEMI_INLINE bool shmemi_is_order(uint32_t kind) { return kind && kind < SHMEMI_KIND_SPAN; }
 
 /* Gives back a page that has just become empty, or announces one that has stopped being full. */
-SHMEMI_OUTLINE void shmemi_page_relist(shmemx_slab_t slab, uint32_t page, uint32_t order,
-                                       bool is_empty, bool was_full) {
+SHMEMI_STEP void shmemi_page_relist(shmemx_slab_t slab, uint32_t page, uint32_t order,
+                                    bool is_empty, bool was_full) {
   if (is_empty && shmemi_swap_if(shmemi_state(slab, page), (uint64_t)order << 32, 0)) {
     for (uint32_t set = shmemi_set_reopened(order); !was_full && set <= shmemi_set_young(order);
          set++)
@@ -89,7 +89,7 @@ SHMEMI_INLINE void shmemi_slots_unmark(shmemx_slab_t slab, shmemi_grant_t grant,
 }
 
 /* Finds and marks one reserved slot. Threads with neighbouring tickets look in different places. */
-SHMEMI_OUTLINE uint32_t shmemi_slot_search(uint64_t *words, uint32_t capacity, uint32_t ticket) {
+SHMEMI_STEP uint32_t shmemi_slot_search(uint64_t *words, uint32_t capacity, uint32_t ticket) {
   uint32_t last_word = (capacity - 1) / 64;
   uint64_t usable = shmemi_low_bits(capacity);
   for (uint32_t word = ticket * 0x9e3779b1U >> 16;; word++) {

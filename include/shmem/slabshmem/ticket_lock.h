@@ -32,24 +32,4 @@ SHMEMI_INLINE void shmemi_unlock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lane
   if (shmemi_rank(lanes) == 0) shmemi_post_add(&lock->serving, 1);
 }
 
-/* The same in two words of a block's shared memory. */
-SHMEMI_INLINE void shmemi_near_lock(uint32_t *words, shmemi_lanes_t lanes) {
-  if (shmemi_rank(lanes) == 0) {
-    uint32_t ticket = shmemi_near_add(&words[0], 1);
-    while (shmemi_near_load(&words[1]) != ticket) {
-#ifdef SHMEMI_ON_CPU
-      shmemi_pause();
-#endif
-    }
-    shmemi_near_fence();
-  }
-  shmemi_lanes_sync(lanes);
-}
-
-SHMEMI_INLINE void shmemi_near_unlock(uint32_t *words, shmemi_lanes_t lanes) {
-  shmemi_lanes_sync(lanes);
-  shmemi_near_fence();
-  if (shmemi_rank(lanes) == 0) shmemi_near_add(&words[1], 1);
-}
-
 #endif

@@ -62,7 +62,7 @@ static int copy(shmemx_slab_t slab, void *dest, const void *source, size_t size)
 static int reset_vacant_set(shmemx_slab_t slab) {
   uint64_t set[SHMEMI_SET_LEAVES + SHMEMI_MOST_PAGES / 64] = {0};
   for (uint32_t page = 0; page < slab.pages; page += 64)
-    shmemi_set_add_bits(set, page / 64, shmemi_run_bits(page, slab.pages, 64));
+    shmemi_set_add_bits(set, page / 64, shmemi_run_bits(page, slab.pages));
   return copy(slab, shmemi_set(slab, SHMEMI_SET_VACANT), set, slab.set_words * sizeof *set);
 }
 
