@@ -1,6 +1,7 @@
 # For the examples, tests and benchmarks.
 
 set(oshrun ${PROJECT_BINARY_DIR}/bin/oshrun)
+set(over_tcp ROCSHMEM_TRANSPORT=mpi OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo)
 
 # An executable from C, C++ and GPU sources. It is left out if the build cannot compile it.
 function(add_program name)

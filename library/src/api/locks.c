@@ -9,7 +9,7 @@ static uint64_t apply(const char *routine, long *lock, atomic_op_t op, uint64_t 
                       uint64_t expected) {
   const segment_t *segment = segment_find(lock);
   return transport_atomic(routine, lock, (atomic_t){value, expected, op, sizeof *lock},
-                          segment ? segment->first_pe : 0);
+                          segment ? segment->members.start : 0);
 }
 
 ROUTINE(void, shmem_set_lock, (long *lock)) {
@@ -26,7 +26,7 @@ ROUTINE(void, shmem_set_lock, (long *lock)) {
 
 ROUTINE(int, shmem_test_lock, (long *lock)) {
   if (apply(NAME, lock, ATOMIC_COMPARE_SWAP, TICKET, 0) == 0) return 0;
-  wait_yield_if_crowded();
+  wait_after_failed_test();
   return 1;
 }
 

@@ -5,14 +5,14 @@ ROUTINE(int, shmem_pe_accessible, (int pe)) { return (unsigned)pe < shortcuts.np
 
 ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe)) {
   place_t place;
-  return transport_try_locate(addr, 1, pe, false, &place);
+  return place_find(addr, 1, pe, ACCESS_NONE, &place);
 }
 
 /* For device memory the result is for kernels to use. */
 static void *pointer_to(const void *dest, int pe) {
   place_t place;
   if (segment_shortcut(dest, 1, pe, &place.address)) return place.address;
-  return transport_try_locate(dest, 1, pe, false, &place) ? place.address : NULL;
+  return place_find(dest, 1, pe, ACCESS_NONE, &place) && node_holds(pe) ? place.address : NULL;
 }
 
 ROUTINE(void *, shmem_ptr, (const void *dest, int pe)) { return pointer_to(dest, pe); }

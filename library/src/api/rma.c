@@ -19,9 +19,11 @@ static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t c
 }
 
 /* clang-format off */
+#define GET transport_get
+#define GET_nbi transport_start_get
 #define CONTIGUOUS(T, N, S, size, nbi) \
   TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, transport_put(NAME, dest, source, bytes_in(nelems, size), pe)) \
-  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, transport_get(NAME, dest, source, bytes_in(nelems, size), pe)) \
+  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, GET##nbi(NAME, dest, source, bytes_in(nelems, size), pe)) \
   TYPED_WITH_CTX(SHMEMI_SIGNALLED, T, N, _put##S##_signal##nbi, \
                  put_signal(NAME, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe))
 

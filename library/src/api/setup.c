@@ -8,20 +8,23 @@
 #include "runtime/placement.h"
 #include "transport/gpu_access.h"
 #include "transport/queue.h"
+#include "transport/remote.h"
 
 library_t library;
 
 static bool is_active(void) { return library.depth > 0; }
 
-static void set_state(pe_state_t state) { node.board->desks[node.pe].state = state; }
+static void set_state(pe_state_t state) { node_desk(node.pe)->state = state; }
 
 /* The last barrier. Returns whether all PEs came to it in the same way. */
 static bool meet_at_end(const char *routine, bool is_exiting) {
   queues_drain();
   transport_quiet(routine);
   set_state(is_exiting ? PE_FINALIZING_AT_EXIT : PE_FINALIZING);
+  teams_say_farewell(is_exiting);
   bool alike =
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
+  teams_hear_farewells();
   set_state(PE_ACTIVE);
   return alike;
 }
@@ -33,7 +36,9 @@ static void finalize_at_exit(void) {
 
 static void connect_once(const char *routine) {
   if (node.board) return;
-  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) || !teams_open())
+  config_read(false); /* for the transport; a bad value is reported once the PEs can agree on it */
+  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) || !teams_open() ||
+      (!node_is_whole_job() && remote_open()))
     job_fail(routine, "%s", failure_cause());
   static_data_share(routine);
 }
@@ -70,16 +75,11 @@ static void open_default_heap(call_t call) {
 static void start(const char *routine, int thread_level) {
   connect_once(routine);
   call_t call = {routine, CALL_INIT, 0};
-  team_gather(team_world, call, &thread_level, sizeof thread_level);
-  for (int pe = 0; pe < node.npes; pe++) {
-    int wanted = *(const int *)team_gathered(team_world, pe);
-    if (wanted > library.thread_level) library.thread_level = wanted;
-  }
+  library.thread_level = (int)team_highest(
+      team_world, call, shmemi_max((uint64_t)thread_level, (uint64_t)library.thread_level));
   if (library.depth++) return;
 
   if (!config_read(node.pe == 0)) job_fail(routine, "%s", failure_cause());
-  if (config.transport == TRANSPORT_MPI)
-    job_fail(routine, "ROCSHMEM_TRANSPORT=mpi: this release has no MPI transport");
   print_start_up();
   open_default_heap(call);
   shortcuts.npes = (unsigned)node.npes;
@@ -114,7 +114,7 @@ ROUTINE(void, shmem_finalize, (void)) {
   shortcuts.npes = 0;
   segment_set_window(WINDOW_HEAP, NULL);
   contexts_destroy(SHMEM_TEAM_INVALID);
-  transport_close();
+  gpu_access_close();
   heaps_close();
   teams_close();
   library = (library_t){0};

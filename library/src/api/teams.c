@@ -4,12 +4,10 @@
 team_t *team_of(const char *routine, shmem_team_t handle) {
   if (handle == SHMEM_TEAM_INVALID) return NULL;
   require_initialized(routine);
-  if (handle == SHMEM_TEAM_WORLD) return team_world;
-  if (handle == SHMEM_TEAM_SHARED) return team_shared;
-  if (handle == SHMEMX_TEAM_SELF) return team_self;
-  if (!team_is_valid(handle))
+  team_t *team = team_in_slot((uintptr_t)handle - 1);
+  if (!team || !team->has_handle)
     job_fail(routine, "%p is no team, or it has been destroyed", (void *)handle);
-  return handle;
+  return team;
 }
 
 ROUTINE(int, shmem_team_my_pe, (shmem_team_t team)) {
@@ -43,6 +41,11 @@ static bool is_valid_config(const char *routine, const shmem_team_config_t *conf
   return false;
 }
 
+static shmem_team_t hand_out(team_t *team, const shmem_team_config_t *config, long mask) {
+  if (team && mask) team->config = *config;
+  return team_handle(team);
+}
+
 static bool lies_within(members_t ranks, int size) {
   int64_t last = ranks.start + ((int64_t)ranks.size - 1) * ranks.stride;
   return ranks.size > 0 && (ranks.stride || ranks.size == 1) && ranks.start >= 0 &&
@@ -63,8 +66,9 @@ ROUTINE(int, shmem_team_split_strided,
                                     start, stride, size, parent->members.size));
   uint64_t arguments =
       digest_add(digest_add(digest_add(0, (uint64_t)start), (uint64_t)stride), (uint64_t)size);
-  if (!team_split(parent, NAME, (uint32_t)arguments, ranks, new_team)) return SHMEMX_ERR_NO_MEMORY;
-  if (*new_team && config_mask) (*new_team)->config = *config;
+  team_t *made;
+  if (!team_split(parent, NAME, (uint32_t)arguments, ranks, &made)) return SHMEMX_ERR_NO_MEMORY;
+  *new_team = hand_out(made, config, config_mask);
   return 0;
 }
 
@@ -88,21 +92,23 @@ ROUTINE(int, shmem_team_split_2d,
   int row_start = parent->rank - x;
   members_t row = {row_start, 1, size - row_start < width ? size - row_start : width};
   members_t column = {x, width, (size - x - 1) / width + 1};
-  if (!team_split(parent, NAME, (uint32_t)width, row, xaxis_team)) return SHMEMX_ERR_NO_MEMORY;
-  if (!team_split(parent, NAME, (uint32_t)width, column, yaxis_team)) {
-    team_release(*xaxis_team);
-    *xaxis_team = SHMEM_TEAM_INVALID;
+  team_t *across;
+  team_t *down;
+  if (!team_split(parent, NAME, (uint32_t)width, row, &across)) return SHMEMX_ERR_NO_MEMORY;
+  if (!team_split(parent, NAME, (uint32_t)width, column, &down)) {
+    team_release(across);
     return SHMEMX_ERR_NO_MEMORY;
   }
-  if (xaxis_mask) (*xaxis_team)->config = *xaxis_config;
-  if (yaxis_mask) (*yaxis_team)->config = *yaxis_config;
+  *xaxis_team = hand_out(across, xaxis_config, xaxis_mask);
+  *yaxis_team = hand_out(down, yaxis_config, yaxis_mask);
   return 0;
 }
 
 ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
   if (!team || ending_has_begun()) return;
   team_t *own = team_of(NAME, team);
-  if (own != team) job_fail(NAME, "a predefined team cannot be destroyed");
+  if (own == team_world || own == team_shared || own == team_self)
+    job_fail(NAME, "a predefined team cannot be destroyed");
   transport_complete(NAME);
   contexts_destroy(team);
   team_sync(own, (call_t){NAME, CALL_TEAM_DESTROY, 0});

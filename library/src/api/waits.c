@@ -65,7 +65,7 @@ static bool persists(const watch_t *watch, waiter_t *waiter) {
   if (watch->waits)
     wait_step(waiter);
   else
-    wait_yield_if_crowded();
+    wait_after_failed_test();
   return watch->waits;
 }
 

@@ -8,19 +8,20 @@ static _Thread_local char cause[512];
 
 void log_set_pe(int pe) { own_pe = pe; }
 
-void log_vline(const char *routine, const char *format, va_list arguments) {
-  char message[1024];
-  char line[sizeof message + 128];
+void log_format(log_text_t *line, const char *routine, const char *format, va_list arguments) {
+  char message[sizeof line->text - 128];
   vsnprintf(message, sizeof message, format, arguments);
-  snprintf(line, sizeof line, "slabshmem: PE %d: %.64s: %s\n", own_pe, routine, message);
-  fputs(line, stderr);
+  snprintf(line->text, sizeof line->text, "slabshmem: PE %d: %.64s: %s\n", own_pe, routine,
+           message);
 }
 
 void log_line(const char *routine, const char *format, ...) {
+  log_text_t line;
   va_list arguments;
   va_start(arguments, format);
-  log_vline(routine, format, arguments);
+  log_format(&line, routine, format, arguments);
   va_end(arguments);
+  fputs(line.text, stderr);
 }
 
 size_text_t log_size(size_t bytes) {

@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
@@ -15,7 +16,11 @@ void log_set_pe(int pe);
 
 /* Prints "slabshmem: PE n: routine: message". */
 void log_line(const char *routine, const char *format, ...) PRINTF_LIKE(2);
-void log_vline(const char *routine, const char *format, va_list arguments);
+/* The same line, for another PE to print. */
+typedef struct {
+  char text[1152];
+} log_text_t;
+void log_format(log_text_t *line, const char *routine, const char *format, va_list arguments);
 
 /* A size for people, such as "1.5 GiB". It lives until the end of the calling expression. */
 #define SIZE_TEXT(bytes) (log_size(bytes).text)

@@ -9,17 +9,26 @@
 
 enum {
   SPINS = 1000,
+  SPINS_WHILE_SERVING = 20,
   YIELD_FOR_NS = 2000000,
   LONGEST_SLEEP_NS = 2000000,
   SLEEP_FRACTION = 32 /* of the time waited, so that sleeping adds 3% to a wait at most */
 };
 
 uint32_t wait_spin_limit = SPINS;
+static bool is_crowded;
 static void (*idle_hook)(void);
+static bool (*_Atomic serve_hook)(void);
 
 void wait_configure(bool crowded, void (*on_idle)(void)) {
+  is_crowded = crowded;
   wait_spin_limit = crowded ? 0 : SPINS;
   idle_hook = on_idle;
+}
+
+void wait_serve_with(bool (*serve)(void)) {
+  if (!is_crowded) wait_spin_limit = SPINS_WHILE_SERVING;
+  serve_hook = serve;
 }
 
 uint64_t clock_ns(void) {
@@ -28,13 +37,21 @@ uint64_t clock_ns(void) {
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
+static struct timespec span_of(uint64_t duration) {
+  return (struct timespec){(time_t)(duration / 1000000000U), (long)(duration % 1000000000U)};
+}
+
 void sleep_ns(uint64_t duration) {
-  struct timespec span = {(time_t)(duration / 1000000000U), (long)(duration % 1000000000U)};
+  struct timespec span = span_of(duration);
   nanosleep(&span, NULL);
 }
 
 void wait_idle(waiter_t *waiter) {
   if (idle_hook) idle_hook();
+  if (serve_hook && !waiter->is_local && serve_hook()) {
+    waiter->since_ns = 0;
+    return;
+  }
   uint64_t now = clock_ns();
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;
@@ -45,12 +62,18 @@ void wait_idle(waiter_t *waiter) {
                                                         : LONGEST_SLEEP_NS);
 }
 
-void wait_yield_if_crowded(void) {
-  if (!wait_spin_limit) sched_yield();
+void wait_after_failed_test(void) {
+  if (serve_hook) serve_hook();
+  if (is_crowded) sched_yield();
 }
 
 void wait_while_equal(_Atomic uint32_t *word, uint32_t value) {
   while (atomic_load(word) == value) syscall(SYS_futex, word, FUTEX_WAIT, value, NULL, NULL, 0);
+}
+
+void wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns) {
+  struct timespec span = span_of(duration_ns);
+  syscall(SYS_futex, word, FUTEX_WAIT, value, &span, NULL, 0);
 }
 
 void wait_wake_all(_Atomic uint32_t *word) {

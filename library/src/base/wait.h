@@ -9,6 +9,7 @@
 /* Starts as zeros, for one wait. */
 typedef struct {
   uint32_t spins;
+  bool is_local; /* waits for this process or its GPU, perhaps under a lock: serves no messages */
   uint64_t since_ns;
 } waiter_t;
 
@@ -17,6 +18,9 @@ extern uint32_t wait_spin_limit;
 
 /* on_idle is called by every wait that has stopped spinning, and need not return. */
 void wait_configure(bool crowded, void (*on_idle)(void));
+
+/* From now on waits call serve, which returns whether it found work. */
+void wait_serve_with(bool (*serve)(void));
 
 void wait_idle(waiter_t *waiter);
 
@@ -40,13 +44,14 @@ static inline bool wait_step(waiter_t *waiter) {
 }
 
 /* For a test that failed: the program is probably polling it. */
-void wait_yield_if_crowded(void);
+void wait_after_failed_test(void);
 
 uint64_t clock_ns(void);
 void sleep_ns(uint64_t duration);
 
 /* Sleeps while *word holds value. The word may be shared between processes. */
 void wait_while_equal(_Atomic uint32_t *word, uint32_t value);
+void wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns);
 void wait_wake_all(_Atomic uint32_t *word);
 
 #endif

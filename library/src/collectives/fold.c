@@ -1,6 +1,7 @@
-/* Reductions and scans. They combine in the order of the ranks, so every PE gets the same bits. */
+/* Reductions and scans. They combine in a fixed order, so every PE gets the same bits. */
 #include <slabshmem/portable.h>
 
+#include "collectives/across.h"
 #include "collectives/collectives.h"
 
 /* A block stays in the first-level cache. It and a line hold whole elements of every type. */
@@ -61,12 +62,16 @@ void fold(group_t group, void *dest, const void *source, size_t size, const comb
       digest_add(digest_add(extent, (uint64_t)combine->name[1]), (uint64_t)combine->name[2]);
   group.call.kind = extent == FOLD_ALL ? CALL_REDUCE : CALL_SCAN;
   group.call.arguments = (uint32_t)digest_add(operation, size);
+  if (extent == FOLD_ALL && group_spans_nodes(group)) {
+    reduce_across(group, dest, source, size, combine);
+    return;
+  }
   folding_t folding = {group, dest, source, combine, extent};
   if (group_carries(group, size)) {
     fold_carried(&folding, size);
     return;
   }
-  if (size) transport_locate(group.call.routine, dest, size, node.pe, true);
+  if (size) transport_locate(group.call.routine, dest, size, node.pe, ACCESS_WRITE);
 
   size_t slice =
       shmemi_round_up((size + (size_t)group.members.size - 1) / (size_t)group.members.size, LINE);

@@ -1,10 +1,17 @@
 /* Broadcast, collect and alltoall. Each PE fetches its own result. */
+#include "collectives/across.h"
 #include "collectives/collectives.h"
 #include "runtime/ending.h"
 
 static void name_call(group_t *group, call_kind_t kind, size_t size, uint64_t detail) {
   group->call.kind = kind;
   group->call.arguments = (uint32_t)digest_add(digest_add(0, size), detail);
+}
+
+/* No PE may change its source before all have their copies. */
+static void finish(group_t group) {
+  transport_complete(group.call.routine);
+  group_sync(group);
 }
 
 void broadcast(group_t group, void *dest, const void *source, size_t size, int root,
@@ -16,6 +23,10 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
   name_call(&group, CALL_BROADCAST, size, (uint64_t)root);
   bool receives = size && (group.rank != root || (updates_root && dest != source));
 
+  if (group_spans_nodes(group)) {
+    broadcast_across(group, dest, source, size, root, receives);
+    return;
+  }
   if (group_carries(group, size)) {
     group_carry(group, source, group.rank == root ? size : 0);
     if (receives) transport_copy(routine, dest, team_gathered(group.team, root), size);
@@ -29,14 +40,16 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
 void collect(group_t group, void *dest, const void *source, size_t size) {
   name_call(&group, CALL_COLLECT, 0, 1);
   group_show(group, size);
+  if (group_spans_nodes(group)) collect_across(group, dest, source, SIZE_MAX);
   size_t offset = 0;
-  for (int rank = 0; rank < group.members.size; rank++) {
+  for (int rank = 0; !group_spans_nodes(group) && rank < group.members.size; rank++) {
     size_t part = group_shown(group, rank);
     if (part)
-      transport_get(group.call.routine, (char *)dest + offset, source, part, group_pe(group, rank));
+      transport_start_get(group.call.routine, (char *)dest + offset, source, part,
+                          group_pe(group, rank));
     offset += part;
   }
-  group_sync(group);
+  finish(group);
   group_unshow(group);
 }
 
@@ -47,16 +60,20 @@ void fcollect(group_t group, void *dest, const void *source, size_t size) {
     group_carry(group, source, size);
   else
     group_sync(group);
-
-  for (int step = 0; size && step < group.members.size; step++) {
+  bool is_shared_out = !is_carried && group_spans_nodes(group);
+  if (is_shared_out) {
+    transport_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
+    collect_across(group, dest, source, size);
+  }
+  for (int step = 0; size && !is_shared_out && step < group.members.size; step++) {
     int rank = (group.rank + step) % group.members.size; /* so that not all read one PE at once */
     char *part = (char *)dest + (size_t)rank * size;
     if (is_carried)
       transport_copy(group.call.routine, part, team_gathered(group.team, rank), size);
     else
-      transport_get(group.call.routine, part, source, size, group_pe(group, rank));
+      transport_start_get(group.call.routine, part, source, size, group_pe(group, rank));
   }
-  if (!is_carried) group_sync(group);
+  if (!is_carried) finish(group);
 }
 
 void alltoall(group_t group, void *dest, const void *source, strides_t strides) {
@@ -73,9 +90,9 @@ void alltoall(group_t group, void *dest, const void *source, strides_t strides) 
   group_sync(group);
   for (int step = 0; strides.size && strides.count && step < group.members.size; step++) {
     int rank = (group.rank + step) % group.members.size;
-    transport_get_strided(group.call.routine, (char *)dest + rank * dest_part,
-                          (const char *)source + group.rank * source_part, strides,
-                          group_pe(group, rank));
+    transport_start_get_strided(group.call.routine, (char *)dest + rank * dest_part,
+                                (const char *)source + group.rank * source_part, strides,
+                                group_pe(group, rank));
   }
-  group_sync(group);
+  finish(group);
 }

@@ -17,7 +17,7 @@ static int share_of_gpu(bool of_unused, size_t *size) {
   int status = own_gpu_open();
   if (!status) status = gpu_memory_size(&unused, &total);
   if (status) return status;
-  size_t sharers = (size_t)((node.npes - 1) / (int)shmemi_max(1, (uint64_t)gpu_count())) + 1;
+  size_t sharers = (size_t)((node.on_machine - 1) / (int)shmemi_max(1, (uint64_t)gpu_count())) + 1;
   *size = (of_unused ? unused / 4 * 3 : total) / sharers / LARGEST_GRANULE * LARGEST_GRANULE;
   return SHMEMX_SUCCESS;
 }
@@ -37,10 +37,10 @@ static int device_open(region_t *region, call_t call) {
   region->granule_shift = shmemi_highest_bit(granule);
   region->cache_limit = region->largest_cached = DEVICE_CACHE;
 
-  for (int rank = 0; !status && rank < region->team->members.size; rank++) {
+  for (int rank = 0; !status && rank < region->team->near.size; rank++) {
     void *address = NULL;
     status = gpu_reserve(reserved_size(region), region->alignment, &address);
-    if (!status) segment->peers[team_pe(region->team, rank)] = address;
+    if (!status) *region_peer(region, rank) = address;
   }
   segment->base = segment->peers[node.pe];
   return team_status(region->team, call, status);
@@ -55,8 +55,8 @@ typedef struct {
 static void unmap_granule(const region_t *region, size_t offset, int count) {
   const team_t *team = region->team;
   for (int step = 0; step < count; step++) {
-    int pe = team_pe(team, (team->rank + team->members.size - step) % team->members.size);
-    gpu_unmap(region->segment.peers[pe] + offset, shmemi_bit(region->granule_shift));
+    int rank = (team->near_rank + team->near.size - step) % team->near.size;
+    gpu_unmap(*region_peer(region, rank) + offset, shmemi_bit(region->granule_shift));
   }
 }
 
@@ -73,7 +73,7 @@ static int commit_granule(region_t *region, call_t call, size_t offset) {
   team_t *team = region->team;
   int file = -1;
   int status = gpu_map_new(region->segment.base + offset, shmemi_bit(region->granule_shift),
-                           team->members.size > 1 ? &file : NULL);
+                           team->near.size > 1 ? &file : NULL);
   growth_t growth = {region, offset, !status};
   status = team_status(team, call, status);
   if (!status) status = team_status(team, call, team_share_files(team, file, map_peer, &growth));
@@ -84,7 +84,7 @@ static int commit_granule(region_t *region, call_t call, size_t offset) {
 
 static void device_release(region_t *region, size_t offset, size_t size) {
   for (size_t done = 0; done < size; done += shmemi_bit(region->granule_shift))
-    unmap_granule(region, offset + done, region->team->members.size);
+    unmap_granule(region, offset + done, region->team->near.size);
 }
 
 static int device_commit(region_t *region, call_t call, size_t offset, size_t size) {
@@ -102,8 +102,9 @@ static void device_close(region_t *region) {
        offset += shmemi_bit(region->granule_shift))
     if (region->granules[offset >> region->granule_shift].committed)
       device_release(region, offset, 1);
-  for (int pe = 0; pe < node.npes; pe++)
-    if (region->segment.peers[pe]) gpu_unreserve(region->segment.peers[pe], reserved_size(region));
+  for (int rank = 0; rank < region->team->near.size; rank++)
+    if (*region_peer(region, rank))
+      gpu_unreserve(*region_peer(region, rank), reserved_size(region));
 }
 
 const backing_t backing_device = {.default_size = device_default_size,
@@ -125,10 +126,6 @@ static int managed_open(region_t *region, call_t call) {
   region->cache_limit = region->largest_cached = SIZE_MAX;
 
   int status = own_gpu_open();
-  if (!status && region->team->members.size > 1)
-    status = fail_because(
-        SHMEMX_ERR_UNSUPPORTED,
-        "other PEs cannot reach managed memory; use a team of one, such as SHMEMX_TEAM_SELF");
   if (!status)
     status = gpu_alloc(GPU_MANAGED, segment->size + region->alignment, &region->allocation);
   if (!status) {

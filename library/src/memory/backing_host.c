@@ -21,8 +21,8 @@ static size_t memory_limit(void) {
 
 /* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
 static int host_default_size(size_t *size) {
-  size_t mappable = os_address_space_left() / 2 / ((size_t)node.npes + 1);
-  *size = shmemi_min(memory_limit() / (size_t)node.npes, mappable);
+  size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
+  *size = shmemi_min(memory_limit() / (size_t)node.on_machine, mappable);
   *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
   return SHMEMX_SUCCESS;
 }
@@ -42,13 +42,12 @@ static int open_pages(region_t *region, call_t call, int status) {
 
 static int host_open(region_t *region, call_t call) {
   region->granule_shift = HOST_GRANULE_SHIFT;
-  region->cache_limit = shmemi_min(HOST_CACHE, memory_limit() / (size_t)node.npes / 8);
+  region->cache_limit = shmemi_min(HOST_CACHE, memory_limit() / (size_t)node.on_machine / 8);
   region->largest_cached = region->cache_limit;
   int status = open_pages(region, call, SHMEMX_SUCCESS);
   /* On every mapping, since the one that touches a page first decides its size. */
-  for (int pe = 0; !status && pe < node.npes; pe++)
-    if (region->segment.peers[pe])
-      placement_want_huge_pages(region->segment.peers[pe], region->segment.size);
+  for (int rank = 0; !status && rank < region->team->near.size; rank++)
+    placement_want_huge_pages(*region_peer(region, rank), region->segment.size);
   return status;
 }
 

@@ -26,12 +26,19 @@ static shmemx_span_t bytes_of(const region_t *region, size_t first, size_t end) 
                          shmemi_min(end << region->granule_shift, region->segment.size) - offset};
 }
 
+/* Unique in the job, and above the keys of static data. */
+static uint64_t new_key(void) {
+  static _Atomic uint64_t made;
+  return (made++ + 1) << 24 | (uint64_t)node.pe;
+}
+
 int region_open(region_t *region, call_t call) {
   segment_t *segment = &region->segment;
   region->backing = backing_for(segment->memory);
   region->alignment = shmemi_bit(shmemi_highest_bit(segment->size));
   region->alignment = shmemi_min(shmemi_max(region->alignment, LEAST_ALIGNMENT), MOST_ALIGNMENT);
-  segment->first_pe = team_pe(region->team, 0);
+  segment->members = region->team->members;
+  segment->key = team_highest(region->team, call, new_key());
   segment->peers = os_calloc((size_t)node.npes, sizeof *segment->peers);
 
   int status = team_status(region->team, call, segment->peers ? 0 : SHMEMX_ERR_NO_MEMORY);

@@ -55,6 +55,11 @@ struct region {
   uint32_t oldest, newest;
 };
 
+/* Where the copy of a member on this node is mapped. */
+static inline char **region_peer(const region_t *region, int near_rank) {
+  return &region->segment.peers[members_pe(region->team->near, near_rank)];
+}
+
 const backing_t *backing_for(shmemx_mem_t memory);
 
 /* Collective, with one status for all. The region's team, hint, memory and size are set. */

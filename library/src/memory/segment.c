@@ -11,6 +11,7 @@ shortcuts_t shortcuts;
 typedef struct {
   _Atomic uintptr_t base;
   _Atomic uintptr_t end;
+  _Atomic uint64_t key;
   _Atomic uint32_t version; /* odd while the entry changes */
   const segment_t *_Atomic segment;
 } entry_t;
@@ -35,6 +36,7 @@ static bool replace(const segment_t *before, const segment_t *after) {
     entry_t *entry = &entries[index];
     entry->version++;
     entry->segment = after;
+    entry->key = after ? after->key : 0;
     entry->base = after ? (uintptr_t)after->base : 0;
     entry->end = after ? (uintptr_t)after->base + after->size : 0;
     entry->version++;
@@ -69,4 +71,12 @@ const segment_t *segment_find(const void *address) {
     if (segment) latest = index;
   }
   return segment;
+}
+
+/* No message names a segment that is being added or removed. */
+const segment_t *segment_with_key(uint64_t key) {
+  static _Thread_local int latest;
+  for (int index = 0; entries[latest].key != key; latest = index++)
+    if (index >= entry_count) return NULL;
+  return entries[latest].segment;
 }

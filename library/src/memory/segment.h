@@ -5,13 +5,17 @@
 #include <shmemx.h>
 #include <stdbool.h>
 
+#include "base/members.h"
+
 enum { MOST_SEGMENTS = 4096 };
 
 typedef struct {
   char *base;
   size_t size;
-  char **peers; /* by PE; NULL for one that has no copy */
-  int first_pe; /* of those that have a copy */
+  char **peers;          /* by PE; NULL for one whose copy is not mapped here */
+  members_t members;     /* those that have a copy */
+  uint64_t key;          /* its name in messages, the same on all of them */
+  struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
   shmemx_mem_t memory;
   bool read_only; /* constants, which are the same on every PE; peers is NULL */
 } segment_t;
@@ -43,8 +47,9 @@ static inline bool segment_shortcut(const void *address, size_t size, int pe, ch
     size_t offset = (uintptr_t)address - shortcuts.windows[i].base;
     size_t limit = shortcuts.windows[i].size;
     if (__builtin_expect(offset < limit && size <= limit - offset, 1)) {
-      *mapped = shortcuts.windows[i].peers[pe] + offset;
-      return true;
+      char *peer = shortcuts.windows[i].peers[pe];
+      *mapped = (char *)((uintptr_t)peer + offset);
+      return __builtin_expect(peer != NULL, 1);
     }
   }
   return false;
@@ -59,5 +64,6 @@ void segment_remove(const segment_t *segment);
 
 /* The segment that holds the address, or NULL. Safe while other threads add and remove others. */
 const segment_t *segment_find(const void *address);
+const segment_t *segment_with_key(uint64_t key);
 
 #endif

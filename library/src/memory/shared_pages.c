@@ -16,6 +16,8 @@ int shared_pages_map_peers(segment_t *segment, team_t *team, call_t call, int fi
 }
 
 void shared_pages_unmap_peers(segment_t *segment) {
-  for (int pe = 0; pe < node.npes; pe++)
+  for (int rank = 0; rank < node.members.size; rank++) {
+    int pe = members_pe(node.members, rank);
     if (pe != node.pe) os_unmap(segment->peers[pe], segment->size);
+  }
 }

@@ -193,7 +193,7 @@ void static_data_share(const char *routine) {
 
   EACH_VARIABLE_RANGE(range) {
     segment_t *segment = &range->segment;
-    if (node.npes > 1 && !still_has_file(range))
+    if (node.members.size > 1 && !still_has_file(range))
       job_fail(routine, "the program has closed file descriptor %d, which holds its static data",
                range->file);
     segment->peers = os_calloc((size_t)node.npes, sizeof *segment->peers);
@@ -203,6 +203,10 @@ void static_data_share(const char *routine) {
     placement_bind_memory(segment->base, segment->size);
     if (!largest || segment->size > largest->size) largest = segment;
   }
-  for (int i = 0; i < range_count; i++) segment_add(&ranges[i].segment);
+  for (int i = 0; i < range_count; i++) {
+    ranges[i].segment.members = team_world->members;
+    ranges[i].segment.key = (uint64_t)i + 1;
+    segment_add(&ranges[i].segment);
+  }
   segment_set_window(WINDOW_STATIC, largest);
 }

@@ -6,7 +6,8 @@
 
 #include "base/os.h"
 #include "base/wait.h"
-#include "runtime/launcher.h"
+#include "network/alarm.h"
+#include "network/launcher.h"
 #include "runtime/node.h"
 #include "runtime/placement.h"
 
@@ -15,6 +16,7 @@ enum { STATUS_MASK = 0xff, ENDING = 0x100, FAILED = 0x200 };
 
 static const uint64_t MILLISECOND = 1000000;
 enum {
+  LISTEN_MS = 20,    /* between looks for news from other nodes */
   NOTICE_MS = 100,   /* for a PE's own threads to notice the end, and run its exit handlers */
   EXIT_MS = 500,     /* for the other PEs to reach exit after one has with an error */
   PATIENCE_MS = 2000 /* for all PEs to flush */
@@ -28,7 +30,7 @@ static _Thread_local bool is_leaver, is_in_exit;
 
 static uint32_t verdict(void) { return node.board ? atomic_load(&node.board->ending) : 0; }
 
-bool ending_has_begun(void) { return verdict() != 0; }
+bool ending_has_begun(void) { return verdict() || (launcher_is_closed() && !node_is_whole_job()); }
 
 static void announce(uint32_t how) {
   uint32_t none = 0;
@@ -36,9 +38,33 @@ static void announce(uint32_t how) {
   wait_wake_all(&node.board->ending);
 }
 
+/* Every PE passes the news on to those a power of two further, so it needs none in particular. */
+static void spread_verdict(void) {
+  static atomic_bool done;
+  static alarm_t alarm;
+  if (node_is_whole_job() || launcher_is_closed() || atomic_exchange(&done, true)) return;
+  alarm.verdict = verdict();
+  for (int distance = 1; distance < node.npes; distance *= 2)
+    alarm_send((node.pe + distance) % node.npes, &alarm);
+}
+
+static void await_verdict(void) {
+  while (!node_is_whole_job() && !verdict()) {
+    alarm_t alarm;
+    if (!alarm_receive(&alarm)) {
+      wait_at_most(&node.board->ending, 0, LISTEN_MS * MILLISECOND);
+      continue;
+    }
+    if (alarm.line.text[0] && !atomic_exchange(&node.board->reported, 1))
+      fputs(alarm.line.text, stderr);
+    announce(alarm.verdict);
+  }
+  wait_while_equal(&node.board->ending, 0);
+}
+
 static bool await_all(_Atomic uint32_t *counter, uint64_t milliseconds) {
   uint64_t deadline = clock_ns() + milliseconds * MILLISECOND;
-  while (atomic_load(counter) < (uint32_t)node.npes) {
+  while (atomic_load(counter) < (uint32_t)node.members.size) {
     if (clock_ns() > deadline) return false;
     sleep_ns(MILLISECOND / 4);
   }
@@ -58,7 +84,10 @@ static void flush_together(void) {
   fflush(stdout);
   fflush(NULL);
   atomic_fetch_add(&node.board->flushed, 1);
-  bool all = await_all(&node.board->flushed, PATIENCE_MS);
+  spread_verdict();
+  bool all = node_is_whole_job() || launcher_is_closed()
+                 ? await_all(&node.board->flushed, PATIENCE_MS)
+                 : alarm_meet(clock_ns() + PATIENCE_MS * MILLISECOND);
   if ((verdict() & STATUS_MASK) == 0) launcher_leave(all);
 }
 
@@ -78,7 +107,8 @@ static void leave_if_ending(void) {
 
 /* Takes out a PE that is computing, or whose exit handlers hang. */
 static void *watch(void *unused) {
-  wait_while_equal(&node.board->ending, 0);
+  await_verdict();
+  spread_verdict();
   if (!(verdict() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
   if (atomic_exchange(&has_leaver, true)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
   is_leaver = true;
@@ -94,7 +124,8 @@ static void on_process_exit(int status, void *unused) {
   atomic_fetch_add(&node.board->exiting, 1);
 
   if (!verdict() && status && active_hook()) {
-    await_all(&node.board->exiting, EXIT_MS);
+    if (await_all(&node.board->exiting, EXIT_MS) && !node_is_whole_job())
+      wait_at_most(&node.board->ending, 0, EXIT_MS * MILLISECOND);
     announce(ENDING | (uint32_t)status);
   }
   if (!verdict()) {
@@ -122,18 +153,32 @@ void job_exit(int status) {
   leave(true);
 }
 
-void job_fail(const char *routine, const char *format, ...) {
-  bool connected = watched == getpid();
-  if (!connected || (!verdict() && !atomic_exchange(&node.board->reported, 1))) {
-    va_list arguments;
-    va_start(arguments, format);
-    log_vline(routine, format, arguments);
-    va_end(arguments);
+/* PE 0 prints the first line that any node sends it. Returns false if it does not answer. */
+static bool leave_to_first_node(const log_text_t *line) {
+  static alarm_t alarm = {.verdict = ENDING | FAILED | 1};
+  if (node_holds(0) || launcher_is_closed()) return false;
+  if (line) {
+    alarm.line = *line;
+    alarm_send(0, &alarm);
   }
-  if (!connected) {
+  uint64_t deadline = clock_ns() + PATIENCE_MS * MILLISECOND;
+  while (!verdict() && clock_ns() < deadline) sleep_ns(MILLISECOND);
+  return verdict();
+}
+
+void job_fail(const char *routine, const char *format, ...) {
+  log_text_t line;
+  va_list arguments;
+  va_start(arguments, format);
+  log_format(&line, routine, format, arguments);
+  va_end(arguments);
+  if (watched != getpid()) {
+    fputs(line.text, stderr);
     fflush(NULL);
     _exit(1);
   }
+  bool is_first = !verdict() && !atomic_exchange(&node.board->reported, 1);
+  if (!leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);
 }

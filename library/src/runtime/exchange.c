@@ -4,106 +4,80 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/wait.h"
-#include "runtime/ending.h"
+#include "base/log.h"
+#include "runtime/rounds.h"
 
-/* A team of one posts nothing on the board, since many threads may use it at once. */
-static _Thread_local alignas(8) unsigned char alone[NOTE_BYTES];
+/* What is known of the data that some PEs have posted. */
+typedef struct {
+  uint64_t highest; /* of their first words */
+  bool differs;
+} finding_t;
 
-static note_t *note_of(const team_t *team, int rank) {
-  return &team->slots[rank]->notes[team->epoch % 2];
-}
+/* What leaders send each other. */
+typedef struct {
+  uint64_t call, skipped;
+  finding_t finding;
+  int pe;
+  char routine[NOTE_BYTES];
+  unsigned char data[NOTE_BYTES];
+} letter_t;
 
-static bool has_arrived(const team_t *team, const note_t *note) {
-  return atomic_load_explicit(&note->epoch, memory_order_acquire) >= team->epoch;
-}
-
-static void await_member(const team_t *team, const char *routine, int rank) {
-  const note_t *note = note_of(team, rank);
-  int pe = team_pe(team, rank);
-  for (waiter_t waiter = {0}; !has_arrived(team, note);) {
-    if (!wait_step(&waiter)) continue;
-    pe_state_t state = node.board->desks[pe].state;
-    /* One that finalizes does so on the world team, where the calls are compared instead. */
-    bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
-    if (is_gone && !has_arrived(team, note))
-      job_fail(routine, "PE %d has called %s while this PE waits for it", pe,
-               state == PE_FINALIZING ? "shmem_finalize" : "exit");
+/* In round k each leader tells the one 2^k nodes on what it knows. Hearing a thing twice does no
+ * harm, so this suits any number of nodes. */
+static finding_t meet_leaders(team_t *team, call_t call, const void *data, size_t size,
+                              finding_t finding) {
+  letter_t own = {call_identity(call), team->skipped, finding, node.pe};
+  memcpy(own.routine, call.routine, strnlen(call.routine, sizeof own.routine - 1));
+  if (size) memcpy(own.data, data, size);
+  for (int distance = 1; distance < bridge_nodes(team->bridge); distance *= 2) {
+    letter_t other;
+    bridge_send(team->bridge, distance, &own, sizeof own);
+    bridge_receive(team->bridge, distance, &other, sizeof other);
+    if (other.call != own.call || other.skipped != own.skipped)
+      round_refuse(call, other.pe, other.call, other.routine);
+    own.finding.differs |= other.finding.differs || memcmp(other.data, own.data, size) != 0;
+    own.finding.highest = shmemi_max(own.finding.highest, other.finding.highest);
   }
+  return own.finding;
 }
 
-/* Returns whether every PE posted the same call. */
-static bool post_and_wait(team_t *team, call_t call, const void *data, size_t size) {
-  uint64_t identity = (uint64_t)call.kind << 32 | call.arguments;
-  uint64_t differences = 0;
-  team->epoch++;
-  note_t *own = note_of(team, team->rank);
-  if (size) memcpy(own->data, data, size);
-  own->call = identity;
-  own->skipped = team->skipped;
-  atomic_store_explicit(&own->epoch, team->epoch, memory_order_release);
-
-  /* Polling every note in each pass lets their cache misses overlap. */
-  for (uint32_t spins = 0; spins < wait_spin_limit; spins++) {
-    bool all = true;
-    for (int rank = 0; rank < team->members.size; rank++)
-      all &= has_arrived(team, note_of(team, rank));
-    if (all) break;
-    wait_relax();
+static inline finding_t exchange(team_t *team, call_t call, const void *data, size_t size) {
+  finding_t finding = {0};
+  round_meet(team, call, data, size);
+  for (int rank = 0; size && rank < team->near.size; rank++) {
+    const uint64_t *words = round_data(team, rank);
+    finding.differs |= memcmp(words, data, size) != 0;
+    finding.highest = shmemi_max(finding.highest, *words);
   }
-  for (int rank = 0; rank < team->members.size; rank++) {
-    const note_t *note = note_of(team, rank);
-    if (!has_arrived(team, note)) await_member(team, call.routine, rank);
-    differences |= (note->call ^ identity) | (note->skipped ^ team->skipped);
-  }
-  return !differences;
+  if (!team->bridge) return finding;
+  if (team->near_rank == 0) finding = meet_leaders(team, call, data, size, finding);
+  round_meet(team, call, &finding, sizeof finding);
+  return *(const finding_t *)round_data(team, 0);
 }
 
-/* If any two notes differ, every PE sees one unlike its own. So all come here, and tell their
- * names. */
-static _Noreturn void report_mismatch(team_t *team, call_t call) {
-  const note_t *own = note_of(team, team->rank);
-  int rank = 0;
-  while (note_of(team, rank)->call == own->call && note_of(team, rank)->skipped == own->skipped)
-    rank++;
-  int pe = team_pe(team, rank);
-  uint64_t theirs = note_of(team, rank)->call;
-  bool same_call = theirs == own->call;
+void team_sync(team_t *team, call_t call) { exchange(team, call, NULL, 0); }
 
-  char name[NOTE_BYTES];
-  snprintf(name, sizeof name, "%s", call.routine);
-  post_and_wait(team, call, name, sizeof name);
-  if (same_call)
-    job_fail(
-        call.routine,
-        "an earlier allocation with SHMEMX_MALLOC_NO_BARRIER had another size or result on PE %d",
-        pe);
-  job_fail(call.routine,
-           "PE %d has called %s%s; all PEs of a team must make the same collective calls", pe,
-           (const char *)team_gathered(team, rank),
-           theirs >> 32 == call.kind ? " with other arguments" : " instead");
+bool team_agree(team_t *team, call_t call, const void *data, size_t size) {
+  return team->members.size == 1 || !exchange(team, call, data, size).differs;
+}
+
+uint64_t team_highest(team_t *team, call_t call, uint64_t value) {
+  return exchange(team, call, &value, sizeof value).highest;
 }
 
 void team_gather(team_t *team, call_t call, const void *data, size_t size) {
-  if (team->members.size == 1) {
-    if (size) memcpy(alone, data, size);
-  } else if (!post_and_wait(team, call, data, size)) {
-    report_mismatch(team, call);
+  if (!team->bridge) {
+    round_meet(team, call, data, size);
+    return;
   }
+  unsigned char own[NOTE_BYTES] = {0};
+  if (size) memcpy(own, data, size);
+  team_sync(team, call);
+  bridge_gather(team->bridge, own, team->gathered, NOTE_BYTES);
 }
 
 const void *team_gathered(const team_t *team, int rank) {
-  return team->members.size == 1 ? alone : note_of(team, rank)->data;
-}
-
-void team_sync(team_t *team, call_t call) { team_gather(team, call, NULL, 0); }
-
-bool team_agree(team_t *team, call_t call, const void *data, size_t size) {
-  if (team->members.size == 1) return true;
-  team_gather(team, call, data, size);
-  for (int rank = 0; rank < team->members.size; rank++)
-    if (memcmp(team_gathered(team, rank), data, size) != 0) return false;
-  return true;
+  return team->bridge ? team->gathered + (size_t)rank * NOTE_BYTES : round_data(team, rank);
 }
 
 int team_status(team_t *team, call_t call, int status) {
@@ -123,28 +97,46 @@ int team_status(team_t *team, call_t call, int status) {
                              : fail_because(status, "on PE %d: %s", team_pe(team, first), cause);
 }
 
-void team_part(team_t *team) {
-  if (team->members.size == 1) return;
-  team->epoch++;
-  atomic_store_explicit(&note_of(team, team->rank)->epoch, team->epoch, memory_order_release);
-  for (int rank = 0; rank < team->members.size; rank++)
-    await_member(team, "shmem_team_destroy", rank);
+/* A farewell takes the place of the team's next letter. On a node, the board tells the same. */
+static void pass_farewells(letter_t *sent) {
+  for (int slot = 0; !node_is_whole_job() && slot < TEAM_SLOTS; slot++) {
+    team_t *team = team_in_slot((uintptr_t)slot);
+    if (!team || team == team_world || !team->bridge) continue;
+    for (int distance = 1; distance < bridge_nodes(team->bridge); distance *= 2) {
+      letter_t heard;
+      if (sent)
+        bridge_send(team->bridge, distance, sent, sizeof *sent);
+      else
+        bridge_receive(team->bridge, distance, &heard, sizeof heard);
+    }
+  }
+}
+
+void teams_say_farewell(bool is_exiting) {
+  static letter_t farewell = {.call = (uint64_t)CALL_FAREWELL << 32};
+  farewell.pe = node.pe;
+  snprintf(farewell.routine, sizeof farewell.routine, "%s", is_exiting ? "exit" : "shmem_finalize");
+  pass_farewells(&farewell);
+}
+
+void teams_hear_farewells(void) { pass_farewells(NULL); }
+
+static uint64_t parcel_tag(const team_t *team, int sender) {
+  return ((uint64_t)sender + 1) * TEAM_SLOTS + (uint64_t)team_slot(team);
 }
 
 /* In step k each PE sends to the k-th after it, so few files are ever on their way. */
 int team_share_files(team_t *team, int file, int (*accept)(void *context, int pe, int file),
                      void *context) {
-  int size = team->members.size;
+  int size = team->near.size;
   int status = SHMEMX_SUCCESS;
   for (int step = 1; step < size; step++) {
-    int to = (team->rank + step) % size;
-    int from = (team->rank + size - step) % size;
-    /* The place of the sender's slot on the board is unique to the sender and the team. */
-    courier_send(&node.neighbours[team_pe(team, to)].address,
-                 (uint64_t)((char *)team->slots[team->rank] - (char *)node.board), file);
-    int received = courier_receive((uint64_t)((char *)team->slots[from] - (char *)node.board));
-    if (!status)
-      status = received < 0 ? SHMEMX_ERR_SYSTEM : accept(context, team_pe(team, from), received);
+    int to = members_pe(team->near, (team->near_rank + step) % size);
+    int from = members_pe(team->near, (team->near_rank + size - step) % size);
+    courier_send(&node.neighbours[members_rank(node.members, to)].address,
+                 parcel_tag(team, node.pe), file);
+    int received = courier_receive(parcel_tag(team, from));
+    if (!status) status = received < 0 ? SHMEMX_ERR_SYSTEM : accept(context, from, received);
     if (received >= 0) close(received);
   }
   return status;

@@ -2,34 +2,49 @@
 
 #include <unistd.h>
 
+#include "base/config.h"
 #include "base/log.h"
 #include "base/os.h"
-#include "runtime/launcher.h"
+#include "network/launcher.h"
 #include "runtime/placement.h"
 
 node_t node;
 
 static board_t *share_board(void) {
-  size_t size = sizeof(board_t) + (size_t)node.npes * sizeof(desk_t);
-  int file = node.pe == 0 ? os_shared_file(size) : courier_receive(0);
+  size_t size = sizeof(board_t) + (size_t)node.members.size * sizeof(desk_t);
+  bool is_first = node.pe == node.members.start;
+  int file = is_first ? os_shared_file(size) : courier_receive(0);
   if (file < 0) return NULL;
-  for (int pe = 1; node.pe == 0 && pe < node.npes; pe++)
-    courier_send(&node.neighbours[pe].address, 0, file);
+  for (int rank = 1; is_first && rank < node.members.size; rank++)
+    courier_send(&node.neighbours[rank].address, 0, file);
   board_t *board = os_map_shared(file, size, os_page_size(), NULL);
   close(file);
   return board;
 }
 
 /* PEs that the launcher left on the same cores divide them. */
-static void place(void) {
+static void place(const neighbour_t *machine, neighbour_t own) {
   int rank = 0;
   int sharers = 0;
-  for (int pe = 0; pe < node.npes; pe++) {
-    if (node.neighbours[pe].affinity != node.neighbours[node.pe].affinity) continue;
-    rank += pe < node.pe;
+  for (int i = 0; i < node.on_machine; i++) {
+    if (machine[i].affinity != own.affinity) continue;
+    rank += machine[i].pe < own.pe;
     sharers++;
   }
   placement_choose(rank, sharers);
+}
+
+/* Cuts the machine's PEs into evenly spaced runs, and keeps the one that holds this PE. */
+static void find_members(neighbour_t *machine) {
+  bool wants_mpi = false;
+  for (int i = 0; i < node.on_machine; i++) wants_mpi |= machine[i].wants_mpi;
+  int next = 0;
+  do {
+    node.neighbours = &machine[next];
+    node.members = (members_t){machine[next++].pe, 1, 1};
+    while (!wants_mpi && next < node.on_machine && members_extend(&node.members, machine[next].pe))
+      next++;
+  } while (!node_holds(node.pe));
 }
 
 bool node_connect(void) {
@@ -37,17 +52,18 @@ bool node_connect(void) {
   if (!launcher_start(&launch)) return false;
   node.pe = launch.pe;
   node.npes = launch.npes;
+  node.on_machine = launch.on_machine;
   log_set_pe(node.pe);
-  if (launch.on_node != launch.npes)
-    return fail_because(false, "the job spans several nodes, and this release runs on one");
-  if (launch.on_node > MOST_PES_ON_NODE)
+  if (node.on_machine > MOST_PES_ON_NODE)
     return fail_because(false, "a node holds %d PEs at most", MOST_PES_ON_NODE);
 
-  neighbour_t own = {.affinity = placement_affinity()};
-  node.neighbours = os_calloc((size_t)node.npes, sizeof own);
-  if (!node.neighbours || (node.npes > 1 && !courier_open(&own.address))) return false;
-  launcher_allgather(&own, node.neighbours, sizeof own);
-  place();
+  static neighbour_t machine[MOST_PES_ON_NODE];
+  neighbour_t own = {node.pe, config.transport == TRANSPORT_MPI, .affinity = placement_affinity()};
+  if (node.on_machine > 1 && !courier_open(&own.address)) return false;
+  launcher_gather_machine(&own, machine, sizeof own);
+  place(machine, own);
+  find_members(machine);
+  if (!node_is_whole_job() && !launcher_allows_threads()) return false;
   node.board = share_board();
   return node.board != NULL;
 }

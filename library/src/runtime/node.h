@@ -1,4 +1,5 @@
-/* The PEs of this node, and the board in shared memory on which they meet.
+/* The PEs of this node, and the board in shared memory on which they meet. A node is an evenly
+ * spaced run of a machine's PEs: usually all of them, and with ROCSHMEM_TRANSPORT=mpi just one.
  * The connection is made once, and outlasts shmem_finalize. */
 #ifndef RUNTIME_NODE_H
 #define RUNTIME_NODE_H
@@ -8,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/members.h"
 #include "runtime/courier.h"
 
 enum { NOTE_BYTES = 40, TEAM_SLOTS = 4096, MOST_PES_ON_NODE = 1024 };
@@ -29,6 +31,7 @@ typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_
 
 typedef struct {
   alignas(4096) _Atomic pe_state_t state;
+  _Atomic uint64_t gpu; /* a digest of its GPU's address, once that is open */
   slot_t slots[TEAM_SLOTS];
 } desk_t;
 
@@ -37,21 +40,32 @@ typedef struct {
   _Atomic uint32_t reported; /* an error has been printed */
   _Atomic uint32_t exiting;  /* PEs inside exit */
   _Atomic uint32_t flushed;  /* PEs that are ready for an early end */
+  _Atomic uint32_t told_of_mps;
   desk_t desks[];
 } board_t;
 
 typedef struct {
+  int pe;
+  int wants_mpi;
   courier_address_t address;
   uint64_t affinity; /* equal on PEs that may run on the same cores */
 } neighbour_t;
 
 typedef struct {
   int pe, npes;
-  board_t *board; /* NULL until connected */
-  neighbour_t *neighbours;
+  members_t members;
+  int on_machine;          /* PEs that share its cores, memory and GPUs */
+  board_t *board;          /* NULL until connected */
+  neighbour_t *neighbours; /* by rank */
 } node_t;
 
 extern node_t node;
+
+static inline bool node_holds(int pe) { return members_rank(node.members, pe) >= 0; }
+static inline bool node_is_whole_job(void) { return node.members.size == node.npes; }
+static inline desk_t *node_desk(int pe) {
+  return &node.board->desks[members_rank(node.members, pe)];
+}
 
 /* Collective over the job. False leaves a cause. */
 bool node_connect(void);

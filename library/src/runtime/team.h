@@ -4,21 +4,29 @@
 
 #include <shmemx.h>
 
+#include "network/bridge.h"
 #include "runtime/node.h"
 
-/* Splits only ever give evenly spaced PEs. */
-typedef struct {
-  int start, stride, size;
-} members_t;
+enum { RELAY_BYTES = 256 << 10 };
 
-typedef struct shmemi_team {
+typedef struct {
   members_t members;
   int rank;
-  uint64_t epoch;   /* of its latest exchange */
-  uint64_t skipped; /* a digest of the calls that have skipped their barrier */
-  slot_t **slots;   /* each member's, by rank */
+  members_t near; /* those on this node, in the team's order; the first is their leader */
+  int near_rank;
+  char *slots;         /* the leader's slot on the board */
+  ptrdiff_t slot_step; /* from one near member's to the next one's */
+  uint64_t epoch;      /* of its latest round on the board */
+  uint64_t skipped;    /* a digest of the calls that have skipped their barrier */
+
+  /* These three are NULL if the team lies within this node. */
+  bridge_t *bridge;
+  unsigned char *gathered; /* NOTE_BYTES from each member */
+  char *relay;             /* RELAY_BYTES through which the leader's data passes */
+
   uint32_t heaps_created;
   atomic_int references; /* its handle and its heaps */
+  atomic_bool is_whole;  /* all PEs have agreed on it */
   bool has_handle;
   shmem_team_config_t config;
 } team_t;
@@ -27,21 +35,21 @@ extern team_t *const team_world;
 extern team_t *const team_shared;
 extern team_t *const team_self;
 
-static inline int members_pe(members_t members, int rank) {
-  return members.start + rank * members.stride;
-}
-
-/* The rank of a PE, or -1. */
-int members_rank(members_t members, int pe);
-
 static inline int team_pe(const team_t *team, int rank) { return members_pe(team->members, rank); }
+
+/* A team has the same slot on all its PEs. Its handle is that number plus 1, for kernels too. */
+int team_slot(const team_t *team);
+/* The team in a slot, or NULL. */
+team_t *team_in_slot(uintptr_t slot);
+
+static inline shmem_team_t team_handle(const team_t *team) {
+  return team ? (shmem_team_t)((uintptr_t)team_slot(team) + 1) : SHMEM_TEAM_INVALID;
+}
 
 /* Sets up the three predefined teams, once. False leaves a cause. */
 bool teams_open(void);
 /* Forgets all others, after a barrier on the world. */
 void teams_close(void);
-
-bool team_is_valid(const team_t *team);
 
 /* Collective over parent. Each PE names, by ranks in parent, the team that it should be in.
  * Returns false on all if one cannot make its team. *made is NULL on PEs that are no member. */

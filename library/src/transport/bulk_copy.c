@@ -91,7 +91,7 @@ void bulk_copy(void *dest, const void *source, size_t size) {
   crew.unclaimed = crew.unfinished;
   start_round();
   copy_slices();
-  for (waiter_t waiter = {0}; crew.unfinished;) wait_step(&waiter);
+  for (waiter_t waiter = {.is_local = true}; crew.unfinished;) wait_step(&waiter);
   pthread_mutex_unlock(&crew.lock);
 }
 

@@ -6,16 +6,15 @@
 #include "transport/queue.h"
 #include "transport/transport.h"
 
-atomic_bool transport_is_busy;
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static queue_t *queue;
 static uint64_t *result; /* pinned, for the atomics' kernel to write */
 
-bool gpu_holds(const void *address) {
-  if (!gpu_is_open) return false;
+gpu_memory_t gpu_kind_of(const void *address) {
+  static const gpu_memory_t kinds[] = {GPU_UNKNOWN, GPU_PINNED, GPU_MANAGED, GPU_DEVICE};
+  if (!gpu_is_open) return GPU_UNKNOWN;
   const segment_t *segment = segment_find(address);
-  return segment ? segment->memory == SHMEMX_MEM_DEVICE : gpu_memory_kind(address) == GPU_DEVICE;
+  return segment ? kinds[segment->memory] : gpu_memory_kind(address);
 }
 
 int gpu_access_open(void) {
@@ -29,7 +28,7 @@ int gpu_access_open(void) {
 int gpu_access_put(void *dest, const void *source, size_t size) {
   pthread_mutex_lock(&lock);
   queue_send(queue, (endpoint_t){dest, ENGINE_GPU}, source, size);
-  transport_is_busy = true;
+  transport_pending |= PENDING_GPU;
   pthread_mutex_unlock(&lock);
   return SHMEMX_SUCCESS;
 }
@@ -37,7 +36,7 @@ int gpu_access_put(void *dest, const void *source, size_t size) {
 int gpu_access_drain(void) {
   pthread_mutex_lock(&lock);
   int status = queue ? queue_wait(queue) : SHMEMX_SUCCESS;
-  transport_is_busy = false;
+  transport_pending &= ~(unsigned)PENDING_GPU;
   pthread_mutex_unlock(&lock);
   return status;
 }

@@ -4,8 +4,9 @@
 
 #include "device/gpu.h"
 
-/* Whether a buffer of the program's is in device memory. */
-bool gpu_holds(const void *address);
+/* Where a buffer of the program's lies. */
+gpu_memory_t gpu_kind_of(const void *address);
+static inline bool gpu_holds(const void *address) { return gpu_kind_of(address) == GPU_DEVICE; }
 
 /* Needed before a put or an atomic. It may wait for running kernels, so it is not left until then.
  */

@@ -8,6 +8,7 @@
 #include "runtime/node.h"
 #include "runtime/own_gpu.h"
 #include "transport/bulk_copy.h"
+#include "transport/remote.h"
 #include "transport/transport.h"
 
 enum {
@@ -35,6 +36,7 @@ struct shmemi_queue {
 
   /* Around the host memory that copies under way will write. */
   extent_t put_writes, get_writes;
+  bool has_messages; /* puts that went to the MPI transport, which has a ring of its own */
   /* Regions that have passed for the GPU's memory or the host's. Asking the driver is slow, and
    * a stale entry only skips a check. */
   uintptr_t known[2][KNOWN_REGIONS];
@@ -111,7 +113,13 @@ static void extend(extent_t *extent, const void *address, size_t size) {
   extent->end = shmemi_max(extent->end, (uintptr_t)address + size);
 }
 
+static void finish_messages(queue_t *queue) {
+  if (queue->has_messages) remote_quiet();
+  queue->has_messages = false;
+}
+
 static void finish_all(queue_t *queue) {
+  finish_messages(queue);
   submit_batch(queue);
   ring_retire_all(&queue->ring);
   queue->put_writes = queue->get_writes = (extent_t){0};
@@ -128,9 +136,11 @@ static inline bool passes_for(queue_t *queue, const void *address, bool gpu_memo
   return true;
 }
 
-/* Sets *on_host unless only the GPU reaches the remote end. */
+/* Sets *on_host unless only the GPU reaches the remote end. If only messages do, the endpoint's
+ * address is NULL, and *place says where it is. */
 static inline int resolve(queue_t *queue, const void *remote, const void *buffer, size_t size,
-                          int pe, bool is_written, endpoint_t *endpoint, bool *on_host) {
+                          int pe, bool is_written, endpoint_t *endpoint, bool *on_host,
+                          place_t *place) {
   if (!buffer || !passes_for(queue, buffer, false))
     return fail_because(SHMEMX_ERR_INVALID, "%p is not host memory", buffer);
   if (pe == node.pe && !segment_find(remote)) {
@@ -140,12 +150,12 @@ static inline int resolve(queue_t *queue, const void *remote, const void *buffer
     *endpoint = (endpoint_t){(char *)remote, ENGINE_GPU};
     return SHMEMX_SUCCESS;
   }
-  place_t place;
-  if (!transport_try_locate(remote, size, pe, is_written, &place)) return SHMEMX_ERR_INVALID;
-  shmemx_mem_t memory = place.segment->memory;
+  if (!place_find(remote, size, pe, is_written ? ACCESS_WRITE : ACCESS_READ, place))
+    return SHMEMX_ERR_INVALID;
+  shmemx_mem_t memory = place->segment->memory;
   bool is_registered = memory == SHMEMX_MEM_PINNED && pe == node.pe && queue->ring.has_gpu;
   *endpoint = (endpoint_t){
-      place.address, memory >= SHMEMX_MEM_MANAGED || is_registered ? ENGINE_GPU : ENGINE_WORKER};
+      place->address, memory >= SHMEMX_MEM_MANAGED || is_registered ? ENGINE_GPU : ENGINE_WORKER};
   *on_host = memory != SHMEMX_MEM_DEVICE;
   return SHMEMX_SUCCESS;
 }
@@ -153,12 +163,18 @@ static inline int resolve(queue_t *queue, const void *remote, const void *buffer
 int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int pe) {
   endpoint_t dest;
   bool on_host = false;
-  int status = resolve(queue, remote, buffer, size, pe, true, &dest, &on_host);
+  place_t place;
+  int status = resolve(queue, remote, buffer, size, pe, true, &dest, &on_host, &place);
   if (status) return status;
   /* The source is read now, and gets are delivered late. Either could overtake an earlier copy. */
   if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size) ||
       (on_host && touches(queue->get_writes, dest.address, size)))
     finish_all(queue);
+  if (!dest.address) {
+    queue->has_messages = true;
+    remote_put(place, buffer, size);
+    return SHMEMX_SUCCESS;
+  }
   if (on_host) extend(&queue->put_writes, dest.address, size);
 
   if (size > queue->piece_bytes)
@@ -173,8 +189,15 @@ int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int
 int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int pe) {
   endpoint_t source;
   bool on_host = false;
-  int status = resolve(queue, remote, buffer, size, pe, false, &source, &on_host);
+  place_t place;
+  int status = resolve(queue, remote, buffer, size, pe, false, &source, &on_host, &place);
   if (status) return status;
+  if (!source.address) {
+    if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size))
+      finish_all(queue);
+    remote_get(place, buffer, size, true);
+    return SHMEMX_SUCCESS;
+  }
   if (on_host && touches(queue->get_writes, source.address, size)) finish_all(queue);
   extend(&queue->get_writes, buffer, size);
 
@@ -190,6 +213,7 @@ int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int
 /* The stream cannot wait for the worker, so the caller does. */
 int queue_flush(queue_t *queue) {
   submit_batch(queue);
+  finish_messages(queue);
   ring_await_worker(&queue->ring);
   return queue->ring.error ? fail_because(queue->ring.error, "%s", queue->ring.cause)
                            : SHMEMX_SUCCESS;
@@ -197,6 +221,7 @@ int queue_flush(queue_t *queue) {
 
 int queue_wait(queue_t *queue) {
   submit_batch(queue);
+  finish_messages(queue);
   queue->put_writes = queue->get_writes = (extent_t){0};
   return ring_drain(&queue->ring);
 }

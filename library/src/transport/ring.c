@@ -71,13 +71,14 @@ static void deliver(const transfer_t *transfer) {
 }
 
 static void await_worker_up_to(ring_t *ring, uint32_t count) {
-  for (waiter_t waiter = {0}; (int32_t)(ring->finished - count) < 0;) wait_step(&waiter);
+  for (waiter_t waiter = {.is_local = true}; (int32_t)(ring->finished - count) < 0;)
+    wait_step(&waiter);
 }
 
 void ring_await_worker(ring_t *ring) { await_worker_up_to(ring, ring->posted); }
 
 static void await_event(ring_t *ring, gpu_event_t event) {
-  waiter_t waiter = {0};
+  waiter_t waiter = {.is_local = true};
   for (bool reached = false; !reached;) {
     note_error(ring, gpu_event_query(event, &reached));
     if (!reached) wait_step(&waiter);

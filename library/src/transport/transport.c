@@ -1,90 +1,33 @@
-/* Finds a PE's copy of an address, and chooses the way to it. */
+/* Chooses the way to a PE's copy: loads and stores, the GPU's copies, or messages. */
 #include "transport/transport.h"
 
+#include <pthread.h>
+
 #include "runtime/ending.h"
-#include "runtime/node.h"
 #include "transport/gpu_access.h"
+#include "transport/messages.h"
+#include "transport/remote.h"
 
-static bool check_pe(int pe) {
-  if (!shortcuts.npes)
-    return fail_because(false, "the library is not initialized; call shmem_init first");
-  return (unsigned)pe < shortcuts.npes ||
-         fail_because(false, "there is no PE %d; the PEs are numbered from 0 to %d", pe,
-                      node.npes - 1);
-}
-
-bool transport_try_locate(const void *address, size_t size, int pe, bool is_written,
-                          place_t *place) {
-  if (!check_pe(pe)) return false;
-  const segment_t *segment = segment_find(address);
-  if (!segment)
-    return fail_because(
-        false, "the address %p is not symmetric: it is neither in a heap nor a static variable",
-        address);
-  size_t offset = (size_t)((const char *)address - segment->base);
-  if (size > segment->size - offset)
-    return fail_because(false, "%zu bytes at %p run past the end of symmetric memory", size,
-                        address);
-  if (segment->read_only && is_written)
-    return fail_because(false, "the address %p is that of a constant", address);
-
-  char *base = segment->read_only ? segment->base : segment->peers[pe];
-  if (!base)
-    return fail_because(false, "the address %p is in the heap of a team that PE %d is not in",
-                        address, pe);
-  *place = (place_t){base + offset, segment};
-  return true;
-}
-
-place_t transport_locate(const char *routine, const void *address, size_t size, int pe,
-                         bool is_written) {
-  place_t place;
-  if (!transport_try_locate(address, size, pe, is_written, &place))
-    job_fail(routine, "%s", failure_cause());
-  return place;
-}
-
-static bool is_on_device(place_t place) { return place.segment->memory == SHMEMX_MEM_DEVICE; }
-
-const void *transport_view(const char *routine, const void *address, size_t size, int pe) {
-  char *mapped;
-  if (segment_shortcut(address, size, pe, &mapped)) return mapped;
-  place_t place = transport_locate(routine, address, size, pe, false);
-  return is_on_device(place) ? NULL : place.address;
-}
+void (*transport_await_kernels)(void);
 
 static void require(const char *routine, int status) {
   if (status) job_fail(routine, "%s", failure_cause());
 }
 
-void transport_require_pe(const char *routine, int pe) { require(routine, !check_pe(pe)); }
-
-void transport_put_slowly(const char *routine, void *dest, const void *source, size_t size,
-                          int pe) {
-  if (!size) {
-    transport_require_pe(routine, pe);
-    return;
-  }
-  place_t place = transport_locate(routine, dest, size, pe, true);
-  if (gpu_holds(source))
-    require(routine, gpu_access_copy(place.address, source, size));
-  else if (is_on_device(place))
-    require(routine, gpu_access_put(place.address, source, size));
-  else
-    copy_once(place.address, source, size);
+place_t transport_locate(const char *routine, const void *address, size_t size, int pe,
+                         access_t access) {
+  place_t place;
+  require(routine, !place_find(address, size, pe, access, &place));
+  return place;
 }
 
-void transport_get_slowly(const char *routine, void *dest, const void *source, size_t size,
-                          int pe) {
-  if (!size) {
-    transport_require_pe(routine, pe);
-    return;
-  }
-  place_t place = transport_locate(routine, source, size, pe, false);
-  if (is_on_device(place) || gpu_holds(dest))
-    require(routine, gpu_access_copy(dest, place.address, size));
-  else
-    copy_once(dest, place.address, size);
+void transport_require_pe(const char *routine, int pe) { require(routine, !place_check_pe(pe)); }
+
+const void *transport_view(const char *routine, const void *address, size_t size, int pe) {
+  char *mapped;
+  if (segment_shortcut(address, size, pe, &mapped)) return mapped;
+  place_t place = transport_locate(routine, address, size, pe, ACCESS_READ);
+  return place.segment->memory == SHMEMX_MEM_DEVICE ? NULL : place.address;
 }
 
 void transport_copy(const char *routine, void *dest, const void *source, size_t size) {
@@ -94,63 +37,94 @@ void transport_copy(const char *routine, void *dest, const void *source, size_t 
     copy_once(dest, source, size);
 }
 
-uint64_t transport_atomic_slowly(const char *routine, const void *word, atomic_t atomic, int pe) {
-  place_t place = transport_locate(routine, word, atomic.width, pe, atomic.op != ATOMIC_FETCH);
+/* MPI is only ever given plain host memory. */
+static void bounce(const char *routine, place_t place, char *buffer, size_t size, bool is_put) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static char plain[BOUNCE_BYTES];
+  pthread_mutex_lock(&lock);
+  for (size_t done = 0; done < size; done += BOUNCE_BYTES, place.offset += BOUNCE_BYTES) {
+    size_t part = shmemi_min(BOUNCE_BYTES, size - done);
+    if (is_put) {
+      transport_copy(routine, plain, buffer + done, part);
+      remote_put(place, plain, part);
+    } else {
+      remote_get(place, plain, part, true);
+      transport_copy(routine, buffer + done, plain, part);
+    }
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+void transport_put_slowly(const char *routine, void *dest, const void *source, size_t size,
+                          int pe) {
+  if (!size) {
+    transport_require_pe(routine, pe);
+    return;
+  }
+  place_t place = transport_locate(routine, dest, size, pe, ACCESS_WRITE);
+  gpu_memory_t kind = gpu_kind_of(source);
+  if (!place.address && kind >= GPU_MANAGED)
+    bounce(routine, place, (char *)source, size, true);
+  else if (!place.address)
+    remote_put(place, source, size);
+  else
+    require(routine, kind == GPU_DEVICE ? gpu_access_copy(place.address, source, size)
+                                        : place_write(place, source, size));
+}
+
+static void get(const char *routine, void *dest, const void *source, size_t size, int pe,
+                bool waits) {
+  if (!size) {
+    transport_require_pe(routine, pe);
+    return;
+  }
+  place_t place = transport_locate(routine, source, size, pe, ACCESS_READ);
+  gpu_memory_t kind = gpu_kind_of(dest);
+  if (!place.address && kind >= GPU_MANAGED)
+    bounce(routine, place, dest, size, false);
+  else if (!place.address)
+    remote_get(place, dest, size, waits);
+  else
+    require(routine, kind == GPU_DEVICE ? gpu_access_copy(dest, place.address, size)
+                                        : place_read(place, dest, size));
+}
+
+void transport_get_slowly(const char *routine, void *dest, const void *source, size_t size,
+                          int pe) {
+  get(routine, dest, source, size, pe, true);
+}
+
+void transport_start_get_slowly(const char *routine, void *dest, const void *source, size_t size,
+                                int pe) {
+  get(routine, dest, source, size, pe, false);
+}
+
+static uint64_t update(const char *routine, const void *word, atomic_t atomic, int pe, bool waits) {
+  place_t place = transport_locate(routine, word, atomic.width, pe,
+                                   atomic.op == ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
-  if (!is_on_device(place)) return atomic_apply(place.address, atomic);
-  require(routine, gpu_access_atomic(place.address, atomic, &before));
+  if (place.address)
+    require(routine, place_update(place, atomic, &before));
+  else if (waits)
+    before = remote_fetch(place, atomic);
+  else
+    remote_post(place, atomic);
   return before;
 }
 
-void transport_drain(const char *routine) { require(routine, gpu_access_drain()); }
-
-void transport_close(void) { gpu_access_close(); }
-
-/* The PE's copy of the first of the blocks, if loads and stores reach them all and the buffer. */
-static char *reach_strided(const char *routine, const void *first, ptrdiff_t stride,
-                           strides_t strides, const void *buffer, int pe, bool is_written) {
-  ptrdiff_t last;
-  size_t extent;
-  if (strides.count > PTRDIFF_MAX ||
-      __builtin_mul_overflow((ptrdiff_t)strides.count - 1, stride, &last) ||
-      __builtin_add_overflow(last < 0 ? -(size_t)last : (size_t)last, strides.size, &extent))
-    job_fail(routine, "the strides and counts are larger than memory");
-  ptrdiff_t lowest = last < 0 ? last : 0;
-  place_t place = transport_locate(routine, (const char *)first + lowest, extent, pe, is_written);
-  return is_on_device(place) || gpu_holds(buffer) ? NULL : place.address - lowest;
+uint64_t transport_atomic_slowly(const char *routine, const void *word, atomic_t atomic, int pe) {
+  return update(routine, word, atomic, pe, true);
 }
 
-ALWAYS_INLINE void copy_blocks(char *dest, const char *source, strides_t strides, size_t size) {
-  for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
-    copy_once(dest + i * strides.dest_stride, source + i * strides.source_stride, size);
+void transport_post_slowly(const char *routine, void *word, atomic_t atomic, int pe) {
+  update(routine, word, atomic, pe, false);
 }
 
-static void copy_strided(char *dest, const char *source, strides_t strides) {
-  if (strides.size == sizeof(uint64_t))
-    copy_blocks(dest, source, strides, sizeof(uint64_t));
-  else if (strides.size == sizeof(uint32_t))
-    copy_blocks(dest, source, strides, sizeof(uint32_t));
-  else
-    copy_blocks(dest, source, strides, strides.size);
-}
-
-void transport_put_strided(const char *routine, void *dest, const void *source, strides_t strides,
-                           int pe) {
-  if (!strides.size || !strides.count) return;
-  char *mapped = reach_strided(routine, dest, strides.dest_stride, strides, source, pe, true);
-  if (mapped) copy_strided(mapped, source, strides);
-  for (ptrdiff_t i = 0; !mapped && i < (ptrdiff_t)strides.count; i++)
-    transport_put_slowly(routine, (char *)dest + i * strides.dest_stride,
-                         (const char *)source + i * strides.source_stride, strides.size, pe);
-}
-
-void transport_get_strided(const char *routine, void *dest, const void *source, strides_t strides,
-                           int pe) {
-  if (!strides.size || !strides.count) return;
-  const char *mapped =
-      reach_strided(routine, source, strides.source_stride, strides, dest, pe, false);
-  if (mapped) copy_strided(dest, mapped, strides);
-  for (ptrdiff_t i = 0; !mapped && i < (ptrdiff_t)strides.count; i++)
-    transport_get_slowly(routine, (char *)dest + i * strides.dest_stride,
-                         (const char *)source + i * strides.source_stride, strides.size, pe);
+void transport_drain(const char *routine, unsigned ways) {
+  if (ways & PENDING_KERNELS) {
+    transport_await_kernels();
+    ways = transport_pending;
+  }
+  if (ways & PENDING_GPU) require(routine, gpu_access_drain());
+  if (ways & (PENDING_NEAR | PENDING_FAR)) remote_quiet();
 }

@@ -1,4 +1,4 @@
-#include "runtime/launcher.h"
+#include "network/launcher.h"
 
 #include <mpi.h>
 #include <shmem.h>
@@ -8,10 +8,42 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/wait.h"
+#include "network/comms.h"
 
 static pid_t starter; /* the process that started MPI through this file, or 0 */
 static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi;
-static MPI_Comm job_comm = MPI_COMM_NULL;
+static MPI_Comm machine = MPI_COMM_NULL;
+
+comms_t comms;
+
+static atomic_int inside;
+static atomic_bool is_closed;
+static _Thread_local bool has_closed;
+
+void gate_enter(void) {
+  inside++;
+  if (!is_closed) return;
+  inside--;
+  while (!has_closed) pause();
+  log_line("exit", "other nodes are out of reach in an exit handler that is older than shmem_init");
+  _exit(1);
+}
+
+void gate_leave(void) { inside--; }
+
+bool launcher_is_closed(void) { return is_closed; }
+
+/* Returns false if some thread stays inside MPI. */
+static bool close_gate_and_finalize(void) {
+  enum { PATIENCE_NS = 1000000000, STEP_NS = 100000 };
+  has_closed = is_closed = true;
+  for (uint64_t deadline = clock_ns() + PATIENCE_NS; inside; sleep_ns(STEP_NS))
+    if (clock_ns() > deadline) return false;
+  if (comms.before_finalize) comms.before_finalize();
+  PMPI_Finalize();
+  return true;
+}
 
 static bool is_running(void) {
   int started;
@@ -25,7 +57,7 @@ static bool is_running(void) {
 static void finalize_at_exit(void) {
   if (starter != getpid() || program_mpi == IN_USE || !is_running()) return;
   fflush(NULL);
-  PMPI_Finalize();
+  close_gate_and_finalize();
 }
 
 static int start_mpi(int *argc, char ***argv) {
@@ -43,7 +75,7 @@ static bool was_launched(void) {
 
 bool launcher_start(launch_t *launch) {
   int finished;
-  *launch = (launch_t){.npes = 1, .on_node = 1};
+  *launch = (launch_t){.npes = 1, .on_machine = 1};
   if (!was_launched() && !is_running()) return true;
   PMPI_Finalized(&finished);
   if (finished)
@@ -51,30 +83,38 @@ bool launcher_start(launch_t *launch) {
                         "MPI has been finalized; link -lslabshmem before -lmpi, as oshcc does");
   if (start_mpi(NULL, NULL) != MPI_SUCCESS) return fail_because(false, "MPI did not start");
 
-  MPI_Comm node;
-  PMPI_Comm_dup(MPI_COMM_WORLD, &job_comm);
-  PMPI_Comm_set_errhandler(job_comm, MPI_ERRORS_ARE_FATAL);
-  PMPI_Comm_rank(job_comm, &launch->pe);
-  PMPI_Comm_size(job_comm, &launch->npes);
-  PMPI_Comm_split_type(job_comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  PMPI_Comm_size(node, &launch->on_node);
-  PMPI_Comm_free(&node);
+  MPI_Comm *own[] = {&comms.teams, &comms.data, &comms.alarm};
+  for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
+    PMPI_Comm_dup(MPI_COMM_WORLD, own[i]);
+    PMPI_Comm_set_errhandler(*own[i], MPI_ERRORS_ARE_FATAL);
+  }
+  PMPI_Comm_rank(comms.teams, &launch->pe);
+  PMPI_Comm_size(comms.teams, &launch->npes);
+  PMPI_Comm_split_type(comms.teams, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+  PMPI_Comm_size(machine, &launch->on_machine);
   return true;
 }
 
-void launcher_allgather(const void *own, void *all, size_t size) {
-  if (job_comm == MPI_COMM_NULL)
+void launcher_gather_machine(const void *own, void *all, size_t size) {
+  if (machine == MPI_COMM_NULL)
     memcpy(all, own, size);
   else
-    PMPI_Allgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, job_comm);
+    PMPI_Allgather(own, (int)size, MPI_BYTE, all, (int)size, MPI_BYTE, machine);
+}
+
+bool launcher_allows_threads(void) {
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
+  return level == MPI_THREAD_MULTIPLE ||
+         fail_because(
+             false,
+             "MPI runs without MPI_THREAD_MULTIPLE; link -lslabshmem before -lmpi, as oshcc does");
 }
 
 void launcher_leave(bool all_are_leaving) {
   if (!is_running()) return;
   /* A program that uses MPI may be inside it on another thread, where finalizing would hang. */
-  if (all_are_leaving && starter && program_mpi != IN_USE)
-    PMPI_Finalize();
-  else
+  if (!all_are_leaving || !starter || program_mpi == IN_USE || !close_gate_and_finalize())
     PMPI_Abort(MPI_COMM_WORLD, 0);
 }
 
@@ -95,7 +135,7 @@ INTERPOSED int MPI_Init(int *argc, char ***argv) {
 
 INTERPOSED int MPI_Finalize(void) {
   program_mpi = FINISHED;
-  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : PMPI_Finalize();
+  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : !close_gate_and_finalize();
 }
 
 INTERPOSED int MPI_Finalized(int *flag) {

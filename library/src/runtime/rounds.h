@@ -1,0 +1,25 @@
+/* A round among a team's PEs on this node. Each posts one cache line and reads the others', so
+ * comparing their calls and arguments costs nothing more. */
+#ifndef RUNTIME_ROUNDS_H
+#define RUNTIME_ROUNDS_H
+
+#include "runtime/call.h"
+#include "runtime/team.h"
+
+/* Ends the job if the PEs are in different calls. size is at most NOTE_BYTES. */
+void round_meet(team_t *team, call_t call, const void *data, size_t size);
+
+/* What a near member posted. It can be read until the team's next round. */
+const void *round_data(const team_t *team, int near_rank);
+
+/* A team's last round. Nothing rides in it, so each slot is free as soon as its PE is through. */
+void round_part(team_t *team);
+
+/* The last epoch that this PE's slot has seen, in any team. */
+uint64_t round_last_epoch(const team_t *team);
+
+/* Ends the job over a PE whose call or skipped allocations differ from this one's. */
+_Noreturn void round_refuse(call_t call, int pe, uint64_t their_identity,
+                            const char *their_routine);
+
+#endif

@@ -1,0 +1,78 @@
+/* A PE's copy of some symmetric bytes: finding it, and using it where it is mapped here. */
+#ifndef TRANSPORT_PLACE_H
+#define TRANSPORT_PLACE_H
+
+#include <string.h>
+
+#include "device/gpu.h"
+#include "memory/segment.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+typedef struct {
+  char *address; /* NULL if only messages reach it */
+  const segment_t *segment;
+  size_t offset;
+  int pe;
+} place_t;
+
+typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE } access_t;
+
+/* These return false, with a cause, for a bad request. */
+bool place_check_pe(int pe);
+bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place);
+
+/* Between a mapped place and a buffer in host memory. These return a status. */
+int place_read(place_t place, void *dest, size_t size);
+int place_write(place_t place, const void *source, size_t size);
+int place_update(place_t place, atomic_t atomic, uint64_t *before);
+
+/* The ways by which operations of this PE may still be travelling. */
+enum {
+  PENDING_GPU = 1,
+  PENDING_NEAR = 2, /* messages to PEs that stores reach too, and could overtake them */
+  PENDING_FAR = 4,
+  PENDING_KERNELS = 8 /* requests that kernels have left for the host */
+};
+extern atomic_uint transport_pending __attribute__((visibility("hidden")));
+
+/* memcpy may store a word twice, which would raise a flag again after its reader has lowered it. */
+ALWAYS_INLINE void copy_once(void *dest, const void *source, size_t size) {
+  if (size == 8)
+    memcpy(dest, source, 8);
+  else if (size == 4)
+    memcpy(dest, source, 4);
+  else if (size == 2)
+    memcpy(dest, source, 2);
+  else if (size == 1)
+    memcpy(dest, source, 1);
+  else
+    memmove(dest, source, size);
+}
+
+#define APPLY_ATOMIC(type, word, atomic)                                                          \
+  do {                                                                                            \
+    type *at = (word);                                                                            \
+    type value = (type)(atomic).value;                                                            \
+    type expected = (type)(atomic).expected;                                                      \
+    switch ((atomic).op) {                                                                        \
+      case ATOMIC_FETCH: return __atomic_load_n(at, __ATOMIC_ACQUIRE);                            \
+      case ATOMIC_SET: __atomic_store_n(at, value, __ATOMIC_RELEASE); return 0;                   \
+      case ATOMIC_SWAP: return __atomic_exchange_n(at, value, __ATOMIC_ACQ_REL);                  \
+      case ATOMIC_ADD: return __atomic_fetch_add(at, value, __ATOMIC_ACQ_REL);                    \
+      case ATOMIC_AND: return __atomic_fetch_and(at, value, __ATOMIC_ACQ_REL);                    \
+      case ATOMIC_OR: return __atomic_fetch_or(at, value, __ATOMIC_ACQ_REL);                      \
+      case ATOMIC_XOR: return __atomic_fetch_xor(at, value, __ATOMIC_ACQ_REL);                    \
+      case ATOMIC_COMPARE_SWAP: break;                                                            \
+    }                                                                                             \
+    __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
+    return expected;                                                                              \
+  } while (0)
+
+/* These return the word as it was. */
+ALWAYS_INLINE uint64_t atomic_apply(void *word, atomic_t atomic) {
+  if (atomic.width == sizeof(uint32_t)) APPLY_ATOMIC(uint32_t, word, atomic);
+  APPLY_ATOMIC(uint64_t, word, atomic);
+}
+
+#endif
