@@ -3,6 +3,9 @@
 set(oshrun ${PROJECT_BINARY_DIR}/bin/oshrun)
 set(over_tcp ROCSHMEM_TRANSPORT=mpi OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo)
 
+add_library(slabshmem_headers INTERFACE)
+target_include_directories(slabshmem_headers INTERFACE ${PROJECT_SOURCE_DIR}/include/shmem)
+
 # An executable from C, C++ and GPU sources. It is left out if the build cannot compile it.
 function(add_program name)
   set(sources)
@@ -14,8 +17,8 @@ function(add_program name)
       endif()
       list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem= OUTPUT_VARIABLE mpi_flags)
       string(REPLACE "=" ";" mpi_flags "${mpi_flags}")
-      gpu_object(source ${source} FLAGS -I${PROJECT_SOURCE_DIR}/examples ${mpi_flags})
-      list(APPEND libraries gpu_runtime stdc++)
+      gpu_object(source ${source} FLAGS -I${PROJECT_SOURCE_DIR}/examples ${mpi_flags} ${gpu_lambda_flag})
+      list(APPEND libraries gpu_runtime MPI::MPI_C stdc++)
     endif()
     list(APPEND sources ${source})
   endforeach()

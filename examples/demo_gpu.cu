@@ -23,10 +23,7 @@ __global__ void sum_and_free(shmemx_slab_t slab, int **buffers, int *sums) {
 }
 
 int main() {
-  if (!has_gpu()) {
-    puts("skipped: there is no GPU");
-    return 77;
-  }
+  if (!has_gpu()) return report_no_gpu();
   shmemx_heap_t heap;
   shmemx_slab_t slab;
   shmemx_queue_t queue;

@@ -77,10 +77,7 @@ std::vector<std::vector<unsigned>> evolve_on_cpu() {
 }
 
 int main() {
-  if (!has_gpu()) {
-    puts("skipped: there is no GPU");
-    return 77;
-  }
+  if (!has_gpu()) return report_no_gpu();
   shmemx_heap_t heap;
   shmemx_slab_t slab;
   shmemx_queue_t queue;

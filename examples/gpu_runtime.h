@@ -22,6 +22,22 @@ inline void gpu_require(GPU(Error_t) error, const char *call) {
   exit(1);
 }
 
+inline int gpu_compute_units() {
+  int count = 0;
+#ifdef __HIP__
+  GPU_CALL(DeviceGetAttribute(&count, hipDeviceAttributeMultiprocessorCount, 0));
+#else
+  GPU_CALL(DeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0));
+#endif
+  return count;
+}
+
+// Returns the status that tells a test runner so.
+inline int report_no_gpu() {
+  puts("skipped: there is no GPU");
+  return 77;
+}
+
 inline bool has_gpu() {
   int count = 0;
   return GPU(GetDeviceCount)(&count) == GPU(Success) && count > 0;

@@ -1,12 +1,13 @@
-/* Allocation inside kernels, and on CPU threads. Header-only: it needs no relocatable device code.
- * See docs/kernels.md. Every allocation gives NULL for size 0, and when there is no room. */
+/* Allocation and communication inside kernels, and on CPU threads. See docs/kernels.md.
+ * Header-only: it needs no relocatable device code. Every allocation gives NULL for size 0, and
+ * when there is no room. */
 #ifndef SHMEMI_SHMEMX_DEVICE_H
 #define SHMEMI_SHMEMX_DEVICE_H
 
 #include "shmemx.h"
-#include "slabshmem/notifier.h"
+#include "slabshmem/kernel_routines.h"
 #include "slabshmem/pool.h"
-#include "slabshmem/slab.h"
+#include "slabshmem/slab_team.h"
 
 /* Any GPU thread, divergent or not; any CPU thread on a slab that is not in device memory. */
 
@@ -59,6 +60,20 @@ SHMEMI_INLINE void *shmemx_slab_malloc_block(shmemx_slab_t slab, size_t size) {
 SHMEMI_INLINE void shmemx_slab_free_block(shmemx_slab_t slab, void *ptr) {
   shmemi_block_sync();
   if (shmemi_shape().thread == 0) shmemi_slab_give_back(slab, 1, ptr);
+}
+
+/* One block on each PE of the heap's team calls, and all get the same symmetric object. NULL on all
+ * if any slab has no room, or if the sizes differ. A slab has one team call under way at a time. */
+SHMEMI_INLINE void *shmemx_slab_team_malloc_block(shmemx_slab_t slab, size_t size) {
+  const shmemi_call_t call = {"shmemx_slab_team_malloc_block", SHMEMI_BY_BLOCK};
+  return shmemi_notify_block(shmemi_scope_leads(call.scope) ? shmemi_team_allocate(call, slab, size)
+                                                            : NULL);
+}
+
+/* It waits until all PEs are done with the object. NULL takes no barrier. */
+SHMEMI_INLINE void shmemx_slab_team_free_block(shmemx_slab_t slab, void *ptr) {
+  const shmemi_call_t call = {"shmemx_slab_team_free_block", SHMEMI_BY_BLOCK};
+  if (shmemi_scope_leads(call.scope) && ptr) shmemi_team_give_back(call, slab, ptr);
 }
 
 /* The low-latency pool. All threads of the block call this, and then any of them the others.

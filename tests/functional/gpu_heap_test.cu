@@ -22,12 +22,11 @@ void check_counts(const int *words, size_t count, int first) {
 }  // namespace
 
 CASE(kernels_reach_every_kind_of_memory_under_every_strategy) {
+  require_gpu();
   for (shmemx_mem_t memory : {SHMEMX_MEM_PINNED, SHMEMX_MEM_MANAGED, SHMEMX_MEM_DEVICE}) {
     for (const char *strategy : {"single", "pow2bins", "dlmalloc", "pinned"}) {
       if (memory == SHMEMX_MEM_DEVICE && strcmp(strategy, "pinned") == 0) continue;
-      shmemx_heap_t heap =
-          make_heap(memory == SHMEMX_MEM_MANAGED ? SHMEMX_TEAM_SELF : SHMEM_TEAM_WORLD, memory,
-                    16 * MIB, strategy);
+      shmemx_heap_t heap = make_heap_with(SHMEM_TEAM_WORLD, memory, 16 * MIB, strategy);
       for (size_t count : {size_t{10}, size_t{1500}, size_t{100000}}) {
         auto *words = static_cast<int *>(shmemx_heap_malloc(heap, count * sizeof(int)));
         void *neighbour = shmemx_heap_malloc(heap, 100);

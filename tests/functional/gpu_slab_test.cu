@@ -76,10 +76,7 @@ TEST_F(Memory, KernelRefusesASlabInPlainHostMemory) {
 
 int main(int argc, char **argv) {
   testing::InitGoogleTest(&argc, argv);
-  if (!has_gpu()) {
-    puts("skipped: there is no GPU");
-    return 77;
-  }
+  if (!has_gpu()) return report_no_gpu();
   shmem_init();
   int status = RUN_ALL_TESTS();
   shmem_finalize();

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -70,6 +71,11 @@ size_t process_figure(const char *name) {
   fclose(status);
   CHECK(figure != SIZE_MAX);
   return figure;
+}
+
+bool is_in_library(const void *code) {
+  Dl_info object;
+  return dladdr(code, &object) && strstr(object.dli_fname, "libslabshmem");
 }
 
 bool is_near(int pe) {

@@ -30,6 +30,9 @@ void fill(void *bytes, size_t size, uint64_t tag);
 bool is_filled(const void *bytes, size_t size, uint64_t tag);
 /* A figure of /proc/self/status in bytes, such as "VmLck". */
 size_t process_figure(const char *name);
+/* Whether code at this address is the library's own. It allocates nothing. */
+bool is_in_library(const void *code);
+
 /* Whether loads and stores reach a PE. */
 bool is_near(int pe);
 

@@ -37,7 +37,9 @@ struct Job {
 // `before` holds variables, or a command that sets a limit and runs the rest.
 inline Job run(const std::string &program, const std::string &scenario, int pes = 2,
                const std::string &before = "") {
-  return Job(before + " timeout 60 " OSHRUN " -np " + std::to_string(pes) + " " PROGRAMS "/" +
+  const char *hosts = getenv("TWO_HOSTS");  // a wrapper for the launcher
+  return Job(before + " timeout 100 " + (hosts ? hosts : "") + " " OSHRUN +
+             (hosts ? " --map-by node" : "") + " -np " + std::to_string(pes) + " " PROGRAMS "/" +
              program + " " + scenario);
 }
 

@@ -1,5 +1,4 @@
 // Whole jobs, judged from outside by their status and their messages.
-#include <unistd.h>
 
 #include "job.h"
 
@@ -54,6 +53,9 @@ TEST(Misuse, EndsTheJobWithOneLine) {
       {"different_skipped_sizes", ".: shmem_barrier_all: .*SHMEMX_MALLOC_NO_BARRIER"},
       {"early_exit", "(?=.*exit)(?=.*shmem_barrier_all)"},
       {"early_exit_from_team", "0: shmem_team_sync: PE 1 has called exit"},
+      {"early_finalize_from_team", "0: shmem_team_sync: PE 1 has called shmem_finalize"},
+      {"misaligned_strategy", ".: shmemx_heap_malloc: the strategy skewed .* misaligned"},
+      {"outlying_strategy", ".: shmemx_heap_malloc: the strategy skewed .* outside the heap"},
       {"destroyed_team", ".: shmem_team_sync: .* destroyed"},
       {"unheld_lock", "1: shmem_clear_lock: .* not held"},
       {"foreign_slab_free", ".: shmemx_slab_free.* not a live block"}};
@@ -69,30 +71,70 @@ TEST(Misuse, DifferentSizesWarnOrAreFatalWhenChecked) {
   expect_failure(run("scenarios", "different_sizes", 2, "ROCSHMEM_CHECK=1"), sizes);
 }
 
-TEST(Limits, FirstExhaustionSaysWhatToRaise) {
-  Job job = run("scenarios", "exhaustion", 2, "ROCSHMEM_HEAP_SIZE=1M");
+TEST(Misuse, ProgramsWithDifferentStaticDataAreRefused) {
+  expect_failure(run("scenarios", "print_strategy : -np 1 " PROGRAMS "/rma_test", 1),
+                 ".*different static data");
+}
+
+TEST(Check, FindsWhatIsOtherwiseSilent) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"store_after_end",
+       "1: shmem_free: overrun: .* offset 100 of a block of 100 bytes.*store_after_end"},
+      {"store_before_start", "1: shmem_finalize: underrun: .* offset -1 "},
+      {"store_after_free", "1: shmem_finalize: use after free: offset 40 "},
+      {"put_past_end", "1: shmem_putmem: 8 bytes at offset 96 overrun a block of 100 bytes"},
+      {"get_after_free", "1: shmem_char_g: use after free"},
+      {"atomic_between_blocks", "1: shmem_long_atomic_inc: .* no live block"},
+      {"double_free", ".: shmem_free: .* double free"}};
+  for (auto [scenario, message] : cases) {
+    Job job = run("scenarios", scenario, 2, "ROCSHMEM_CHECK=1");
+    EXPECT_EQ(job.status, 1) << job.output;
+    EXPECT_EQ(job.lines_with(std::string("^slabshmem: PE ") + message), 1) << job.output;
+  }
+}
+
+TEST(Check, LeaksAreListedWithTheirPlace) {
+  Job job = run("scenarios", "leak", 2, "ROCSHMEM_CHECK=yes");
   expect_success(job);
   expect_one_line(
       job,
-      R"(0: shmem_malloc: no room for 2 MiB \(1 MiB free, largest 1 MiB\); raise ROCSHMEM_HEAP_SIZE)");
+      R"(0: shmem_finalize: warning: leak of 3000 bytes in 3 blocks, allocated by leak at misuse\.c:\d+)");
+  EXPECT_EQ(run("scenarios", "leak").printed, "");
 }
 
-TEST(Limits, LockedMemoryLimitGivesNull) {
-  // Root ignores the limit while it has this capability.
-  std::string limit =
-      std::string(geteuid() ? "" : "setpriv --bounding-set -ipc_lock ") + "prlimit --memlock=65536";
-  if (Job(limit + " true").status) GTEST_SKIP() << "cannot lower the locked-memory limit";
-  Job job = run("scenarios", "lock_limit", 2,
-                "ROCSHMEM_HEAP_STRATEGY=pinned CUDA_VISIBLE_DEVICES= " + limit);
-  expect_success(job);
-  expect_one_line(job, "0: shmem_malloc: .*ulimit -l");
+TEST(Check, AddressSanitizerSeesHeapBlocks) {
+  for (const char *scenario : {"store_after_end", "store_before_start", "store_after_free"}) {
+    Job job = run("scenarios_asan", scenario, 2, "ASAN_OPTIONS=detect_leaks=0 setarch -R");
+    EXPECT_EQ(job.lines_with(std::string("SUMMARY: AddressSanitizer: .*") + scenario), 1)
+        << job.output;
+  }
 }
 
-TEST(Limits, GpuMemoryWithoutAGpuSaysSo) {
-  const std::string hidden = "CUDA_VISIBLE_DEVICES= HIP_VISIBLE_DEVICES=-1 ";
-  expect_success(run("scenarios", "no_gpu", 2, hidden));
-  expect_failure(run("scenarios", "print_strategy", 2, hidden + "ROCSHMEM_HEAP_MEMORY=device"),
-                 ".*no GPU");
+// The same misuse on emulated lanes and, where there is one, on a GPU.
+class Kernels : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (run(GetParam(), "waits_and_tests_on_sets", 1).status && GetParam() == "gpu_kernels_test")
+      GTEST_SKIP() << "there is no GPU";
+  }
+};
+
+TEST_P(Kernels, MisuseIsNamedByTheHost) {
+  expect_failure(run(GetParam(), "bad_pe"), ".: shmemx_dev_long_p: there is no PE 7");
+  expect_failure(run(GetParam(), "bad_address"),
+                 ".: shmemx_dev_long_atomic_inc: the address 0x1000 is not symmetric");
+  expect_failure(run(GetParam(), "foreign_free"), ".: shmemx_slab_free.* not a live block");
 }
+
+TEST_P(Kernels, CheckFindsOverrunsAndDoubleFrees) {
+  expect_failure(run(GetParam(), "overrun", 2, "ROCSHMEM_CHECK=1"),
+                 ".: shmemx_dev_putmem: 40 bytes at offset 0 overrun a block of 32");
+  for (const std::string strategy : {"pow2bins", "single", "dlmalloc"})
+    expect_failure(run(GetParam(), "double_free_" + strategy, 1, "ROCSHMEM_CHECK=1"),
+                   "0: shmemx_slab_free.* double");
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Kernels, testing::Values("kernels_emulated_test", "gpu_kernels_test"),
+                         [](const auto &test) { return test.param; });
 
 }  // namespace

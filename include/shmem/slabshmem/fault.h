@@ -2,25 +2,22 @@
 #ifndef SHMEMI_FAULT_H
 #define SHMEMI_FAULT_H
 
-#include <assert.h>
+#include "mailbox.h"
 
-#include "portable.h"
-
-#ifdef __cplusplus
-extern "C"
-#endif
-    /* In the library: ends the job with the PE's number and the message. */
-    __attribute__((visibility("default"), noreturn)) void
-    shmemi_fail(const char *routine, const char *message);
-
-/* A failed assertion is the one way to stop a kernel whose message always reaches the host. */
-#if defined(SHMEMI_ON_CUDA)
-extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
-#define SHMEMI_FAULT(routine, message) __assertfail(message, "slabshmem", 0, routine, 1)
-#elif defined(SHMEMI_ON_HIP)
-#define SHMEMI_FAULT(routine, message) __assert_fail(message, "slabshmem", 0, routine)
+SHMEMI_OUTLINE void shmemi_fault(const char *routine, const char *message) {
+#ifdef SHMEMI_IN_KERNEL
+  SHMEMI_WITHOUT_LOCKSTEP if (shmemi_job.npes) {
+    uint64_t lap;
+    shmemi_request_t *request = shmemi_request_take(routine, &lap);
+    request->question.kind = SHMEMI_ASK_FAULT;
+    shmemi_copy_text(request->payload, message, SHMEMI_REQUEST_BYTES);
+    shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
+    shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED); /* the job ends first */
+  }
+  SHMEMI_STOP(routine, message);
 #else
-#define SHMEMI_FAULT(routine, message) shmemi_fail(routine, message)
+  shmemi_fail(routine, message);
 #endif
+}
 
 #endif

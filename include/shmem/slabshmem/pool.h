@@ -34,7 +34,7 @@ SHMEMI_INLINE uint32_t shmemi_pool_bits(uint32_t first, uint32_t end) {
 
 SHMEMI_INLINE shmemx_pool_t shmemi_pool_init(void *shared, uint64_t size,
                                              const shmemx_slab_t *fallback) {
-  shmemx_pool_t pool = {NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0}};
+  shmemx_pool_t pool = {NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0, 0}};
   if (fallback) pool.fallback = *fallback;
   uint32_t skip = (uint32_t)(0 - (uintptr_t)shared) % 16;
   uint32_t units = size > skip ? (uint32_t)(shmemi_min(size - skip, 1U << 30) / 16) : 0;
@@ -117,8 +117,8 @@ SHMEMI_INLINE bool shmemi_pool_holds(shmemx_pool_t pool, const void *block) {
   return (uintptr_t)block - (uintptr_t)pool.base < (uintptr_t)pool.units * 16;
 }
 
-SHMEMI_OUTLINE void shmemi_pool_refuse_pointer(void) {
-  SHMEMI_FAULT("shmemx_pool_free or _realloc", "the pointer is not a live block of this pool");
+SHMEMI_INLINE void shmemi_pool_refuse_pointer(void) {
+  shmemi_fault("shmemx_pool_free or _realloc", "the pointer is not a live block of this pool");
 }
 
 /* The unit after the block that starts at unit first. */

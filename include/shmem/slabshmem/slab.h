@@ -7,7 +7,10 @@
 #include "slab_mspace.h"
 #include "slab_single.h"
 
-#ifdef SHMEMI_ON_CPU
+#if defined(SHMEMI_EMULATED)
+#define SHMEMI_SLAB_FOR_US 0
+#define SHMEMI_OUT_OF_REACH "emulated lanes reach every slab"
+#elif defined(SHMEMI_ON_CPU)
 #define SHMEMI_SLAB_FOR_US SHMEMI_SLAB_FOR_CPU
 #define SHMEMI_OUT_OF_REACH "a CPU thread cannot use a slab in device memory"
 #else
@@ -16,22 +19,31 @@
   "a kernel cannot use a slab in plain host memory; use a device, managed or pinned heap"
 #endif
 
-SHMEMI_OUTLINE void shmemi_slab_refuse(uint32_t access) {
-  if ((access & ~(uint32_t)(SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU)) == SHMEMI_SLAB_LAYOUT)
-    SHMEMI_FAULT("shmemx_slab", SHMEMI_OUT_OF_REACH);
-  SHMEMI_FAULT("shmemx_slab",
-               "this is no slab, or the program was compiled with another release's headers");
-}
-
-SHMEMI_OUTLINE void shmemi_slab_refuse_pointer(void) {
-  SHMEMI_FAULT("shmemx_slab_free or _realloc", "the pointer is not a live block of this slab");
+SHMEMI_INLINE void shmemi_slab_refuse_pointer(void) {
+  shmemi_fault("shmemx_slab_free or _realloc",
+               "the pointer is not a live block of this slab: a double or foreign free");
 }
 
 SHMEMI_INLINE void shmemi_slab_check(shmemx_slab_t slab) {
-  const uint32_t either = SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU;
-  if (SHMEMI_UNLIKELY((slab.access & (~either | SHMEMI_SLAB_FOR_US)) !=
+  const uint32_t layout = ~(uint32_t)SHMEMI_SLAB_FLAGS;
+  if (SHMEMI_UNLIKELY((slab.access & (layout | SHMEMI_SLAB_FOR_US)) !=
                       (SHMEMI_SLAB_LAYOUT | SHMEMI_SLAB_FOR_US)))
-    shmemi_slab_refuse(slab.access);
+    shmemi_fault(
+        "shmemx_slab",
+        (slab.access & layout) == SHMEMI_SLAB_LAYOUT
+            ? SHMEMI_OUT_OF_REACH
+            : "this is no slab, or the program was compiled with another release's headers");
+}
+
+SHMEMI_STEP void shmemi_slab_count(shmemx_slab_t slab, uint64_t size) {
+  if (SHMEMI_LIKELY(!(slab.access & SHMEMI_SLAB_COUNTED)) || size - 1 >= shmemi_slab_size(slab))
+    return;
+  uint32_t order = shmemi_log2_up(size);
+  uint32_t grain = slab.strategy == SHMEMI_SLAB_POW2BINS
+                       ? shmemi_min32(shmemi_order_for(size), slab.page_shift)
+                       : (uint32_t)SHMEMI_SLOT_SHIFT;
+  shmemi_post_add(&shmemi_slab_head(slab)->counts.requests[order], 1);
+  shmemi_post_add(&shmemi_slab_head(slab)->counts.waste.value, (0 - size) & shmemi_low_bits(grain));
 }
 
 /* The lanes that are here with the same slab. */
@@ -43,6 +55,7 @@ SHMEMI_STEP shmemi_lanes_t shmemi_slab_lanes(shmemx_slab_t slab) {
 SHMEMI_STEP void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
                                        uint64_t alignment) {
   shmemi_slab_check(slab);
+  shmemi_slab_count(slab, size);
   bool is_possible = size - 1 < shmemi_slab_size(slab) && alignment <= shmemi_slab_size(slab);
   lanes = shmemi_ballot(lanes, is_possible);
   if (!is_possible) return NULL;
@@ -55,6 +68,7 @@ SHMEMI_STEP void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
 
 SHMEMI_STEP void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size) {
   shmemi_slab_check(slab);
+  shmemi_slab_count(slab, size);
   if (size - 1 >= shmemi_slab_size(slab)) return NULL;
   if (slab.strategy == SHMEMI_SLAB_SINGLE) return shmemi_single_malloc(slab, 1, size, 1);
   if (slab.strategy == SHMEMI_SLAB_DLMALLOC) return shmemi_mspace_slab_malloc(slab, 1, size, 1);
@@ -75,17 +89,15 @@ SHMEMI_INLINE void shmemi_slab_give_back(shmemx_slab_t slab, shmemi_lanes_t lane
   lanes = shmemi_ballot(lanes, block != NULL);
   if (!block) return;
   uint64_t offset = shmemi_slab_offset(slab, block);
-  bool is_block = true;
+  bool is_block;
   if (SHMEMI_LIKELY(slab.strategy == SHMEMI_SLAB_POW2BINS))
     is_block = shmemi_bins_free(slab, lanes, offset);
   else if (slab.strategy == SHMEMI_SLAB_DLMALLOC)
     is_block = shmemi_mspace_slab_resize(slab, lanes, offset, 0) != 0;
+  else
+    is_block = shmemi_single_free(slab, offset);
   if (SHMEMI_UNLIKELY(!is_block)) shmemi_slab_refuse_pointer();
 }
-
-typedef struct __attribute__((aligned(16), may_alias)) {
-  uint64_t low, high;
-} shmemi_unit_t;
 
 /* `single` does not know a block's size, so its realloc may read on into blocks that are in use. */
 #if defined(SHMEMI_ON_CPU) && !defined(__CUDACC__)

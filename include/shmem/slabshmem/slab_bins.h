@@ -6,7 +6,6 @@
 #ifndef SHMEMI_SLAB_BINS_H
 #define SHMEMI_SLAB_BINS_H
 
-#include "fault.h"
 #include "slab_slots.h"
 
 /* A cursor holds its page plus 1, under these flags. Only the thread that sets REFILLING opens a
@@ -196,12 +195,23 @@ SHMEMI_INLINE bool shmemi_starts_block(shmemx_slab_t slab, uint64_t offset, uint
   return kind && !((uint32_t)offset & ((1U << shmemi_min32(kind, slab.page_shift)) - 1));
 }
 
+/* Unmarks one slot, and returns whether it was live. A span's label tells that by itself. */
+SHMEMI_INLINE bool shmemi_bins_disown(shmemx_slab_t slab, uint64_t offset, uint32_t kind) {
+  if (kind >= SHMEMI_KIND_SPAN) return true;
+  uint32_t slot = ((uint32_t)offset & ((1U << slab.page_shift) - 1)) >> kind;
+  uint64_t *words = shmemi_slot_bits(slab, (uint32_t)(offset >> slab.page_shift), kind);
+  shmemi_release();
+  return shmemi_fetch_clear(&words[slot / 64], shmemi_bit(slot % 64)) >> (slot % 64) & 1;
+}
+
 /* Lanes that free in one page count down together, and clear together if their slots are a run.
  * Returns false if no block starts at offset. */
 SHMEMI_INLINE bool shmemi_bins_free(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t offset) {
   uint32_t page = (uint32_t)(offset >> slab.page_shift);
   uint32_t kind = shmemi_kind_at(slab, offset);
   bool is_block = shmemi_starts_block(slab, offset, kind);
+  if (SHMEMI_UNLIKELY(slab.access & SHMEMI_SLAB_CHECKED) && is_block)
+    is_block = shmemi_bins_disown(slab, offset, kind);
   bool is_slot = is_block && kind < SHMEMI_KIND_SPAN;
   lanes = shmemi_ballot(lanes, is_slot);
   if (SHMEMI_UNLIKELY(!is_slot)) return is_block && shmemi_span_resize(slab, page, kind, 0);
@@ -214,7 +224,8 @@ SHMEMI_INLINE bool shmemi_bins_free(shmemx_slab_t slab, shmemi_lanes_t lanes, ui
   uint32_t first = shmemi_shuffle32(lanes, own.first, shmemi_leader(peers));
   bool is_run = (shmemi_ballot(lanes, own.first == first + rank) & peers) == peers;
   if (is_run) own.count = shmemi_lane_count(peers);
-  if (!is_run || rank == 0) shmemi_slots_unmark(slab, own, kind);
+  if ((!is_run || rank == 0) && !(slab.access & SHMEMI_SLAB_CHECKED))
+    shmemi_slots_unmark(slab, own, kind);
   if (rank == 0) shmemi_unreserve(slab, page, shmemi_lane_count(peers));
   return true;
 }

@@ -10,6 +10,7 @@
 enum {
   SHMEMI_SLOT_SHIFT = 4, /* the smallest block, and every block's alignment, is 16 bytes */
   SHMEMI_SHARDS = 8,     /* of a counter that all threads add to */
+  SHMEMI_SIZE_CLASSES = 48,
   SHMEMI_MOST_PAGES = 1 << 18
 };
 
@@ -17,8 +18,15 @@ typedef struct {
   uint64_t value, padding[15];
 } shmemi_line_t;
 
+/* What a counted slab keeps for the report. It outlasts a reset. */
+typedef struct {
+  uint64_t requests[SHMEMI_SIZE_CLASSES]; /* by the logarithm of their size, rounded up */
+  shmemi_line_t waste;                    /* the bytes by which they were rounded up */
+} shmemi_slab_counts_t;
+
 /* The start of every slab's records. */
 typedef struct {
+  shmemi_slab_counts_t counts;
   shmemi_line_t rover; /* pow2bins: the next page to try; single: the bump pointer */
   shmemi_line_t shards[SHMEMI_SHARDS]; /* pow2bins: changes under way; single: blocks */
   shmemi_ticket_lock_t lock;

@@ -10,6 +10,7 @@
 #define SHMEMI_FLOATS(X, A) X(A, float, _float) X(A, double, _double)
 #define SHMEMI_REALS(X, A) SHMEMI_FLOATS(X, A) X(A, long double, _longdouble)
 #define SHMEMI_COMPLEXES(X, A) X(A, float _Complex, _complexf) X(A, double _Complex, _complexd)
+#define SHMEMI_CHARS(X, A) X(A, char, _char) X(A, signed char, _schar) X(A, unsigned char, _uchar)
 #define SHMEMI_SHORTS(X, A) X(A, short, _short) X(A, unsigned short, _ushort)
 #define SHMEMI_EXACT_SIGNED(X, A) X(A, int32_t, _int32) X(A, int64_t, _int64)
 #define SHMEMI_EXACT_UNSIGNED(X, A) X(A, uint32_t, _uint32) X(A, uint64_t, _uint64)
@@ -32,12 +33,15 @@
 #define SHMEMI_WAIT_TYPES(X, A) SHMEMI_AMO_TYPES(X, A) SHMEMI_SHORTS(X, A)
 
 #define SHMEMI_DISTINCT_RMA(X, A) \
-  SHMEMI_DISTINCT_WAIT(X, A) SHMEMI_REALS(X, A) \
-  X(A, char, _char) X(A, signed char, _schar) X(A, unsigned char, _uchar)
+  SHMEMI_DISTINCT_WAIT(X, A) SHMEMI_REALS(X, A) SHMEMI_CHARS(X, A)
 #define SHMEMI_RMA_TYPES(X, A) \
   SHMEMI_DISTINCT_RMA(X, A) SHMEMI_WORD_ALIASES(X, A) \
   SHMEMI_NARROW_SIGNED(X, A) SHMEMI_NARROW_UNSIGNED(X, A)
 
+/* GPUs have no long double. */
+#define SHMEMI_KERNEL_TYPES(X, A) \
+  SHMEMI_WAIT_TYPES(X, A) SHMEMI_FLOATS(X, A) SHMEMI_CHARS(X, A) \
+  SHMEMI_NARROW_SIGNED(X, A) SHMEMI_NARROW_UNSIGNED(X, A)
 #define SHMEMI_DISTINCT_ARITHMETIC(X, A) SHMEMI_DISTINCT_RMA(X, A) SHMEMI_COMPLEXES(X, A)
 #define SHMEMI_ARITHMETIC_TYPES(X, A) SHMEMI_RMA_TYPES(X, A) SHMEMI_COMPLEXES(X, A)
 

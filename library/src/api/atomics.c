@@ -32,28 +32,28 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
   TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_fetch##name##_nbi, DELIVER(T, FETCH(T, dest, op, value, 0)))
 
 #define COUNTING(DEFINE, T, N, fetch_inc, inc, compare_swap) \
-  DEFINE(FETCH_COUNT, T, N, fetch_inc, return FETCH(T, dest, ATOMIC_ADD, 1, 0)) \
-  DEFINE(COUNT, T, N, inc, POST(T, dest, ATOMIC_ADD, 1)) \
-  DEFINE(COMPARE, T, N, compare_swap, return FETCH(T, dest, ATOMIC_COMPARE_SWAP, value, cond))
+  DEFINE(FETCH_COUNT, T, N, fetch_inc, return FETCH(T, dest, SHMEMI_ATOMIC_ADD, 1, 0)) \
+  DEFINE(COUNT, T, N, inc, POST(T, dest, SHMEMI_ATOMIC_ADD, 1)) \
+  DEFINE(COMPARE, T, N, compare_swap, return FETCH(T, dest, SHMEMI_ATOMIC_COMPARE_SWAP, value, cond))
 #define EXCHANGES(DEFINE, T, N, load, set, swap) \
-  DEFINE(SHMEMI_LOAD, T, N, load, return FETCH(T, source, ATOMIC_FETCH, 0, 0)) \
-  DEFINE(SHMEMI_STORE, T, N, set, POST(T, dest, ATOMIC_SET, value)) \
-  DEFINE(SHMEMI_EXCHANGE, T, N, swap, return FETCH(T, dest, ATOMIC_SWAP, value, 0))
+  DEFINE(SHMEMI_LOAD, T, N, load, return FETCH(T, source, SHMEMI_ATOMIC_FETCH, 0, 0)) \
+  DEFINE(SHMEMI_STORE, T, N, set, POST(T, dest, SHMEMI_ATOMIC_SET, value)) \
+  DEFINE(SHMEMI_EXCHANGE, T, N, swap, return FETCH(T, dest, SHMEMI_ATOMIC_SWAP, value, 0))
 
 #define STANDARD(unused, T, N) \
   COUNTING(TYPED_WITH_CTX, T, N, _atomic_fetch_inc, _atomic_inc, _atomic_compare_swap) \
-  OPERATION(T, N, ATOMIC_ADD, _add) \
-  TYPED_WITH_CTX(COUNT_LATER, T, N, _atomic_fetch_inc_nbi, DELIVER(T, FETCH(T, dest, ATOMIC_ADD, 1, 0))) \
+  OPERATION(T, N, SHMEMI_ATOMIC_ADD, _add) \
+  TYPED_WITH_CTX(COUNT_LATER, T, N, _atomic_fetch_inc_nbi, DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_ADD, 1, 0))) \
   TYPED_WITH_CTX(COMPARE_LATER, T, N, _atomic_compare_swap_nbi, \
-                 DELIVER(T, FETCH(T, dest, ATOMIC_COMPARE_SWAP, value, cond)))
+                 DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_COMPARE_SWAP, value, cond)))
 #define EXTENDED(unused, T, N) \
   EXCHANGES(TYPED_WITH_CTX, T, N, _atomic_fetch, _atomic_set, _atomic_swap) \
-  TYPED_WITH_CTX(LOAD_LATER, T, N, _atomic_fetch_nbi, DELIVER(T, FETCH(T, source, ATOMIC_FETCH, 0, 0))) \
-  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_swap_nbi, DELIVER(T, FETCH(T, dest, ATOMIC_SWAP, value, 0)))
+  TYPED_WITH_CTX(LOAD_LATER, T, N, _atomic_fetch_nbi, DELIVER(T, FETCH(T, source, SHMEMI_ATOMIC_FETCH, 0, 0))) \
+  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_swap_nbi, DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_SWAP, value, 0)))
 #define BITWISE(unused, T, N) \
-  OPERATION(T, N, ATOMIC_AND, _and) OPERATION(T, N, ATOMIC_OR, _or) OPERATION(T, N, ATOMIC_XOR, _xor)
+  OPERATION(T, N, SHMEMI_ATOMIC_AND, _and) OPERATION(T, N, SHMEMI_ATOMIC_OR, _or) OPERATION(T, N, SHMEMI_ATOMIC_XOR, _xor)
 #define OLD_STANDARD(unused, T, N) \
-  COUNTING(TYPED, T, N, _finc, _inc, _cswap) UPDATES(TYPED, T, N, ATOMIC_ADD, _add, _fadd)
+  COUNTING(TYPED, T, N, _finc, _inc, _cswap) UPDATES(TYPED, T, N, SHMEMI_ATOMIC_ADD, _add, _fadd)
 #define OLD_EXTENDED(unused, T, N) EXCHANGES(TYPED, T, N, _fetch, _set, _swap)
 
 SHMEMI_AMO_TYPES(STANDARD, )
@@ -62,11 +62,11 @@ SHMEMI_BITWISE_AMO_TYPES(BITWISE, )
 SHMEMI_AMO_TYPES(OLD_STANDARD, )
 SHMEMI_EXTENDED_AMO_TYPES(OLD_EXTENDED, )
 
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST(uint64_t, sig_addr, ATOMIC_ADD, signal))
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST(uint64_t, sig_addr, ATOMIC_SET, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST(uint64_t, sig_addr, SHMEMI_ATOMIC_ADD, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST(uint64_t, sig_addr, SHMEMI_ATOMIC_SET, signal))
 
 ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr)) {
   int pe = node.pe;
-  return FETCH(uint64_t, sig_addr, ATOMIC_FETCH, 0, 0);
+  return FETCH(uint64_t, sig_addr, SHMEMI_ATOMIC_FETCH, 0, 0);
 }
 /* clang-format on */

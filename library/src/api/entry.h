@@ -60,6 +60,19 @@ static inline ptrdiff_t stride_in_bytes(ptrdiff_t stride, size_t size) {
   return __builtin_mul_overflow(stride, (ptrdiff_t)size, &bytes) ? PTRDIFF_MAX : bytes;
 }
 
+static inline void require_comparison(const char *routine, int comparison) {
+  if (!shmemi_is_comparison(comparison))
+    job_fail(routine, "%d is not one of the SHMEM_CMP_* comparisons", comparison);
+}
+
+static inline atomic_t signal_update(const char *routine, uint64_t signal, int operation) {
+  if (operation != SHMEM_SIGNAL_SET && operation != SHMEM_SIGNAL_ADD)
+    job_fail(routine, "%d is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD", operation);
+  return (atomic_t){.value = signal,
+                    .op = operation == SHMEM_SIGNAL_SET ? SHMEMI_ATOMIC_SET : SHMEMI_ATOMIC_ADD,
+                    .width = sizeof signal};
+}
+
 /* These end the job if the handle is no live one. SHMEM_TEAM_INVALID gives NULL. */
 team_t *team_of(const char *routine, shmem_team_t handle);
 heap_t *heap_of(const char *routine, shmemx_heap_t handle);

@@ -1,9 +1,8 @@
 /* shmem_malloc's family, and the same calls on any heap. */
 #include "api/entry.h"
 #include "base/config.h"
-#include "memory/slab.h"
+#include "kernels/heap_setup.h"
 #include "strategies/strategies.h"
-#include "transport/gpu_access.h"
 
 heap_t *heap_of(const char *routine, shmemx_heap_t handle) {
   require_initialized(routine);
@@ -18,24 +17,29 @@ int report_once(const team_t *team, const char *routine, int status) {
   return status;
 }
 
-static void *allocate(const char *routine, shmemx_heap_t handle, request_t request) {
+/* The helpers below are part of each entry point, so this is the place in the program. */
+#define CALLER __builtin_return_address(0)
+
+ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, request_t request) {
+  request.site = CALLER;
   heap_t *heap = heap_of(routine, handle);
   if (!request.size) return NULL;
   transport_complete(routine);
   return heap_allocate(heap, routine, request);
 }
 
-static void *allocate_plain(const char *routine, shmemx_heap_t handle, size_t size) {
+ALWAYS_INLINE void *allocate_plain(const char *routine, shmemx_heap_t handle, size_t size) {
   return allocate(routine, handle, (request_t){.kind = CALL_MALLOC, .size = size, .alignment = 1});
 }
 
-static void *allocate_zeros(const char *routine, shmemx_heap_t handle, size_t count, size_t size) {
+ALWAYS_INLINE void *allocate_zeros(const char *routine, shmemx_heap_t handle, size_t count,
+                                   size_t size) {
   return allocate(routine, handle,
                   (request_t){.kind = CALL_CALLOC, .size = bytes_in(count, size), .alignment = 1});
 }
 
-static void *allocate_aligned(const char *routine, shmemx_heap_t handle, size_t alignment,
-                              size_t size) {
+ALWAYS_INLINE void *allocate_aligned(const char *routine, shmemx_heap_t handle, size_t alignment,
+                                     size_t size) {
   return allocate(routine, handle,
                   (request_t){.kind = CALL_ALIGN, .size = size, .alignment = alignment});
 }
@@ -47,7 +51,8 @@ static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
   heap_free(heap, routine, block);
 }
 
-static void *reallocate(const char *routine, shmemx_heap_t handle, void *block, size_t size) {
+ALWAYS_INLINE void *reallocate(const char *routine, shmemx_heap_t handle, void *block,
+                               size_t size) {
   if (!block) return allocate_plain(routine, handle, size);
   if (!size) {
     give_back(routine, handle, block);
@@ -55,7 +60,7 @@ static void *reallocate(const char *routine, shmemx_heap_t handle, void *block, 
   }
   heap_t *heap = heap_of(routine, handle);
   transport_complete(routine);
-  return heap_reallocate(heap, routine, block, size);
+  return heap_reallocate(heap, routine, block, size, CALLER);
 }
 
 #define DEFAULT_HEAP_CALLS(malloc, align, realloc, free)                 \
@@ -96,13 +101,7 @@ int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strat
   heap_options_t options = {.memory = memory,
                             .strategy = strategy,
                             .size = size ? size - (size == CONFIG_AUTOMATIC) : CONFIG_AUTOMATIC};
-  int status = heap_create(own, __func__, options, heap);
-  if (!status && memory == SHMEMX_MEM_DEVICE) {
-    status = team_status(own, (call_t){__func__, CALL_HEAP_CREATE, 0}, gpu_access_open());
-    if (status) heap_destroy(*heap, __func__);
-    if (status) *heap = NULL;
-  }
-  return report_once(own, __func__, status);
+  return report_once(own, __func__, heap_set_up(own, __func__, options, heap));
 }
 
 void shmemx_heap_destroy(shmemx_heap_t heap) {
@@ -110,8 +109,7 @@ void shmemx_heap_destroy(shmemx_heap_t heap) {
   heap_t *own = heap_of(__func__, heap);
   if (own->is_default) job_fail(__func__, "the default heap lasts until shmem_finalize");
   transport_complete(__func__);
-  slabs_forget(own, __func__);
-  heap_destroy(own, __func__);
+  heap_take_down(own, __func__);
 }
 
 void *shmemx_heap_malloc(shmemx_heap_t heap, size_t size) {

@@ -3,13 +3,9 @@
 
 static void put_signal(const char *routine, void *dest, const void *source, size_t size,
                        uint64_t *word, uint64_t signal, int operation, int pe) {
-  if (operation != SHMEM_SIGNAL_SET && operation != SHMEM_SIGNAL_ADD)
-    job_fail(routine, "%d is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD", operation);
+  atomic_t update = signal_update(routine, signal, operation);
   transport_put(routine, dest, source, size, pe);
   transport_fence(routine);
-  atomic_t update = {.value = signal,
-                     .op = operation == SHMEM_SIGNAL_SET ? ATOMIC_SET : ATOMIC_ADD,
-                     .width = sizeof signal};
   transport_post(routine, word, update, pe);
 }
 

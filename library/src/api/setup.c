@@ -1,9 +1,13 @@
 /* Starting and stopping the library, and asking about the job. */
-#include <slabshmem/fault.h>
+
+#include <slabshmem/rocshmem_entry.h>
 
 #include "api/entry.h"
 #include "base/config.h"
+#include "kernels/heap_setup.h"
+#include "kernels/tables.h"
 #include "memory/static_data.h"
+#include "report/report.h"
 #include "runtime/own_gpu.h"
 #include "runtime/placement.h"
 #include "transport/gpu_access.h"
@@ -11,6 +15,7 @@
 #include "transport/remote.h"
 
 library_t library;
+static bool writes_page;
 
 static bool is_active(void) { return library.depth > 0; }
 
@@ -26,12 +31,17 @@ static bool meet_at_end(const char *routine, bool is_exiting) {
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
   teams_hear_farewells();
   set_state(PE_ACTIVE);
+  heaps_conclude(routine);
+  if (config.stats) report_finish(node.pe, node.npes, writes_page);
+  /* So that a PE which finds damage can still end the whole job. */
+  if (config.check) team_sync(team_world, (call_t){routine, CALL_FINALIZE, 0});
   return alike;
 }
 
 /* Nothing is unmapped, since other threads and later exit handlers may still use the library. */
 static void finalize_at_exit(void) {
   if (!is_active() || !meet_at_end("exit", true)) set_state(PE_EXITING);
+  writes_page = false;
 }
 
 static void connect_once(const char *routine) {
@@ -60,19 +70,38 @@ static void print_start_up(void) {
   fflush(stdout);
 }
 
-static void open_default_heap(call_t call) {
+/* rocSHMEM's programs use the default heap from the CPU and from kernels alike. */
+static void choose_as_rocshmem(heap_options_t *options) {
+  if (config.heap_allocator == ALLOCATOR_COARSE) {
+    options->memory = SHMEMX_MEM_DEVICE;
+  } else if (gpu_has_fine_grain() && gpu_count()) {
+    options->memory = SHMEMX_MEM_DEVICE;
+    options->grain = config.heap_allocator == ALLOCATOR_FINE ? GRAIN_FINE : GRAIN_UNCACHED;
+  } else {
+    options->memory = SHMEMX_MEM_PINNED;
+  }
+}
+
+static void open_default_heap(call_t call, bool is_rocshmem) {
   heap_options_t options = {(shmemx_mem_t)config.heap_memory,
                             config.heap_strategy[0] ? config.heap_strategy : NULL, config.heap_size,
                             .is_default = true};
-  int status = heap_create(team_world, call.routine, options, &library.heap);
-  if (!status && options.memory == SHMEMX_MEM_DEVICE)
-    status = team_status(team_world, call, gpu_access_open());
-  if (status) job_fail(call.routine, "cannot make the symmetric heap: %s", failure_cause());
-  if (options.memory <= SHMEMX_MEM_PINNED)
-    segment_set_window(WINDOW_HEAP, &library.heap->region.segment);
+  if (is_rocshmem && !config.names_heap_memory) choose_as_rocshmem(&options);
+  if (heap_set_up(team_world, call.routine, options, &library.heap))
+    job_fail(call.routine, "cannot make the symmetric heap: %s", failure_cause());
+  const segment_t *segment = &library.heap->region.segment;
+  if (segment->memory <= SHMEMX_MEM_PINNED && !segment->ledger)
+    segment_set_window(WINDOW_HEAP, segment);
 }
 
-static void start(const char *routine, int thread_level) {
+/* These three must be the same on all PEs, so one PE's wish holds for all. */
+static void agree_on_settings(call_t call) {
+  config.check = team_highest(team_world, call, config.check);
+  config.stats = team_highest(team_world, call, config.stats);
+  writes_page = team_highest(team_world, call, node.pe == 0 && config.stats_file[0]);
+}
+
+static void start(const char *routine, int thread_level, bool is_rocshmem) {
   connect_once(routine);
   call_t call = {routine, CALL_INIT, 0};
   library.thread_level = (int)team_highest(
@@ -80,26 +109,31 @@ static void start(const char *routine, int thread_level) {
   if (library.depth++) return;
 
   if (!config_read(node.pe == 0)) job_fail(routine, "%s", failure_cause());
+  agree_on_settings(call);
   print_start_up();
-  open_default_heap(call);
+  open_default_heap(call, is_rocshmem);
   shortcuts.npes = (unsigned)node.npes;
 }
 
-ROUTINE(void, shmem_init, (void)) { start(NAME, SHMEM_THREAD_SERIALIZED); }
+ROUTINE(void, shmem_init, (void)) { start(NAME, SHMEM_THREAD_SERIALIZED, false); }
 
 ROUTINE(int, shmem_init_thread, (int requested, int *provided)) {
   if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
     log_line(NAME, "%d is not one of the SHMEM_THREAD_* levels", requested);
     return SHMEMX_ERR_INVALID;
   }
-  start(NAME, requested);
+  start(NAME, requested, false);
   if (provided) *provided = library.thread_level;
   return 0;
 }
 
+void shmemi_rocshmem_connect(void) { connect_once("rocshmem_my_pe"); }
+
+void shmemi_rocshmem_init(int thread_level) { start("rocshmem_init", thread_level, true); }
+
 ROUTINE(void, start_pes, (int npes)) {
   (void)npes;
-  if (!is_active()) start(NAME, SHMEM_THREAD_SERIALIZED);
+  if (!is_active()) start(NAME, SHMEM_THREAD_SERIALIZED, false);
 }
 
 ROUTINE(void, shmem_finalize, (void)) {
@@ -114,6 +148,7 @@ ROUTINE(void, shmem_finalize, (void)) {
   shortcuts.npes = 0;
   segment_set_window(WINDOW_HEAP, NULL);
   contexts_destroy(SHMEM_TEAM_INVALID);
+  tables_close();
   gpu_access_close();
   heaps_close();
   teams_close();

@@ -9,7 +9,8 @@ int shmemx_slab_create(shmemx_heap_t heap, const char *strategy, size_t size, sh
   if (!slab) job_fail(__func__, "the place for the slab's handle is NULL");
   *slab = (shmemx_slab_t){0};
   transport_complete(__func__);
-  return report_once(own->region.team, __func__, slab_create(own, __func__, strategy, size, slab));
+  return report_once(own->region.team, __func__,
+                     slab_create(own, __func__, strategy, size, __builtin_return_address(0), slab));
 }
 
 void shmemx_slab_destroy(shmemx_slab_t slab) {
@@ -18,10 +19,7 @@ void shmemx_slab_destroy(shmemx_slab_t slab) {
   slab_destroy(slab, __func__);
 }
 
-void shmemx_slab_reset(shmemx_slab_t slab) {
-  slab_require_live(slab, __func__);
-  if (slab_reset(slab, false)) job_fail(__func__, "%s", failure_cause());
-}
+void shmemx_slab_reset(shmemx_slab_t slab) { slab_empty(slab, __func__); }
 
 size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what) {
   size_t value = 0;

@@ -17,38 +17,20 @@ typedef struct {
   bool is_on_device;
 } watch_t;
 
-ALWAYS_INLINE uint64_t load(const void *word, size_t width) {
-  if (width == sizeof(uint16_t)) return __atomic_load_n((const uint16_t *)word, __ATOMIC_ACQUIRE);
-  if (width == sizeof(uint32_t)) return __atomic_load_n((const uint32_t *)word, __ATOMIC_ACQUIRE);
-  return __atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE);
-}
-
 static uint64_t load_watched(const watch_t *watch, size_t index) {
   const char *word = (const char *)watch->words + index * watch->width;
   uint64_t bits = 0;
-  if (!watch->is_on_device) return load(word, watch->width);
+  if (!watch->is_on_device) return shmemi_word_acquire(word, watch->width);
   transport_copy(watch->routine, &bits, word, watch->width);
   return bits;
 }
 
-/* With its sign bit flipped, a signed number compares as an unsigned one. */
 static bool satisfies(const watch_t *watch, size_t index, uint64_t bits) {
-  uint64_t flip = (uint64_t)watch->is_signed << (8 * watch->width - 1);
   uint64_t value = 0;
   memcpy(&value, (const char *)watch->values + (watch->is_vector ? index * watch->width : 0),
          watch->width);
-  bits ^= flip;
-  value ^= flip;
-  switch (watch->comparison) {
-    case SHMEM_CMP_EQ: return bits == value;
-    case SHMEM_CMP_NE: return bits != value;
-    case SHMEM_CMP_GT: return bits > value;
-    case SHMEM_CMP_GE: return bits >= value;
-    case SHMEM_CMP_LT: return bits < value;
-    case SHMEM_CMP_LE: return bits <= value;
-    default:
-      job_fail(watch->routine, "%d is not one of the SHMEM_CMP_* comparisons", watch->comparison);
-  }
+  require_comparison(watch->routine, watch->comparison);
+  return shmemi_compare(bits, watch->comparison, value, watch->width, watch->is_signed);
 }
 
 static bool is_included(const watch_t *watch, size_t index) {

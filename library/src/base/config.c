@@ -11,6 +11,7 @@ config_t config;
 
 const char *const MEMORY_NAMES[] = {"host", "pinned", "managed", "device", NULL};
 const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", NULL};
+static const char *const ALLOCATOR_NAMES[] = {"coarsegrained", "finegrained", "uncached", NULL};
 static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", NULL};
 
 typedef enum { TEXT, SIZE, CHOICE, SWITCH, PRESENCE } kind_t;
@@ -35,6 +36,9 @@ static const variable_t VARIABLES[] = {
    .help = "the default heap's size; unset: it grows to this PE's share of the memory"},
   {{"ROCSHMEM_HEAP_MEMORY"}, CHOICE, &config.heap_memory, "host",
    .help = "the default heap's kind of memory", .choices = MEMORY_NAMES},
+  {{"ROCSHMEM_HEAP_ALLOCATOR_TYPE"}, CHOICE, &config.heap_allocator, "finegrained",
+   .help = "the default heap after rocshmem_init, unless ROCSHMEM_HEAP_MEMORY is set",
+   .choices = ALLOCATOR_NAMES},
   {{"ROCSHMEM_SLAB_SIZE"}, SIZE, &config.slab_size, "256M",
    .help = "the size of a slab that is created with size 0", .least = 1},
   {{"ROCSHMEM_SLAB_STRATEGY"}, CHOICE, &config.slab_strategy, "pow2bins",
@@ -151,12 +155,14 @@ bool config_read(bool warn) {
     const char *name = name_in_use(variable);
     const char *text = name ? getenv(name) : variable->fallback;
     const char *problem = text ? store(variable, name, text, warn) : NULL;
+    if (variable->field == &config.heap_memory) config.names_heap_memory = name != NULL;
     if (problem) {
       char values[192];
       describe_values(variable, values, sizeof values);
       return fail_because(false, "%s='%.80s' %s; it takes %s", name, text, problem, values);
     }
   }
+  config.stats |= config.stats_file[0] != '\0';
   return true;
 }
 

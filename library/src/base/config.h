@@ -10,11 +10,14 @@
 #define CONFIG_AUTOMATIC SIZE_MAX
 enum { CONFIG_TEXT_BYTES = 4096 };
 enum { TRANSPORT_AUTO, TRANSPORT_MPI };
+enum { ALLOCATOR_COARSE, ALLOCATOR_FINE, ALLOCATOR_UNCACHED };
 
 typedef struct {
   char heap_strategy[CONFIG_TEXT_BYTES]; /* empty: the default for the kind of memory */
   size_t heap_size;                      /* or CONFIG_AUTOMATIC */
   int heap_memory;                       /* a shmemx_mem_t */
+  bool names_heap_memory;
+  int heap_allocator;
   size_t slab_size;
   int slab_strategy;
   size_t lowlat_size;

@@ -43,8 +43,16 @@ static size_t lowest_limit_above(const char *mount, char *group, const char *fil
   return lowest;
 }
 
+static size_t physical_memory(void) {
+  static _Atomic size_t size;
+  if (!size) size = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size();
+  return size;
+}
+
+bool os_memory_is_confined(size_t limit) { return limit < physical_memory(); }
+
 size_t os_memory_limit(void) {
-  size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size();
+  size_t limit = physical_memory();
   char line[1024];
   FILE *groups = fopen("/proc/self/cgroup", "re");
   if (!groups) return limit;

@@ -10,6 +10,8 @@ size_t os_page_size(void);
 
 /* The node's memory, or the limit of this process's cgroup if that is lower. */
 size_t os_memory_limit(void);
+/* Whether that figure is the cgroup's. */
+bool os_memory_is_confined(size_t limit);
 /* What is left under ulimit -v. */
 size_t os_address_space_left(void);
 

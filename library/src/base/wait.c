@@ -26,6 +26,10 @@ void wait_configure(bool crowded, void (*on_idle)(void)) {
   idle_hook = on_idle;
 }
 
+static _Thread_local bool is_background;
+
+void wait_mark_background(void) { is_background = true; }
+
 void wait_serve_with(bool (*serve)(void)) {
   if (!is_crowded) wait_spin_limit = SPINS_WHILE_SERVING;
   serve_hook = serve;
@@ -47,7 +51,7 @@ void sleep_ns(uint64_t duration) {
 }
 
 void wait_idle(waiter_t *waiter) {
-  if (idle_hook) idle_hook();
+  if (idle_hook && !is_background) idle_hook();
   if (serve_hook && !waiter->is_local && serve_hook()) {
     waiter->since_ns = 0;
     return;

@@ -19,6 +19,9 @@ extern uint32_t wait_spin_limit;
 /* on_idle is called by every wait that has stopped spinning, and need not return. */
 void wait_configure(bool crowded, void (*on_idle)(void));
 
+/* For the library's own threads, which never call on_idle. */
+void wait_mark_background(void);
+
 /* From now on waits call serve, which returns whether it found work. */
 void wait_serve_with(bool (*serve)(void));
 

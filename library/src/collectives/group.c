@@ -6,27 +6,27 @@
 /* The words of a pSync. Each is SHMEM_SYNC_VALUE again when a call returns. */
 enum { ARRIVED, NUMBER, RELEASED = 8 };
 
-static uint64_t on_word(group_t group, int word, int rank, atomic_op_t op, uint64_t value) {
+static uint64_t on_word(group_t group, int word, int rank, shmemi_atomic_op_t op, uint64_t value) {
   atomic_t atomic = {.value = value, .op = op, .width = sizeof(long)};
   return transport_atomic(group.call.routine, group.psync + word, atomic, group_pe(group, rank));
 }
 
 static void await_and_clear(group_t group, int word, uint64_t value) {
-  for (waiter_t waiter = {0}; on_word(group, word, group.rank, ATOMIC_FETCH, 0) != value;)
+  for (waiter_t waiter = {0}; on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value;)
     wait_step(&waiter);
-  on_word(group, word, group.rank, ATOMIC_SWAP, SHMEM_SYNC_VALUE);
+  on_word(group, word, group.rank, SHMEMI_ATOMIC_SWAP, SHMEM_SYNC_VALUE);
 }
 
 void group_sync(group_t group) {
   if (group.team) {
     team_sync(group.team, group.call);
   } else if (group.rank) {
-    on_word(group, ARRIVED, 0, ATOMIC_ADD, 1);
+    on_word(group, ARRIVED, 0, SHMEMI_ATOMIC_ADD, 1);
     await_and_clear(group, RELEASED, 1);
   } else {
     await_and_clear(group, ARRIVED, (uint64_t)group.members.size - 1);
     for (int rank = 1; rank < group.members.size; rank++)
-      on_word(group, RELEASED, rank, ATOMIC_SET, 1);
+      on_word(group, RELEASED, rank, SHMEMI_ATOMIC_SET, 1);
   }
 }
 
@@ -41,15 +41,15 @@ void group_show(group_t group, size_t number) {
     team_gather(group.team, group.call, &number, sizeof number);
     return;
   }
-  on_word(group, NUMBER, group.rank, ATOMIC_SWAP, number);
+  on_word(group, NUMBER, group.rank, SHMEMI_ATOMIC_SWAP, number);
   group_sync(group);
 }
 
 size_t group_shown(group_t group, int rank) {
   return group.team ? *(const size_t *)team_gathered(group.team, rank)
-                    : on_word(group, NUMBER, rank, ATOMIC_FETCH, 0);
+                    : on_word(group, NUMBER, rank, SHMEMI_ATOMIC_FETCH, 0);
 }
 
 void group_unshow(group_t group) {
-  if (!group.team) on_word(group, NUMBER, group.rank, ATOMIC_SWAP, SHMEM_SYNC_VALUE);
+  if (!group.team) on_word(group, NUMBER, group.rank, SHMEMI_ATOMIC_SWAP, SHMEM_SYNC_VALUE);
 }

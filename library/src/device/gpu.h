@@ -45,9 +45,23 @@ int gpu_map_new(void *address, size_t size, int *file);
 int gpu_map_file(void *address, size_t size, int file);
 void gpu_unmap(void *address, size_t size);
 
+/* AMD's fine-grained device memory, which running kernels of all PEs and the CPU see alike. It has
+ * no virtual memory calls, so it is allocated whole and shared by a handle. */
+typedef enum { GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
+typedef struct {
+  char bytes[64];
+} gpu_handle_t;
+bool gpu_has_fine_grain(void);
+int gpu_alloc_fine(gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle);
+int gpu_open_handle(gpu_handle_t handle, void **address);
+void gpu_close_handle(void *address);
+
+/* Whether kernels of different processes take turns, as on an NVIDIA GPU without MPS. */
+bool gpu_takes_turns(void);
+
 /* A stream of ours does not wait for the program's default stream, which is NULL. */
 int gpu_stream_create(void **stream);
-void gpu_stream_destroy(void *stream);
+
 int gpu_stream_wait(void *stream);
 /* The error of the stream's work so far, without waiting. */
 int gpu_stream_check(void *stream);

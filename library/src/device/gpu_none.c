@@ -35,8 +35,16 @@ void gpu_unreserve(void *address, size_t size) {}
 int gpu_map_new(void *address, size_t size, int *file) { return absent(); }
 int gpu_map_file(void *address, size_t size, int file) { return absent(); }
 void gpu_unmap(void *address, size_t size) {}
+bool gpu_has_fine_grain(void) { return false; }
+int gpu_alloc_fine(gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle) {
+  return absent();
+}
+int gpu_open_handle(gpu_handle_t handle, void **address) { return absent(); }
+void gpu_close_handle(void *address) {}
+bool gpu_takes_turns(void) { return false; }
+bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
 int gpu_stream_create(void **stream) { return absent(); }
-void gpu_stream_destroy(void *stream) {}
+
 int gpu_stream_wait(void *stream) { return absent(); }
 int gpu_stream_check(void *stream) { return absent(); }
 int gpu_copy(void *dest, const void *source, size_t size, void *stream) { return absent(); }

@@ -115,8 +115,6 @@ int gpu_stream_create(void **stream) {
   return status;
 }
 
-void gpu_stream_destroy(void *stream) { CALL("destroy a stream", RUNTIME(StreamDestroy)(stream)); }
-
 int gpu_stream_wait(void *stream) {
   return CALL("finish the stream's work", RUNTIME(StreamSynchronize)(stream));
 }

@@ -1,5 +1,6 @@
-/* The kernels behind staged copies and behind the host's atomics on device memory. */
-#include <slabshmem/lanes.h>
+/* The kernels behind staged copies, the host's atomics on device memory, and calls on streams. */
+#define SHMEMI_JOB_IS_FILLED_DIRECTLY
+#include <slabshmem/kernel_teams.h>
 
 #include "device/kernels.h"
 
@@ -84,35 +85,37 @@ __global__ void move_pieces(gpu_batch_t batch) {
   }
 }
 
-template <typename Word>
-__device__ Word apply(const atomic_t &atomic, Word *word) {
-  auto value = static_cast<Word>(atomic.value);
-  switch (atomic.op) {
-    case ATOMIC_FETCH: return atomicOr_system(word, Word{0});
-    case ATOMIC_SET:
-    case ATOMIC_SWAP: return atomicExch_system(word, value);
-    case ATOMIC_COMPARE_SWAP:
-      return atomicCAS_system(word, static_cast<Word>(atomic.expected), value);
-    case ATOMIC_ADD: return atomicAdd_system(word, value);
-    case ATOMIC_AND: return atomicAnd_system(word, value);
-    case ATOMIC_OR: return atomicOr_system(word, value);
-    case ATOMIC_XOR: return atomicXor_system(word, value);
-  }
-  return 0;
+__global__ void apply_atomic(gpu_atomic_t request) {
+  *request.result = shmemi_atomic_apply(request.word, request.atomic);
 }
 
-__global__ void apply_atomic(gpu_atomic_t request) {
-  *request.result = request.atomic.width == sizeof(unsigned)
-                        ? apply(request.atomic, static_cast<unsigned *>(request.word))
-                        : apply(request.atomic, static_cast<unsigned long long *>(request.word));
+__global__ void call_on_stream(gpu_stream_call_t asked) {
+  const shmemi_call_t call = {asked.routine, SHMEMI_BY_BLOCK};
+  switch (asked.kind) {
+    case STREAM_PUT: shmemi_put(call, asked.remote, asked.buffer, asked.size, asked.pe); break;
+    case STREAM_GET: shmemi_get(call, asked.buffer, asked.remote, asked.size, asked.pe); break;
+    case STREAM_SIGNAL:
+      shmemi_fence(call);
+      shmemi_atomic(call, SHMEMI_ASK_POST, asked.remote, asked.atomic, asked.pe);
+      break;
+    case STREAM_WAIT:
+      shmemi_watch_all(call, {true, asked.atomic.width, asked.is_signed, asked.remote, 1, nullptr,
+                              asked.comparison, asked.atomic.value, nullptr});
+      break;
+    case STREAM_QUIET: shmemi_quiet(call); break;
+    case STREAM_BARRIER: shmemi_meet(call, asked.team, true); break;
+  }
 }
 
 }  // namespace
+
+bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return shmemi_job_fill(job, stream); }
 
 const void *gpu_kernel_entry(gpu_kernel_t kernel) {
   switch (kernel) {
     case GPU_SCATTER: return reinterpret_cast<const void *>(move_pieces<true>);
     case GPU_GATHER: return reinterpret_cast<const void *>(move_pieces<false>);
-    default: return reinterpret_cast<const void *>(apply_atomic);
+    case GPU_ATOMIC: return reinterpret_cast<const void *>(apply_atomic);
+    default: return reinterpret_cast<const void *>(call_on_stream);
   }
 }

@@ -2,13 +2,13 @@
 #ifndef DEVICE_KERNELS_H
 #define DEVICE_KERNELS_H
 
-#include <stdint.h>
+#include <slabshmem/job_layout.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef enum { GPU_SCATTER, GPU_GATHER, GPU_ATOMIC, GPU_KERNELS } gpu_kernel_t;
+typedef enum { GPU_SCATTER, GPU_GATHER, GPU_ATOMIC, GPU_ON_STREAM, GPU_KERNELS } gpu_kernel_t;
 
 /* One small copy between an address and a place in a packed payload. */
 typedef struct {
@@ -26,29 +26,37 @@ typedef struct {
   uint32_t count;
 } gpu_batch_t;
 
-typedef enum {
-  ATOMIC_FETCH,
-  ATOMIC_SET,
-  ATOMIC_SWAP,
-  ATOMIC_COMPARE_SWAP,
-  ATOMIC_ADD,
-  ATOMIC_AND,
-  ATOMIC_OR,
-  ATOMIC_XOR
-} atomic_op_t;
-
-/* An atomic operation on a word of 4 or 8 bytes. */
-typedef struct {
-  uint64_t value, expected;
-  atomic_op_t op;
-  uint32_t width;
-} atomic_t;
+typedef shmemi_atomic_t atomic_t;
 
 typedef struct {
   atomic_t atomic;
   void *word;
   uint64_t *result;
 } gpu_atomic_t;
+
+/* One block makes a call on the host's behalf. */
+typedef enum {
+  STREAM_PUT,
+  STREAM_GET,
+  STREAM_SIGNAL,
+  STREAM_WAIT,
+  STREAM_QUIET,
+  STREAM_BARRIER
+} stream_kind_t;
+typedef struct {
+  stream_kind_t kind;
+  void *remote, *buffer;
+  size_t size;
+  int pe;
+  atomic_t atomic; /* of a signal; a wait has its value and width here */
+  int comparison;
+  bool is_signed;
+  shmem_team_t team;
+  char routine[SHMEMI_ROUTINE_BYTES];
+} gpu_stream_call_t;
+
+/* Gives these kernels their copy of the job. */
+bool gpu_fill_job(const shmemi_job_t *job, void *stream);
 
 /* What the runtime knows a kernel by. */
 const void *gpu_kernel_entry(gpu_kernel_t kernel);

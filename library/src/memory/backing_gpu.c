@@ -1,4 +1,4 @@
-/* Device memory, which grows in granules that every PE maps, and managed memory, which cannot. */
+/* Device memory, which grows in granules that every PE of the node maps. */
 #include <slabshmem/portable.h>
 #include <unistd.h>
 
@@ -10,8 +10,7 @@
 /* Mapping costs about the same at any size, so large heaps take large granules. */
 enum { LARGEST_GRANULE = 32 << 20, GRANULES_WANTED = 64, DEVICE_CACHE = 256 << 20 };
 
-/* PEs beyond the number of GPUs must share them. */
-static int share_of_gpu(bool of_unused, size_t *size) {
+int backing_share_of_gpu(bool of_unused, size_t *size) {
   size_t unused = 0;
   size_t total = 0;
   int status = own_gpu_open();
@@ -22,7 +21,7 @@ static int share_of_gpu(bool of_unused, size_t *size) {
   return SHMEMX_SUCCESS;
 }
 
-static int device_default_size(size_t *size) { return share_of_gpu(false, size); }
+static int device_default_size(size_t *size) { return backing_share_of_gpu(false, size); }
 
 static size_t reserved_size(const region_t *region) {
   return shmemi_round_up(region->segment.size, shmemi_bit(region->granule_shift));
@@ -113,38 +112,3 @@ const backing_t backing_device = {.default_size = device_default_size,
                                   .commit = device_commit,
                                   .release = device_release,
                                   .commits_together = true};
-
-static int managed_default_size(size_t *size) { return share_of_gpu(true, size); }
-
-/* The driver brings managed pages as they are touched, and keeps them until the heap is destroyed.
- */
-static int managed_open(region_t *region, call_t call) {
-  segment_t *segment = &region->segment;
-  region->granule_shift = 21;
-  region->alignment =
-      shmemi_min(region->alignment, LARGEST_GRANULE); /* its padding is real memory */
-  region->cache_limit = region->largest_cached = SIZE_MAX;
-
-  int status = own_gpu_open();
-  if (!status)
-    status = gpu_alloc(GPU_MANAGED, segment->size + region->alignment, &region->allocation);
-  if (!status) {
-    segment->base =
-        (char *)region->allocation + (-(uintptr_t)region->allocation & (region->alignment - 1));
-    segment->peers[node.pe] = segment->base;
-  }
-  return team_status(region->team, call, status);
-}
-
-static void managed_close(region_t *region) { gpu_free(GPU_MANAGED, region->allocation); }
-
-static int managed_commit(region_t *region, call_t call, size_t offset, size_t size) {
-  (void)region, (void)call, (void)offset, (void)size;
-  return SHMEMX_SUCCESS;
-}
-
-/* The cache has no limit and no commit fails, so release is never called. */
-const backing_t backing_managed = {.default_size = managed_default_size,
-                                   .open = managed_open,
-                                   .close = managed_close,
-                                   .commit = managed_commit};

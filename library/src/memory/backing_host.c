@@ -19,10 +19,17 @@ static size_t memory_limit(void) {
   return limit;
 }
 
+/* Touching more would bring the kernel's out-of-memory killer. */
+static size_t own_share(void) {
+  enum { FOR_THE_PROCESS = 16 << 20 };
+  size_t share = memory_limit() / (size_t)node.on_machine;
+  return share - shmemi_min(share / 2, FOR_THE_PROCESS);
+}
+
 /* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
 static int host_default_size(size_t *size) {
   size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
-  *size = shmemi_min(memory_limit() / (size_t)node.on_machine, mappable);
+  *size = shmemi_min(own_share(), mappable);
   *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
   return SHMEMX_SUCCESS;
 }
@@ -42,7 +49,7 @@ static int open_pages(region_t *region, call_t call, int status) {
 
 static int host_open(region_t *region, call_t call) {
   region->granule_shift = HOST_GRANULE_SHIFT;
-  region->cache_limit = shmemi_min(HOST_CACHE, memory_limit() / (size_t)node.on_machine / 8);
+  region->cache_limit = shmemi_min(HOST_CACHE, own_share() / 8);
   region->largest_cached = region->cache_limit;
   int status = open_pages(region, call, SHMEMX_SUCCESS);
   /* On every mapping, since the one that touches a page first decides its size. */
@@ -58,11 +65,13 @@ static void host_close(region_t *region) {
 
 static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
   (void)call, (void)offset;
-  if (region->committed + size <= memory_limit()) return SHMEMX_SUCCESS;
-  return fail_because(
-      SHMEMX_ERR_NO_MEMORY,
-      "%s more would pass the %s that this node or its cgroup has; raise that limit",
-      SIZE_TEXT(size), SIZE_TEXT(memory_limit()));
+  /* Without a cgroup limit, a heap whose size was given may be larger than memory, and used
+   * sparsely. */
+  if (!os_memory_is_confined(memory_limit()) || region->committed + size <= own_share())
+    return SHMEMX_SUCCESS;
+  return fail_because(SHMEMX_ERR_NO_MEMORY,
+                      "%s more would pass this PE's share of the cgroup's %s; raise that limit",
+                      SIZE_TEXT(size), SIZE_TEXT(memory_limit()));
 }
 
 static void host_release(region_t *region, size_t offset, size_t size) {
@@ -98,6 +107,36 @@ static int pinned_attach(region_t *region, shmemx_span_t block) {
   return status;
 }
 
+/* The other PEs' copies are registered in the same pieces, with the shared field as their length.
+ * They are never cached, since a PE that is short of memory may drop its cached pages alone. */
+static void unshare_up_to(region_t *region, size_t page, int end_rank) {
+  for (int rank = 0; rank < end_rank; rank++)
+    if (rank != region->team->near_rank)
+      gpu_unregister(*region_peer(region, rank) + (page << region->granule_shift));
+  region->granules[page].shared = 0;
+}
+
+static void pinned_unshare(region_t *region, size_t page) {
+  if (region->granules[page].shared) unshare_up_to(region, page, region->team->near.size);
+}
+
+static int pinned_share(region_t *region, shmemx_span_t block) {
+  unsigned shift = region->granule_shift;
+  size_t first = block.offset >> shift;
+  size_t pages = region->granules[first].attached;
+  if (region->granules[first].shared == pages) return SHMEMX_SUCCESS;
+  pinned_unshare(region, first);
+  for (int rank = 0; rank < region->team->near.size; rank++) {
+    if (rank == region->team->near_rank) continue;
+    int status = gpu_register(*region_peer(region, rank) + (first << shift), pages << shift);
+    if (!status) continue;
+    unshare_up_to(region, first, rank);
+    return status;
+  }
+  region->granules[first].shared = (uint32_t)pages;
+  return SHMEMX_SUCCESS;
+}
+
 static int pinned_open(region_t *region, call_t call) {
   region->granule_shift = shmemi_lowest_bit(os_page_size());
   region->cache_limit = PINNED_CACHE;
@@ -107,6 +146,10 @@ static int pinned_open(region_t *region, call_t call) {
   if (region->segment.size >> region->granule_shift >= UINT32_MAX)
     status =
         fail_because(SHMEMX_ERR_INVALID, "%s is too much to pin", SIZE_TEXT(region->segment.size));
+  enum { WISHED = 1, NO_GPU };
+  region->shares_pages =
+      team_highest(region->team, call, gpu_is_open ? region->shares_pages : NO_GPU) == WISHED &&
+      region->team->members.size > 1;
   return open_pages(region, call, status);
 }
 
@@ -114,6 +157,7 @@ static void pinned_close(region_t *region) {
   size_t left = gpu_is_open ? region->committed >> region->granule_shift : 0;
   for (size_t page = 0; left; page++) {
     left -= region->granules[page].committed;
+    pinned_unshare(region, page);
     unregister_pages(region, page, page + 1);
   }
   host_close(region);
@@ -138,4 +182,6 @@ const backing_t backing_pinned = {.default_size = host_default_size,
                                   .commit = pinned_commit,
                                   .release = pinned_release,
                                   .attach = pinned_attach,
+                                  .share = pinned_share,
+                                  .unshare = pinned_unshare,
                                   .commits_zeros = true};

@@ -83,11 +83,16 @@ void blocks_resize(heap_t *heap, shmemx_span_t old, shmemx_span_t span) {
   count(heap, span.size, old.size);
 }
 
-void blocks_free(heap_t *heap, shmemx_span_t span) {
+void blocks_drop(heap_t *heap, shmemx_span_t span) {
   heap->strategy->free(heap->state, span.offset);
   region_drop(&heap->region, span);
   heap->blocks--;
   count(heap, 0, span.size);
+}
+
+void blocks_free(heap_t *heap, shmemx_span_t span) {
+  usage_free(heap->usage, span.offset);
+  blocks_drop(heap, span);
 }
 
 shmemx_span_t blocks_lookup(heap_t *heap, const char *routine, const void *address) {

@@ -14,7 +14,9 @@ bool blocks_find_resize(heap_t *heap, const char *routine, shmemx_span_t old, si
 void blocks_take(heap_t *heap, shmemx_span_t span);
 void blocks_resize(heap_t *heap, shmemx_span_t old, shmemx_span_t span);
 
-/* Also gives the block's memory back to the region. */
+/* These also give the block's memory back to the region. The first is for a block that has moved.
+ */
+void blocks_drop(heap_t *heap, shmemx_span_t span);
 void blocks_free(heap_t *heap, shmemx_span_t span);
 
 /* The block that starts at an address. Ends the job if there is none. */

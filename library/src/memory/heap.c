@@ -6,7 +6,9 @@
 #include "base/config.h"
 #include "base/os.h"
 #include "base/parse.h"
+#include "base/sanitizer.h"
 #include "memory/blocks.h"
+#include "memory/slab_records.h"
 #include "runtime/ending.h"
 #include "strategies/strategies.h"
 
@@ -50,12 +52,15 @@ static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
     return fail_because(SHMEMX_ERR_STRATEGY, "the pinned strategy cannot manage device memory");
   if (heap->strategy == &strategy_pinned && memory == SHMEMX_MEM_HOST) memory = SHMEMX_MEM_PINNED;
   heap->region.segment.memory = memory;
+  heap->region.grain = options.grain;
+  heap->region.shares_pages = options.serves_kernels && memory == SHMEMX_MEM_PINNED;
   heap->unit = memory == SHMEMX_MEM_DEVICE ? DEVICE_UNIT : HOST_UNIT;
 
-  plan->choices = digest_add(memory, options.size == CONFIG_AUTOMATIC);
+  plan->choices = digest_add(digest_add(memory, options.grain), options.size == CONFIG_AUTOMATIC);
   for (const char *c = heap->strategy->name; *c; c++)
     plan->choices = digest_add(plan->choices, (uint64_t)*c);
-  if (options.size == CONFIG_AUTOMATIC) return backing_for(memory)->default_size(&plan->size);
+  if (options.size == CONFIG_AUTOMATIC)
+    return backing_for(&heap->region)->default_size(&plan->size);
   plan->size = options.size;
   if (options.size <= PARSE_LARGEST_SIZE) return SHMEMX_SUCCESS;
   return fail_because(SHMEMX_ERR_NO_MEMORY, "a heap holds %s at most",
@@ -83,7 +88,20 @@ static void discard(heap_t *heap) {
   if (heap->state) heap->strategy->destroy(heap->state);
   releases_clear(&heap->releases);
   region_close(&heap->region);
+  guard_destroy(heap->guard);
+  usage_destroy(heap->usage);
   free(heap);
+}
+
+static int start_watching(heap_t *heap) {
+  if (config.check || sanitizer_is_present()) {
+    heap->guard = guard_create(&heap->region);
+    if (!heap->guard) return SHMEMX_ERR_NO_MEMORY;
+    if (config.check) heap->region.segment.ledger = &heap->guard->ledger;
+  }
+  if (!config.stats || heap->region.team->rank) return SHMEMX_SUCCESS;
+  heap->usage = usage_create(heap->region.segment.size, heap->unit);
+  return heap->usage ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
 }
 
 static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options) {
@@ -100,8 +118,10 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   if (status) return status;
   heap->state = heap->strategy->create(size, heap->unit, os_page_size());
   if (!heap->state)
-    status =
-        fail_because(SHMEMX_ERR_NO_MEMORY, "the strategy %s could not start", heap->strategy->name);
+    status = fail_because(SHMEMX_ERR_NO_MEMORY,
+                          "the strategy %s could not start; is there memory for its records?",
+                          heap->strategy->name);
+  if (!status && !options.is_internal) status = start_watching(heap);
   return team_status(team, call, status);
 }
 
@@ -113,7 +133,7 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
     return status;
   }
   heap->is_default = options.is_default;
-  heap->slab = options.slab;
+
   pthread_mutex_init(&heap->lock, NULL);
   pthread_mutex_init(&heap->releases.lock, NULL);
   team_retain(team);
@@ -131,6 +151,28 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
   return SHMEMX_SUCCESS;
 }
 
+static void conclude(heap_t *heap, const char *routine, bool lists_leaks) {
+  char title[160];
+  const team_t *team = heap->region.team;
+  const char *memory = MEMORY_NAMES[heap->region.segment.memory];
+  if (heap->is_concluded) return;
+  heap->is_concluded = true;
+  if (heap->guard) guard_conclude(heap->guard, routine, lists_leaks && team->rank == 0);
+  if (config.stats && heap->slab.base) slab_report(heap->slab, memory, heap->slab_peak);
+  snprintf(title, sizeof title, "%sheap (%.80s, %s memory, %d PE%s)",
+           heap->is_default ? "default " : "", heap->strategy->name, memory, team->members.size,
+           team->members.size == 1 ? "" : "s");
+  usage_report(heap->usage, title);
+}
+
+static void conclude_from(heap_t *heap, const char *routine) {
+  if (!heap) return;
+  conclude_from(heap->next, routine); /* the oldest comes first */
+  conclude(heap, routine, config.check);
+}
+
+void heaps_conclude(const char *routine) { conclude_from(all_heaps, routine); }
+
 static void retire(heap_t *heap) {
   pthread_mutex_lock(&list_lock);
   heap_t **link = &all_heaps;
@@ -139,17 +181,13 @@ static void retire(heap_t *heap) {
   retired++;
   pthread_mutex_unlock(&list_lock);
 
-  if (config.stats && !heap->slab && heap->region.team->rank == 0)
-    log_line("heap report", "%s, %s memory: size %s, peak %s, %zu blocks left, largest free %s",
-             heap->strategy->name, MEMORY_NAMES[heap->region.segment.memory],
-             SIZE_TEXT(heap->region.segment.size), SIZE_TEXT(heap->peak), heap->blocks,
-             SIZE_TEXT(blocks_largest_free(heap)));
   discard(heap);
 }
 
 void heap_destroy(heap_t *heap, const char *routine) {
   team_t *team = heap->region.team;
   team_sync(team, (call_t){routine, CALL_HEAP_DESTROY, heap->id});
+  conclude(heap, routine, false);
   retire(heap);
   team_release(team);
 }
@@ -180,7 +218,8 @@ heap_t *heap_at(const void *address) {
 heap_t *heap_with_records_in(const heap_t *heap) {
   pthread_mutex_lock(&list_lock);
   heap_t *records = all_heaps;
-  while (records && !segment_holds(&heap->region.segment, records->slab)) records = records->next;
+  while (records && !segment_holds(&heap->region.segment, records->slab.base))
+    records = records->next;
   pthread_mutex_unlock(&list_lock);
   return records;
 }

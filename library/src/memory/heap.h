@@ -4,8 +4,10 @@
 
 #include <pthread.h>
 
+#include "memory/guard.h"
 #include "memory/region.h"
 #include "memory/releases.h"
+#include "report/usage.h"
 
 typedef struct shmemi_heap {
   region_t region;
@@ -14,11 +16,17 @@ typedef struct shmemi_heap {
   size_t unit;
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
-  const char *slab;     /* whose records this heap holds, or NULL */
+  shmemx_slab_t slab;   /* whose records this heap holds, if it has a base */
+  size_t slab_peak;     /* its peak before its last reset */
   pthread_mutex_t lock; /* over all of the above and the counts */
   size_t used, peak, blocks;
   unsigned told; /* a bit for each kind of warning that has been printed */
   releases_t releases;
+  guard_t *guard; /* or NULL, like the next */
+  usage_t *usage;
+  bool is_concluded;
+  struct shmemi_heap
+      *meeting; /* holds the barriers of kernels on the teams within this heap's, or NULL */
   struct shmemi_heap *next;
 } heap_t;
 
@@ -26,8 +34,10 @@ typedef struct {
   shmemx_mem_t memory;
   const char *strategy; /* or NULL */
   size_t size;          /* or CONFIG_AUTOMATIC */
+  gpu_grain_t grain;
   bool is_default;
-  const char *slab;
+  bool is_internal;    /* the library's own: neither checked nor reported */
+  bool serves_kernels; /* the program has some, which may reach for other PEs' pinned pages */
 } heap_options_t;
 
 /* Collective, with one status and one cause for all. */
@@ -35,6 +45,8 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
 void heap_destroy(heap_t *heap, const char *routine);
 /* After a barrier on the world. */
 void heaps_close(void);
+/* The same, but it only makes the last checks and adds to the report. */
+void heaps_conclude(const char *routine);
 
 bool heap_is_live(const heap_t *heap);
 /* The heap that holds an address, or NULL. */
@@ -50,11 +62,13 @@ typedef struct {
   size_t alignment; /* only CALL_ALIGN may pass a bad one */
   bool skip_barrier;
   int *outcome; /* if not NULL, a failure leaves its status here and a cause, and prints nothing */
+  const void *site; /* in the program */
 } request_t;
 
 /* Collective. */
 void *heap_allocate(heap_t *heap, const char *routine, request_t request);
-void *heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size);
+void *heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size,
+                      const void *site);
 void heap_free(heap_t *heap, const char *routine, void *block);
 
 /* Not collective. */

@@ -4,15 +4,16 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "base/sanitizer.h"
 #include "device/gpu.h"
 #include "runtime/own_gpu.h"
 
 enum { LEAST_ALIGNMENT = 2 << 20, MOST_ALIGNMENT = 1 << 30 };
 
-const backing_t *backing_for(shmemx_mem_t memory) {
+const backing_t *backing_for(const region_t *region) {
   static const backing_t *const backings[] = {&backing_host, &backing_pinned, &backing_managed,
                                               &backing_device};
-  return backings[memory];
+  return region->grain ? &backing_fine : backings[region->segment.memory];
 }
 
 static size_t granule_count(const region_t *region) {
@@ -34,12 +35,14 @@ static uint64_t new_key(void) {
 
 int region_open(region_t *region, call_t call) {
   segment_t *segment = &region->segment;
-  region->backing = backing_for(segment->memory);
+  region->backing = backing_for(region);
   region->alignment = shmemi_bit(shmemi_highest_bit(segment->size));
   region->alignment = shmemi_min(shmemi_max(region->alignment, LEAST_ALIGNMENT), MOST_ALIGNMENT);
   segment->members = region->team->members;
   segment->key = team_highest(region->team, call, new_key());
-  segment->peers = os_calloc((size_t)node.npes, sizeof *segment->peers);
+  segment->peers =
+      os_calloc((size_t)node.npes + (size_t)region->team->near.size, sizeof *segment->peers);
+  if (segment->peers) region->opened = (void **)(segment->peers + node.npes);
 
   int status = team_status(region->team, call, segment->peers ? 0 : SHMEMX_ERR_NO_MEMORY);
   if (!status) status = region->backing->open(region, call);
@@ -54,6 +57,8 @@ int region_open(region_t *region, call_t call) {
 
 void region_close(region_t *region) {
   segment_remove(&region->segment);
+  region_unpoison(region, (shmemx_span_t){0, region->poisoned_end});
+  region->poisoned_end = 0;
   if (region->segment.peers) region->backing->close(region);
   if (region->granules) os_unmap(region->granules, granule_count(region) * sizeof(granule_t));
   free(region->segment.peers);
@@ -84,6 +89,7 @@ static void release_run(region_t *region, size_t first, size_t end) {
   if (first == end) return;
   shmemx_span_t bytes = bytes_of(region, first, end);
   region->backing->release(region, bytes.offset, bytes.size);
+  region->wipes++;
   region->committed -= bytes.size;
   for (size_t index = first; index < end; index++) region->granules[index].committed = false;
 }
@@ -142,6 +148,8 @@ int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero) {
   const backing_t *backing = region->backing;
   size_t last = (block.offset + block.size - 1) >> region->granule_shift;
   bool complete = true;
+  region_unpoison(region, block);
+  region->wipes += zero;
   for (size_t index = block.offset >> region->granule_shift; index <= last; index++) {
     granule_t *granule = &region->granules[index];
     if (!granule->blocks++ && granule->committed) cache_remove(region, index);
@@ -164,6 +172,7 @@ void region_drop(region_t *region, shmemx_span_t block) {
   for (size_t index = run; index <= last; index++) {
     granule_t *granule = &region->granules[index];
     bool is_idle = !--granule->blocks && granule->committed;
+    if (is_idle && granule->shared) region->backing->unshare(region, index);
     if (is_idle && block.size > region->largest_cached) continue;
     if (is_idle) cache_insert(region, index);
     release_run(region, run, index);
@@ -174,15 +183,29 @@ void region_drop(region_t *region, shmemx_span_t block) {
 }
 
 int region_restore(region_t *region, shmemx_span_t block) {
-  return region->backing->attach ? region->backing->attach(region, block) : SHMEMX_SUCCESS;
+  int status = region->backing->attach ? region->backing->attach(region, block) : SHMEMX_SUCCESS;
+  return status || !region->shares_pages ? status : region->backing->share(region, block);
 }
 
-int region_copy(region_t *region, size_t to, size_t from, size_t size) {
-  char *base = region->segment.base;
+int region_transfer(const region_t *region, void *dest, const void *source, size_t size) {
   if (region->segment.memory <= SHMEMX_MEM_PINNED) {
-    memcpy(base + to, base + from, size);
+    memcpy(dest, source, size);
     return SHMEMX_SUCCESS;
   }
-  int status = gpu_copy(base + to, base + from, size, own_gpu_stream());
+  int status = gpu_copy(dest, source, size, own_gpu_stream());
   return status ? status : gpu_stream_wait(own_gpu_stream());
+}
+
+void region_poison(region_t *region, shmemx_span_t bytes) {
+  if (!sanitizer_is_present() || region->segment.memory == SHMEMX_MEM_DEVICE) return;
+  __asan_poison_memory_region(region->segment.base + bytes.offset, bytes.size);
+  region->poisoned_end = shmemi_max(region->poisoned_end,
+                                    shmemi_round_up(bytes.offset + bytes.size, sizeof(uint64_t)));
+}
+
+/* The sanitizer's own map costs memory wherever it is written. */
+void region_unpoison(region_t *region, shmemx_span_t bytes) {
+  if (bytes.offset < region->poisoned_end)
+    __asan_unpoison_memory_region(region->segment.base + bytes.offset,
+                                  shmemi_min(bytes.size, region->poisoned_end - bytes.offset));
 }

@@ -5,6 +5,7 @@
 
 #include <shmemx_strategy.h>
 
+#include "device/gpu.h"
 #include "memory/segment.h"
 #include "runtime/exchange.h"
 
@@ -25,22 +26,31 @@ typedef struct {
   /* Optional: readies committed memory for a block. */
   int (*attach)(region_t *region, shmemx_span_t block);
 
+  /* For a region that shares its pages with the GPUs of the node's other PEs: readies the PEs'
+   * copies of a block once all have committed theirs, and lets go of a granule that holds no block.
+   */
+  int (*share)(region_t *region, shmemx_span_t block);
+  void (*unshare)(region_t *region, size_t granule);
   bool commits_together; /* commit is collective, with one status for all */
   bool commits_zeros;
 } backing_t;
 
-extern const backing_t backing_host, backing_pinned, backing_managed, backing_device;
+extern const backing_t backing_host, backing_pinned, backing_managed, backing_device, backing_fine;
+
+/* This PE's share of its GPU's memory, or of what is unused of it. Returns a status. */
+int backing_share_of_gpu(bool of_unused, size_t *size);
 
 typedef struct {
   uint32_t blocks;
-  uint32_t older, newer; /* in the cache, as an index plus 1 */
-  uint32_t attached;     /* for the backing's own use */
+  uint32_t older, newer;     /* in the cache, as an index plus 1 */
+  uint32_t attached, shared; /* for the backing's own use */
   bool committed;
 } granule_t;
 
 struct region {
   segment_t segment;
   team_t *team;
+  gpu_grain_t grain;
   const backing_t *backing;
   size_t alignment; /* of the base, on every PE */
   void *hint;       /* where the base should be, or NULL */
@@ -48,10 +58,14 @@ struct region {
   unsigned granule_shift; /* set by open */
   size_t cache_limit;     /* set by open */
   size_t largest_cached;  /* set by open: larger blocks skip the cache */
-  void *allocation;       /* for the backing's own use */
+  bool shares_pages;      /* a wish, which open settles */
+  void *allocation;       /* for the backing's own use, like the next */
+  void **opened;          /* by near rank */
+  size_t poisoned_end;    /* AddressSanitizer knows of nothing beyond this offset */
 
   granule_t *granules;
   size_t committed, cached;
+  uint64_t wipes; /* how often free memory has lost its contents */
   uint32_t oldest, newest;
 };
 
@@ -60,9 +74,9 @@ static inline char **region_peer(const region_t *region, int near_rank) {
   return &region->segment.peers[members_pe(region->team->near, near_rank)];
 }
 
-const backing_t *backing_for(shmemx_mem_t memory);
+const backing_t *backing_for(const region_t *region);
 
-/* Collective, with one status for all. The region's team, hint, memory and size are set. */
+/* Collective, with one status for all. The region's team, hint, memory, grain and size are set. */
 int region_open(region_t *region, call_t call);
 void region_close(region_t *region);
 
@@ -72,7 +86,11 @@ void region_drop(region_t *region, shmemx_span_t block);
 /* Readies a block again, after region_use was called for another size of it that is now dropped. */
 int region_restore(region_t *region, shmemx_span_t block);
 
-/* Copies within the region, whatever its kind. */
-int region_copy(region_t *region, size_t to, size_t from, size_t size);
+/* Copies to, from or within the region, whatever its kind. */
+int region_transfer(const region_t *region, void *dest, const void *source, size_t size);
+
+/* For AddressSanitizer. region_use lifts the poison from its block. */
+void region_poison(region_t *region, shmemx_span_t bytes);
+void region_unpoison(region_t *region, shmemx_span_t bytes);
 
 #endif

@@ -7,8 +7,11 @@
 
 /* Collective over the heap's team, with one status and one cause for all. */
 int slab_create(heap_t *heap, const char *routine, const char *strategy, size_t size,
-                shmemx_slab_t *slab);
+                const void *site, shmemx_slab_t *slab);
 void slab_destroy(shmemx_slab_t slab, const char *routine);
+
+/* Not collective. */
+void slab_empty(shmemx_slab_t slab, const char *routine);
 
 /* Frees the records of the slabs that lie in a heap that is about to be destroyed. */
 void slabs_forget(heap_t *heap, const char *routine);

@@ -3,8 +3,11 @@
 #include <slabshmem/slab_slots.h>
 #include <string.h>
 
+#include "base/config.h"
+#include "base/log.h"
 #include "base/os.h"
 #include "device/gpu.h"
+#include "report/report.h"
 
 enum {
   PAGES_WANTED = 4096,
@@ -40,7 +43,10 @@ static unsigned bucket_bits(shmemx_slab_t slab) { return shmemi_highest_bit(chun
 
 size_t slab_records_size(shmemx_slab_t slab) {
   size_t head = sizeof(shmemi_slab_head_t);
-  if (slab.strategy == SHMEMI_SLAB_SINGLE) return head;
+  if (slab.strategy == SHMEMI_SLAB_SINGLE)
+    return head + (slab.access & SHMEMI_SLAB_CHECKED
+                       ? (shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT) / 8
+                       : 0);
   if (slab.strategy == SHMEMI_SLAB_DLMALLOC)
     return head + sizeof(shmemi_slab_mspace_t) + chunk_capacity(slab) * sizeof(shmemi_chunk_t) +
            (sizeof(uint32_t) << bucket_bits(slab));
@@ -87,9 +93,10 @@ static int wait_for_kernels(shmemx_slab_t slab) {
 
 int slab_reset(shmemx_slab_t slab, bool is_zero) {
   int status = is_zero ? SHMEMX_SUCCESS : wait_for_kernels(slab);
-  if (!status && !is_zero && is_on_gpu(slab))
-    status = gpu_zero(slab.records, slab_records_size(slab), NULL);
-  if (!status && !is_zero && !is_on_gpu(slab)) memset(slab.records, 0, slab_records_size(slab));
+  char *start = (char *)slab.records + sizeof(shmemi_slab_counts_t);
+  size_t size = slab_records_size(slab) - sizeof(shmemi_slab_counts_t);
+  if (!status && !is_zero && is_on_gpu(slab)) status = gpu_zero(start, size, NULL);
+  if (!status && !is_zero && !is_on_gpu(slab)) memset(start, 0, size);
   if (status) return status;
   if (slab.strategy == SHMEMI_SLAB_POW2BINS) return reset_vacant_set(slab);
   return slab.strategy == SHMEMI_SLAB_DLMALLOC ? reset_mspace(slab) : wait_for_kernels(slab);
@@ -171,4 +178,23 @@ int slab_stat(shmemx_slab_t slab, shmemx_stat_t what, size_t *value) {
   if (what == SHMEMX_STAT_BLOCKS) *value = figures.blocks;
   if (what == SHMEMX_STAT_LARGEST_FREE) *value = figures.largest_free;
   return status;
+}
+
+void slab_report(shmemx_slab_t slab, const char *memory, size_t earlier_peak) {
+  figures_t figures = {0};
+  shmemi_slab_counts_t counts;
+  if (read_figures(slab, true, &figures) || copy(slab, &counts, slab.records, sizeof counts)) {
+    log_line("report", "a slab is left out: %s", failure_cause());
+    return;
+  }
+  section_t section = {.size = shmemi_slab_size(slab),
+                       .peak = shmemi_max(figures.peak, earlier_peak),
+                       .waste = counts.waste.value,
+                       .largest_free = figures.largest_free,
+                       .waste_is = "over all requests",
+                       .largest_free_is = "at the end"};
+  snprintf(section.title, sizeof section.title, "slab (%s, %s memory)",
+           SLAB_STRATEGY_NAMES[slab.strategy], memory);
+  memcpy(section.requests, counts.requests, sizeof section.requests);
+  report_add(&section);
 }

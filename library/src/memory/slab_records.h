@@ -13,4 +13,7 @@ size_t slab_records_size(shmemx_slab_t slab);
 int slab_reset(shmemx_slab_t slab, bool is_zero);
 int slab_stat(shmemx_slab_t slab, shmemx_stat_t what, size_t *value);
 
+/* Adds a counted slab's section to the report. */
+void slab_report(shmemx_slab_t slab, const char *memory, size_t earlier_peak);
+
 #endif

@@ -24,8 +24,8 @@ typedef enum {
   CALL_ALLTOALL,
   CALL_REDUCE,
   CALL_SCAN,
-  CALL_SLAB_TEAM,
-  CALL_FAREWELL /* no call: the PE is on its way out */
+  CALL_KERNEL_ROUTINE, /* made by a CPU thread */
+  CALL_FAREWELL        /* no call: the PE is on its way out */
 } call_kind_t;
 
 typedef struct {

@@ -153,6 +153,11 @@ void job_exit(int status) {
   leave(true);
 }
 
+void job_exit_for_kernel(int status) {
+  announce(ENDING | ((uint32_t)status & STATUS_MASK));
+  leave(false);
+}
+
 /* PE 0 prints the first line that any node sends it. Returns false if it does not answer. */
 static bool leave_to_first_node(const log_text_t *line) {
   static alarm_t alarm = {.verdict = ENDING | FAILED | 1};

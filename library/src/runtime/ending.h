@@ -15,6 +15,8 @@ bool ending_has_begun(void);
 
 /* Every PE exits with this status. */
 _Noreturn void job_exit(int status);
+/* The same, but exit handlers, which might wait for the GPU, are not run here. */
+_Noreturn void job_exit_for_kernel(int status);
 
 /* Prints one line, however many PEs find the same fault, and ends the job with status 1. */
 _Noreturn void job_fail(const char *routine, const char *format, ...) PRINTF_LIKE(2)

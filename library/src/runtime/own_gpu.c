@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "device/gpu.h"
+#include "runtime/call.h"
+#include "runtime/node.h"
 #include "runtime/placement.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -30,7 +32,12 @@ static int open_once(void) {
   int status = gpu_open(device);
   if (!status) status = gpu_load_kernels();
   if (!status) status = gpu_stream_create(&stream);
-  if (!status) opened = device;
+  if (status) return status;
+  opened = device;
+  uint64_t digest = 0;
+  gpu_bus_id_t id = gpu_bus_id(device);
+  for (const char *c = id.text; *c; c++) digest = digest_add(digest, (uint64_t)*c);
+  node_desk(node.pe)->gpu = digest;
   return status;
 }
 
@@ -42,3 +49,10 @@ int own_gpu_open(void) {
 }
 
 void *own_gpu_stream(void) { return stream; }
+
+bool own_gpu_is_shared(void) {
+  int users = 0;
+  for (int rank = 0; rank < node.members.size; rank++)
+    users += node.board->desks[rank].gpu == node_desk(node.pe)->gpu;
+  return users > 1;
+}

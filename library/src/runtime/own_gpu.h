@@ -2,6 +2,8 @@
 #ifndef RUNTIME_OWN_GPU_H
 #define RUNTIME_OWN_GPU_H
 
+#include <stdbool.h>
+
 /* Its index, or -1 with a cause. */
 int own_gpu_index(void);
 
@@ -10,5 +12,8 @@ int own_gpu_open(void);
 
 /* A stream for the library's own copies, which waits for none of the program's kernels. */
 void *own_gpu_stream(void);
+
+/* Whether another PE of the node has opened it too. */
+bool own_gpu_is_shared(void);
 
 #endif

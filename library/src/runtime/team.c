@@ -15,6 +15,8 @@ team_t *const team_world = &teams[WORLD_SLOT];
 team_t *const team_shared = &teams[SHARED_SLOT];
 team_t *const team_self = &teams[SELF_SLOT];
 
+void (*_Atomic team_observer)(const team_t *team, bool is_made);
+
 int team_slot(const team_t *team) { return (int)(team - teams); }
 
 team_t *team_in_slot(uintptr_t slot) {
@@ -54,9 +56,11 @@ static void complete(team_t *team) {
   if (team->bridge)
     bridge_connect(team->bridge, team->members, team_slot(team), team->near_rank == 0);
   team->is_whole = team->has_handle = true;
+  if (team_observer) team_observer(team, true);
 }
 
 static void forget(team_t *team) {
+  if (team->is_whole && team_observer) team_observer(team, false);
   team->is_whole = team->has_handle = false;
   bridge_destroy(team->bridge);
   os_unmap(team->relay, buffer_bytes(team));

@@ -46,6 +46,9 @@ static inline shmem_team_t team_handle(const team_t *team) {
   return team ? (shmem_team_t)((uintptr_t)team_slot(team) + 1) : SHMEM_TEAM_INVALID;
 }
 
+/* If set, it is told of each team that has been made, and of each that is about to go. */
+extern void (*_Atomic team_observer)(const team_t *team, bool is_made);
+
 /* Sets up the three predefined teams, once. False leaves a cause. */
 bool teams_open(void);
 /* Forgets all others, after a barrier on the world. */

@@ -19,7 +19,7 @@ gpu_memory_t gpu_kind_of(const void *address) {
 
 int gpu_access_open(void) {
   pthread_mutex_lock(&lock);
-  int status = queue ? SHMEMX_SUCCESS : queue_create(own_gpu_stream(), &queue);
+  int status = queue ? SHMEMX_SUCCESS : queue_create(own_gpu_stream(), true, &queue);
   if (!status && !result) status = gpu_alloc(GPU_PINNED, sizeof *result, (void **)&result);
   pthread_mutex_unlock(&lock);
   return status;
@@ -47,8 +47,8 @@ int gpu_access_copy(void *dest, const void *source, size_t size) {
 }
 
 int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before) {
-  if (atomic.op == ATOMIC_SET) return gpu_access_put(word, &atomic.value, atomic.width);
-  if (atomic.op == ATOMIC_FETCH) return gpu_access_copy(before, word, atomic.width);
+  if (atomic.op == SHMEMI_ATOMIC_SET) return gpu_access_put(word, &atomic.value, atomic.width);
+  if (atomic.op == SHMEMI_ATOMIC_FETCH) return gpu_access_copy(before, word, atomic.width);
 
   pthread_mutex_lock(&lock);
   gpu_atomic_t request = {atomic, word, result};

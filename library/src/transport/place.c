@@ -53,6 +53,6 @@ int place_write(place_t place, const void *source, size_t size) {
 
 int place_update(place_t place, atomic_t atomic, uint64_t *before) {
   if (is_on_device(place)) return gpu_access_atomic(place.address, atomic, before);
-  *before = atomic_apply(place.address, atomic);
+  *before = shmemi_atomic_apply(place.address, atomic);
   return SHMEMX_SUCCESS;
 }

@@ -50,29 +50,4 @@ ALWAYS_INLINE void copy_once(void *dest, const void *source, size_t size) {
     memmove(dest, source, size);
 }
 
-#define APPLY_ATOMIC(type, word, atomic)                                                          \
-  do {                                                                                            \
-    type *at = (word);                                                                            \
-    type value = (type)(atomic).value;                                                            \
-    type expected = (type)(atomic).expected;                                                      \
-    switch ((atomic).op) {                                                                        \
-      case ATOMIC_FETCH: return __atomic_load_n(at, __ATOMIC_ACQUIRE);                            \
-      case ATOMIC_SET: __atomic_store_n(at, value, __ATOMIC_RELEASE); return 0;                   \
-      case ATOMIC_SWAP: return __atomic_exchange_n(at, value, __ATOMIC_ACQ_REL);                  \
-      case ATOMIC_ADD: return __atomic_fetch_add(at, value, __ATOMIC_ACQ_REL);                    \
-      case ATOMIC_AND: return __atomic_fetch_and(at, value, __ATOMIC_ACQ_REL);                    \
-      case ATOMIC_OR: return __atomic_fetch_or(at, value, __ATOMIC_ACQ_REL);                      \
-      case ATOMIC_XOR: return __atomic_fetch_xor(at, value, __ATOMIC_ACQ_REL);                    \
-      case ATOMIC_COMPARE_SWAP: break;                                                            \
-    }                                                                                             \
-    __atomic_compare_exchange_n(at, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
-    return expected;                                                                              \
-  } while (0)
-
-/* These return the word as it was. */
-ALWAYS_INLINE uint64_t atomic_apply(void *word, atomic_t atomic) {
-  if (atomic.width == sizeof(uint32_t)) APPLY_ATOMIC(uint32_t, word, atomic);
-  APPLY_ATOMIC(uint64_t, word, atomic);
-}
-
 #endif

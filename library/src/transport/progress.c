@@ -76,6 +76,7 @@ static void rest(uint64_t quiet_ns) {
 }
 
 static void *make_progress(void *unused) {
+  wait_mark_background();
   for (uint64_t latest = clock_ns(); !launcher_is_closed();) {
     uint64_t now = clock_ns();
     flush(now - PACK_NS);

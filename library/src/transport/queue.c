@@ -5,6 +5,7 @@
 #include "base/config.h"
 #include "base/log.h"
 #include "base/os.h"
+#include "report/report.h"
 #include "runtime/node.h"
 #include "runtime/own_gpu.h"
 #include "transport/bulk_copy.h"
@@ -40,6 +41,9 @@ struct shmemi_queue {
   /* Regions that have passed for the GPU's memory or the host's. Asking the driver is slow, and
    * a stale entry only skips a check. */
   uintptr_t known[2][KNOWN_REGIONS];
+  uint64_t requests[SHMEMI_SIZE_CLASSES], padding; /* for the report */
+  bool is_reported;
+  bool is_internal; /* the transport's own, which other threads use under its lock */
   queue_t *next;
 };
 
@@ -82,6 +86,7 @@ static inline char *pack(queue_t *queue, endpoint_t remote, size_t size, bool is
   size_t offset = batch->size + skew;
   queue->pieces[batch->count++] = (gpu_piece_t){remote.address, (uint32_t)offset, (uint32_t)size};
   batch->size += room;
+  queue->padding += room - size;
   return batch->staged + offset;
 }
 
@@ -98,6 +103,24 @@ static void submit_chunks(queue_t *queue, endpoint_t remote, const char *source,
       chunk.home = home + done;
     ring_submit(&queue->ring, chunk, length);
   }
+}
+
+static inline void count(queue_t *queue, size_t size) {
+  if (config.stats) queue->requests[shmemi_min(shmemi_log2_up(size), SHMEMI_SIZE_CLASSES - 1)]++;
+}
+
+static void add_to_report(queue_t *queue) {
+  if (!config.stats || queue->is_reported) return;
+  section_t section = {"queue",
+                       queue->ring.capacity,
+                       queue->ring.peak,
+                       queue->padding,
+                       queue->ring.capacity - queue->ring.peak,
+                       "over all copies",
+                       "at the peak"};
+  memcpy(section.requests, queue->requests, sizeof section.requests);
+  queue->is_reported = true;
+  report_add(&section);
 }
 
 void queue_send(queue_t *queue, endpoint_t remote, const void *buffer, size_t size) {
@@ -166,6 +189,7 @@ int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int
   place_t place;
   int status = resolve(queue, remote, buffer, size, pe, true, &dest, &on_host, &place);
   if (status) return status;
+  count(queue, size);
   /* The source is read now, and gets are delivered late. Either could overtake an earlier copy. */
   if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size) ||
       (on_host && touches(queue->get_writes, dest.address, size)))
@@ -192,6 +216,7 @@ int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int
   place_t place;
   int status = resolve(queue, remote, buffer, size, pe, false, &source, &on_host, &place);
   if (status) return status;
+  count(queue, size);
   if (!source.address) {
     if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size))
       finish_all(queue);
@@ -226,13 +251,14 @@ int queue_wait(queue_t *queue) {
   return ring_drain(&queue->ring);
 }
 
-int queue_create(void *stream, queue_t **made) {
+int queue_create(void *stream, bool is_internal, queue_t **made) {
   int status = own_gpu_open();
   bool has_gpu = !status;
   if (status && (status != SHMEMX_ERR_NO_GPU || stream)) return status;
   queue_t *queue = os_calloc(1, sizeof *queue);
   if (!queue) return SHMEMX_ERR_NO_MEMORY;
 
+  queue->is_reported = queue->is_internal = is_internal;
   size_t capacity = shmemi_round_up(config.staging_size, os_page_size());
   queue->batch_bytes = shmemi_min(capacity / 4, LARGEST_BATCH);
   queue->piece_bytes = shmemi_min(queue->batch_bytes / 4, LARGEST_PIECE);
@@ -259,6 +285,7 @@ void queue_destroy(queue_t *queue) {
   pthread_mutex_unlock(&list_lock);
 
   finish_all(queue);
+  add_to_report(queue);
   ring_close(&queue->ring);
   bulk_copy_release();
   free(queue);
@@ -266,6 +293,10 @@ void queue_destroy(queue_t *queue) {
 
 void queues_drain(void) {
   pthread_mutex_lock(&list_lock);
-  for (queue_t *queue = all_queues; queue; queue = queue->next) finish_all(queue);
+  for (queue_t *queue = all_queues; queue; queue = queue->next) {
+    if (queue->is_internal) continue;
+    finish_all(queue);
+    add_to_report(queue);
+  }
   pthread_mutex_unlock(&list_lock);
 }

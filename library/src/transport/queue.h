@@ -12,7 +12,7 @@ typedef struct {
 } endpoint_t;
 
 /* Calls that return int give a status and leave a cause. */
-int queue_create(void *stream, queue_t **made);
+int queue_create(void *stream, bool is_internal, queue_t **made);
 void queue_destroy(queue_t *queue);
 
 /* remote is symmetric, or device memory of the caller's own. buffer is host memory. */
@@ -25,7 +25,7 @@ void queue_send(queue_t *queue, endpoint_t remote, const void *buffer, size_t si
 int queue_flush(queue_t *queue);
 int queue_wait(queue_t *queue);
 
-/* Completes the copies of every queue, before the heaps go away. */
+/* Completes the copies of the program's queues before the heaps go away, and adds to the report. */
 void queues_drain(void);
 
 #endif

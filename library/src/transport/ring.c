@@ -111,6 +111,7 @@ char *ring_reserve(ring_t *ring, size_t size) {
 void ring_submit(ring_t *ring, transfer_t transfer, size_t used) {
   uint32_t index = ring->submitted++ % MOST_TRANSFERS;
   transfer.end = ring->head += shmemi_round_up(used, LINE);
+  ring->peak = shmemi_max(ring->peak, shmemi_min(ring->head - ring->tail, ring->capacity));
   ring->transfers[index] = transfer;
   stream_fence();
   if (transfer.engine == ENGINE_WORKER) {

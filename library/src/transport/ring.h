@@ -28,6 +28,7 @@ typedef struct {
   char *bytes;
   size_t capacity;
   uint64_t head, tail; /* they only grow */
+  size_t peak;         /* of the bytes in use */
   bool has_gpu;
   void *stream;
   char *scratch; /* on the device, for the batch that is being scattered */

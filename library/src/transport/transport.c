@@ -101,7 +101,7 @@ void transport_start_get_slowly(const char *routine, void *dest, const void *sou
 
 static uint64_t update(const char *routine, const void *word, atomic_t atomic, int pe, bool waits) {
   place_t place = transport_locate(routine, word, atomic.width, pe,
-                                   atomic.op == ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
+                                   atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
   if (place.address)
     require(routine, place_update(place, atomic, &before));

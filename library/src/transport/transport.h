@@ -82,7 +82,7 @@ ALWAYS_INLINE void transport_start_get(const char *routine, void *dest, const vo
 ALWAYS_INLINE uint64_t transport_atomic(const char *routine, const void *word, atomic_t atomic,
                                         int pe) {
   char *mapped;
-  if (segment_shortcut(word, atomic.width, pe, &mapped)) return atomic_apply(mapped, atomic);
+  if (segment_shortcut(word, atomic.width, pe, &mapped)) return shmemi_atomic_apply(mapped, atomic);
   return transport_atomic_slowly(routine, word, atomic, pe);
 }
 
@@ -90,7 +90,7 @@ ALWAYS_INLINE uint64_t transport_atomic(const char *routine, const void *word, a
 ALWAYS_INLINE void transport_post(const char *routine, void *word, atomic_t atomic, int pe) {
   char *mapped;
   if (segment_shortcut(word, atomic.width, pe, &mapped))
-    atomic_apply(mapped, atomic);
+    shmemi_atomic_apply(mapped, atomic);
   else
     transport_post_slowly(routine, word, atomic, pe);
 }
