@@ -1,5 +1,5 @@
 /* Host operations. It keeps to OpenSHMEM 1.4, so that it builds against other libraries too.
- * Arguments: the library's name, and what to add to each figure's name. All PEs work at once. */
+ * Its argument is then the library's name. All PEs work at once. */
 #include <shmem.h>
 #include <shmemx.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 enum { ROUNDS = 7, LIVE = 4096, MIB = 1 << 20, DOUBLES = MIB / sizeof(double) };
 
 static const char *library;
-static const char *setting;
+
 static int me, npes, right;
 
 static long psync[2][SHMEM_REDUCE_SYNC_SIZE];
@@ -40,7 +40,7 @@ static void measure(const char *what, const char *who, void (*run)(long count)) 
       times[round++] = agreed / (double)count;
   }
   char name[128];
-  snprintf(name, sizeof name, "%s, %d PEs%s", what, npes, setting);
+  snprintf(name, sizeof name, "%s, %d PEs", what, npes);
   if (me == 0) report(name, "ns", who, median(times, ROUNDS));
 }
 
@@ -82,14 +82,14 @@ static void measure_hint(const char *who, long hints) {
     times[round] = (now_ns() - start) / LIVE;
     for (int i = 0; i < LIVE; i++) shmem_free(blocks[i]);
   }
-  snprintf(name, sizeof name, "malloc alone, %d PEs%s", npes, setting);
+  snprintf(name, sizeof name, "malloc alone, %d PEs", npes);
   if (me == 0) report(name, "ns", who, median(times, ROUNDS));
 }
 #endif
 
 int main(int argc, char **argv) {
   library = argc > 1 ? argv[1] : US;
-  setting = argc > 2 ? argv[2] : "";
+
   for (int i = 0; i < SHMEM_REDUCE_SYNC_SIZE; i++) psync[0][i] = psync[1][i] = SHMEM_SYNC_VALUE;
   shmem_init();
   me = shmem_my_pe();

@@ -42,13 +42,30 @@ struct ByFirstThread : Base {
 };
 
 template <bool BLOCK_WIDE, typename Allocator>
-__global__ void take_all(Allocator allocator, void **blocks, size_t size) {
+__device__ void take_one(Allocator allocator, void **blocks, size_t size) {
   if (BLOCK_WIDE) {
     void *block = allocator.take_block(size);
     if (threadIdx.x == blockDim.x - 1) blocks[blockIdx.x] = block;
   } else {
     blocks[thread_index()] = allocator.take(size_for(size, thread_index()));
   }
+}
+
+template <bool BLOCK_WIDE, typename Allocator>
+__global__ void take_all(Allocator allocator, void **blocks, size_t size) {
+  take_one<BLOCK_WIDE>(allocator, blocks, size);
+}
+
+// A block-wide call waits on memory, so its rate follows the number of blocks that a GPU holds.
+#if CUDART_VERSION >= 12040
+#define FEW_REGISTERS __maxnreg__(32)
+#else
+#define FEW_REGISTERS
+#endif
+
+template <typename Allocator>
+__global__ void FEW_REGISTERS take_all_tightly(Allocator allocator, void **blocks, size_t size) {
+  take_one<true>(allocator, blocks, size);
 }
 
 template <bool BLOCK_WIDE, typename Allocator>
@@ -106,15 +123,23 @@ class KernelBenchmark {
     if (is_real_) churn("malloc + free in one kernel, mixed", MANY / 4, 1);
   }
 
+  void run_tightly() {
+    for (size_t size : {256, 4096, 65536})
+      take_and_give<true>(size, 65536, take_all_tightly<Allocator>);
+  }
+
   template <bool BLOCK_WIDE>
-  void take_and_give(size_t size, unsigned count) {
+  void take_and_give(size_t size, unsigned count,
+                     void (*take)(Allocator, void **, size_t) = nullptr) {
     auto **blocks = gpu_zeros<void *>(count);
     unsigned grid = BLOCK_WIDE ? count : count / THREADS;
     std::vector<double> takes;
     std::vector<double> gives;
     for (int round = 0; round < rounds_; round++) {
-      takes.push_back(
-          gpu_ns([&] { take_all<BLOCK_WIDE><<<grid, THREADS>>>(allocator_, blocks, size); }));
+      takes.push_back(gpu_ns([&] {
+        (take ? take : take_all<BLOCK_WIDE, Allocator>)<<<grid, THREADS>>>(allocator_, blocks,
+                                                                           size);
+      }));
       for (bool writes : {true, false})
         if (is_real_) visit_all<<<count * 32 / THREADS, THREADS>>>(blocks, size, writes, faults_);
       gives.push_back(gpu_ns([&] { give_all<BLOCK_WIDE><<<grid, THREADS>>>(allocator_, blocks); }));
@@ -122,7 +147,7 @@ class KernelBenchmark {
     std::string what = (BLOCK_WIDE ? " block-wide, " : " per thread, ") +
                        (size == MIXED ? "mixed" : std::to_string(size) + " B");
     finish("malloc" + what, count, takes);
-    finish("free" + what, count, gives);
+    if (!take) finish("free" + what, count, gives);
     GPU_CALL(Free(blocks));
   }
 

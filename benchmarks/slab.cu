@@ -129,6 +129,7 @@ int main(int argc, char **argv) {
   require(!shmemx_slab_create(heap, "pow2bins", HEAP_BYTES, &ours.slab), "a slab");
   KernelBenchmark<Slab> benchmark(US, ours, 9);
   benchmark.run();
+  KernelBenchmark<Slab>("with 32 registers", ours, 9).run_tightly();
   // The nine mixed sizes average 8176 / 9 bytes.
   benchmark.churn("malloc + free, 80% full, random lifetimes",
                   HEAP_BYTES * 8 / 10 * 9 / 8176 / THREADS * THREADS, 8);

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # What the scripts share. Sourcing it moves to the top of the checkout.
 
+script=$(readlink -f "$0")
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+# shellcheck disable=SC2034 # for the scripts that source this
 build_dir=${BUILD_DIR:-build}
 
 # Installs those of these Debian or Ubuntu packages that are missing, or names them and stops.
@@ -42,11 +44,12 @@ build() {
   cmake --build "$folder" -j "$(nproc)" "$@"
 }
 
-# Prints the calling script's opening comment and stops, if its first argument asks for help.
+# Answers --help with the calling script's opening comment, and --version. Either stops it.
 offer_help() {
-  [[ ${1-} == --help || ${1-} == -h ]] || return 0
-  sed -n '2,/^[^#]/s/^# \?//p' "scripts/$(basename "$0")"
+  case ${1-} in
+    --help | -h) sed -n '2,/^[^#]/s/^# \?//p' "$script" ;;
+    --version) sed -n 's/^project(\(SlabSHMEM\) VERSION \([0-9.]*\).*/\1 \2/p' CMakeLists.txt ;;
+    *) return 0 ;;
+  esac
   exit
 }
-
-: "$build_dir"

@@ -78,6 +78,10 @@ bool is_in_library(const void *code) {
   return dladdr(code, &object) && strstr(object.dli_fname, "libslabshmem");
 }
 
+size_t mpi_pool_allowance(void) {
+  return shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes ? 256 * KIB : 0;
+}
+
 bool is_near(int pe) {
   return shmem_team_translate_pe(SHMEM_TEAM_WORLD, pe, SHMEM_TEAM_SHARED) >= 0;
 }

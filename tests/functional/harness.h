@@ -36,6 +36,9 @@ bool is_in_library(const void *code);
 /* Whether loads and stores reach a PE. */
 bool is_near(int pe);
 
+/* Between nodes MPI's own pools may grow by this much, far less than leaked communicators would. */
+size_t mpi_pool_allowance(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -39,12 +39,14 @@ SCENARIO(init_nests_and_repeats) {
   int files = 0;
   size_t mapped = 0;
   size_t allocated = 0;
+  size_t allowance = 0;
   for (int round = 0; round < 60; round++) {
     int is_on;
     shmemx_heap_t heap;
     shmem_team_t team;
     shmem_ctx_t ctx;
     harness_start();
+    allowance = mpi_pool_allowance();
     shmem_init();
     shmem_finalize();
     shmem_query_initialized(&is_on);
@@ -63,7 +65,7 @@ SCENARIO(init_nests_and_repeats) {
     allocated = mallinfo2().uordblks;
   }
   CHECK(open_files() == files && process_figure("VmSize") < mapped + 256 * MIB);
-  CHECK(mallinfo2().uordblks < allocated + 16 * KIB);
+  CHECK(mallinfo2().uordblks < allocated + 16 * KIB + allowance);
 }
 
 SCENARIO(mpi_around_us) {

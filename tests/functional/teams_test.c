@@ -94,5 +94,5 @@ CASE(many_teams_live_at_once_and_leak_nothing) {
     if (round == 1) used = mallinfo2().uordblks;
   }
   /* A leak of the smallest block for each team would be larger. */
-  CHECK(mallinfo2().uordblks < used + 32 * KIB);
+  CHECK(mallinfo2().uordblks < used + 32 * KIB + mpi_pool_allowance());
 }

@@ -62,6 +62,7 @@ typedef struct {
 typedef struct {
   shmemi_members_t members; /* size 0 if the slot holds no team */
   int rank;
+  shmem_team_t handle;
   uint64_t *words;    /* symmetric, for its barriers; NULL if no heap in GPU memory spans it */
   char *const *peers; /* of the memory that holds them */
   uint64_t offset;    /* in that memory */

@@ -8,7 +8,7 @@
 
 /* Its size is -1 for SHMEM_TEAM_INVALID. */
 SHMEMI_STEP shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team_t handle) {
-  shmemi_team_t team = {{0, 1, -1}, -1, NULL, NULL, 0};
+  shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0};
   if (handle == SHMEM_TEAM_INVALID) return team;
 #ifdef SHMEMI_IN_KERNEL
   uintptr_t slot = (uintptr_t)handle - 1;
@@ -52,10 +52,9 @@ SHMEMI_STEP void shmemi_team_signal(shmemi_call_t call, shmemi_team_t team, int 
 #endif
 
 /* A single thread's barrier. See SHMEMI_DIFFERS for the value and the result. */
-SHMEMI_STEP uint64_t shmemi_exchange(shmemi_call_t call, shmem_team_t handle, uint64_t value) {
+SHMEMI_STEP uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team, uint64_t value) {
 #ifdef SHMEMI_IN_KERNEL
   enum { EPOCH_SHIFT = 48 };
-  shmemi_team_t team = shmemi_team_of(call, handle);
   if (team.members.size == 1) return value;
   if (SHMEMI_UNLIKELY(!team.words))
     shmemi_fault(call.routine,
@@ -80,7 +79,7 @@ SHMEMI_STEP uint64_t shmemi_exchange(shmemi_call_t call, shmem_team_t handle, ui
   shmemi_word_store(team.words, epoch, 8);
   return value;
 #else
-  return shmemi_host_exchange(call.routine, handle, value);
+  return shmemi_host_exchange(call.routine, team.handle, value);
 #endif
 }
 
@@ -89,7 +88,7 @@ SHMEMI_STEP int shmemi_meet(shmemi_call_t call, shmem_team_t team, bool complete
   if (team == SHMEM_TEAM_INVALID) return 1;
   if (shmemi_scope_leads(call.scope)) {
     if (completes) shmemi_complete_requests(call);
-    shmemi_exchange(call, team, 0);
+    shmemi_exchange(call, shmemi_team_of(call, team), 0);
   }
   shmemi_scope_sync(call.scope);
   return 0;

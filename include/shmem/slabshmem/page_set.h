@@ -44,12 +44,14 @@ SHMEMI_INLINE bool shmemi_search_again(shmemx_slab_t slab, shmemi_search_t *sear
 }
 
 SHMEMI_INLINE void shmemi_set_mark_leaf(uint64_t *set, uint32_t leaf) {
+  leaf = shmemi_here(leaf);
   if (!shmemi_fetch_set(&set[SHMEMI_SET_MIDDLE + leaf / 64], shmemi_bit(leaf % 64)))
     shmemi_fetch_set(set, shmemi_bit(leaf / 64));
 }
 
 /* Adds pages of one leaf word, and returns the word as it was. */
 SHMEMI_INLINE uint64_t shmemi_set_add_bits(uint64_t *set, uint32_t leaf, uint64_t bits) {
+  leaf = shmemi_here(leaf);
   uint64_t before = shmemi_fetch_set(&set[SHMEMI_SET_LEAVES + leaf], bits);
   if (!before) shmemi_set_mark_leaf(set, leaf);
   return before;
@@ -61,6 +63,7 @@ SHMEMI_INLINE void shmemi_set_add(uint64_t *set, uint32_t page) {
 
 /* Clears the summary over a leaf that was seen empty, and sets it again if pages came meanwhile. */
 SHMEMI_INLINE void shmemi_set_tidy(shmemx_slab_t slab, uint64_t *set, uint32_t leaf) {
+  leaf = shmemi_here(leaf);
   uint64_t *middle = &set[SHMEMI_SET_MIDDLE + leaf / 64];
   uint64_t *change = shmemi_change_begin(slab);
   uint64_t others = shmemi_fetch_clear(middle, shmemi_bit(leaf % 64)) & ~shmemi_bit(leaf % 64);

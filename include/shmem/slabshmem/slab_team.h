@@ -29,17 +29,23 @@ SHMEMI_INLINE uint64_t shmemi_mirror(uint64_t bits) {
 
 /* Positions count back from the end of the last word of pages. */
 SHMEMI_INLINE uint32_t shmemi_find_from_end(shmemx_slab_t slab, uint32_t count, uint32_t from) {
-  const uint64_t *leaves = shmemi_set(slab, SHMEMI_SET_VACANT) + SHMEMI_SET_LEAVES;
+  const uint64_t *set = shmemi_set(slab, SHMEMI_SET_VACANT);
   uint32_t words = (slab.pages + 63) / 64;
   shmemi_run_t run = {count, 1, 0};
   uint32_t open = from & ~63U;
-  uint32_t found = SHMEMI_NONE;
-  for (uint32_t word = from / 64; word < words && found == SHMEMI_NONE; word++) {
-    uint64_t bits = shmemi_mirror(shmemi_peek(&leaves[words - 1 - word]));
-    found = shmemi_run_step(run, word == from / 64 ? bits & ~shmemi_low_bits(from % 64) : bits,
-                            word * 64, &open);
+  for (uint32_t word = from / 64; word < words;) {
+    /* The two loads overlap. The second tells how many empty words to pass over. */
+    uint32_t leaf = words - 1 - word;
+    uint64_t bits = shmemi_mirror(shmemi_peek(&set[SHMEMI_SET_LEAVES + leaf]));
+    uint64_t lower = shmemi_peek(&set[SHMEMI_SET_MIDDLE + leaf / 64]) & shmemi_low_bits(leaf % 64);
+    uint32_t found = shmemi_run_step(
+        run, word == from / 64 ? bits & ~shmemi_low_bits(from % 64) : bits, word * 64, &open);
+    if (found != SHMEMI_NONE) return found;
+    uint32_t step = lower ? leaf % 64 - shmemi_highest_bit(lower) : leaf % 64 + 1;
+    word += step;
+    if (step > 1) open = word * 64;
   }
-  return found;
+  return SHMEMI_NONE;
 }
 
 SHMEMI_STEP shmemi_claim_t shmemi_bins_claim(shmemx_slab_t slab, uint64_t size, uint64_t from) {
@@ -112,12 +118,13 @@ SHMEMI_STEP void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_t slab, u
   uint64_t from = 0;
   shmemi_slab_check(slab);
   shmemi_slab_count(slab, size);
+  shmemi_team_t team = shmemi_team_of(call, shmemi_slab_team(slab)); /* loads beside the claim */
   for (int round = DIGESTS;; round++) {
     if (round == DIGESTS || (round > POSITIONS && !claim.block))
       claim = shmemi_claim(slab, size, from);
     uint64_t value = round == SIZES ? shmemi_min(size, SHMEMI_DIFFERS - 1) : claim.position;
     if (round == DIGESTS) value = (size * 0x9e3779b97f4a7c15U + value) * 0xbf58476d1ce4e5b9U >> 18;
-    uint64_t outcome = shmemi_exchange(call, shmemi_slab_team(slab), value);
+    uint64_t outcome = shmemi_exchange(call, team, value);
     bool differs = (outcome & SHMEMI_DIFFERS) != 0;
     if (round != SIZES && !differs) return claim.block;
 
@@ -134,7 +141,8 @@ SHMEMI_STEP void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_t slab, u
 SHMEMI_STEP void shmemi_team_give_back(shmemi_call_t call, shmemx_slab_t slab, void *block) {
   shmemi_slab_check(slab);
   shmemi_complete_requests(call);
-  if (shmemi_exchange(call, shmemi_slab_team(slab), shmemi_slab_offset(slab, block)) &
+  if (shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)),
+                      shmemi_slab_offset(slab, block)) &
       SHMEMI_DIFFERS)
     shmemi_fault(call.routine, "the PEs pass different blocks, or are in different calls");
   shmemi_slab_give_back(slab, 1, block);

@@ -1,6 +1,13 @@
 /* Plain loops, for the compiler to vectorise. The build makes their integers wrap. */
 #include "collectives/combine.h"
 
+/* Wider loads keep more of the other PEs' cache lines on their way. */
+#ifdef __x86_64__
+#define WIDEST __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDEST
+#endif
+
 /* clang-format off */
 #define OF_and(a, b) ((a) & (b))
 #define OF_or(a, b) ((a) | (b))
@@ -11,7 +18,7 @@
 #define OF_prod(a, b) ((a) * (b))
 
 #define DEFINE(op, T, N) \
-  static void apply##N##op(void *restrict total, const void *restrict more, size_t size) { \
+  WIDEST static void apply##N##op(void *restrict total, const void *restrict more, size_t size) { \
     T *a = total; \
     const T *b = more; \
     for (size_t i = 0; i < size / sizeof(T); i++) a[i] = (T)OF##op(a[i], b[i]); \

@@ -88,7 +88,7 @@ static size_t offset_in(const entry_t *entry, const team_t *team) {
 
 /* A team meets in the oldest place that spans it, which is the same one on all its PEs. */
 static shmemi_team_t describe(const team_t *team) {
-  shmemi_team_t view = {team->members, team->rank};
+  shmemi_team_t view = {team->members, team->rank, team_handle(team)};
   const entry_t *oldest = NULL;
   for (const entry_t *entry = entries; entry < entries + job.heap_count; entry++)
     if (can_host(entry, team) && (!oldest || entry->serial < oldest->serial)) oldest = entry;

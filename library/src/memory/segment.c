@@ -6,6 +6,7 @@
 #include "base/log.h"
 
 shortcuts_t shortcuts;
+_Atomic unsigned segment_changes;
 
 /* An entry repeats its range, so that a search never reads a segment that is being destroyed. */
 typedef struct {
@@ -40,6 +41,7 @@ static bool replace(const segment_t *before, const segment_t *after) {
     entry->base = after ? (uintptr_t)after->base : 0;
     entry->end = after ? (uintptr_t)after->base + after->size : 0;
     entry->version++;
+    segment_changes++;
     if (index == entry_count) entry_count++;
     while (entry_count && !entries[entry_count - 1].segment) entry_count--;
   }

@@ -58,6 +58,9 @@ static inline bool segment_shortcut(const void *address, size_t size, int pe, ch
 /* NULL closes the window. */
 void segment_set_window(window_t window, const segment_t *segment);
 
+/* Counts the additions and removals. */
+extern _Atomic unsigned segment_changes __attribute__((visibility("hidden")));
+
 /* The segment is not copied. Returns a status. */
 int segment_add(const segment_t *segment);
 void segment_remove(const segment_t *segment);

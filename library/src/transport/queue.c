@@ -41,6 +41,7 @@ struct shmemi_queue {
   /* Regions that have passed for the GPU's memory or the host's. Asking the driver is slow, and
    * a stale entry only skips a check. */
   uintptr_t known[2][KNOWN_REGIONS];
+  unsigned segment_changes;                        /* when those were found */
   uint64_t requests[SHMEMI_SIZE_CLASSES], padding; /* for the report */
   bool is_reported;
   bool is_internal; /* the transport's own, which other threads use under its lock */
@@ -50,7 +51,7 @@ struct shmemi_queue {
 static queue_t *all_queues;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void submit_batch(queue_t *queue) {
+__attribute__((noinline)) static void submit_batch(queue_t *queue) {
   transfer_t batch = queue->batch;
   if (!batch.count) return;
   queue->batch.count = 0;
@@ -72,7 +73,7 @@ static void submit_batch(queue_t *queue) {
 }
 
 /* Adds a piece to the batch, and returns its place in the payload. */
-static inline char *pack(queue_t *queue, endpoint_t remote, size_t size, bool is_get) {
+ALWAYS_INLINE char *pack(queue_t *queue, endpoint_t remote, size_t size, bool is_get) {
   transfer_t *batch = &queue->batch;
   size_t skew = (uintptr_t)remote.address % PIECE_ALIGNMENT;
   size_t room = shmemi_round_up(skew + size, PIECE_ALIGNMENT);
@@ -148,14 +149,24 @@ static void finish_all(queue_t *queue) {
   queue->put_writes = queue->get_writes = (extent_t){0};
 }
 
+static inline uintptr_t region_of(const void *address) {
+  return ((uintptr_t)address >> REGION_SHIFT) + 1;
+}
+
+static inline bool is_known(const queue_t *queue, const void *address, bool gpu_memory) {
+  return queue->known[gpu_memory][region_of(address) % KNOWN_REGIONS] == region_of(address);
+}
+
 static inline bool passes_for(queue_t *queue, const void *address, bool gpu_memory) {
-  uintptr_t region = ((uintptr_t)address >> REGION_SHIFT) + 1;
-  uintptr_t *known = &queue->known[gpu_memory][region % KNOWN_REGIONS];
-  if (*known == region) return true;
+  /* A new heap may lie where other memory was. */
+  if (queue->segment_changes != segment_changes) memset(queue->known, 0, sizeof queue->known);
+  queue->segment_changes = segment_changes;
+  if (is_known(queue, address, gpu_memory)) return true;
   gpu_memory_t kind = queue->ring.has_gpu ? gpu_memory_kind(address) : GPU_UNKNOWN;
   if (!address || (gpu_memory ? kind == GPU_UNKNOWN : kind == GPU_DEVICE)) return false;
   /* Pinned pages may lie among others that are not. */
-  if (!gpu_memory || kind != GPU_PINNED) *known = region;
+  if (!gpu_memory || kind != GPU_PINNED)
+    queue->known[gpu_memory][region_of(address) % KNOWN_REGIONS] = region_of(address);
   return true;
 }
 
@@ -183,7 +194,8 @@ static inline int resolve(queue_t *queue, const void *remote, const void *buffer
   return SHMEMX_SUCCESS;
 }
 
-int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int pe) {
+__attribute__((noinline)) static int put_anything(queue_t *queue, void *remote, const void *buffer,
+                                                  size_t size, int pe) {
   endpoint_t dest;
   bool on_host = false;
   place_t place;
@@ -207,6 +219,20 @@ int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int
     stream_copy(pack(queue, dest, size, false), buffer, size);
   else
     memcpy(pack(queue, dest, size, false), buffer, size);
+  return SHMEMX_SUCCESS;
+}
+
+/* Small puts to the caller's own device memory come in crowds, so they have a short way. */
+int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int pe) {
+  enum { AHEAD = 512 };
+  if (size >= LEAST_STREAMED / 4 || pe != node.pe || queue->segment_changes != segment_changes ||
+      !is_known(queue, remote, true) || !is_known(queue, buffer, false) || queue->put_writes.end ||
+      queue->get_writes.end || size > queue->piece_bytes)
+    return put_anything(queue, remote, buffer, size, pe);
+  count(queue, size);
+  char *packed = pack(queue, (endpoint_t){remote, ENGINE_GPU}, size, false);
+  __builtin_prefetch(packed + AHEAD, 1); /* the GPU's last read has taken the line */
+  memcpy(packed, buffer, size);
   return SHMEMX_SUCCESS;
 }
 

@@ -1,0 +1,6 @@
+foreach(case moved_install deb archive_and_fetch_content symbols docs layers)
+  add_test(NAME release.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${case} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  set_tests_properties(release.${case} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+list(JOIN gpu_compile "\;" command)
+set_property(TEST release.docs PROPERTY ENVIRONMENT "GPU_COMPILE=${command}")
