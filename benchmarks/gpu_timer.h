@@ -5,8 +5,9 @@
 #include "gpu_runtime.h"
 #include "report.h"
 
-static __global__ void keep_busy() {
-  for (long long start = clock64(); clock64() - start < 60000;) continue;
+template <long long CYCLES>
+__global__ void keep_busy() {
+  for (long long start = clock64(); clock64() - start < CYCLES;) continue;
 }
 
 template <typename Launch>
@@ -14,7 +15,7 @@ double gpu_ns(Launch launch) {
   GPU(Event_t) events[2];
   float milliseconds;
   for (auto &event : events) GPU_CALL(EventCreate(&event));
-  keep_busy<<<1, 1>>>();  // so that the host's time to launch stays out of the figure
+  keep_busy<60000><<<1, 1>>>();  // so that the host's time to launch stays out of the figure
   GPU_CALL(EventRecord(events[0]));
   launch();
   GPU_CALL(EventRecord(events[1]));

@@ -14,7 +14,9 @@ install(EXPORT slabshmem NAMESPACE slabshmem:: FILE slabshmem-config.cmake DESTI
 write_basic_package_version_file(slabshmem-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/slabshmem-config-version.cmake DESTINATION lib/cmake/slabshmem)
 
-set(private_libraries ${MPI_C_LIBRARIES} ${HWLOC_LIBRARY} ${gpu_libraries} dl m pthread)
+list(JOIN MPI_C_INCLUDE_DIRS " -I" mpi_includes)
+list(JOIN MPI_C_LIBRARIES " " mpi_libraries)
+set(private_libraries ${HWLOC_LIBRARY} ${gpu_libraries} dl m pthread)
 list(TRANSFORM private_libraries PREPEND -l REGEX "^[a-z]+$")
 list(JOIN private_libraries " " private_libraries)
 configure_file(cmake/slabshmem.pc.in slabshmem.pc @ONLY)

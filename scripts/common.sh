@@ -29,6 +29,7 @@ need() {
   fi
 }
 
+# shellcheck disable=SC2120 # more packages are optional
 need_build_tools() { need gcc g++ make cmake libopenmpi-dev openmpi-bin libhwloc-dev "$@"; }
 
 # Usage: build FOLDER [cmake -D flags] [-- targets]

@@ -1,5 +1,7 @@
 // Whole jobs, judged from outside by their status and their messages.
 
+#include <unistd.h>
+
 #include "job.h"
 
 namespace {
@@ -114,23 +116,33 @@ TEST(Check, AddressSanitizerSeesHeapBlocks) {
 class Kernels : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (run(GetParam(), "waits_and_tests_on_sets", 1).status && GetParam() == "gpu_kernels_test")
+    if (GetParam() == "gpu_kernels_test" &&
+        (access(PROGRAMS "/gpu_kernels_test", X_OK) != 0 ||
+         run(GetParam(), "waits_and_tests_on_sets", 1).status == 77))
       GTEST_SKIP() << "there is no GPU";
+  }
+
+  // A kernel that is stopped makes MPS restart, and it refuses new clients meanwhile.
+  static Job misuse(const std::string &scenario, int pes = 2, const std::string &before = "") {
+    Job job = run(GetParam(), scenario, pes, before);
+    for (int tries = 0; tries < 10 && job.lines_with("busy or unavailable"); tries++)
+      job = run(GetParam(), scenario, pes, before);
+    return job;
   }
 };
 
 TEST_P(Kernels, MisuseIsNamedByTheHost) {
-  expect_failure(run(GetParam(), "bad_pe"), ".: shmemx_dev_long_p: there is no PE 7");
-  expect_failure(run(GetParam(), "bad_address"),
+  expect_failure(misuse("bad_pe"), ".: shmemx_dev_long_p: there is no PE 7");
+  expect_failure(misuse("bad_address"),
                  ".: shmemx_dev_long_atomic_inc: the address 0x1000 is not symmetric");
-  expect_failure(run(GetParam(), "foreign_free"), ".: shmemx_slab_free.* not a live block");
+  expect_failure(misuse("foreign_free"), ".: shmemx_slab_free.* not a live block");
 }
 
 TEST_P(Kernels, CheckFindsOverrunsAndDoubleFrees) {
-  expect_failure(run(GetParam(), "overrun", 2, "ROCSHMEM_CHECK=1"),
+  expect_failure(misuse("overrun", 2, "ROCSHMEM_CHECK=1"),
                  ".: shmemx_dev_putmem: 40 bytes at offset 0 overrun a block of 32");
   for (const std::string strategy : {"pow2bins", "single", "dlmalloc"})
-    expect_failure(run(GetParam(), "double_free_" + strategy, 1, "ROCSHMEM_CHECK=1"),
+    expect_failure(misuse("double_free_" + strategy, 1, "ROCSHMEM_CHECK=1"),
                    "0: shmemx_slab_free.* double");
 }
 

@@ -99,7 +99,9 @@ SCENARIO(global_exit) {
   harness_start();
   printf("last words of %d.", me);
   shmem_barrier_all();
-  if (me == 0) shmem_global_exit((int)strtol(getenv("STATUS"), NULL, 10));
+  const char *status = getenv("STATUS");
+  CHECK(status);
+  if (me == 0) shmem_global_exit((int)strtol(status, NULL, 10));
   while (me == 1) continue;
   shmem_barrier_all();
   puts("went on");

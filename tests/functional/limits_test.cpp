@@ -114,8 +114,9 @@ TEST(Faults, KilledPeEndsTheJobAndLeavesNothing) {
               .printed,
           "");
     }
-    EXPECT_EQ(Job("find " + folder + " -type f; rm -r " + folder + "; ls /dev/shm").printed,
-              segments);
+    EXPECT_EQ(
+        Job("folder=" + folder + "; find $folder -type f; rm -r $folder; ls /dev/shm").printed,
+        segments);
   }
 }
 
@@ -138,8 +139,8 @@ TEST(Report, GivesTheFiguresOfAKnownTrace) {
   Job job = run("scenarios", "known_trace", 2, "ROCSHMEM_STATS=on ROCSHMEM_HEAP_SIZE=8M");
   expect_success(job);
   for (const char *line :
-       {"PE 0: report: default heap .*: size 8 MiB, peak 5.5 MiB, waste 10 B at the peak, largest "
-        "free block 1 MiB",
+       {"PE 0: report: default heap .*: size 8 MiB, peak 5.5 MiB, waste 10 B at the peak",
+        "default heap .* largest free block 1 MiB",
         "PE 0: .* sizes asked for: 1 up to 512 KiB, 4 up to 1 MiB, 1 up to 4 MiB",
         "PE 0: .* needed: single 7.5 MiB, pow2bins 8 MiB, dlmalloc 7 MiB, pinned 7 MiB",
         "PE 1: report: slab .*peak 2 KiB, waste 308 B", "PE 1: .* 11 up to 128 B",

@@ -98,10 +98,10 @@ CASE(programs_wildcard_receive_gets_none_of_our_messages) {
   MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
   shmem_barrier_all();
   /* The right neighbour may already be blocked in MPI. */
-  CHECK(shmem_int_atomic_fetch_inc(&word, right) == 0);
+  int before = shmem_int_atomic_fetch_inc(&word, right);
   MPI_Send(&me, 1, MPI_INT, right, 0, MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  CHECK(got == left);
+  CHECK(got == left && before == 0);
   MPI_Finalize();
 }
 

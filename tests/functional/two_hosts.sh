@@ -6,6 +6,8 @@ set -eu
 case $1 in
   --agent) # in place of ssh
     shift 2
+    # shellcheck disable=SC2046 # one name a word
+    unset $(env | sed -n 's/^\(\(ROC\)\?SHMEM_[A-Z_]*\)=.*/\1/p') LD_LIBRARY_PATH
     exec ip netns exec far unshare --uts sh -c "hostname far; $*"
     ;;
   --inside)

@@ -16,7 +16,7 @@ SHMEMI_INLINE int shmemi_member(shmemi_members_t members, int rank) {
 SHMEMI_INLINE int shmemi_member_rank(shmemi_members_t members, int pe) {
   int rank = (int)((unsigned)pe - (unsigned)members.start);
   if (SHMEMI_UNLIKELY(members.stride != 1))
-    rank = pe < 0 || rank % members.stride ? -1 : rank / members.stride;
+    rank = pe < 0 || !members.stride || rank % members.stride ? -1 : rank / members.stride;
   return (unsigned)rank < (unsigned)members.size ? rank : -1;
 }
 

@@ -75,7 +75,7 @@ SHMEMI_INLINE uint64_t shmemi_slots_mark(shmemx_slab_t slab, shmemi_grant_t gran
   uint64_t run = shmemi_low_bits(grant.count);
   uint32_t shift = grant.first % 64;
   uint64_t lost = shmemi_fetch_set(word, run << shift) >> shift;
-  if (shift + grant.count > 64)
+  if (shift && shift + grant.count > 64)
     lost |= shmemi_fetch_set(word + 1, run >> (64 - shift)) << (64 - shift);
   return lost;
 }
@@ -85,7 +85,7 @@ SHMEMI_INLINE void shmemi_slots_unmark(shmemx_slab_t slab, shmemi_grant_t grant,
   uint64_t run = shmemi_low_bits(grant.count);
   uint32_t shift = grant.first % 64;
   shmemi_post_clear(word, run << shift);
-  if (shift + grant.count > 64) shmemi_post_clear(word + 1, run >> (64 - shift));
+  if (shift && shift + grant.count > 64) shmemi_post_clear(word + 1, run >> (64 - shift));
 }
 
 /* Finds and marks one reserved slot. Threads with neighbouring tickets look in different places. */

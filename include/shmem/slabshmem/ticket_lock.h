@@ -17,7 +17,7 @@ SHMEMI_INLINE void shmemi_lock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lanes)
     uint64_t ticket = shmemi_fetch_add(&lock->next, 1);
     for (uint64_t ahead; (ahead = ticket - shmemi_peek(&lock->serving)) != 0;) {
 #ifdef SHMEMI_ON_CPU
-      ahead = 1;
+      ahead = shmemi_min(ahead, 1);
 #endif
       for (; ahead; ahead--) shmemi_pause(); /* those far back leave the word to those near */
     }

@@ -9,6 +9,8 @@
 #include <hip/hip_runtime_api.h>
 #include <hip/hip_version.h>
 
+/* HIP's releases differ on which name of a call is the deprecated one. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #define BACKEND "HIP"
 #define RUNTIME(name) hip##name
 #define DRIVER(name) hip##name

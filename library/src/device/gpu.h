@@ -59,7 +59,8 @@ void gpu_close_handle(void *address);
 /* Whether kernels of different processes take turns, as on an NVIDIA GPU without MPS. */
 bool gpu_takes_turns(void);
 
-/* A stream of ours does not wait for the program's default stream, which is NULL. */
+/* A stream of ours does not wait for the program's default stream, which is NULL. Its priority
+ * keeps it out of the hardware queues that the program's streams share. */
 int gpu_stream_create(void **stream);
 
 int gpu_stream_wait(void *stream);

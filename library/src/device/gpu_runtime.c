@@ -109,8 +109,12 @@ void gpu_unregister(void *address) { CALL("unregister memory", RUNTIME(HostUnreg
 
 int gpu_stream_create(void **stream) {
   RUNTIME(Stream_t) created = NULL;
-  int status =
-      CALL("create a stream", RUNTIME(StreamCreateWithFlags)(&created, RUNTIME(StreamNonBlocking)));
+  int lowest = 0;
+  int highest = 0;
+  int status = CALL("create a stream", RUNTIME(DeviceGetStreamPriorityRange)(&lowest, &highest));
+  if (!status)
+    status = CALL("create a stream",
+                  RUNTIME(StreamCreateWithPriority)(&created, RUNTIME(StreamNonBlocking), highest));
   *stream = created;
   return status;
 }

@@ -33,10 +33,9 @@ static const char *default_strategy(shmemx_mem_t memory) {
   const shmemx_strategy_t *named =
       config.heap_strategy[0] ? strategy_find(config.heap_strategy) : NULL;
   if (named && named != &strategy_pinned) return config.heap_strategy;
-  return strategy_find(SLABSHMEM_DEFAULT_STRATEGY) == &strategy_pinned &&
-                 memory == SHMEMX_MEM_DEVICE
-             ? "dlmalloc"
-             : SLABSHMEM_DEFAULT_STRATEGY;
+  const char *usual = SLABSHMEM_DEFAULT_STRATEGY;
+  return memory == SHMEMX_MEM_DEVICE && strategy_find(usual) == &strategy_pinned ? "dlmalloc"
+                                                                                 : usual;
 }
 
 /* Settles this PE's strategy, memory and size. */

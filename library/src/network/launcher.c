@@ -37,7 +37,8 @@ bool launcher_is_closed(void) { return is_closed; }
 /* Returns false if some thread stays inside MPI. */
 static bool close_gate_and_finalize(void) {
   enum { PATIENCE_NS = 1000000000, STEP_NS = 100000 };
-  has_closed = is_closed = true;
+  has_closed = true;
+  is_closed = true;
   for (uint64_t deadline = clock_ns() + PATIENCE_NS; inside; sleep_ns(STEP_NS))
     if (clock_ns() > deadline) return false;
   if (comms.before_finalize) comms.before_finalize();
