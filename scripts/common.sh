@@ -6,6 +6,18 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # shellcheck disable=SC2034 # for the scripts that source this
 build_dir=${BUILD_DIR:-build}
 
+# A tool may have come from elsewhere, as CMake often does from pip.
+is_present() {
+  [[ $(dpkg-query -W -f='${Status}' "$1" 2>/dev/null) == *"ok installed" ]] && return
+  case $1 in
+    openmpi-bin) command -v ompi_info ;;
+    libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;
+    libhwloc-dev) cpp -include hwloc.h /dev/null ;;
+    libgtest-dev) cpp -x c++ -include gtest/gtest.h /dev/null ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
 # Installs those of these Debian or Ubuntu packages that are missing, or names them and stops.
 need() {
   local package missing=() as_root=()
@@ -14,7 +26,7 @@ need() {
     return
   fi
   for package; do
-    [[ $(dpkg-query -W -f='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+    is_present "$package" || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   if ((EUID)); then

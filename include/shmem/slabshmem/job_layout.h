@@ -55,7 +55,7 @@ typedef struct {
   char *base;
   uint64_t size;
   char *const *peers; /* by rank on the node; NULL for a copy that is not mapped */
-  /* The host applies other nodes' atomics to pinned memory, and a GPU's would race with them. */
+  /* Over PCIe, a GPU's atomics on pinned memory would race with the CPU's and other GPUs'. */
   bool leaves_atomics_to_host;
 } shmemi_reach_t;
 

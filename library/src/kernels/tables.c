@@ -209,8 +209,7 @@ static int add_heap(heap_t *heap, heap_t *meeting) {
   return status ? status
                 : publish_heap(
                       entry, (shmemi_reach_t){segment->base, segment->size, peers_of(entry, false),
-                                              segment->memory == SHMEMX_MEM_PINNED &&
-                                                  heap->region.team->bridge});
+                                              segment->memory == SHMEMX_MEM_PINNED});
 }
 
 int tables_add_heap(heap_t *heap) {
