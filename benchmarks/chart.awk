@@ -3,7 +3,7 @@
 BEGIN {
   FS = " \\| "
   split("Open MPI,Gallatin,built-in,NVSHMEM,MemcpyAsync", rivals, ",")
-  LEFT = 330; DECADE = 110; ROW = 20; TOP = 44
+  LEFT = 240; DECADE = 90; ROW = 20; TOP = 44
 }
 
 function x_of(ratio) { return LEFT + DECADE * (log(ratio) / log(10) + 0.3) }
@@ -33,7 +33,7 @@ END {
   printf "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 860 %d' font-family='sans-serif' font-size='12' fill='#1c2330'>\n", height
   print "<title>How many times faster SlabSHMEM is</title><rect width='100%' height='100%' fill='#fff'/>"
   printf "<text x='%d' y='16' font-weight='bold'>Times faster than the named library</text>\n", x_of(1)
-  for (tick = 1; tick <= 1000; tick *= 10)
+  for (tick = 1; tick <= 100000; tick *= 10)
     printf "<path d='M%d %dV%d' stroke='#d5dbe4'/><text x='%d' y='%d' text-anchor='middle'>%d×</text>\n", x_of(tick), TOP - 6, height, x_of(tick), TOP - 10, tick
   print body "</svg>"
 }

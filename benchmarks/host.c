@@ -4,9 +4,9 @@
 #include <shmemx.h>
 #include <string.h>
 
-#include "report.h"
+#include "job_timer.h"
 
-enum { ROUNDS = 7, LIVE = 4096, MIB = 1 << 20, DOUBLES = MIB / sizeof(double) };
+enum { LIVE = 4096, MIB = 1 << 20, DOUBLES = MIB / sizeof(double) };
 
 static const char *library;
 
@@ -20,28 +20,11 @@ static double *from, *to;
 static void *blocks[LIVE];
 static uint64_t seed = 1;
 
-/* Doubles its count until a round takes 10 ms on PE 0, and reports the median of the later rounds.
- */
 static void measure(const char *what, const char *who, void (*run)(long count)) {
-  static double elapsed;
-  double times[ROUNDS];
-  long count = 2;
-  for (int round = 0; round < ROUNDS;) {
-    shmem_barrier_all();
-    double start = now_ns();
-    run(count);
-    shmem_barrier_all();
-    elapsed = now_ns() - start;
-    shmem_barrier_all();
-    double agreed = shmem_double_g(&elapsed, 0);
-    if (!round && agreed < 1e7)
-      count *= 2;
-    else
-      times[round++] = agreed / (double)count;
-  }
   char name[128];
+  double time = ns_per_step(run, 1e7);
   snprintf(name, sizeof name, "%s, %d PEs", what, npes);
-  if (me == 0) report(name, "ns", who, median(times, ROUNDS));
+  if (me == 0) report(name, "ns", who, time);
 }
 
 #define LOOP(name, ...)                \

@@ -155,6 +155,7 @@ class KernelBenchmark {
   void churn(const char *what, unsigned box_count, unsigned steps) {
     Tag *boxes = gpu_zeros<Tag>(box_count);
     std::vector<double> times;
+    times.reserve(rounds_);
     replace_blocks<<<box_count / THREADS, THREADS>>>(allocator_, boxes, box_count, 0, 1, faults_);
     for (int round = 0; round < rounds_; round++)
       times.push_back(gpu_ns([&] {

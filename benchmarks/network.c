@@ -5,33 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report.h"
+#include "job_timer.h"
 
-enum { ROUNDS = 7, MIB = 1 << 20, WORDS = 1024 };
+enum { MIB = 1 << 20, WORDS = 1024 };
 
 static int me;
 static long *words;
 static char *from, *to;
 
-/* Doubles its count until a round takes 20 ms on PE 0, and gives the median of the later rounds. */
-static double measure(void (*run)(long count)) {
-  static double elapsed;
-  double times[ROUNDS];
-  long count = 2;
-  for (int round = 0; round < ROUNDS;) {
-    shmem_barrier_all();
-    double start = now_ns();
-    run(count);
-    elapsed = now_ns() - start;
-    shmem_barrier_all();
-    double agreed = shmem_double_g(&elapsed, 0);
-    if (!round && agreed < 2e7)
-      count *= 2;
-    else
-      times[round++] = agreed / (double)count;
-  }
-  return median(times, ROUNDS);
-}
+static double measure(void (*run)(long count)) { return ns_per_step(run, 2e7); }
 
 static void show(const char *what, const char *unit, const char *who, double value) {
   if (me == 0) report(what, unit, who, value);

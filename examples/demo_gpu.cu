@@ -8,7 +8,7 @@
 
 constexpr int BUFFERS = 4096;
 
-__host__ __device__ int length_of(int buffer) { return 1 + buffer * 37 % 500; }
+__host__ __device__ unsigned length_of(unsigned buffer) { return 1 + buffer * 37 % 500; }
 
 __global__ void allocate(shmemx_slab_t slab, int **buffers) {
   void *buffer = shmemx_slab_malloc_block(slab, length_of(blockIdx.x) * sizeof(int));
@@ -17,7 +17,7 @@ __global__ void allocate(shmemx_slab_t slab, int **buffers) {
 
 __global__ void sum_and_free(shmemx_slab_t slab, int **buffers, int *sums) {
   int *buffer = buffers[blockIdx.x];
-  for (int i = threadIdx.x; i < length_of(blockIdx.x); i += blockDim.x)
+  for (unsigned i = threadIdx.x; i < length_of(blockIdx.x); i += blockDim.x)
     atomicAdd(&sums[blockIdx.x], buffer[i]);
   shmemx_slab_free_block(slab, buffer);
 }
@@ -44,7 +44,8 @@ int main() {
   std::vector<int> expected(BUFFERS);
   for (int buffer = 0; buffer < BUFFERS && !failed; buffer++) {
     int values[500];  // used again at once: the put has read it
-    for (int i = 0; i < length_of(buffer); i++) expected[buffer] += values[i] = buffer + i + me;
+    for (int i = 0; i < static_cast<int>(length_of(buffer)); i++)
+      expected[buffer] += values[i] = buffer + i + me;
     failed |=
         shmemx_queue_put(queue, addresses[buffer], values, length_of(buffer) * sizeof(int), me);
   }

@@ -38,9 +38,10 @@ set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 
 # The archive is one object whose private names are local, so that none clashes with a program's.
 set(archive ${PROJECT_BINARY_DIR}/lib/libslabshmem.a)
+find_program(SLABSHMEM_GNU_LD NAMES ld.bfd ld REQUIRED) # older lld cannot dissolve section groups
 add_custom_command(
   OUTPUT ${archive}
-  COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o slabshmem.o $<TARGET_OBJECTS:slabshmem_objects> ${kernels}
+  COMMAND ${SLABSHMEM_GNU_LD} -r --force-group-allocation -o slabshmem.o $<TARGET_OBJECTS:slabshmem_objects> ${kernels}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden slabshmem.o
   COMMAND ${CMAKE_AR} rcs ${archive} slabshmem.o
   DEPENDS slabshmem

@@ -12,7 +12,7 @@ __global__ void stall(const volatile int *go) {
   while (!*go) continue;
 }
 
-__global__ void fail() { *static_cast<volatile int *>(nullptr) = 1; }
+__global__ void store(volatile int *word) { *word = 1; }
 
 void check_counts(const int *words, size_t count, int first) {
   std::vector<int> copy = download(words, count);
@@ -117,7 +117,7 @@ SCENARIO(wait_reports_a_failed_stream) {
   void *word = shmemx_heap_malloc(make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, MIB), 8);
   shmemx_queue_t queue;
   CHECK(shmemx_queue_create(nullptr, &queue) == 0);
-  fail<<<1, 1>>>();
+  store<<<1, 1>>>(nullptr);
   CHECK(shmemx_queue_put(queue, word, &queue, 8, me) == 0);
   CHECK(shmemx_queue_wait(queue) == SHMEMX_ERR_GPU);
 }

@@ -62,6 +62,8 @@ TEST(Misuse, EndsTheJobWithOneLine) {
       {"unheld_lock", "1: shmem_clear_lock: .* not held"},
       {"foreign_slab_free", ".: shmemx_slab_free.* not a live block"}};
   for (auto [scenario, message] : cases) expect_failure(run("scenarios", scenario), message);
+  expect_failure(run("scenarios", "early_exit_from_active_set", 3),
+                 "0: shmem_barrier: PE 1 has called exit");
   expect_failure(run("scenarios", "no_init", 1), "0: shmem_malloc: .*call shmem_init");
 }
 

@@ -1,56 +1,12 @@
-// Communication and team allocation in kernels. The file that includes this defines:
+// Communication in kernels, and the other kernel cases. The file that includes this defines:
 //   launch(blocks, threads, body)   runs body(block) on every thread, to the end
 //   THREADS_PER_BLOCK               how many threads it gives for THREADS
 //   MEMORIES                        the kinds of memory that its kernels reach, the usual one first
 #ifndef TESTS_KERNEL_CASES_H
 #define TESTS_KERNEL_CASES_H
 
-#include <shmemx_device.h>
-
-#include <algorithm>
-#include <vector>
-
-#include "make_heap.h"
-
-#define KERNEL [=] SHMEMI_ANYWHERE([[maybe_unused]] unsigned block)
-#define HOLDS(...) ((__VA_ARGS__) ? (void)0 : shmemi_fault("a test's kernel", #__VA_ARGS__))
-
-constexpr unsigned THREADS = 96;
-
-SHMEMI_INLINE unsigned thread() { return shmemi_shape().thread; }
-SHMEMI_INLINE unsigned threads() { return shmemi_shape().threads; }
-SHMEMI_INLINE int step_from_me(int step) {
-  return (shmemx_dev_my_pe() + shmemx_dev_n_pes() + step) % shmemx_dev_n_pes();
-}
-
-struct Heap {
-  explicit Heap(shmemx_mem_t memory = MEMORIES[0], shmem_team_t team = SHMEM_TEAM_WORLD)
-      : handle(make_heap(team, memory, 64 * MIB)) {}
-  Heap(const Heap &) = delete;
-  ~Heap() { shmemx_heap_destroy(handle); }
-
-  template <typename T>
-  T *zeros(size_t count) const {
-    void *items = shmemx_heap_calloc(handle, count, sizeof(T));
-    CHECK(items);
-    return static_cast<T *>(items);
-  }
-
-  shmemx_slab_t slab(const char *strategy, size_t size) const {
-    shmemx_slab_t made;
-    CHECK(shmemx_slab_create(handle, strategy, size, &made) == 0);
-    return made;
-  }
-
-  shmemx_heap_t handle;
-};
-
-template <typename T>
-std::vector<T> fetch(const T *items, size_t count, int pe = me) {
-  std::vector<T> copy(count);
-  shmem_getmem(copy.data(), items, count * sizeof(T), pe);
-  return copy;
-}
+#include "kernel_misuse.h"
+#include "kernel_slab_cases.h"
 
 // Each copy goes to the right and is fetched back, beside bytes that must stay zero.
 CASE(copies_of_any_size_and_skew_at_every_scope) {
@@ -106,6 +62,7 @@ CASE(words_and_strides_keep_their_types) {
         HOLDS(shorts[100 + thread() % 5] == -2 * static_cast<int>(thread() % 5) && shorts[1] == 0);
         HOLDS(shmemx_dev_ptr(reals, shmemx_dev_my_pe()) == reals && !shmemx_dev_ptr(reals, -1));
         auto *peer = static_cast<const double *>(shmemx_dev_ptr(reals, step_from_me(1)));
+        HOLDS(shmemx_dev_team_ptr(SHMEM_TEAM_WORLD, reals, step_from_me(1)) == peer);
         HOLDS(!peer || peer[0] == -shmemx_dev_my_pe());
       });
 }
@@ -247,93 +204,6 @@ CASE(heap_on_a_team_lets_its_kernels_meet) {
   shmem_team_destroy(team);
 }
 
-// Block 0 makes team calls while block 1 allocates privately, and each PE's slab starts out
-// different.
-CASE(team_blocks_are_symmetric_and_apart_from_private_ones) {
-  constexpr int CALLS = 12;
-  constexpr size_t HELD = 600 * KIB;
-  for (const char *strategy : {"pow2bins", "dlmalloc", "single"}) {
-    Heap heap;
-    shmemx_slab_t slab = heap.slab(strategy, 4 * MIB);
-    auto *spans = heap.zeros<size_t>(size_t{2} * (CALLS + 1 + THREADS));
-    bool can_free = strcmp(strategy, "single") != 0;
-    auto note = [=] SHMEMI_ANYWHERE(unsigned index, const void *start, size_t size) {
-      HOLDS(start);
-      spans[2 * index] = static_cast<const char *>(start) - slab.base;
-      spans[2 * index + 1] = size;
-    };
-    launch(
-        1, 1, KERNEL {
-          // This leaves a private block near the end, where team calls look first.
-          void *filler = shmemx_slab_malloc(
-              slab, (can_free ? 4 * MIB - HELD : HELD) - 50 * KIB * shmemx_dev_my_pe() - 16);
-          note(CALLS, shmemx_slab_malloc(slab, HELD), HELD);
-          shmemx_slab_free(slab, filler);
-        });
-    launch(
-        2, THREADS, KERNEL {
-          if (block == 1) {
-            size_t size = 100 + 37 * thread() * (shmemx_dev_my_pe() + 1) % 3000;
-            for (int i = 0; i < 3; i++) shmemx_slab_free(slab, shmemx_slab_malloc(slab, size));
-            note(CALLS + 1 + thread(), shmemx_slab_malloc(slab, size), size);
-            return;
-          }
-          for (int call = 0; call < CALLS; call++) {
-            size_t size = threads() * sizeof(int) + size_t{3000} * call;
-            shmemx_slab_team_free_block(slab, shmemx_slab_team_malloc_block(slab, 5000));
-            auto *words = static_cast<int *>(shmemx_slab_team_malloc_block(slab, size));
-            note(call, words, size);
-            shmemx_dev_int_p(&words[thread()], call + shmemx_dev_my_pe(), step_from_me(1));
-            shmemx_dev_barrier_all_block();
-            HOLDS(words[thread()] == call + step_from_me(-1));
-          }
-        });
-    shmem_barrier_all();
-    CHECK(fetch(spans, size_t{2} * CALLS) == fetch(spans, size_t{2} * CALLS, 0));
-    auto live =
-        fetch(reinterpret_cast<std::pair<size_t, size_t> *>(spans), CALLS + 1 + THREADS_PER_BLOCK);
-    std::sort(live.begin(), live.end());
-    for (size_t i = 1; i < live.size(); i++)
-      CHECK(live[i - 1].first + live[i - 1].second <= live[i].first);
-    CHECK(!can_free || shmemx_slab_stat(slab, SHMEMX_STAT_BLOCKS) == live.size());
-  }
-}
-
-CASE(team_malloc_gives_null_on_all_and_keeps_the_slab) {
-  for (const char *strategy : {"pow2bins", "dlmalloc", "single"}) {
-    Heap heap;
-    shmemx_slab_t slab = heap.slab(strategy, MIB);
-    launch(
-        1, THREADS, KERNEL {
-          bool is_last = shmemx_dev_my_pe() == shmemx_dev_n_pes() - 1;
-          HOLDS(!shmemx_slab_team_malloc_block(slab, 0) &&
-                !shmemx_slab_team_malloc_block(slab, SIZE_MAX));
-          HOLDS(shmemx_dev_n_pes() == 1 || !shmemx_slab_team_malloc_block(slab, is_last ? 65 : 64));
-          HOLDS(!is_last || shmemx_slab_malloc_block(slab, MIB / 2));
-          HOLDS(!shmemx_slab_team_malloc_block(slab, MIB / 2 + 16));
-          HOLDS(shmemx_slab_team_malloc_block(slab, MIB / 4));
-          shmemx_slab_team_free_block(slab, nullptr);
-        });
-    CHECK(shmemx_slab_stat(slab, SHMEMX_STAT_BLOCKS) == (me == npes - 1 ? 2U : 1U));
-  }
-}
-
-CASE(private_block_is_a_target_on_its_own_pe) {
-  Heap heap;
-  shmemx_slab_t slab = heap.slab(nullptr, MIB);
-  auto *offset = heap.zeros<long>(1);
-  launch(
-      1, 1, KERNEL {
-        auto *own = static_cast<char *>(shmemx_slab_calloc(slab, 1, 16 << shmemx_dev_my_pe()));
-        *offset = own - slab.base;
-        shmemx_dev_barrier_all();
-        shmemx_dev_char_p(slab.base + shmemx_dev_long_g(offset, step_from_me(1)), 'x',
-                          step_from_me(1));
-        shmemx_dev_barrier_all();
-        HOLDS(*own == 'x');
-      });
-}
-
 CASE(kernels_reach_static_data_through_the_host) {
   static long word;
   Heap heap;
@@ -343,37 +213,5 @@ CASE(kernels_reach_static_data_through_the_host) {
   shmem_barrier_all();
   CHECK(word == left + 1);
 }
-
-template <typename Body>
-void misuse(const char *strategy, Body body) {
-  harness_start();
-  Heap heap;
-  shmemx_slab_t slab = heap.slab(strategy, MIB);
-  long *words = heap.zeros<long>(4);
-  launch(
-      1, 1, KERNEL { body(slab, words); });
-}
-
-#define KERNEL_MISUSE(name, strategy, ...)                                               \
-  SCENARIO(name) {                                                                       \
-    misuse(strategy, [] SHMEMI_ANYWHERE([[maybe_unused]] shmemx_slab_t slab,             \
-                                        [[maybe_unused]] long *words) { __VA_ARGS__; }); \
-  }
-#define FREE_TWICE                            \
-  shmemx_slab_malloc(slab, 64);               \
-  void *taken = shmemx_slab_malloc(slab, 64); \
-  shmemx_slab_free(slab, taken);              \
-  shmemx_slab_free(slab, taken)
-
-// clang-format off
-KERNEL_MISUSE(bad_pe, nullptr, shmemx_dev_long_p(words, 1, 7))
-KERNEL_MISUSE(bad_address, nullptr, shmemx_dev_long_atomic_inc(reinterpret_cast<long *>(4096), step_from_me(1)))
-KERNEL_MISUSE(overrun, nullptr, shmemx_dev_putmem(words, slab.base, 40, step_from_me(1)))
-KERNEL_MISUSE(foreign_free, nullptr, shmemx_slab_free(slab, words))
-KERNEL_MISUSE(double_free_pow2bins, "pow2bins", FREE_TWICE)
-KERNEL_MISUSE(double_free_single, "single", FREE_TWICE)
-KERNEL_MISUSE(double_free_dlmalloc, "dlmalloc", FREE_TWICE)
-KERNEL_MISUSE(long_wait, nullptr, for (int i = 0; shmemx_dev_my_pe() && i < 200000; i++) shmemi_pause(); shmemx_dev_barrier_all())
-// clang-format on
 
 #endif

@@ -55,6 +55,8 @@ MISUSE(different_skipped_sizes, shmem_malloc_with_hints(me ? 2000 : 1000, SHMEMX
 MISUSE(early_exit, if (me) exit(0); shmem_barrier_all())
 MISUSE(early_exit_from_team, shmem_team_t team; shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team);
        if (me) exit(0); shmem_team_sync(team))
+MISUSE(early_exit_from_active_set, static long psync[SHMEM_BARRIER_SYNC_SIZE];
+       if (me == 1) exit(0); if (me == 0) shmem_barrier(0, 0, 2, psync))
 MISUSE(destroyed_team, shmem_team_t team; shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team);
        shmem_team_destroy(team); shmem_team_sync(team))
 MISUSE(unheld_lock, if (me == 1) shmem_clear_lock(&word))

@@ -56,10 +56,6 @@ SHMEMI_INLINE shmemi_slab_mspace_t *shmemi_slab_mspace(shmemx_slab_t slab) {
 
 /* After the head of a pow2bins slab come cursors, sets of pages, page states and slot bitmaps.
  * An order is the logarithm of a slot's size, from SHMEMI_SLOT_SHIFT up to half a page. */
-SHMEMI_INLINE uint32_t shmemi_order_count(shmemx_slab_t slab) {
-  return (uint32_t)slab.page_shift - SHMEMI_SLOT_SHIFT;
-}
-
 SHMEMI_INLINE uint32_t shmemi_cursors_at(shmemx_slab_t slab, uint32_t order) {
   return (uint32_t)(sizeof(shmemi_slab_head_t) / 8) +
          (order - SHMEMI_SLOT_SHIFT) * (slab.cursor_mask + 1U);

@@ -1,6 +1,8 @@
 #include "collectives/group.h"
 
 #include "base/wait.h"
+#include "runtime/rounds.h"
+#include "transport/remote.h"
 #include "transport/transport.h"
 
 /* The words of a pSync. Each is SHMEM_SYNC_VALUE again when a call returns. */
@@ -11,9 +13,26 @@ static uint64_t on_word(group_t group, int word, int rank, shmemi_atomic_op_t op
   return transport_atomic(group.call.routine, group.psync + word, atomic, group_pe(group, rank));
 }
 
+/* The first PE waits for all others, and they for it. */
+static void require_partners(group_t group, int word, uint64_t value) {
+  for (int rank = group.rank ? 0 : 1; rank < (group.rank ? 1 : group.members.size); rank++) {
+    int pe = group_pe(group, rank);
+    pe_state_t state = node_holds(pe) ? node_desk(pe)->state : remote_state(pe);
+    if (state != PE_ACTIVE && on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value)
+      round_refuse_leaver(group.call, pe, state);
+  }
+}
+
 static void await_and_clear(group_t group, int word, uint64_t value) {
-  for (waiter_t waiter = {0}; on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value;)
-    wait_step(&waiter);
+  enum { STEPS_BETWEEN_LOOKS = 256, LONG_WAIT_NS = 100000000 };
+  waiter_t waiter = {0};
+  uint64_t since = 0;
+  for (unsigned steps = 1; on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value;
+       steps += wait_step(&waiter)) {
+    if (steps % STEPS_BETWEEN_LOOKS) continue;
+    if (!since) since = clock_ns();
+    if (clock_ns() - since > LONG_WAIT_NS) require_partners(group, word, value);
+  }
   on_word(group, word, group.rank, SHMEMI_ATOMIC_SWAP, SHMEM_SYNC_VALUE);
 }
 

@@ -34,6 +34,11 @@ void round_refuse(call_t call, int pe, uint64_t their_identity, const char *thei
            their_routine, their_identity >> 32 == call.kind ? " with other arguments" : " instead");
 }
 
+void round_refuse_leaver(call_t call, int pe, pe_state_t state) {
+  round_refuse(call, pe, (uint64_t)CALL_FAREWELL << 32,
+               state == PE_FINALIZING ? "shmem_finalize" : "exit");
+}
+
 static void await_member(const team_t *team, call_t call, int rank) {
   const note_t *note = note_of(team, rank);
   int pe = members_pe(team->near, rank);
@@ -42,9 +47,7 @@ static void await_member(const team_t *team, call_t call, int rank) {
     pe_state_t state = node_desk(pe)->state;
     /* One that finalizes does so on the world team, where the calls are compared instead. */
     bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
-    if (is_gone && !has_arrived(team, note))
-      round_refuse(call, pe, (uint64_t)CALL_FAREWELL << 32,
-                   state == PE_FINALIZING ? "shmem_finalize" : "exit");
+    if (is_gone && !has_arrived(team, note)) round_refuse_leaver(call, pe, state);
   }
 }
 

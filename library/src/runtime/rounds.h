@@ -21,5 +21,7 @@ uint64_t round_last_epoch(const team_t *team);
 /* Ends the job over a PE whose call or skipped allocations differ from this one's. */
 _Noreturn void round_refuse(call_t call, int pe, uint64_t their_identity,
                             const char *their_routine);
+/* The same over a PE that is on its way out. */
+_Noreturn void round_refuse_leaver(call_t call, int pe, pe_state_t state);
 
 #endif

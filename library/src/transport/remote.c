@@ -4,7 +4,7 @@
 
 #include "base/os.h"
 #include "base/wait.h"
-#include "runtime/node.h"
+
 #include "transport/messages.h"
 #include "transport/progress.h"
 
@@ -101,6 +101,16 @@ uint64_t remote_fetch(place_t place, atomic_t atomic) {
   progress_end_request(true);
   await_replies(&awaited);
   return before;
+}
+
+pe_state_t remote_state(int pe) {
+  pe_state_t state = PE_ACTIVE;
+  atomic_size_t awaited = 1;
+  *(reply_t *)begin(OP_STATE, (place_t){.pe = pe}, 0, 0, sizeof(reply_t), 0) =
+      (reply_t){&state, &awaited, sizeof state};
+  progress_end_request(true);
+  await_replies(&awaited);
+  return state;
 }
 
 void remote_post(place_t place, atomic_t atomic) {

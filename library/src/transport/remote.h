@@ -3,6 +3,7 @@
 #ifndef TRANSPORT_REMOTE_H
 #define TRANSPORT_REMOTE_H
 
+#include "runtime/node.h"
 #include "transport/place.h"
 
 /* Returns a status. */
@@ -17,5 +18,7 @@ uint64_t remote_fetch(place_t place, atomic_t atomic);
 void remote_post(place_t place, atomic_t atomic);
 
 void remote_quiet(void);
+
+pe_state_t remote_state(int pe);
 
 #endif

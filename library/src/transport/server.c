@@ -4,6 +4,7 @@
 
 #include "base/wait.h"
 #include "runtime/ending.h"
+#include "runtime/node.h"
 #include "transport/gpu_access.h"
 #include "transport/messages.h"
 #include "transport/transport.h"
@@ -72,6 +73,10 @@ static void answer_bulk(int pe, const op_t *op, place_t place) {
 /* Returns the size of the operation's payload. */
 static size_t apply(int pe, const op_t *op) {
   const void *payload = op + 1;
+  if (op->kind == OP_STATE) {
+    *(pe_state_t *)begin_reply(pe, payload) = node_desk(node.pe)->state;
+    return sizeof(reply_t);
+  }
   if (op->kind == OP_QUIET) {
     settle_staged();
     atomic_thread_fence(memory_order_seq_cst);

@@ -1,0 +1,41 @@
+// Kernels that do wrong. jobs_test.cpp runs them, and reads the message.
+#ifndef TESTS_KERNEL_MISUSE_H
+#define TESTS_KERNEL_MISUSE_H
+
+#include "kernel_fixture.h"
+
+template <typename Body>
+void misuse(const char *strategy, Body body) {
+  harness_start();
+  Heap heap;
+  shmemx_slab_t slab = heap.slab(strategy, MIB);
+  long *words = heap.zeros<long>(4);
+  launch(
+      1, 1, KERNEL { body(slab, words); });
+}
+
+#define KERNEL_MISUSE(name, strategy, ...)                                 \
+  SCENARIO(name) {                                                         \
+    misuse(strategy, [] SHMEMI_ANYWHERE(shmemx_slab_t slab, long *words) { \
+      (void)slab, (void)words;                                             \
+      __VA_ARGS__;                                                         \
+    });                                                                    \
+  }
+#define FREE_TWICE                            \
+  shmemx_slab_malloc(slab, 64);               \
+  void *taken = shmemx_slab_malloc(slab, 64); \
+  shmemx_slab_free(slab, taken);              \
+  shmemx_slab_free(slab, taken)
+
+// clang-format off
+KERNEL_MISUSE(bad_pe, nullptr, shmemx_dev_long_p(words, 1, 7))
+KERNEL_MISUSE(bad_address, nullptr, shmemx_dev_long_atomic_inc(reinterpret_cast<long *>(4096), step_from_me(1)))
+KERNEL_MISUSE(overrun, nullptr, shmemx_dev_putmem(words, slab.base, 40, step_from_me(1)))
+KERNEL_MISUSE(foreign_free, nullptr, shmemx_slab_free(slab, words))
+KERNEL_MISUSE(double_free_pow2bins, "pow2bins", FREE_TWICE)
+KERNEL_MISUSE(double_free_single, "single", FREE_TWICE)
+KERNEL_MISUSE(double_free_dlmalloc, "dlmalloc", FREE_TWICE)
+KERNEL_MISUSE(long_wait, nullptr, for (int i = 0; shmemx_dev_my_pe() && i < 200000; i++) shmemi_pause(); shmemx_dev_barrier_all())
+// clang-format on
+
+#endif
