@@ -109,6 +109,7 @@ int main() {
   for (char &byte : copies.pageable) byte = static_cast<char>(next_random(&seed));
   copies.device = gpu_zeros<char>(LARGEST);
 #ifdef __HIP__
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // releases differ on the name
   GPU_CALL(HostMalloc(&copies.pinned, LARGEST));
 #else
   GPU_CALL(MallocHost(&copies.pinned, LARGEST));
