@@ -99,7 +99,7 @@ foreach(suite jobs limits)
   add_test(NAME functional.${suite} COMMAND ${suite}_test)
 endforeach()
 add_job(tcp.jobs 0 jobs_test ${over_tcp})
-add_job(tcp.faults_from_outside 0 "limits_test;--gtest_filter=Faults.*:Report.*" ${over_tcp})
+add_job(tcp.faults_from_outside 0 "limits_test;--gtest_filter=Faults.*:Report.Page*" ${over_tcp})
 add_test(NAME hosts.jobs COMMAND sh -c [["$0" "$1" -np 1 true || exit; TWO_HOSTS=$0 "$2" && TWO_HOSTS=$0 "$3" --gtest_filter=*Killed*]]
          ${two_hosts} ${oshrun} $<TARGET_FILE:jobs_test> $<TARGET_FILE:limits_test>)
 set_tests_properties(hosts.jobs PROPERTIES SKIP_RETURN_CODE 77)

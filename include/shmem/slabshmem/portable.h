@@ -34,6 +34,9 @@
 /* For rare paths that need few registers. */
 #if defined(__CUDACC__)
 #define SHMEMI_OUTLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE
+#elif defined(SHMEMI_ON_HIP)
+#define SHMEMI_OUTLINE SHMEMI_INLINE /* a call would take the kernel past its budget of registers \
+                                      */
 #else
 #define SHMEMI_OUTLINE static __attribute__((noinline, unused)) SHMEMI_ANYWHERE
 #endif
