@@ -110,7 +110,7 @@ int main() {
   copies.device = gpu_zeros<char>(LARGEST);
 #ifdef __HIP__
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"  // releases differ on the name
-  GPU_CALL(HostMalloc(&copies.pinned, LARGEST));
+  GPU_CALL(HostMalloc(reinterpret_cast<void **>(&copies.pinned), LARGEST, 0));
 #else
   GPU_CALL(MallocHost(&copies.pinned, LARGEST));
 #endif

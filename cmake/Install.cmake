@@ -10,9 +10,10 @@ install(DIRECTORY include/shmem DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/slabshmem)
 install(DIRECTORY docs DESTINATION share/doc/slabshmem)
 
-install(EXPORT slabshmem NAMESPACE slabshmem:: FILE slabshmem-config.cmake DESTINATION lib/cmake/slabshmem)
+install(EXPORT slabshmem NAMESPACE slabshmem:: FILE slabshmem-targets.cmake DESTINATION lib/cmake/slabshmem)
+configure_file(cmake/slabshmem-config.cmake.in slabshmem-config.cmake @ONLY)
 write_basic_package_version_file(slabshmem-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES ${PROJECT_BINARY_DIR}/slabshmem-config-version.cmake DESTINATION lib/cmake/slabshmem)
+install(FILES ${PROJECT_BINARY_DIR}/slabshmem-config.cmake ${PROJECT_BINARY_DIR}/slabshmem-config-version.cmake DESTINATION lib/cmake/slabshmem)
 
 list(JOIN MPI_C_INCLUDE_DIRS " -I" mpi_includes)
 list(JOIN MPI_C_LIBRARIES " " mpi_libraries)

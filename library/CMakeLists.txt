@@ -26,11 +26,11 @@ set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS
 add_library(slabshmem SHARED ${kernels})
 add_library(slabshmem::slabshmem ALIAS slabshmem)
 target_link_libraries(slabshmem PRIVATE slabshmem_objects)
-target_link_options(slabshmem PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+target_link_options(slabshmem PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
 target_include_directories(slabshmem INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/shmem>
                            $<INSTALL_INTERFACE:include/shmem>)
 # For <rocshmem/rocshmem.hpp>. MPI comes second, since Open MPI has a shmem.h too.
-target_include_directories(slabshmem SYSTEM INTERFACE ${MPI_C_INCLUDE_DIRS})
+target_include_directories(slabshmem SYSTEM INTERFACE "$<BUILD_INTERFACE:${MPI_C_INCLUDE_DIRS}>")
 target_link_libraries(slabshmem INTERFACE ${MPI_C_LIBRARIES})
 set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib

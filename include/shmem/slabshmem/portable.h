@@ -35,8 +35,9 @@
 #if defined(__CUDACC__)
 #define SHMEMI_OUTLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE
 #elif defined(SHMEMI_ON_HIP)
-#define SHMEMI_OUTLINE SHMEMI_INLINE /* a call would take the kernel past its budget of registers \
-                                      */
+#define SHMEMI_OUTLINE                                                       \
+  SHMEMI_INLINE /* a call would take the kernel past its budget of registers \
+                 */
 #else
 #define SHMEMI_OUTLINE static __attribute__((noinline, unused)) SHMEMI_ANYWHERE
 #endif
