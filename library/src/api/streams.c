@@ -3,19 +3,15 @@
 #include "kernels/tables.h"
 #include "transport/gpu_access.h"
 
-static void require(const char *routine, int status) {
-  if (status) job_fail(routine, "%s", failure_cause());
-}
-
 static void begin(const char *routine) {
   require_initialized(routine);
-  require(routine, tables_open());
+  job_require(routine, tables_open());
 }
 
 static void launch(const char *routine, gpu_stream_call_t call, void *stream) {
   enum { COPY_THREADS = 256 };
   snprintf(call.routine, sizeof call.routine, "%s", routine);
-  require(routine, gpu_launch(GPU_ON_STREAM, 1, call.size ? COPY_THREADS : 1, &call, stream));
+  job_require(routine, gpu_launch(GPU_ON_STREAM, 1, call.size ? COPY_THREADS : 1, &call, stream));
 }
 
 static void require_gpu_reaches(const char *routine, const void *address) {
@@ -35,9 +31,9 @@ static void copy(const char *routine, stream_kind_t kind, const void *remote, co
   if (!place.address || place.segment->memory < SHMEMX_MEM_MANAGED)
     launch(routine, (gpu_stream_call_t){kind, (void *)remote, (void *)buffer, size, pe}, stream);
   else if (kind == STREAM_PUT)
-    require(routine, gpu_copy(place.address, buffer, size, stream));
+    job_require(routine, gpu_copy(place.address, buffer, size, stream));
   else
-    require(routine, gpu_copy((void *)buffer, place.address, size, stream));
+    job_require(routine, gpu_copy((void *)buffer, place.address, size, stream));
 }
 
 static void raise_signal(const char *routine, uint64_t *word, uint64_t signal, int operation,

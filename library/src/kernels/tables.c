@@ -30,11 +30,6 @@ static shmemi_job_t job;
 static tables_t *tables;
 static entry_t entries[MOST_HEAPS];
 
-static int upload(void *dest, const void *source, size_t size) {
-  int status = gpu_copy(dest, source, size, own_gpu_stream());
-  return status ? status : gpu_stream_wait(own_gpu_stream());
-}
-
 /* A listener that fails has no code for this GPU, or is still being loaded. Its kernels say so. */
 static int publish(void) {
   bool is_done = gpu_fill_job(&job, own_gpu_stream());
@@ -111,7 +106,7 @@ static int publish_teams(void) {
   for (uintptr_t slot = 0; slot < TEAM_SLOTS; slot++)
     views[slot] = team_in_slot(slot) ? describe(team_in_slot(slot)) : (shmemi_team_t){0};
   job.world = views[team_slot(team_world)];
-  int status = upload(tables->teams, views, sizeof views);
+  int status = own_gpu_copy(tables->teams, views, sizeof views);
   return status ? status : publish();
 }
 
@@ -120,12 +115,12 @@ static void observe_team(const team_t *team, bool is_made) {
   static const uint64_t zeros[MOST_TEAM_WORDS];
   pthread_mutex_lock(&lock);
   shmemi_team_t view = is_made ? describe(team) : (shmemi_team_t){0};
-  int status = upload(&tables->teams[team_slot(team)], &view, sizeof view);
+  int status = own_gpu_copy(&tables->teams[team_slot(team)], &view, sizeof view);
   for (const entry_t *entry = entries; !is_made && !status && entry < entries + job.heap_count;
        entry++)
     if (can_host(entry, team))
-      status = upload(entry->meeting->region.segment.base + offset_in(entry, team), zeros,
-                      bytes_for_each_team(team));
+      status = own_gpu_copy(entry->meeting->region.segment.base + offset_in(entry, team), zeros,
+                            bytes_for_each_team(team));
   pthread_mutex_unlock(&lock);
   if (status) job_fail(is_made ? "shmem_team_split" : "shmem_team_destroy", "%s", failure_cause());
 }
@@ -149,7 +144,7 @@ static int open_tables(void) {
     status = gpu_alloc(GPU_DEVICE,
                        sizeof *tables + sizeof(char *) * 2 * MOST_HEAPS * (size_t)node.members.size,
                        (void **)&tables);
-  if (!status) status = upload(&tables->tickets, &no_tickets, sizeof no_tickets);
+  if (!status) status = own_gpu_copy(&tables->tickets, &no_tickets, sizeof no_tickets);
   if (!status) status = proxy_start(&job.mailbox);
   if (status) return status;
   job.reports_waits = node.members.size > 1 && gpu_takes_turns();
@@ -179,14 +174,14 @@ static int upload_peers(char **dest, const region_t *region) {
   bool is_mapped = region->segment.memory != SHMEMX_MEM_PINNED || region->shares_pages;
   for (int rank = 0; rank < node.members.size; rank++)
     peers[rank] = is_mapped ? region->segment.peers[members_pe(node.members, rank)] : NULL;
-  return upload(dest, peers, (size_t)node.members.size * sizeof *peers);
+  return own_gpu_copy(dest, peers, (size_t)node.members.size * sizeof *peers);
 }
 
 static int publish_heap(const entry_t *entry, shmemi_reach_t reach) {
   uint32_t index = (uint32_t)(entry - entries);
   if (index < SHMEMI_FIRST_HEAPS) job.first_heaps[index] = reach;
   if (index >= job.heap_count) job.heap_count = index + 1;
-  int status = upload(&tables->heaps[index], &reach, sizeof reach);
+  int status = own_gpu_copy(&tables->heaps[index], &reach, sizeof reach);
   return status ? status : publish_teams();
 }
 

@@ -56,8 +56,7 @@ static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
   heap->unit = memory == SHMEMX_MEM_DEVICE ? DEVICE_UNIT : HOST_UNIT;
 
   plan->choices = digest_add(digest_add(memory, options.grain), options.size == CONFIG_AUTOMATIC);
-  for (const char *c = heap->strategy->name; *c; c++)
-    plan->choices = digest_add(plan->choices, (uint64_t)*c);
+  plan->choices = digest_add_text(plan->choices, heap->strategy->name);
   if (options.size == CONFIG_AUTOMATIC)
     return backing_for(&heap->region)->default_size(&plan->size);
   plan->size = options.size;

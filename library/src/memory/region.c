@@ -192,8 +192,7 @@ int region_transfer(const region_t *region, void *dest, const void *source, size
     memcpy(dest, source, size);
     return SHMEMX_SUCCESS;
   }
-  int status = gpu_copy(dest, source, size, own_gpu_stream());
-  return status ? status : gpu_stream_wait(own_gpu_stream());
+  return own_gpu_copy(dest, source, size);
 }
 
 void region_poison(region_t *region, shmemx_span_t bytes) {

@@ -39,6 +39,11 @@ static inline uint64_t digest_add(uint64_t digest, uint64_t value) {
   return digest ^ digest >> 32;
 }
 
+static inline uint64_t digest_add_text(uint64_t digest, const char *text) {
+  for (; *text; text++) digest = digest_add(digest, (uint64_t)*text);
+  return digest;
+}
+
 static inline uint64_t call_identity(call_t call) {
   return (uint64_t)call.kind << 32 | call.arguments;
 }

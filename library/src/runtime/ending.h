@@ -22,4 +22,9 @@ _Noreturn void job_exit_for_kernel(int status);
 _Noreturn void job_fail(const char *routine, const char *format, ...) PRINTF_LIKE(2)
     __attribute__((cold));
 
+/* Unless status is 0, fails the job with the cause that was recorded last. */
+static inline void job_require(const char *routine, int status) {
+  if (status) job_fail(routine, "%s", failure_cause());
+}
+
 #endif

@@ -46,10 +46,8 @@ static int open_once(void) {
   if (!status) status = gpu_stream_create(&stream);
   if (status) return status;
   opened = device;
-  uint64_t digest = 0;
   gpu_bus_id_t id = gpu_bus_id(device);
-  for (const char *c = id.text; *c; c++) digest = digest_add(digest, (uint64_t)*c);
-  node_desk(node.pe)->gpu = digest;
+  node_desk(node.pe)->gpu = digest_add_text(0, id.text);
   return status;
 }
 
@@ -61,6 +59,11 @@ int own_gpu_open(void) {
 }
 
 void *own_gpu_stream(void) { return stream; }
+
+int own_gpu_copy(void *dest, const void *source, size_t size) {
+  int status = gpu_copy(dest, source, size, stream);
+  return status ? status : gpu_stream_wait(stream);
+}
 
 bool own_gpu_is_shared(void) {
   int users = 0;

@@ -41,14 +41,9 @@ int gpu_access_drain(void) {
   return status;
 }
 
-int gpu_access_copy(void *dest, const void *source, size_t size) {
-  int status = gpu_copy(dest, source, size, own_gpu_stream());
-  return status ? status : gpu_stream_wait(own_gpu_stream());
-}
-
 int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before) {
   if (atomic.op == SHMEMI_ATOMIC_SET) return gpu_access_put(word, &atomic.value, atomic.width);
-  if (atomic.op == SHMEMI_ATOMIC_FETCH) return gpu_access_copy(before, word, atomic.width);
+  if (atomic.op == SHMEMI_ATOMIC_FETCH) return own_gpu_copy(before, word, atomic.width);
 
   pthread_mutex_lock(&lock);
   gpu_atomic_t request = {atomic, word, result};

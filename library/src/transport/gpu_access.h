@@ -17,8 +17,7 @@ int gpu_access_open(void);
 int gpu_access_put(void *dest, const void *source, size_t size);
 int gpu_access_drain(void);
 
-/* These are done when they return. */
-int gpu_access_copy(void *dest, const void *source, size_t size);
+/* Done when it returns. */
 int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before);
 
 void gpu_access_close(void);

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "memory/ledger.h"
 #include "runtime/node.h"
+#include "runtime/own_gpu.h"
 #include "transport/gpu_access.h"
 
 atomic_uint transport_pending;
@@ -40,7 +41,7 @@ bool place_find(const void *address, size_t size, int pe, access_t access, place
 static bool is_on_device(place_t place) { return place.segment->memory == SHMEMX_MEM_DEVICE; }
 
 int place_read(place_t place, void *dest, size_t size) {
-  if (is_on_device(place)) return gpu_access_copy(dest, place.address, size);
+  if (is_on_device(place)) return own_gpu_copy(dest, place.address, size);
   copy_once(dest, place.address, size);
   return SHMEMX_SUCCESS;
 }

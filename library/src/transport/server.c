@@ -40,12 +40,8 @@ static void *begin_reply(int pe, const reply_t *reply) {
   return room + 1;
 }
 
-static void require(int status) {
-  if (status) job_fail(ROUTINE, "%s", failure_cause());
-}
-
 static void settle_staged(void) {
-  if (has_staged) require(gpu_access_drain());
+  if (has_staged) job_require(ROUTINE, gpu_access_drain());
   has_staged = false;
 }
 
@@ -65,9 +61,9 @@ static place_t find_target(int pe, const op_t *op) {
 static void answer_bulk(int pe, const op_t *op, place_t place) {
   bool is_get = op->kind == OP_BULK_GET;
   bool bounces = place.segment->memory >= SHMEMX_MEM_MANAGED;
-  if (bounces && is_get) require(place_read(place, bounce, op->size));
+  if (bounces && is_get) job_require(ROUTINE, place_read(place, bounce, op->size));
   bulk_answer(is_get, bounces ? bounce : place.address, op->size, pe, op->tag);
-  if (bounces && !is_get) require(place_write(place, bounce, op->size));
+  if (bounces && !is_get) job_require(ROUTINE, place_write(place, bounce, op->size));
 }
 
 /* Returns the size of the operation's payload. */
@@ -87,13 +83,17 @@ static size_t apply(int pe, const op_t *op) {
   const atomic_t *atomic = payload;
   uint64_t before = 0;
   switch (op->kind) {
-    case OP_PUT: require(place_write(place, payload, op->size)); return padded(op->size);
+    case OP_PUT:
+      job_require(ROUTINE, place_write(place, payload, op->size));
+      return padded(op->size);
     case OP_GET:
-      require(place_read(place, begin_reply(pe, payload), op->size));
+      job_require(ROUTINE, place_read(place, begin_reply(pe, payload), op->size));
       return sizeof(reply_t);
-    case OP_ATOMIC: require(place_update(place, *atomic, &before)); return sizeof *atomic;
+    case OP_ATOMIC:
+      job_require(ROUTINE, place_update(place, *atomic, &before));
+      return sizeof *atomic;
     case OP_FETCH:
-      require(place_update(place, *atomic, &before));
+      job_require(ROUTINE, place_update(place, *atomic, &before));
       memcpy(begin_reply(pe, (const void *)(atomic + 1)), &before, sizeof before);
       return sizeof *atomic + sizeof(reply_t);
     default: answer_bulk(pe, op, place); return 0;

@@ -4,24 +4,23 @@
 #include <pthread.h>
 
 #include "runtime/ending.h"
+#include "runtime/own_gpu.h"
 #include "transport/gpu_access.h"
 #include "transport/messages.h"
 #include "transport/remote.h"
 
 void (*transport_await_kernels)(void);
 
-static void require(const char *routine, int status) {
-  if (status) job_fail(routine, "%s", failure_cause());
-}
-
 place_t transport_locate(const char *routine, const void *address, size_t size, int pe,
                          access_t access) {
   place_t place;
-  require(routine, !place_find(address, size, pe, access, &place));
+  job_require(routine, !place_find(address, size, pe, access, &place));
   return place;
 }
 
-void transport_require_pe(const char *routine, int pe) { require(routine, !place_check_pe(pe)); }
+void transport_require_pe(const char *routine, int pe) {
+  job_require(routine, !place_check_pe(pe));
+}
 
 const void *transport_view(const char *routine, const void *address, size_t size, int pe) {
   char *mapped;
@@ -32,7 +31,7 @@ const void *transport_view(const char *routine, const void *address, size_t size
 
 void transport_copy(const char *routine, void *dest, const void *source, size_t size) {
   if (gpu_holds(dest) || gpu_holds(source))
-    require(routine, gpu_access_copy(dest, source, size));
+    job_require(routine, own_gpu_copy(dest, source, size));
   else
     copy_once(dest, source, size);
 }
@@ -68,8 +67,8 @@ void transport_put_slowly(const char *routine, void *dest, const void *source, s
   else if (!place.address)
     remote_put(place, source, size);
   else
-    require(routine, kind == GPU_DEVICE ? gpu_access_copy(place.address, source, size)
-                                        : place_write(place, source, size));
+    job_require(routine, kind == GPU_DEVICE ? own_gpu_copy(place.address, source, size)
+                                            : place_write(place, source, size));
 }
 
 static void get(const char *routine, void *dest, const void *source, size_t size, int pe,
@@ -85,8 +84,8 @@ static void get(const char *routine, void *dest, const void *source, size_t size
   else if (!place.address)
     remote_get(place, dest, size, waits);
   else
-    require(routine, kind == GPU_DEVICE ? gpu_access_copy(dest, place.address, size)
-                                        : place_read(place, dest, size));
+    job_require(routine, kind == GPU_DEVICE ? own_gpu_copy(dest, place.address, size)
+                                            : place_read(place, dest, size));
 }
 
 void transport_get_slowly(const char *routine, void *dest, const void *source, size_t size,
@@ -104,7 +103,7 @@ static uint64_t update(const char *routine, const void *word, atomic_t atomic, i
                                    atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
   if (place.address)
-    require(routine, place_update(place, atomic, &before));
+    job_require(routine, place_update(place, atomic, &before));
   else if (waits)
     before = remote_fetch(place, atomic);
   else
@@ -125,6 +124,6 @@ void transport_drain(const char *routine, unsigned ways) {
     transport_await_kernels();
     ways = transport_pending;
   }
-  if (ways & PENDING_GPU) require(routine, gpu_access_drain());
+  if (ways & PENDING_GPU) job_require(routine, gpu_access_drain());
   if (ways & (PENDING_NEAR | PENDING_FAR)) remote_quiet();
 }
