@@ -1,11 +1,11 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 if(gpu_backend STREQUAL "none")
-  list(FILTER sources EXCLUDE REGEX "/src/device/")
-  list(APPEND sources src/device/gpu_none.c)
+  list(FILTER sources EXCLUDE REGEX "/src/gpu/runtime/")
+  list(APPEND sources src/gpu/runtime/none.c)
 else()
-  list(FILTER sources EXCLUDE REGEX "/src/device/gpu_none.c$")
+  list(FILTER sources EXCLUDE REGEX "/src/gpu/runtime/none.c$")
   # With these the kernels' host code needs no C++ runtime.
-  gpu_object(kernels src/device/kernels.cu FLAGS -I${CMAKE_CURRENT_SOURCE_DIR}/src
+  gpu_object(kernels src/gpu/kernels/kernels.cu FLAGS -I${CMAKE_CURRENT_SOURCE_DIR}/src
              HOST_FLAGS -fno-threadsafe-statics -fno-exceptions -fvisibility=hidden)
 endif()
 

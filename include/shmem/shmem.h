@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "slabshmem/routines.h"
+#include "slabshmem/api/routines.h"
 
 #define SHMEM_MAJOR_VERSION 1
 #define SHMEM_MINOR_VERSION 6
@@ -92,9 +92,9 @@ SHMEMI_ALL_ROUTINES
 
 #ifdef __cplusplus
 }
-#include "slabshmem/overloads.h"
+#include "slabshmem/api/overloads.h"
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
-#include "slabshmem/generics.h"
+#include "slabshmem/api/generics.h"
 #endif
 
 #endif

@@ -5,9 +5,9 @@
 #define SHMEMI_SHMEMX_DEVICE_H
 
 #include "shmemx.h"
-#include "slabshmem/kernel_routines.h"
-#include "slabshmem/pool.h"
-#include "slabshmem/slab_team.h"
+#include "slabshmem/comm/routines.h"
+#include "slabshmem/slab/pool.h"
+#include "slabshmem/slab/team.h"
 
 /* Any GPU thread, divergent or not; any CPU thread on a slab that is not in device memory. */
 

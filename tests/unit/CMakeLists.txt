@@ -1,5 +1,5 @@
 set(internal ${PROJECT_SOURCE_DIR}/library/src)
-file(GLOB under_test ${internal}/base/*.c ${internal}/strategies/*.c ${internal}/runtime/placement.c)
+file(GLOB under_test ${internal}/base/*.c ${internal}/strategies/*.c ${internal}/bootstrap/placement.c)
 
 function(sanitize target sanitizers)
   target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all -g -O1)
@@ -22,20 +22,3 @@ add_executable(base_test config_test.cpp placement_test.cpp ${under_test})
 target_link_libraries(base_test PRIVATE slabshmem_internals GTest::gtest_main)
 sanitize(base_test address,undefined)
 add_test(NAME unit.base COMMAND base_test)
-
-add_executable(slab_threads_test slab_threads_test.cpp)
-target_link_libraries(slab_threads_test PRIVATE slabshmem GTest::gtest)
-sanitize(slab_threads_test thread)
-# Older sanitizer runtimes cannot start under the address randomisation of newer kernels.
-add_test(NAME unit.slab.threads_tsan COMMAND sh -c
-         "if setarch -R true; then exec setarch -R $0; else exec $0; fi" $<TARGET_FILE:slab_threads_test>)
-
-add_library(lane_emulator OBJECT lane_emulator.cpp)
-target_link_libraries(lane_emulator PUBLIC slabshmem_headers)
-target_compile_definitions(lane_emulator PUBLIC SHMEMI_LANES_EMULATED)
-add_executable(slab_lanes_test slab_lanes_test.cpp)
-target_link_libraries(slab_lanes_test PRIVATE slabshmem lane_emulator GTest::gtest)
-foreach(lanes 32 64)
-  add_test(NAME unit.slab.lanes${lanes} COMMAND slab_lanes_test ${lanes})
-  set_tests_properties(unit.slab.lanes${lanes} PROPERTIES TIMEOUT 300)
-endforeach()

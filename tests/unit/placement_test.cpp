@@ -7,7 +7,7 @@
 #include <string>
 
 extern "C" {
-#include "runtime/placement.h"
+#include "bootstrap/placement.h"
 }
 
 namespace {

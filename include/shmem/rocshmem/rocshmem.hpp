@@ -14,7 +14,7 @@
 #include <iostream>
 
 #include "../shmemx_device.h"
-#include "../slabshmem/rocshmem_entry.h"
+#include "../slabshmem/compat/rocshmem_entry.h"
 
 #define SHMEMI_ROC static inline __attribute__((always_inline, unused)) SHMEMI_ANYWHERE
 // The routine of this name for where the code runs.
@@ -182,6 +182,6 @@ SHMEMI_ROC int shmemi_ctx_pe(rocshmem_ctx_t ctx, int pe) {
 
 }  // namespace rocshmem
 
-#include "../slabshmem/rocshmem_routines.hpp"
+#include "../slabshmem/compat/rocshmem_routines.hpp"
 
 #endif

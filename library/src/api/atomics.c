@@ -8,12 +8,12 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 #define WORD(T, x) (sizeof(T) == sizeof(uint64_t) ? BITS(T, x).word : BITS(T, x).narrow)
 #define REQUEST(T, op, x, cond) ((atomic_t){WORD(T, x), WORD(T, cond), op, sizeof(T)})
 #define FETCH(T, at, op, x, cond) \
-  ((union { uint64_t word; T typed; }){transport_atomic(NAME, at, REQUEST(T, op, x, cond), pe)}).typed
-#define POST(T, at, op, x) transport_post(NAME, at, REQUEST(T, op, x, 0), pe)
+  ((union { uint64_t word; T typed; }){rma_atomic(NAME, at, REQUEST(T, op, x, cond), pe)}).typed
+#define POST(T, at, op, x) rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
 #define DELIVER(T, result) \
   T before = result; \
   if (buffers_are_plain()) *fetch = before; \
-  else transport_copy(NAME, fetch, &(T){before}, sizeof before)
+  else rma_copy(NAME, fetch, &(T){before}, sizeof before)
 
 #define COUNT(F, T, N, op) F(void, N, op, (T *dest, int pe), )
 #define FETCH_COUNT(F, T, N, op) F(T, N, op, (T *dest, int pe), )

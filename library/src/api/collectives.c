@@ -36,7 +36,7 @@ static void sync_world(const char *routine) {
 }
 
 ROUTINE(void, shmem_barrier_all, (void)) {
-  transport_complete(NAME);
+  rma_complete(NAME);
   sync_world(NAME);
 }
 
@@ -45,7 +45,7 @@ ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { ON_TEAM(group_sync(group));
 ROUTINE(void, shmem_sync, (SHMEMI_ACTIVE_SET, long *pSync)) { group_sync(ACTIVE_SET); }
 
 ROUTINE(void, shmem_barrier, (SHMEMI_ACTIVE_SET, long *pSync)) {
-  transport_complete(NAME);
+  rma_complete(NAME);
   group_sync(ACTIVE_SET);
 }
 

@@ -55,7 +55,7 @@ ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx)) {
   if (ctx == SHMEM_CTX_INVALID) return;
   if (ctx == SHMEM_CTX_DEFAULT) job_fail(NAME, "the default context cannot be destroyed");
   require_initialized(NAME);
-  transport_quiet(NAME);
+  rma_quiet(NAME);
   pthread_mutex_lock(&lock);
   discard(ctx);
   pthread_mutex_unlock(&lock);
@@ -79,22 +79,21 @@ ROUTINE(void, shmem_ctx_session_start,
 
 ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx)) { (void)ctx; }
 
-ROUTINE(void, shmem_fence, (void)) { transport_fence(NAME); }
-ROUTINE(void, shmem_quiet, (void)) { transport_quiet(NAME); }
+ROUTINE(void, shmem_fence, (void)) { rma_fence(NAME); }
+ROUTINE(void, shmem_quiet, (void)) { rma_quiet(NAME); }
 
 ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t ctx)) {
-  if (ctx) transport_fence(NAME);
+  if (ctx) rma_fence(NAME);
 }
 
 ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx)) {
-  if (ctx) transport_quiet(NAME);
+  if (ctx) rma_quiet(NAME);
 }
 
 static void quiet_some(const char *routine, shmem_ctx_t ctx, const int *pes, size_t count) {
   for (size_t i = 0; i < count; i++)
-    transport_require_pe(routine,
-                         ctx == SHMEM_CTX_DEFAULT ? pes[i] : context_pe(routine, ctx, pes[i]));
-  if (count) transport_quiet(routine);
+    rma_require_pe(routine, ctx == SHMEM_CTX_DEFAULT ? pes[i] : context_pe(routine, ctx, pes[i]));
+  if (count) rma_quiet(routine);
 }
 
 ROUTINE(void, shmem_pe_quiet, (const int *target_pes, size_t npes)) {

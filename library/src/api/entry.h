@@ -4,9 +4,9 @@
 
 #include <pshmem.h>
 
-#include "memory/heap.h"
-#include "runtime/ending.h"
-#include "transport/transport.h"
+#include "memory/heap/heap.h"
+#include "process/ending.h"
+#include "rma/rma.h"
 
 /* Defines the profiling name, and the standard name as a weak alias that a tool may replace. */
 #define ROUTINE(result, name, parameters)                                  \
@@ -17,7 +17,7 @@
 #define NAME (&__func__[1])
 
 /* Define shmem<N><op>, with the statements that follow as its body. SHAPE is one of the signatures
- * in <slabshmem/routines.h>. The second also defines the form that takes a context. */
+ * in <slabshmem/api/routines.h>. The second also defines the form that takes a context. */
 #define TYPED(SHAPE, T, N, op, ...) SHAPE(DEFINE_PLAIN, T, (N, __VA_ARGS__), op)
 #define TYPED_WITH_CTX(SHAPE, T, N, op, ...) SHAPE(DEFINE_WITH_CTX, T, (N, __VA_ARGS__), op)
 

@@ -1,7 +1,7 @@
 /* shmem_malloc's family, and the same calls on any heap. */
 #include "api/entry.h"
+#include "api/heap_setup.h"
 #include "base/config.h"
-#include "kernels/heap_setup.h"
 #include "strategies/strategies.h"
 
 heap_t *heap_of(const char *routine, shmemx_heap_t handle) {
@@ -24,7 +24,7 @@ ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, request_
   request.site = CALLER;
   heap_t *heap = heap_of(routine, handle);
   if (!request.size) return NULL;
-  transport_complete(routine);
+  rma_complete(routine);
   return heap_allocate(heap, routine, request);
 }
 
@@ -47,7 +47,7 @@ ALWAYS_INLINE void *allocate_aligned(const char *routine, shmemx_heap_t handle, 
 static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
   if (!block || ending_has_begun()) return;
   heap_t *heap = heap_of(routine, handle);
-  transport_complete(routine);
+  rma_complete(routine);
   heap_free(heap, routine, block);
 }
 
@@ -59,7 +59,7 @@ ALWAYS_INLINE void *reallocate(const char *routine, shmemx_heap_t handle, void *
     return NULL;
   }
   heap_t *heap = heap_of(routine, handle);
-  transport_complete(routine);
+  rma_complete(routine);
   return heap_reallocate(heap, routine, block, size, CALLER);
 }
 
@@ -108,7 +108,7 @@ void shmemx_heap_destroy(shmemx_heap_t heap) {
   if (!heap || ending_has_begun()) return;
   heap_t *own = heap_of(__func__, heap);
   if (own->is_default) job_fail(__func__, "the default heap lasts until shmem_finalize");
-  transport_complete(__func__);
+  rma_complete(__func__);
   heap_take_down(own, __func__);
 }
 
@@ -133,7 +133,7 @@ void shmemx_heap_free(shmemx_heap_t heap, void *ptr) { give_back(__func__, heap,
 void shmemx_heap_release(shmemx_heap_t heap, void *ptr) {
   if (!ptr) return;
   heap_t *own = heap_of(__func__, heap);
-  transport_complete(__func__);
+  rma_complete(__func__);
   heap_release(own, __func__, ptr);
 }
 

@@ -2,36 +2,37 @@
  * ticket, and the lower the one being served. A lock that nobody wants is 0 again. */
 #include "api/entry.h"
 #include "base/wait.h"
+#include "bootstrap/node.h"
 
 static const uint64_t TICKET = (uint64_t)1 << 32;
 
 static uint64_t apply(const char *routine, long *lock, shmemi_atomic_op_t op, uint64_t value,
                       uint64_t expected) {
   const segment_t *segment = segment_find(lock);
-  return transport_atomic(routine, lock, (atomic_t){value, expected, op, sizeof *lock},
-                          segment ? segment->members.start : 0);
+  return rma_atomic(routine, lock, (atomic_t){value, expected, op, sizeof *lock},
+                    segment ? segment->members.start : 0);
 }
 
 ROUTINE(void, shmem_set_lock, (long *lock)) {
   uint64_t word = apply(NAME, lock, SHMEMI_ATOMIC_ADD, TICKET, 0);
   uint32_t ticket = (uint32_t)(word / TICKET);
-  for (waiter_t waiter = {0}; (uint32_t)word != ticket;) {
+  for (waiter_t waiter = {&node.progress}; (uint32_t)word != ticket;) {
     wait_step(&waiter);
     uint64_t before = word;
     word = apply(NAME, lock, SHMEMI_ATOMIC_FETCH, 0, 0);
     if ((uint32_t)word != (uint32_t)before)
-      waiter = (waiter_t){0}; /* the queue moves: stay awake */
+      waiter = (waiter_t){&node.progress}; /* the queue moves: stay awake */
   }
 }
 
 ROUTINE(int, shmem_test_lock, (long *lock)) {
   if (apply(NAME, lock, SHMEMI_ATOMIC_COMPARE_SWAP, TICKET, 0) == 0) return 0;
-  wait_after_failed_test();
+  wait_after_failed_test(&node.progress);
   return 1;
 }
 
 ROUTINE(void, shmem_clear_lock, (long *lock)) {
-  transport_quiet(NAME);
+  rma_quiet(NAME);
   for (uint64_t word = TICKET;;) {
     uint32_t served = (uint32_t)word + 1;
     uint64_t after = word / TICKET == served ? 0 : word / TICKET * TICKET + served;

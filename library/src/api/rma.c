@@ -4,9 +4,9 @@
 static void put_signal(const char *routine, void *dest, const void *source, size_t size,
                        uint64_t *word, uint64_t signal, int operation, int pe) {
   atomic_t update = signal_update(routine, signal, operation);
-  transport_put(routine, dest, source, size, pe);
-  transport_fence(routine);
-  transport_post(routine, word, update, pe);
+  rma_put(routine, dest, source, size, pe);
+  rma_fence(routine);
+  rma_atomic_nonfetching(routine, word, update, pe);
 }
 
 static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t count, size_t size) {
@@ -15,19 +15,19 @@ static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t c
 }
 
 /* clang-format off */
-#define GET transport_get
-#define GET_nbi transport_start_get
+#define GET rma_get
+#define GET_nbi rma_start_get
 #define CONTIGUOUS(T, N, S, size, nbi) \
-  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, transport_put(NAME, dest, source, bytes_in(nelems, size), pe)) \
+  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, rma_put(NAME, dest, source, bytes_in(nelems, size), pe)) \
   TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, GET##nbi(NAME, dest, source, bytes_in(nelems, size), pe)) \
   TYPED_WITH_CTX(SHMEMI_SIGNALLED, T, N, _put##S##_signal##nbi, \
                  put_signal(NAME, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe))
 
 #define STRIDED(T, N, S, size, op) \
   TYPED_WITH_CTX(SHMEMI_STRIDED, T, N, _i##op##S, \
-                 transport_##op##_strided(NAME, dest, source, strides_of(dst, sst, 1, nelems, size), pe)) \
+                 rma_##op##_strided(NAME, dest, source, strides_of(dst, sst, 1, nelems, size), pe)) \
   TYPED_WITH_CTX(SHMEMI_BLOCKED, T, N, _ib##op##S, \
-                 transport_##op##_strided(NAME, dest, source, strides_of(dst, sst, bsize, nblocks, size), pe))
+                 rma_##op##_strided(NAME, dest, source, strides_of(dst, sst, bsize, nblocks, size), pe))
 
 #define ARRAYS(T, N, S, size) \
   CONTIGUOUS(T, N, S, size, ) CONTIGUOUS(T, N, S, size, _nbi) \
@@ -36,11 +36,11 @@ static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t c
 /* The slow halves are apart, so that the fast ones need no stack. */
 #define ELEMENTS(T, N) \
   __attribute__((noinline)) static void put##N(const char *routine, T *dest, T value, int pe) { \
-    transport_put_slowly(routine, dest, &value, sizeof value, pe); \
+    rma_put_slowly(routine, dest, &value, sizeof value, pe); \
   } \
   __attribute__((noinline)) static T get##N(const char *routine, const T *source, int pe) { \
     T value; \
-    transport_get_slowly(routine, &value, source, sizeof value, pe); \
+    rma_get_slowly(routine, &value, source, sizeof value, pe); \
     return value; \
   } \
   TYPED_WITH_CTX(SHMEMI_STORE, T, N, _p, \

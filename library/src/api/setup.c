@@ -1,37 +1,39 @@
 /* Starting and stopping the library, and asking about the job. */
 
-#include <slabshmem/rocshmem_entry.h>
+#include <slabshmem/compat/rocshmem_entry.h>
 
 #include "api/entry.h"
+#include "api/heap_setup.h"
 #include "base/config.h"
-#include "kernels/heap_setup.h"
-#include "kernels/tables.h"
-#include "memory/static_data.h"
+#include "bootstrap/placement.h"
+#include "gpu/job/tables.h"
+#include "gpu/own_gpu.h"
+#include "memory/slab/slab.h"
+#include "process/static_data.h"
 #include "report/report.h"
-#include "runtime/own_gpu.h"
-#include "runtime/placement.h"
-#include "transport/gpu_access.h"
-#include "transport/queue.h"
-#include "transport/remote.h"
+#include "transport/messages/client.h"
+#include "transport/staging/gpu_access.h"
+#include "transport/staging/queue.h"
 
 library_t library;
 static bool writes_page;
 
 static bool is_active(void) { return library.depth > 0; }
 
-static void set_state(pe_state_t state) { node_desk(node.pe)->state = state; }
+static void set_state(pe_state_t state) { node_pe_control(node.pe)->state = state; }
 
 /* The last barrier. Returns whether all PEs came to it in the same way. */
 static bool meet_at_end(const char *routine, bool is_exiting) {
   queues_drain();
-  transport_quiet(routine);
+  rma_quiet(routine);
   set_state(is_exiting ? PE_FINALIZING_AT_EXIT : PE_FINALIZING);
-  teams_say_farewell(is_exiting);
+  teams_send_exit_notices(is_exiting);
   bool alike =
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
-  teams_hear_farewells();
+  teams_receive_exit_notices();
   set_state(PE_ACTIVE);
   heaps_conclude(routine);
+  slabs_conclude();
   if (config.stats) report_finish(node.pe, node.npes, writes_page);
   /* So that a PE which finds damage can still end the whole job. */
   if (config.check) team_sync(team_world, (call_t){routine, CALL_FINALIZE, 0});
@@ -45,10 +47,10 @@ static void finalize_at_exit(void) {
 }
 
 static void connect_once(const char *routine) {
-  if (node.board) return;
+  if (node.control) return;
   config_read(false); /* for the transport; a bad value is reported once the PEs can agree on it */
-  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) || !teams_open() ||
-      (!node_is_whole_job() && remote_open()))
+  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) ||
+      !teams_open(&tables_team_listener) || (!node_is_whole_job() && remote_open()))
     job_fail(routine, "%s", failure_cause());
   static_data_share(routine);
 }
@@ -139,7 +141,7 @@ ROUTINE(void, start_pes, (int npes)) {
 ROUTINE(void, shmem_finalize, (void)) {
   if (!is_active() || ending_has_begun()) return;
   if (library.depth > 1) {
-    transport_quiet(NAME);
+    rma_quiet(NAME);
     team_sync(team_world, (call_t){NAME, CALL_BARRIER, 0});
     library.depth--;
     return;
@@ -150,6 +152,7 @@ ROUTINE(void, shmem_finalize, (void)) {
   contexts_destroy(SHMEM_TEAM_INVALID);
   tables_close();
   gpu_access_close();
+  slabs_close();
   heaps_close();
   teams_close();
   library = (library_t){0};
@@ -166,7 +169,7 @@ ROUTINE(void, shmem_query_thread, (int *provided)) {
 }
 
 static int when_connected(const char *routine, int value) {
-  if (!node.board) require_initialized(routine);
+  if (!node.control) require_initialized(routine);
   return value;
 }
 

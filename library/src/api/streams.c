@@ -1,7 +1,8 @@
 /* Calls that take their turn on a GPU's stream. Their arguments are checked at once. */
 #include "api/entry.h"
-#include "kernels/tables.h"
-#include "transport/gpu_access.h"
+#include "gpu/job/tables.h"
+#include "gpu/own_gpu.h"
+#include "transport/staging/gpu_access.h"
 
 static void begin(const char *routine) {
   require_initialized(routine);
@@ -11,7 +12,8 @@ static void begin(const char *routine) {
 static void launch(const char *routine, gpu_stream_call_t call, void *stream) {
   enum { COPY_THREADS = 256 };
   snprintf(call.routine, sizeof call.routine, "%s", routine);
-  job_require(routine, gpu_launch(GPU_ON_STREAM, 1, call.size ? COPY_THREADS : 1, &call, stream));
+  job_require(routine,
+              gpu_launch(&own_gpu, GPU_ON_STREAM, 1, call.size ? COPY_THREADS : 1, &call, stream));
 }
 
 static void require_gpu_reaches(const char *routine, const void *address) {
@@ -22,24 +24,24 @@ static void require_gpu_reaches(const char *routine, const void *address) {
 static void copy(const char *routine, stream_kind_t kind, const void *remote, const void *buffer,
                  size_t size, int pe, void *stream) {
   begin(routine);
-  transport_require_pe(routine, pe);
+  rma_require_pe(routine, pe);
   if (!size) return;
   place_t place =
-      transport_locate(routine, remote, size, pe, kind == STREAM_PUT ? ACCESS_WRITE : ACCESS_READ);
+      rma_locate(routine, remote, size, pe, kind == STREAM_PUT ? ACCESS_WRITE : ACCESS_READ);
   /* A copy from or to plain host memory would not wait for its turn. */
   require_gpu_reaches(routine, buffer);
   if (!place.address || place.segment->memory < SHMEMX_MEM_MANAGED)
     launch(routine, (gpu_stream_call_t){kind, (void *)remote, (void *)buffer, size, pe}, stream);
   else if (kind == STREAM_PUT)
-    job_require(routine, gpu_copy(place.address, buffer, size, stream));
+    job_require(routine, gpu_copy(&own_gpu, place.address, buffer, size, stream));
   else
-    job_require(routine, gpu_copy((void *)buffer, place.address, size, stream));
+    job_require(routine, gpu_copy(&own_gpu, (void *)buffer, place.address, size, stream));
 }
 
 static void raise_signal(const char *routine, uint64_t *word, uint64_t signal, int operation,
                          int pe, void *stream) {
   begin(routine);
-  transport_locate(routine, word, sizeof *word, pe, ACCESS_WRITE);
+  rma_locate(routine, word, sizeof *word, pe, ACCESS_WRITE);
   launch(routine,
          (gpu_stream_call_t){STREAM_SIGNAL, word, .pe = pe,
                              .atomic = signal_update(routine, signal, operation)},
@@ -64,7 +66,7 @@ static int meet(const char *routine, shmem_team_t handle, void *stream) {
   if (!tables_let_team_meet(team))
     job_fail(routine,
              "a team's streams meet only once a device, managed or pinned heap spans the team");
-  transport_complete(routine);
+  rma_complete(routine);
   launch(routine, (gpu_stream_call_t){STREAM_BARRIER, .team = handle}, stream);
   return SHMEMX_SUCCESS;
 }

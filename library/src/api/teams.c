@@ -4,7 +4,7 @@
 team_t *team_of(const char *routine, shmem_team_t handle) {
   if (handle == SHMEM_TEAM_INVALID) return NULL;
   require_initialized(routine);
-  team_t *team = team_in_slot((uintptr_t)handle - 1);
+  team_t *team = team_at((uintptr_t)handle - 1);
   if (!team || !team->has_handle)
     job_fail(routine, "%p is no team, or it has been destroyed", (void *)handle);
   return team;
@@ -117,7 +117,7 @@ ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
   team_t *own = team_of(NAME, team);
   if (own == team_world || own == team_shared || own == team_self)
     job_fail(NAME, "a predefined team cannot be destroyed");
-  transport_complete(NAME);
+  rma_complete(NAME);
   contexts_destroy(team);
   team_sync(own, (call_t){NAME, CALL_TEAM_DESTROY, 0});
   own->has_handle = false;

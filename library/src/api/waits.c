@@ -1,7 +1,8 @@
 /* Waiting for, and testing, words that other PEs write. */
 #include "api/entry.h"
 #include "base/wait.h"
-#include "transport/gpu_access.h"
+#include "bootstrap/node.h"
+#include "transport/staging/gpu_access.h"
 
 typedef struct {
   const char *routine;
@@ -20,8 +21,8 @@ typedef struct {
 static uint64_t load_watched(const watch_t *watch, size_t index) {
   const char *word = (const char *)watch->words + index * watch->width;
   uint64_t bits = 0;
-  if (!watch->is_on_device) return shmemi_word_acquire(word, watch->width);
-  transport_copy(watch->routine, &bits, word, watch->width);
+  if (!watch->is_on_device) return shmemi_word_load_acquire(word, watch->width);
+  rma_copy(watch->routine, &bits, word, watch->width);
   return bits;
 }
 
@@ -47,13 +48,13 @@ static bool persists(const watch_t *watch, waiter_t *waiter) {
   if (watch->waits)
     wait_step(waiter);
   else
-    wait_after_failed_test();
+    wait_after_failed_test(&node.progress);
   return watch->waits;
 }
 
 /* Leaves in *last the value that satisfied the last word. */
 static int watch_all(watch_t watch, uint64_t *last) {
-  waiter_t waiter = {0};
+  waiter_t waiter = {&node.progress};
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
     while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))
@@ -63,7 +64,7 @@ static int watch_all(watch_t watch, uint64_t *last) {
 
 /* Finds up to `most` words, looking from index `start` on and going round. */
 static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
-  waiter_t waiter = {0};
+  waiter_t waiter = {&node.progress};
   begin(&watch);
   for (;;) {
     size_t found = 0;

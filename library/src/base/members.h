@@ -2,7 +2,7 @@
 #ifndef BASE_MEMBERS_H
 #define BASE_MEMBERS_H
 
-#include <slabshmem/members.h>
+#include <slabshmem/abi/members.h>
 
 typedef shmemi_members_t members_t;
 

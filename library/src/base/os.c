@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <shmemx.h>
 #include <signal.h>
-#include <slabshmem/portable.h>
+#include <slabshmem/arch/portable.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>

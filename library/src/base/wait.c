@@ -15,25 +15,18 @@ enum {
   SLEEP_FRACTION = 32 /* of the time waited, so that sleeping adds 3% to a wait at most */
 };
 
-uint32_t wait_spin_limit = SPINS;
-static bool is_crowded;
-static void (*idle_hook)(void);
-static bool (*_Atomic serve_hook)(void);
+void progress_init(progress_t *progress, bool is_crowded) {
+  *progress = (progress_t){is_crowded ? 0 : SPINS, is_crowded};
+}
 
-void wait_configure(bool crowded, void (*on_idle)(void)) {
-  is_crowded = crowded;
-  wait_spin_limit = crowded ? 0 : SPINS;
-  idle_hook = on_idle;
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(void)) {
+  if (!progress->is_crowded) progress->spin_limit = SPINS_WHILE_SERVING;
+  progress->serve_messages = serve_messages;
 }
 
 static _Thread_local bool is_background;
 
 void wait_mark_background(void) { is_background = true; }
-
-void wait_serve_with(bool (*serve)(void)) {
-  if (!is_crowded) wait_spin_limit = SPINS_WHILE_SERVING;
-  serve_hook = serve;
-}
 
 uint64_t clock_ns(void) {
   struct timespec now;
@@ -51,8 +44,9 @@ void sleep_ns(uint64_t duration) {
 }
 
 void wait_idle(waiter_t *waiter) {
-  if (idle_hook && !is_background) idle_hook();
-  if (serve_hook && !waiter->is_local && serve_hook()) {
+  const progress_t *progress = waiter->progress;
+  if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
+  if (progress->serve_messages && !waiter->is_local && progress->serve_messages()) {
     waiter->since_ns = 0;
     return;
   }
@@ -66,9 +60,9 @@ void wait_idle(waiter_t *waiter) {
                                                         : LONGEST_SLEEP_NS);
 }
 
-void wait_after_failed_test(void) {
-  if (serve_hook) serve_hook();
-  if (is_crowded) sched_yield();
+void wait_after_failed_test(const progress_t *progress) {
+  if (progress->serve_messages) progress->serve_messages();
+  if (progress->is_crowded) sched_yield();
 }
 
 void wait_while_equal(_Atomic uint32_t *word, uint32_t value) {

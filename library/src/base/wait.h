@@ -6,24 +6,32 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts as zeros, for one wait. */
+/* What must go on while a thread waits. Higher layers fill in the functions, which may be NULL. */
 typedef struct {
-  uint32_t spins;
+  uint32_t spin_limit; /* 0 where PEs outnumber cores, since the awaited PE may need this core */
+  bool is_crowded;
+  /* Exits the process if another PE has ended the job. */
+  void (*leave_if_ending)(void);
+  /* Serves other PEs' messages, and returns whether there were any. */
+  bool (*_Atomic serve_messages)(void);
+  /* Waits until the requests that kernels have left for the host have been started. */
+  void (*await_kernel_requests)(void);
+} progress_t;
+
+void progress_init(progress_t *progress, bool is_crowded);
+/* Also shortens the spinning, since a message may be what the wait needs. */
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(void));
+
+/* The state of one wait. All but the first two fields start as zeros. */
+typedef struct {
+  const progress_t *progress;
   bool is_local; /* waits for this process or its GPU, perhaps under a lock: serves no messages */
+  uint32_t spins;
   uint64_t since_ns;
 } waiter_t;
 
-/* How long to spin: 0 where PEs outnumber cores, since the awaited PE may need this one. */
-extern uint32_t wait_spin_limit;
-
-/* on_idle is called by every wait that has stopped spinning, and need not return. */
-void wait_configure(bool crowded, void (*on_idle)(void));
-
-/* For the library's own threads, which never call on_idle. */
+/* For the library's own threads, which must not run the program's exit handlers. */
 void wait_mark_background(void);
-
-/* From now on waits call serve, which returns whether it found work. */
-void wait_serve_with(bool (*serve)(void));
 
 void wait_idle(waiter_t *waiter);
 
@@ -37,7 +45,7 @@ static inline void wait_relax(void) {
 
 /* One step of a polling loop. Returns whether the wait has become long. */
 static inline bool wait_step(waiter_t *waiter) {
-  if (waiter->spins < wait_spin_limit) {
+  if (waiter->spins < waiter->progress->spin_limit) {
     waiter->spins++;
     wait_relax();
     return false;
@@ -47,7 +55,7 @@ static inline bool wait_step(waiter_t *waiter) {
 }
 
 /* For a test that failed: the program is probably polling it. */
-void wait_after_failed_test(void);
+void wait_after_failed_test(const progress_t *progress);
 
 uint64_t clock_ns(void);
 void sleep_ns(uint64_t duration);

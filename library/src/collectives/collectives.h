@@ -5,7 +5,7 @@
 
 #include "collectives/combine.h"
 #include "collectives/group.h"
-#include "transport/transport.h"
+#include "rma/rma.h"
 
 void broadcast(group_t group, void *dest, const void *source, size_t size, int root,
                bool updates_root);

@@ -1,31 +1,32 @@
 #include "collectives/group.h"
 
 #include "base/wait.h"
-#include "runtime/rounds.h"
-#include "transport/remote.h"
-#include "transport/transport.h"
+#include "bootstrap/node.h"
+#include "rma/rma.h"
+#include "team/node_barrier.h"
+#include "transport/messages/client.h"
 
 /* The words of a pSync. Each is SHMEM_SYNC_VALUE again when a call returns. */
 enum { ARRIVED, NUMBER, RELEASED = 8 };
 
 static uint64_t on_word(group_t group, int word, int rank, shmemi_atomic_op_t op, uint64_t value) {
   atomic_t atomic = {.value = value, .op = op, .width = sizeof(long)};
-  return transport_atomic(group.call.routine, group.psync + word, atomic, group_pe(group, rank));
+  return rma_atomic(group.call.routine, group.psync + word, atomic, group_pe(group, rank));
 }
 
 /* The first PE waits for all others, and they for it. */
 static void require_partners(group_t group, int word, uint64_t value) {
   for (int rank = group.rank ? 0 : 1; rank < (group.rank ? 1 : group.members.size); rank++) {
     int pe = group_pe(group, rank);
-    pe_state_t state = node_holds(pe) ? node_desk(pe)->state : remote_state(pe);
+    pe_state_t state = node_holds(pe) ? node_pe_control(pe)->state : remote_state(pe);
     if (state != PE_ACTIVE && on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value)
-      round_refuse_leaver(group.call, pe, state);
+      barrier_refuse_leaver(group.call, pe, state);
   }
 }
 
 static void await_and_clear(group_t group, int word, uint64_t value) {
   enum { STEPS_BETWEEN_LOOKS = 256, LONG_WAIT_NS = 100000000 };
-  waiter_t waiter = {0};
+  waiter_t waiter = {&node.progress};
   uint64_t since = 0;
   for (unsigned steps = 1; on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0) != value;
        steps += wait_step(&waiter)) {
@@ -50,8 +51,8 @@ void group_sync(group_t group) {
 }
 
 void group_carry(group_t group, const void *data, size_t size) {
-  char copy[NOTE_BYTES];
-  if (size) transport_copy(group.call.routine, copy, data, size);
+  char copy[BARRIER_PAYLOAD_BYTES];
+  if (size) rma_copy(group.call.routine, copy, data, size);
   team_gather(group.team, group.call, copy, size);
 }
 

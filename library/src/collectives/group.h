@@ -2,7 +2,7 @@
 #ifndef COLLECTIVES_GROUP_H
 #define COLLECTIVES_GROUP_H
 
-#include "runtime/exchange.h"
+#include "team/barrier.h"
 
 typedef struct {
   members_t members;
@@ -22,7 +22,7 @@ void group_sync(group_t group);
 
 /* Whether data of this size can ride in a barrier, which saves the second one. */
 static inline bool group_carries(group_t group, size_t size) {
-  return group.team && size <= NOTE_BYTES;
+  return group.team && size <= BARRIER_PAYLOAD_BYTES;
 }
 
 /* One barrier. The data, which may be in device memory, is then found with team_gathered. */

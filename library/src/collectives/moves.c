@@ -1,7 +1,7 @@
 /* Broadcast, collect and alltoall. Each PE fetches its own result. */
-#include "collectives/across.h"
+#include "collectives/across_nodes.h"
 #include "collectives/collectives.h"
-#include "runtime/ending.h"
+#include "process/ending.h"
 
 static void name_call(group_t *group, call_kind_t kind, size_t size, uint64_t detail) {
   group->call.kind = kind;
@@ -10,7 +10,7 @@ static void name_call(group_t *group, call_kind_t kind, size_t size, uint64_t de
 
 /* No PE may change its source before all have their copies. */
 static void finish(group_t group) {
-  transport_complete(group.call.routine);
+  rma_complete(group.call.routine);
   group_sync(group);
 }
 
@@ -29,11 +29,11 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
   }
   if (group_carries(group, size)) {
     group_carry(group, source, group.rank == root ? size : 0);
-    if (receives) transport_copy(routine, dest, team_gathered(group.team, root), size);
+    if (receives) rma_copy(routine, dest, team_gathered(group.team, root), size);
     return;
   }
   group_sync(group);
-  if (receives) transport_get(routine, dest, source, size, group_pe(group, root));
+  if (receives) rma_get(routine, dest, source, size, group_pe(group, root));
   group_sync(group);
 }
 
@@ -45,8 +45,7 @@ void collect(group_t group, void *dest, const void *source, size_t size) {
   for (int rank = 0; !group_spans_nodes(group) && rank < group.members.size; rank++) {
     size_t part = group_shown(group, rank);
     if (part)
-      transport_start_get(group.call.routine, (char *)dest + offset, source, part,
-                          group_pe(group, rank));
+      rma_start_get(group.call.routine, (char *)dest + offset, source, part, group_pe(group, rank));
     offset += part;
   }
   finish(group);
@@ -62,16 +61,16 @@ void fcollect(group_t group, void *dest, const void *source, size_t size) {
     group_sync(group);
   bool is_shared_out = !is_carried && group_spans_nodes(group);
   if (is_shared_out) {
-    transport_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
+    rma_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
     collect_across(group, dest, source, size);
   }
   for (int step = 0; size && !is_shared_out && step < group.members.size; step++) {
     int rank = (group.rank + step) % group.members.size; /* so that not all read one PE at once */
     char *part = (char *)dest + (size_t)rank * size;
     if (is_carried)
-      transport_copy(group.call.routine, part, team_gathered(group.team, rank), size);
+      rma_copy(group.call.routine, part, team_gathered(group.team, rank), size);
     else
-      transport_start_get(group.call.routine, part, source, size, group_pe(group, rank));
+      rma_start_get(group.call.routine, part, source, size, group_pe(group, rank));
   }
   if (!is_carried) finish(group);
 }
@@ -90,9 +89,9 @@ void alltoall(group_t group, void *dest, const void *source, strides_t strides) 
   group_sync(group);
   for (int step = 0; strides.size && strides.count && step < group.members.size; step++) {
     int rank = (group.rank + step) % group.members.size;
-    transport_start_get_strided(group.call.routine, (char *)dest + rank * dest_part,
-                                (const char *)source + group.rank * source_part, strides,
-                                group_pe(group, rank));
+    rma_start_get_strided(group.call.routine, (char *)dest + rank * dest_part,
+                          (const char *)source + group.rank * source_part, strides,
+                          group_pe(group, rank));
   }
   finish(group);
 }

@@ -6,8 +6,8 @@
 #include "base/array.h"
 #include "base/config.h"
 #include "base/log.h"
-#include "network/alarm.h"
 #include "report/page.h"
+#include "transport/mpi/exit_notice.h"
 
 enum { MOST_SECTIONS = 1000, MOST_PES_ON_PAGE = 64 };
 

@@ -2,7 +2,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include <slabshmem/slab_layout.h>
+#include <slabshmem/abi/slab_records.h>
 
 enum { MAP_CELLS = 512, TIMELINE_POINTS = 240, RIVALS = 4 };
 

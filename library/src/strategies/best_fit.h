@@ -3,7 +3,7 @@
 #define STRATEGIES_BEST_FIT_H
 
 #include <shmemx_strategy.h>
-#include <slabshmem/mspace.h>
+#include <slabshmem/slab/mspace.h>
 
 typedef struct {
   shmemi_mspace_t space;

@@ -1,5 +1,5 @@
 /* The `pow2bins` strategy: a bin of free blocks for each power of two; buddies split and merge. */
-#include <slabshmem/portable.h>
+#include <slabshmem/arch/portable.h>
 
 #include "base/array.h"
 #include "base/offset_map.h"

@@ -1,5 +1,5 @@
 /* The `single` strategy: blocks are stacked, and memory returns only from the top. */
-#include <slabshmem/portable.h>
+#include <slabshmem/arch/portable.h>
 
 #include "base/array.h"
 #include "strategies/strategies.h"

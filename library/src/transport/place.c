@@ -1,10 +1,10 @@
 #include "transport/place.h"
 
 #include "base/log.h"
-#include "memory/ledger.h"
-#include "runtime/node.h"
-#include "runtime/own_gpu.h"
-#include "transport/gpu_access.h"
+#include "bootstrap/node.h"
+#include "gpu/own_gpu.h"
+#include "memory/check/ledger.h"
+#include "transport/staging/gpu_access.h"
 
 atomic_uint transport_pending;
 

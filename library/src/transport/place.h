@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "device/gpu.h"
-#include "memory/segment.h"
+#include "gpu/runtime/gpu.h"
+#include "memory/region/segment.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 

@@ -1,0 +1,34 @@
+/* Calls that take their turn on a stream, and return at once. Their buffers must stay until then,
+ * in memory that the GPU reaches. A put is complete after a quiet or barrier on the stream. */
+#ifndef SHMEMI_API_STREAMS_H
+#define SHMEMI_API_STREAMS_H
+
+#include "../../shmem.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* clang-format off */
+#define SHMEMI_ON_STREAM(result, N, op, parameters, arguments) \
+  SHMEMI_EXPORT result shmemx##N##op##_on_stream(SHMEMI_UNWRAP parameters, void *stream);
+#define SHMEMI_STREAM_RMA(F, T, N, S) \
+  SHMEMI_COPY(F, T, N, _put##S) SHMEMI_COPY(F, T, N, _get##S) SHMEMI_SIGNALLED(F, T, N, _put##S##_signal)
+#define SHMEMI_STREAM_TYPED(F, T, N) SHMEMI_STREAM_RMA(F, T, N, )
+#define SHMEMI_STREAM_WAIT(F, T, N) F(void, N, _wait_until, (T *ivar, int cmp, T cmp_value), )
+SHMEMI_RMA_TYPES(SHMEMI_STREAM_TYPED, SHMEMI_ON_STREAM)
+SHMEMI_STREAM_RMA(SHMEMI_ON_STREAM, void, , mem)
+SHMEMI_SIGNALS(SHMEMI_ON_STREAM)
+SHMEMI_WAIT_TYPES(SHMEMI_STREAM_WAIT, SHMEMI_ON_STREAM)
+/* clang-format on */
+SHMEMI_EXPORT void shmemx_signal_wait_until_on_stream(uint64_t *sig_addr, int cmp,
+                                                      uint64_t cmp_value, void *stream);
+SHMEMI_EXPORT void shmemx_quiet_on_stream(void *stream);
+SHMEMI_EXPORT void shmemx_barrier_all_on_stream(void *stream);
+SHMEMI_EXPORT int shmemx_team_barrier_on_stream(shmem_team_t team, void *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,12 @@
+/* Makes a new heap reachable from kernels and from the host's copies, if its memory is the GPU's.
+ */
+#ifndef GPU_JOB_HEAP_ACCESS_H
+#define GPU_JOB_HEAP_ACCESS_H
+
+#include "memory/heap/heap.h"
+
+/* Collective, with one status and one cause for all. heap_access_close also follows a failure. */
+int heap_access_open(heap_t *heap, const char *routine);
+void heap_access_close(heap_t *heap, const char *routine);
+
+#endif

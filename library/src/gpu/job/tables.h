@@ -1,0 +1,25 @@
+/* The job as kernels see it: its heaps and teams, in device memory and in each translation unit's
+ * constants. Calls that return int give a status. None is collective. */
+#ifndef GPU_JOB_TABLES_H
+#define GPU_JOB_TABLES_H
+
+#include "memory/heap/heap.h"
+
+/* Whether the program has been compiled with <shmemx_device.h> for a GPU. */
+bool tables_have_listeners(void);
+
+/* Keeps the tables in step with the teams. */
+extern const team_listener_t tables_team_listener;
+
+/* On first use. */
+int tables_open(void);
+void tables_close(void);
+
+/* The heap's meeting place, if it has one, holds tables_meeting_size zeros. */
+int tables_add_heap(heap_t *heap);
+void tables_remove_heap(const heap_t *heap);
+size_t tables_meeting_size(const team_t *team);
+
+bool tables_let_team_meet(const team_t *team);
+
+#endif

@@ -1,0 +1,121 @@
+/* The kernels behind staged copies, the host's atomics on device memory, and calls on streams. */
+#define SHMEMI_JOB_IS_FILLED_DIRECTLY
+#include <slabshmem/comm/teams.h>
+
+#include "gpu/kernels/kernels.h"
+
+namespace {
+
+constexpr uint32_t UNIT = 16; /* bytes that a thread moves at a time */
+constexpr uint32_t WHOLE_UNIT = (1U << UNIT) - 1;
+
+/* The bytes of the unit at an address that a piece covers, as a bit for each. */
+__device__ uint32_t covered(uintptr_t unit, uintptr_t start, uint32_t size) {
+  if (start >= unit + UNIT || start + size <= unit) return 0;
+  uint32_t first = start > unit ? static_cast<uint32_t>(start - unit) : 0;
+  auto last = static_cast<uint32_t>(shmemi_min(start + size - unit, UNIT));
+  return (1U << last) - (1U << first);
+}
+
+__device__ void move_unit(char *dest, const char *source, uint32_t bytes) {
+  if (bytes == WHOLE_UNIT) {
+    *reinterpret_cast<uint4 *>(dest) = *reinterpret_cast<const uint4 *>(source);
+    return;
+  }
+  for (uint32_t i = 0; i < UNIT; i++)
+    if (bytes >> i & 1) dest[i] = source[i];
+}
+
+/* The threads that move one piece: a warp, or half a wavefront. */
+struct Group {
+  uint32_t piece = (blockIdx.x * blockDim.x + threadIdx.x) / GPU_PIECE_THREADS;
+  uint32_t thread = threadIdx.x % GPU_PIECE_THREADS;
+  uint32_t shift = shmemi_lane() - thread;
+
+  __device__ uint32_t ballot(bool vote) const {
+    return static_cast<uint32_t>(shmemi_ballot(shmemi_lanes_t{0xffffffffU} << shift, vote) >>
+                                 shift);
+  }
+};
+
+__device__ bool overlap(gpu_piece_t a, gpu_piece_t b) {
+  return a.address < b.address + b.size && b.address < a.address + a.size;
+}
+
+/* Takes from a thread's bytes those that later pieces write. */
+__device__ uint32_t still_wanted(const gpu_batch_t &batch, Group group, gpu_piece_t piece,
+                                 uintptr_t unit, uint32_t bytes) {
+  for (uint32_t first = group.piece + 1; first < batch.count && group.ballot(bytes != 0);
+       first += GPU_PIECE_THREADS) {
+    uint32_t index = first + group.thread;
+    uint32_t hits = group.ballot(index < batch.count && overlap(piece, batch.pieces[index]));
+    for (; hits; hits &= hits - 1) {
+      gpu_piece_t later = batch.pieces[first + shmemi_lowest_bit(hits)];
+      bytes &= ~covered(unit, reinterpret_cast<uintptr_t>(later.address), later.size);
+    }
+  }
+  return bytes;
+}
+
+/* A piece lies in the payload at the same distance from a multiple of 16 as its address does.
+ * Overlaps are found here, where comparing all pairs costs less than a hash would on the host. */
+template <bool SCATTER>
+__global__ void move_pieces(gpu_batch_t batch) {
+  Group group;
+  if (group.piece >= batch.count) return;
+  gpu_piece_t piece = batch.pieces[group.piece];
+
+  bool overwritten = false;
+  if (SCATTER) {
+#pragma unroll 8
+    for (uint32_t i = group.piece + 1 + group.thread; i < batch.count; i += GPU_PIECE_THREADS)
+      overwritten |= overlap(piece, batch.pieces[i]);
+    overwritten = group.ballot(overwritten) != 0;
+  }
+
+  auto start = reinterpret_cast<uintptr_t>(piece.address);
+  uint32_t skew = start % UNIT;
+  for (uint32_t done = 0; done < skew + piece.size; done += GPU_PIECE_THREADS * UNIT) {
+    uint32_t at = done + group.thread * UNIT;
+    char *placed = piece.address - skew + at;
+    char *packed = batch.payload + piece.offset - skew + at;
+    uint32_t bytes = covered(start - skew + at, start, piece.size);
+    if (overwritten) bytes = still_wanted(batch, group, piece, start - skew + at, bytes);
+    if (bytes) move_unit(SCATTER ? placed : packed, SCATTER ? packed : placed, bytes);
+  }
+}
+
+__global__ void apply_atomic(gpu_atomic_t request) {
+  *request.result = shmemi_atomic_apply(request.word, request.atomic);
+}
+
+__global__ void call_on_stream(gpu_stream_call_t asked) {
+  const shmemi_call_t call = {asked.routine, SHMEMI_BY_BLOCK};
+  switch (asked.kind) {
+    case STREAM_PUT: shmemi_put(call, asked.remote, asked.buffer, asked.size, asked.pe); break;
+    case STREAM_GET: shmemi_get(call, asked.buffer, asked.remote, asked.size, asked.pe); break;
+    case STREAM_SIGNAL:
+      shmemi_fence(call);
+      shmemi_atomic(call, SHMEMI_ASK_POST, asked.remote, asked.atomic, asked.pe);
+      break;
+    case STREAM_WAIT:
+      shmemi_watch_all(call, {true, asked.atomic.width, asked.is_signed, asked.remote, 1, nullptr,
+                              asked.comparison, asked.atomic.value, nullptr});
+      break;
+    case STREAM_QUIET: shmemi_quiet(call); break;
+    case STREAM_BARRIER: shmemi_meet(call, asked.team, true); break;
+  }
+}
+
+}  // namespace
+
+bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return shmemi_job_fill(job, stream); }
+
+const void *gpu_kernel_entry(gpu_kernel_t kernel) {
+  switch (kernel) {
+    case GPU_SCATTER: return reinterpret_cast<const void *>(move_pieces<true>);
+    case GPU_GATHER: return reinterpret_cast<const void *>(move_pieces<false>);
+    case GPU_ATOMIC: return reinterpret_cast<const void *>(apply_atomic);
+    default: return reinterpret_cast<const void *>(call_on_stream);
+  }
+}

@@ -1,0 +1,24 @@
+/* This PE's GPU: the program's choice, or else the nearest. */
+#ifndef GPU_OWN_GPU_H
+#define GPU_OWN_GPU_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "gpu/runtime/gpu.h"
+
+extern gpu_t own_gpu __attribute__((visibility("hidden")));
+
+/* Its index, or -1 with a cause. */
+int own_gpu_index(void);
+
+/* Opens it on first use. Returns a status. */
+int own_gpu_open(void);
+
+/* Copies on its stream and waits for it. Returns a status. */
+int own_gpu_copy(void *dest, const void *source, size_t size);
+
+/* Whether another PE of the node has opened it too. */
+bool own_gpu_is_shared(void);
+
+#endif

@@ -1,0 +1,91 @@
+/* All that differs between HIP and CUDA. Private to this folder. */
+#ifndef GPU_RUNTIME_BACKEND_H
+#define GPU_RUNTIME_BACKEND_H
+
+#include <stdint.h>
+
+#include "gpu/runtime/gpu.h"
+
+/* clang-format off */
+#ifdef SLABSHMEM_HIP
+#include <hip/hip_runtime_api.h>
+#include <hip/hip_version.h>
+
+/* HIP's releases differ on which name of a call is the deprecated one. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#define BACKEND "HIP"
+#define RUNTIME(name) hip##name
+#define DRIVER(name) hip##name
+#define DRIVER_ERROR_TEXT(error, text) (*(text) = hipGetErrorString(error))
+#define HOST_ALLOC(address, size) hipHostMalloc(address, size, hipHostMallocPortable | hipHostMallocMapped)
+#define HOST_FREE hipHostFree
+#define OUT_OF_MEMORY hipErrorOutOfMemory
+#define MEMORY_PINNED hipMemAllocationTypePinned
+#define MEMORY_ON_DEVICE hipMemLocationTypeDevice
+#define MEMORY_READ_WRITE hipMemAccessFlagsProtReadWrite
+#define MEMORY_AS_FILE hipMemHandleTypePosixFileDescriptor
+#define MEMORY_GRANULE hipMemAllocationGranularityMinimum
+#define HANDLE_TYPES requestedHandleType
+#if HIP_VERSION_MAJOR >= 7
+#define FILE_HANDLE(file) ((void *)(intptr_t)(file))
+#else
+#define FILE_HANDLE(file) (&(file))
+#endif
+#if HIP_VERSION_MAJOR >= 6
+#define POINTER_TYPE(attributes) ((attributes).type)
+#else
+#define POINTER_TYPE(attributes) ((attributes).memoryType)
+#endif
+#define POINTER_IS_MANAGED(attributes) ((attributes).isManaged)
+typedef hipError_t driver_error_t;
+typedef void *driver_address_t;
+typedef hipPointerAttribute_t pointer_attributes_t;
+typedef hipMemAllocationProp memory_properties_t;
+typedef hipMemAccessDesc memory_access_t;
+typedef hipMemGenericAllocationHandle_t memory_handle_t;
+
+#else
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+/* Linking the driver would stop the library from starting without one, so its calls are looked up. */
+void *gpu_driver_entry(const char *name, void **cache);
+
+#define BACKEND "CUDA"
+#define RUNTIME(name) cuda##name
+#define DRIVER(name) \
+  __extension__({ static void *entry; (__typeof__(&cu##name))gpu_driver_entry("cu" #name, &entry); })
+#define DRIVER_ERROR_TEXT(error, text) DRIVER(GetErrorString)(error, text)
+#define HOST_ALLOC(address, size) cudaHostAlloc(address, size, cudaHostAllocPortable | cudaHostAllocMapped)
+#define HOST_FREE cudaFreeHost
+#define OUT_OF_MEMORY cudaErrorMemoryAllocation
+#define MEMORY_PINNED CU_MEM_ALLOCATION_TYPE_PINNED
+#define MEMORY_ON_DEVICE CU_MEM_LOCATION_TYPE_DEVICE
+#define MEMORY_READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+#define MEMORY_AS_FILE CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
+#define MEMORY_GRANULE CU_MEM_ALLOC_GRANULARITY_MINIMUM
+#define HANDLE_TYPES requestedHandleTypes
+#define FILE_HANDLE(file) ((void *)(intptr_t)(file))
+#define POINTER_TYPE(attributes) ((attributes).type)
+#define POINTER_IS_MANAGED(attributes) ((attributes).type == cudaMemoryTypeManaged)
+typedef CUresult driver_error_t;
+typedef CUdeviceptr driver_address_t;
+typedef struct cudaPointerAttributes pointer_attributes_t;
+typedef CUmemAllocationProp memory_properties_t;
+typedef CUmemAccessDesc memory_access_t;
+typedef CUmemGenericAllocationHandle memory_handle_t;
+#endif
+/* clang-format on */
+
+/* Selects the GPU's device, and returns the one to go back to, or -1 if there is none. */
+int gpu_select(const gpu_t *gpu);
+void gpu_restore(const int *device);
+
+/* The GPU's device is current from here to the end of the enclosing block. */
+#define SELECT(gpu) \
+  __attribute__((cleanup(gpu_restore), unused)) const int previous_device = gpu_select(gpu)
+
+/* Turn a result into a status. what says what was being done. */
+int gpu_check(RUNTIME(Error_t) error, const char *what);
+
+#endif

@@ -1,0 +1,89 @@
+/* The one thin layer over HIP and CUDA. Calls that return int give a SHMEMX_* status, and leave a
+ * failure_cause. Nothing here wakes the driver before gpu_count or gpu_open is called. */
+#ifndef GPU_RUNTIME_GPU_H
+#define GPU_RUNTIME_GPU_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "gpu/kernels/kernels.h"
+
+typedef void *gpu_event_t;
+typedef struct {
+  char text[32];
+} gpu_bus_id_t;
+
+/* "CUDA", "HIP" or "none". */
+const char *gpu_backend(void);
+
+/* 0, with a cause, where there is no GPU or no driver. */
+int gpu_count(void);
+gpu_bus_id_t gpu_bus_id(int device);
+/* The device that the program has chosen on this thread, or -1. */
+int gpu_chosen(void);
+
+/* One GPU. Each call that takes it selects its device, and restores the thread's own afterwards. */
+typedef struct {
+  int device;
+  atomic_bool is_open;
+  void *stream; /* for the library's own copies; it waits for none of the program's kernels */
+} gpu_t;
+
+/* Also leaves the device current on this thread, for the program's own kernels. */
+int gpu_open(gpu_t *gpu, int device);
+
+int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total);
+
+typedef enum { GPU_UNKNOWN, GPU_PINNED, GPU_MANAGED, GPU_DEVICE } gpu_memory_t;
+gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address);
+int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address);
+void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address);
+int gpu_register(const gpu_t *gpu, void *address, size_t size);
+void gpu_unregister(const gpu_t *gpu, void *address);
+
+/* Address space now, memory later. Sizes are multiples of gpu_granule. */
+int gpu_granule(const gpu_t *gpu, size_t *size);
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address);
+void gpu_unreserve(const gpu_t *gpu, void *address, size_t size);
+/* If file is not NULL, it gets a descriptor through which other processes map the same memory. */
+int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file);
+int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file);
+void gpu_unmap(const gpu_t *gpu, void *address, size_t size);
+
+/* AMD's fine-grained device memory, which running kernels of all PEs and the CPU see alike. It has
+ * no virtual memory calls, so it is allocated whole and shared by a handle. */
+typedef enum { GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
+typedef struct {
+  char bytes[64];
+} gpu_handle_t;
+bool gpu_has_fine_grain(void);
+int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address,
+                   gpu_handle_t *handle);
+int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address);
+void gpu_close_handle(const gpu_t *gpu, void *address);
+
+/* Whether kernels of different processes take turns, as on an NVIDIA GPU without MPS. */
+bool gpu_takes_turns(const gpu_t *gpu);
+
+/* A stream of ours does not wait for the program's default stream, which is NULL. Its priority
+ * keeps it out of the hardware queues that the program's streams share. */
+int gpu_stream_create(const gpu_t *gpu, void **stream);
+
+int gpu_stream_wait(const gpu_t *gpu, void *stream);
+/* The error of the stream's work so far, without waiting. */
+int gpu_stream_check(const gpu_t *gpu, void *stream);
+int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
+int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream);
+
+int gpu_event_create(const gpu_t *gpu, gpu_event_t *event);
+void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event);
+int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream);
+int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
+
+/* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
+int gpu_load_kernels(const gpu_t *gpu);
+int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
+               void *argument, void *stream);
+
+#endif

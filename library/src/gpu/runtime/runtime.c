@@ -1,0 +1,191 @@
+/* Devices, plain allocations, streams and launches, through the GPU's runtime. */
+#include <shmemx.h>
+
+#include "base/log.h"
+#include "gpu/runtime/backend.h"
+#include "gpu/runtime/gpu.h"
+
+#define CALL(what, call)   \
+  __extension__({          \
+    SELECT(gpu);           \
+    gpu_check(call, what); \
+  })
+
+const char *gpu_backend(void) { return BACKEND; }
+
+int gpu_check(RUNTIME(Error_t) error, const char *what) {
+  if (error == RUNTIME(Success)) return SHMEMX_SUCCESS;
+  (void)RUNTIME(GetLastError)(); /* or the program would find it as its own */
+  return fail_because(error == OUT_OF_MEMORY ? SHMEMX_ERR_NO_MEMORY : SHMEMX_ERR_GPU,
+                      "the GPU could not %s: %s", what, RUNTIME(GetErrorString)(error));
+}
+
+int gpu_count(void) {
+  int count = 0;
+  RUNTIME(Error_t) error = RUNTIME(GetDeviceCount)(&count);
+  if (error == RUNTIME(Success) && count > 0) return count;
+  (void)RUNTIME(GetLastError)();
+  return fail_because(0, "there is no GPU (%s says: %s)", BACKEND, RUNTIME(GetErrorString)(error));
+}
+
+gpu_bus_id_t gpu_bus_id(int device) {
+  gpu_bus_id_t id = {""};
+  gpu_check(RUNTIME(DeviceGetPCIBusId)(id.text, sizeof id.text, device), "tell its address");
+  return id;
+}
+
+#ifndef SLABSHMEM_HIP
+void *gpu_driver_entry(const char *name, void **cache) {
+  void *entry = __atomic_load_n(cache, __ATOMIC_RELAXED);
+  if (entry) return entry;
+#if CUDART_VERSION >= 12050
+  cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault, NULL);
+#else
+  cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault, NULL);
+#endif
+  __atomic_store_n(cache, entry, __ATOMIC_RELAXED);
+  return entry;
+}
+#endif
+
+int gpu_chosen(void) {
+  int device = 0;
+#ifdef SLABSHMEM_HIP
+  /* HIP does not tell a choice of device 0 from no choice. */
+  return hipGetDevice(&device) == hipSuccess && device ? device : -1;
+#else
+  CUcontext context = NULL;
+  DRIVER(CtxGetCurrent)(&context);
+  return context && cudaGetDevice(&device) == cudaSuccess ? device : -1;
+#endif
+}
+
+int gpu_open(gpu_t *gpu, int device) {
+  int status = gpu_check(RUNTIME(SetDevice)(device), "be selected");
+  if (status) return status;
+  gpu->device = device;
+  gpu->is_open = true;
+  return SHMEMX_SUCCESS;
+}
+
+/* A thread with no device keeps ours: going back to device 0 would make CUDA open that one. */
+int gpu_select(const gpu_t *gpu) {
+#ifdef SLABSHMEM_HIP
+  int previous = -1;
+  (void)hipGetDevice(&previous);
+#else
+  int previous = gpu_chosen();
+#endif
+  if (previous == gpu->device) return -1;
+  (void)RUNTIME(SetDevice)(gpu->device);
+  return previous;
+}
+
+void gpu_restore(const int *device) {
+  if (*device >= 0) (void)RUNTIME(SetDevice)(*device);
+}
+
+int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) {
+  return CALL("tell its memory size", RUNTIME(MemGetInfo)(unused, total));
+}
+
+gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
+  pointer_attributes_t attributes;
+  if (CALL("identify an address", RUNTIME(PointerGetAttributes)(&attributes, address)))
+    return GPU_UNKNOWN;
+  if (POINTER_IS_MANAGED(attributes)) return GPU_MANAGED;
+  if (POINTER_TYPE(attributes) == RUNTIME(MemoryTypeDevice)) return GPU_DEVICE;
+  return POINTER_TYPE(attributes) == RUNTIME(MemoryTypeHost) ? GPU_PINNED : GPU_UNKNOWN;
+}
+
+int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) {
+  if (kind == GPU_PINNED) return CALL("allocate pinned memory", HOST_ALLOC(address, size));
+  if (kind == GPU_DEVICE) return CALL("allocate memory", RUNTIME(Malloc)(address, size));
+  return CALL("allocate managed memory",
+              RUNTIME(MallocManaged)(address, size, RUNTIME(MemAttachGlobal)));
+}
+
+void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {
+  if (address)
+    CALL("free memory", kind == GPU_PINNED ? HOST_FREE(address) : RUNTIME(Free)(address));
+}
+
+int gpu_register(const gpu_t *gpu, void *address, size_t size) {
+  unsigned flags = RUNTIME(HostRegisterPortable) | RUNTIME(HostRegisterMapped);
+  return CALL("register pinned memory", RUNTIME(HostRegister)(address, size, flags));
+}
+
+void gpu_unregister(const gpu_t *gpu, void *address) {
+  CALL("unregister memory", RUNTIME(HostUnregister)(address));
+}
+
+int gpu_stream_create(const gpu_t *gpu, void **stream) {
+  RUNTIME(Stream_t) created = NULL;
+  int lowest = 0;
+  int highest = 0;
+  int status = CALL("create a stream", RUNTIME(DeviceGetStreamPriorityRange)(&lowest, &highest));
+  if (!status)
+    status = CALL("create a stream",
+                  RUNTIME(StreamCreateWithPriority)(&created, RUNTIME(StreamNonBlocking), highest));
+  *stream = created;
+  return status;
+}
+
+int gpu_stream_wait(const gpu_t *gpu, void *stream) {
+  return CALL("finish the stream's work", RUNTIME(StreamSynchronize)(stream));
+}
+
+int gpu_stream_check(const gpu_t *gpu, void *stream) {
+  SELECT(gpu);
+  RUNTIME(Error_t) error = RUNTIME(StreamQuery)(stream);
+  return error == RUNTIME(ErrorNotReady) ? SHMEMX_SUCCESS
+                                         : gpu_check(error, "finish the stream's work");
+}
+
+int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
+  return CALL("copy", RUNTIME(MemcpyAsync)(dest, source, size, RUNTIME(MemcpyDefault), stream));
+}
+
+int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) {
+  return CALL("clear memory", RUNTIME(MemsetAsync)(dest, 0, size, stream));
+}
+
+int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) {
+  RUNTIME(Event_t) created = NULL;
+  int status =
+      CALL("create an event", RUNTIME(EventCreateWithFlags)(&created, RUNTIME(EventDisableTiming)));
+  *event = created;
+  return status;
+}
+
+void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {
+  if (event) CALL("destroy an event", RUNTIME(EventDestroy)(event));
+}
+
+int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) {
+  return CALL("record an event", RUNTIME(EventRecord)(event, stream));
+}
+
+int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) {
+  SELECT(gpu);
+  RUNTIME(Error_t) error = RUNTIME(EventQuery)(event);
+  *reached = error != RUNTIME(ErrorNotReady);
+  return *reached ? gpu_check(error, "finish the stream's work") : SHMEMX_SUCCESS;
+}
+
+int gpu_load_kernels(const gpu_t *gpu) {
+  struct RUNTIME(FuncAttributes) attributes;
+  int status = SHMEMX_SUCCESS;
+  for (gpu_kernel_t kernel = 0; kernel < GPU_KERNELS && !status; kernel++)
+    status = CALL("load the library's kernels (see SLABSHMEM_GPU_ARCH)",
+                  RUNTIME(FuncGetAttributes)(&attributes, gpu_kernel_entry(kernel)));
+  return status;
+}
+
+int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
+               void *argument, void *stream) {
+  dim3 grid = {blocks, 1, 1};
+  dim3 block = {threads, 1, 1};
+  return CALL("launch a kernel",
+              RUNTIME(LaunchKernel)(gpu_kernel_entry(kernel), grid, block, &argument, 0, stream));
+}

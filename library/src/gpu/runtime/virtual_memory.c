@@ -1,0 +1,83 @@
+/* Device address space that is reserved once, backed piece by piece and shared between PEs. */
+#include <shmemx.h>
+
+#include "base/log.h"
+#include "gpu/runtime/backend.h"
+#include "gpu/runtime/gpu.h"
+
+#define ADDRESS(pointer) ((driver_address_t)(uintptr_t)(pointer))
+
+static int check(driver_error_t error, const char *what) {
+  const char *text = "unknown error";
+  if (!error) return SHMEMX_SUCCESS;
+  DRIVER_ERROR_TEXT(error, &text);
+  return fail_because((int)error == (int)OUT_OF_MEMORY ? SHMEMX_ERR_NO_MEMORY : SHMEMX_ERR_GPU,
+                      "the GPU could not %s: %s", what, text);
+}
+
+static memory_properties_t properties(const gpu_t *gpu, bool shared) {
+  memory_properties_t wanted = {.type = MEMORY_PINNED, .location = {MEMORY_ON_DEVICE, gpu->device}};
+  if (shared) wanted.HANDLE_TYPES = MEMORY_AS_FILE;
+  return wanted;
+}
+
+int gpu_granule(const gpu_t *gpu, size_t *size) {
+  SELECT(gpu);
+  memory_properties_t wanted = properties(gpu, true);
+  return check(DRIVER(MemGetAllocationGranularity)(size, &wanted, MEMORY_GRANULE),
+               "manage virtual memory");
+}
+
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address) {
+  driver_address_t reserved = 0;
+  SELECT(gpu);
+  int status =
+      check(DRIVER(MemAddressReserve)(&reserved, size, alignment, 0, 0), "reserve address space");
+  *address = (void *)(uintptr_t)reserved;
+  return status;
+}
+
+void gpu_unreserve(const gpu_t *gpu, void *address, size_t size) {
+  SELECT(gpu);
+  (void)DRIVER(MemAddressFree)(ADDRESS(address), size);
+}
+
+/* Gives up the handle, so that the memory lives just as long as its mappings. */
+static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handle_t handle) {
+  memory_access_t access = {.location = properties(gpu, false).location,
+                            .flags = MEMORY_READ_WRITE};
+  int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
+  (void)DRIVER(MemRelease)(handle);
+  if (status) return status;
+  status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, &access, 1), "reach a PE's memory");
+  if (status) gpu_unmap(gpu, address, size);
+  return status;
+}
+
+int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) {
+  SELECT(gpu);
+  memory_properties_t wanted = properties(gpu, file != NULL);
+  memory_handle_t handle;
+  int status = check(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
+  if (status) return status;
+  if (file)
+    status = check(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
+                   "share memory (see ulimit -n)");
+  if (!status) return map_handle(gpu, address, size, handle);
+  (void)DRIVER(MemRelease)(handle);
+  return status;
+}
+
+int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
+  memory_handle_t handle;
+  SELECT(gpu);
+  int status =
+      check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(file), MEMORY_AS_FILE),
+            "open another PE's memory");
+  return status ? status : map_handle(gpu, address, size, handle);
+}
+
+void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {
+  SELECT(gpu);
+  (void)DRIVER(MemUnmap)(ADDRESS(address), size);
+}

@@ -1,0 +1,37 @@
+/* The blocks of a guarded heap as the program sees them, in the order of their addresses.
+ * Any thread may call these. */
+#ifndef MEMORY_CHECK_LEDGER_H
+#define MEMORY_CHECK_LEDGER_H
+
+#include <pthread.h>
+#include <shmemx_strategy.h>
+#include <stdbool.h>
+
+typedef struct {
+  char *start;
+  size_t size;        /* as asked for */
+  shmemx_span_t span; /* with its red zones */
+  const void *site;   /* of the call that allocated it */
+} record_t;
+
+enum { REMEMBERED_FREES = 16 };
+
+/* Starts as zeros, but for its lock. */
+typedef struct ledger {
+  pthread_mutex_t lock;
+  void *tree;
+  record_t freed[REMEMBERED_FREES]; /* the latest, to explain a bad access */
+  unsigned frees;
+} ledger_t;
+
+bool ledger_add(ledger_t *ledger, record_t record);
+/* These two leave a cause when they return false. */
+bool ledger_find(ledger_t *ledger, const void *start, record_t *record);
+bool ledger_allows(ledger_t *ledger, const void *address, size_t size);
+void ledger_remove(ledger_t *ledger, record_t record);
+
+void ledger_visit(ledger_t *ledger, void (*visit)(const record_t *record, void *context),
+                  void *context);
+void ledger_clear(ledger_t *ledger);
+
+#endif

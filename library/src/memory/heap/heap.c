@@ -1,0 +1,232 @@
+/* The life of a heap, and its figures. */
+#include "memory/heap/heap.h"
+
+#include <slabshmem/arch/portable.h>
+
+#include "base/config.h"
+#include "base/os.h"
+#include "base/parse.h"
+#include "base/sanitizer.h"
+#include "memory/heap/blocks.h"
+#include "process/ending.h"
+#include "strategies/strategies.h"
+
+enum { HOST_UNIT = 16, DEVICE_UNIT = 256 };
+
+/* The default heap has this address on every PE where it is free, so that pointers kept in it mean
+ * the same everywhere. It clashes with neither sanitizer. */
+static const uintptr_t PREFERRED_BASE = 0x550000000000;
+
+static heap_t *all_heaps;
+static _Atomic uint64_t retired;
+static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
+typedef struct {
+  uint64_t size;
+  uint64_t choices; /* a digest of the memory, the strategy and whether the size was given */
+} plan_t;
+
+static const char *default_strategy(shmemx_mem_t memory) {
+  if (memory == SHMEMX_MEM_PINNED || memory == SHMEMX_MEM_MANAGED) return "pinned";
+  /* The variable is for the default heap first, and must not turn other heaps into pinned ones. */
+  const shmemx_strategy_t *named =
+      config.heap_strategy[0] ? strategy_find(config.heap_strategy) : NULL;
+  if (named && named != &strategy_pinned) return config.heap_strategy;
+  const char *usual = SLABSHMEM_DEFAULT_STRATEGY;
+  return memory == SHMEMX_MEM_DEVICE && strategy_find(usual) == &strategy_pinned ? "dlmalloc"
+                                                                                 : usual;
+}
+
+/* Settles this PE's strategy, memory and size. */
+static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
+  shmemx_mem_t memory = options.memory;
+  if ((unsigned)memory > SHMEMX_MEM_DEVICE)
+    return fail_because(SHMEMX_ERR_INVALID, "%d is no kind of memory", (int)memory);
+  heap->strategy = strategy_find(options.strategy ? options.strategy : default_strategy(memory));
+  if (!heap->strategy)
+    return fail_because(SHMEMX_ERR_STRATEGY, "%s%s",
+                        options.is_default ? "ROCSHMEM_HEAP_STRATEGY: " : "", failure_cause());
+  if (heap->strategy == &strategy_pinned && memory == SHMEMX_MEM_DEVICE)
+    return fail_because(SHMEMX_ERR_STRATEGY, "the pinned strategy cannot manage device memory");
+  if (heap->strategy == &strategy_pinned && memory == SHMEMX_MEM_HOST) memory = SHMEMX_MEM_PINNED;
+  heap->region.segment.memory = memory;
+  heap->region.grain = options.grain;
+  heap->region.shares_pages = options.serves_kernels && memory == SHMEMX_MEM_PINNED;
+  heap->unit = memory == SHMEMX_MEM_DEVICE ? DEVICE_UNIT : HOST_UNIT;
+
+  plan->choices = digest_add(digest_add(memory, options.grain), options.size == CONFIG_AUTOMATIC);
+  plan->choices = digest_add_text(plan->choices, heap->strategy->name);
+  if (options.size == CONFIG_AUTOMATIC)
+    return backing_for(&heap->region)->default_size(&plan->size);
+  plan->size = options.size;
+  if (options.size <= PARSE_LARGEST_SIZE) return SHMEMX_SUCCESS;
+  return fail_because(SHMEMX_ERR_NO_MEMORY, "a heap holds %s at most",
+                      SIZE_TEXT(PARSE_LARGEST_SIZE));
+}
+
+/* Of sizes that were given the largest wins, and of the PEs' shares the smallest. */
+static int agree_on_plan(team_t *team, call_t call, bool is_automatic, plan_t *plan) {
+  plan_t own = *plan;
+  if (team_agree(team, call, &own, sizeof own)) return SHMEMX_SUCCESS;
+  int status = SHMEMX_SUCCESS;
+  team_gather(team, call, &own, sizeof own);
+  for (int rank = 0; rank < team->members.size; rank++) {
+    const plan_t *other = team_gathered(team, rank);
+    plan->size =
+        is_automatic ? shmemi_min(plan->size, other->size) : shmemi_max(plan->size, other->size);
+    if (other->choices != own.choices && !status)
+      status = fail_because(SHMEMX_ERR_INVALID, "PE %d asks for another memory, strategy or size",
+                            team_pe(team, rank));
+  }
+  return team_status(team, call, status);
+}
+
+static void discard(heap_t *heap) {
+  if (heap->state) heap->strategy->destroy(heap->state);
+  releases_clear(&heap->releases);
+  region_close(&heap->region);
+  guard_destroy(heap->guard);
+  usage_destroy(heap->usage);
+  free(heap);
+}
+
+static int start_watching(heap_t *heap) {
+  if (config.check || sanitizer_is_present()) {
+    heap->guard = guard_create(&heap->region);
+    if (!heap->guard) return SHMEMX_ERR_NO_MEMORY;
+    if (config.check) heap->region.segment.ledger = &heap->guard->ledger;
+  }
+  if (!config.stats || heap->region.team->rank) return SHMEMX_SUCCESS;
+  heap->usage = usage_create(heap->region.segment.size, heap->unit);
+  return heap->usage ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
+}
+
+static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options) {
+  plan_t plan = {0};
+  int status = team_status(team, call, heap ? choose(heap, options, &plan) : SHMEMX_ERR_NO_MEMORY);
+  if (!status) status = agree_on_plan(team, call, options.size == CONFIG_AUTOMATIC, &plan);
+  if (status || !heap) return status;
+
+  size_t size = shmemi_round_up(shmemi_max(plan.size, 1), os_page_size());
+  heap->region.team = team;
+  heap->region.segment.size = size;
+  heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
+  status = region_open(&heap->region, call);
+  if (status) return status;
+  heap->state = heap->strategy->create(size, heap->unit, os_page_size());
+  if (!heap->state)
+    status = fail_because(SHMEMX_ERR_NO_MEMORY,
+                          "the strategy %s could not start; is there memory for its records?",
+                          heap->strategy->name);
+  if (!status && !options.is_internal) status = start_watching(heap);
+  return team_status(team, call, status);
+}
+
+int heap_create(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
+  heap_t *heap = os_calloc(1, sizeof *heap);
+  int status = build(heap, team, (call_t){routine, CALL_HEAP_CREATE, 0}, options);
+  if (status || !heap) {
+    if (heap) discard(heap);
+    return status;
+  }
+  heap->is_default = options.is_default;
+
+  pthread_mutex_init(&heap->lock, NULL);
+  pthread_mutex_init(&heap->releases.lock, NULL);
+  team_retain(team);
+
+  pthread_mutex_lock(&list_lock);
+  heap->id = team->heaps_created++;
+  heap->next = all_heaps;
+  all_heaps = heap;
+  pthread_mutex_unlock(&list_lock);
+  if (config.debug)
+    log_line(routine, "a heap of %s of %s memory at %p, managed by %s",
+             SIZE_TEXT(heap->region.segment.size), MEMORY_NAMES[heap->region.segment.memory],
+             (void *)heap->region.segment.base, heap->strategy->name);
+  *made = heap;
+  return SHMEMX_SUCCESS;
+}
+
+static void conclude(heap_t *heap, const char *routine, bool lists_leaks) {
+  char title[160];
+  const team_t *team = heap->region.team;
+  const char *memory = MEMORY_NAMES[heap->region.segment.memory];
+  if (heap->is_concluded) return;
+  heap->is_concluded = true;
+  if (heap->guard) guard_conclude(heap->guard, routine, lists_leaks && team->rank == 0);
+  snprintf(title, sizeof title, "%sheap (%.80s, %s memory, %d PE%s)",
+           heap->is_default ? "default " : "", heap->strategy->name, memory, team->members.size,
+           team->members.size == 1 ? "" : "s");
+  usage_report(heap->usage, title);
+}
+
+static void conclude_from(heap_t *heap, const char *routine) {
+  if (!heap) return;
+  conclude_from(heap->next, routine); /* the oldest comes first */
+  conclude(heap, routine, config.check);
+}
+
+void heaps_conclude(const char *routine) { conclude_from(all_heaps, routine); }
+
+static void retire(heap_t *heap) {
+  pthread_mutex_lock(&list_lock);
+  heap_t **link = &all_heaps;
+  while (*link != heap) link = &(*link)->next;
+  *link = heap->next;
+  retired++;
+  pthread_mutex_unlock(&list_lock);
+
+  discard(heap);
+}
+
+void heap_destroy(heap_t *heap, const char *routine) {
+  team_t *team = heap->region.team;
+  team_sync(team, (call_t){routine, CALL_HEAP_DESTROY, heap->id});
+  conclude(heap, routine, false);
+  retire(heap);
+  team_release(team);
+}
+
+void heaps_close(void) {
+  while (all_heaps) retire(all_heaps);
+}
+
+bool heap_is_live(const heap_t *heap) {
+  static _Thread_local const heap_t *latest;
+  static _Thread_local uint64_t retired_then;
+  if (heap && heap == latest && retired_then == retired) return true;
+  pthread_mutex_lock(&list_lock);
+  for (latest = all_heaps; latest && latest != heap;) latest = latest->next;
+  retired_then = retired;
+  pthread_mutex_unlock(&list_lock);
+  return latest != NULL;
+}
+
+heap_t *heap_at(const void *address) {
+  pthread_mutex_lock(&list_lock);
+  heap_t *heap = all_heaps;
+  while (heap && !segment_holds(&heap->region.segment, address)) heap = heap->next;
+  pthread_mutex_unlock(&list_lock);
+  return heap;
+}
+
+static size_t figure(heap_t *heap, shmemx_stat_t what) {
+  switch (what) {
+    case SHMEMX_STAT_SIZE: return heap->region.segment.size;
+    case SHMEMX_STAT_USED: return heap->used;
+    case SHMEMX_STAT_AVAIL: return heap->region.segment.size - heap->used;
+    case SHMEMX_STAT_PEAK: return heap->peak;
+    case SHMEMX_STAT_LARGEST_FREE: return blocks_largest_free(heap);
+    case SHMEMX_STAT_BLOCKS: return heap->blocks;
+    case SHMEMX_STAT_COMMITTED: return heap->region.committed;
+  }
+  return 0;
+}
+
+size_t heap_stat(heap_t *heap, shmemx_stat_t what) {
+  pthread_mutex_lock(&heap->lock);
+  size_t value = figure(heap, what);
+  pthread_mutex_unlock(&heap->lock);
+  return value;
+}

@@ -1,0 +1,188 @@
+/* Host and pinned memory: a file without a name for each PE, whose pages come as they are touched.
+ */
+#include <slabshmem/arch/portable.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/os.h"
+#include "bootstrap/placement.h"
+#include "gpu/own_gpu.h"
+#include "gpu/runtime/gpu.h"
+#include "memory/region/region.h"
+#include "memory/region/shared_pages.h"
+
+enum { HOST_GRANULE_SHIFT = 21, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
+
+static size_t memory_limit(void) {
+  static _Atomic size_t limit;
+  if (!limit) limit = os_memory_limit();
+  return limit;
+}
+
+/* Touching more would bring the kernel's out-of-memory killer. */
+static size_t own_share(void) {
+  enum { FOR_THE_PROCESS = 16 << 20 };
+  size_t share = memory_limit() / (size_t)node.on_machine;
+  return share - shmemi_min(share / 2, FOR_THE_PROCESS);
+}
+
+/* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
+static int host_default_size(size_t *size) {
+  size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
+  *size = shmemi_min(own_share(), mappable);
+  *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
+  return SHMEMX_SUCCESS;
+}
+
+static int open_pages(region_t *region, call_t call, int status) {
+  segment_t *segment = &region->segment;
+  int file = status ? -1 : os_shared_file(segment->size);
+  if (file >= 0)
+    segment->base = os_map_shared(file, segment->size, region->alignment, region->hint);
+  if (!status && !segment->base) status = SHMEMX_ERR_NO_MEMORY;
+  status = team_status(region->team, call, status);
+  if (!status) status = shared_pages_map_peers(segment, region->team, call, file);
+  if (file >= 0) close(file);
+  if (!status) placement_bind_memory(segment->base, segment->size);
+  return status;
+}
+
+static int host_open(region_t *region, call_t call) {
+  region->granule_shift = HOST_GRANULE_SHIFT;
+  region->cache_limit = shmemi_min(HOST_CACHE, own_share() / 8);
+  region->largest_cached = region->cache_limit;
+  int status = open_pages(region, call, SHMEMX_SUCCESS);
+  /* On every mapping, since the one that touches a page first decides its size. */
+  for (int rank = 0; !status && rank < region->team->near.size; rank++)
+    placement_want_huge_pages(*region_peer(region, rank), region->segment.size);
+  return status;
+}
+
+static void host_close(region_t *region) {
+  shared_pages_unmap_peers(&region->segment);
+  os_unmap(region->segment.base, region->segment.size);
+}
+
+static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  (void)call, (void)offset;
+  /* Without a cgroup limit, a heap whose size was given may be larger than memory, and used
+   * sparsely. */
+  if (!os_memory_is_confined(memory_limit()) || region->committed + size <= own_share())
+    return SHMEMX_SUCCESS;
+  return fail_because(SHMEMX_ERR_NO_MEMORY,
+                      "%s more would pass this PE's share of the cgroup's %s; raise that limit",
+                      SIZE_TEXT(size), SIZE_TEXT(memory_limit()));
+}
+
+static void host_release(region_t *region, size_t offset, size_t size) {
+  os_discard(region->segment.base + offset, size);
+}
+
+const backing_t backing_host = {.default_size = host_default_size,
+                                .open = host_open,
+                                .close = host_close,
+                                .commit = host_commit,
+                                .release = host_release,
+                                .commits_zeros = true};
+
+/* With a GPU, each page of small blocks and each larger block is one registration, since a copy
+ * cannot span two. A granule's attached field is the length in pages of the one that starts there.
+ */
+static void unregister_pages(region_t *region, size_t first, size_t end) {
+  for (size_t page = first; page < end; page++) {
+    if (!region->granules[page].attached) continue;
+    gpu_unregister(&own_gpu, region->segment.base + (page << region->granule_shift));
+    region->granules[page].attached = 0;
+  }
+}
+
+static int pinned_attach(region_t *region, shmemx_span_t block) {
+  unsigned shift = region->granule_shift;
+  size_t first = block.offset >> shift;
+  size_t pages = ((block.offset + block.size - 1) >> shift) + 1 - first;
+  if (!own_gpu.is_open || region->granules[first].attached == pages) return SHMEMX_SUCCESS;
+  unregister_pages(region, first, first + pages);
+  int status = gpu_register(&own_gpu, region->segment.base + (first << shift), pages << shift);
+  if (!status) region->granules[first].attached = (uint32_t)pages;
+  return status;
+}
+
+/* The other PEs' copies are registered in the same pieces, with the shared field as their length.
+ * They are never cached, since a PE that is short of memory may drop its cached pages alone. */
+static void unshare_up_to(region_t *region, size_t page, int end_rank) {
+  for (int rank = 0; rank < end_rank; rank++)
+    if (rank != region->team->near_rank)
+      gpu_unregister(&own_gpu, *region_peer(region, rank) + (page << region->granule_shift));
+  region->granules[page].shared = 0;
+}
+
+static void pinned_unshare(region_t *region, size_t page) {
+  if (region->granules[page].shared) unshare_up_to(region, page, region->team->near.size);
+}
+
+static int pinned_share(region_t *region, shmemx_span_t block) {
+  unsigned shift = region->granule_shift;
+  size_t first = block.offset >> shift;
+  size_t pages = region->granules[first].attached;
+  if (region->granules[first].shared == pages) return SHMEMX_SUCCESS;
+  pinned_unshare(region, first);
+  for (int rank = 0; rank < region->team->near.size; rank++) {
+    if (rank == region->team->near_rank) continue;
+    int status =
+        gpu_register(&own_gpu, *region_peer(region, rank) + (first << shift), pages << shift);
+    if (!status) continue;
+    unshare_up_to(region, first, rank);
+    return status;
+  }
+  region->granules[first].shared = (uint32_t)pages;
+  return SHMEMX_SUCCESS;
+}
+
+static int pinned_open(region_t *region, call_t call) {
+  region->granule_shift = shmemi_lowest_bit(os_page_size());
+  region->cache_limit = PINNED_CACHE;
+  region->largest_cached = os_page_size();
+  int status = own_gpu_open();
+  if (status == SHMEMX_ERR_NO_GPU) status = SHMEMX_SUCCESS;
+  if (region->segment.size >> region->granule_shift >= UINT32_MAX)
+    status =
+        fail_because(SHMEMX_ERR_INVALID, "%s is too much to pin", SIZE_TEXT(region->segment.size));
+  enum { WISHED = 1, NO_GPU };
+  region->shares_pages =
+      team_highest(region->team, call, own_gpu.is_open ? region->shares_pages : NO_GPU) == WISHED &&
+      region->team->members.size > 1;
+  return open_pages(region, call, status);
+}
+
+static void pinned_close(region_t *region) {
+  size_t left = own_gpu.is_open ? region->committed >> region->granule_shift : 0;
+  for (size_t page = 0; left; page++) {
+    left -= region->granules[page].committed;
+    pinned_unshare(region, page);
+    unregister_pages(region, page, page + 1);
+  }
+  host_close(region);
+}
+
+static int pinned_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  int status = host_commit(region, call, offset, size);
+  if (!status) status = os_lock(region->segment.base + offset, size);
+  return status;
+}
+
+static void pinned_release(region_t *region, size_t offset, size_t size) {
+  unregister_pages(region, offset >> region->granule_shift,
+                   (offset + size) >> region->granule_shift);
+  os_unlock(region->segment.base + offset, size);
+  host_release(region, offset, size);
+}
+
+const backing_t backing_pinned = {.default_size = host_default_size,
+                                  .open = pinned_open,
+                                  .close = pinned_close,
+                                  .commit = pinned_commit,
+                                  .release = pinned_release,
+                                  .attach = pinned_attach,
+                                  .share = pinned_share,
+                                  .unshare = pinned_unshare,
+                                  .commits_zeros = true};

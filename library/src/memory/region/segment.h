@@ -1,0 +1,72 @@
+/* The table of symmetric address ranges, and where each PE's copy of them is mapped here. */
+#ifndef MEMORY_REGION_SEGMENT_H
+#define MEMORY_REGION_SEGMENT_H
+
+#include <shmemx.h>
+#include <stdbool.h>
+
+#include "base/members.h"
+
+enum { MOST_SEGMENTS = 4096 };
+
+typedef struct {
+  char *base;
+  size_t size;
+  char **peers;          /* by PE; NULL for one whose copy is not mapped here */
+  members_t members;     /* those that have a copy */
+  uint64_t key;          /* its name in messages, the same on all of them */
+  struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
+  shmemx_mem_t memory;
+  bool read_only; /* constants, which are the same on every PE; peers is NULL */
+} segment_t;
+
+static inline bool segment_holds(const segment_t *segment, const void *address) {
+  return (uintptr_t)address - (uintptr_t)segment->base < segment->size;
+}
+
+/* The default heap and the static data, where loads and stores reach them. */
+typedef enum { WINDOW_HEAP, WINDOW_STATIC, WINDOWS } window_t;
+
+typedef struct {
+  unsigned npes; /* 0 while the library is not initialized */
+  struct {
+    uintptr_t base;
+    size_t size;
+    char **peers;
+  } windows[WINDOWS];
+} shortcuts_t;
+
+extern shortcuts_t shortcuts __attribute__((visibility("hidden")));
+
+/* The hot path of all communication. Sets *mapped to the PE's copy of size bytes at address, or
+ * returns false if the request needs segment_find, or is wrong. */
+static inline bool segment_shortcut(const void *address, size_t size, int pe, char **mapped) {
+  if (__builtin_expect((unsigned)pe >= shortcuts.npes, 0)) return false;
+#pragma GCC unroll 2
+  for (int i = 0; i < WINDOWS; i++) {
+    size_t offset = (uintptr_t)address - shortcuts.windows[i].base;
+    size_t limit = shortcuts.windows[i].size;
+    if (__builtin_expect(offset < limit && size <= limit - offset, 1)) {
+      char *peer = shortcuts.windows[i].peers[pe];
+      *mapped = (char *)((uintptr_t)peer + offset);
+      return __builtin_expect(peer != NULL, 1);
+    }
+  }
+  return false;
+}
+
+/* NULL closes the window. */
+void segment_set_window(window_t window, const segment_t *segment);
+
+/* Counts the additions and removals. */
+extern _Atomic unsigned segment_changes __attribute__((visibility("hidden")));
+
+/* The segment is not copied. Returns a status. */
+int segment_add(const segment_t *segment);
+void segment_remove(const segment_t *segment);
+
+/* The segment that holds the address, or NULL. Safe while other threads add and remove others. */
+const segment_t *segment_find(const void *address);
+const segment_t *segment_with_key(uint64_t key);
+
+#endif

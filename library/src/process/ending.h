@@ -1,0 +1,30 @@
+/* Ending the whole job early, with every PE's output flushed first. */
+#ifndef PROCESS_ENDING_H
+#define PROCESS_ENDING_H
+
+#include <stdbool.h>
+
+#include "base/log.h"
+
+/* Starts to watch for an end that another PE calls. at_exit runs when the program exits with
+ * status 0, and is_active says whether other PEs may still depend on this one. */
+bool ending_watch(void (*at_exit)(void), bool (*is_active)(void));
+
+/* Whether the job is ending, in which case no collective call can be relied on. */
+bool ending_has_begun(void);
+
+/* Every PE exits with this status. */
+_Noreturn void job_exit(int status);
+/* The same, but exit handlers, which might wait for the GPU, are not run here. */
+_Noreturn void job_exit_for_kernel(int status);
+
+/* Prints one line, however many PEs find the same fault, and ends the job with status 1. */
+_Noreturn void job_fail(const char *routine, const char *format, ...) PRINTF_LIKE(2)
+    __attribute__((cold));
+
+/* Unless status is 0, fails the job with the cause that was recorded last. */
+static inline void job_require(const char *routine, int status) {
+  if (status) job_fail(routine, "%s", failure_cause());
+}
+
+#endif

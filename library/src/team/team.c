@@ -1,0 +1,153 @@
+#include "team/team.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/os.h"
+#include "team/barrier.h"
+#include "team/node_barrier.h"
+
+enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
+
+static team_t teams[MOST_TEAMS];
+
+team_t *const team_world = &teams[WORLD_SLOT];
+team_t *const team_shared = &teams[SHARED_SLOT];
+team_t *const team_self = &teams[SELF_SLOT];
+
+static const team_listener_t *team_listener;
+
+int team_index(const team_t *team) { return (int)(team - teams); }
+
+team_t *team_at(uintptr_t slot) {
+  return slot < MOST_TEAMS && teams[slot].is_whole ? &teams[slot] : NULL;
+}
+
+static members_t near_members(members_t members) {
+  members_t near = {0};
+  for (int i = 0; i < node.members.size; i++) {
+    int pe = members_pe(node.members, members.stride > 0 ? i : node.members.size - 1 - i);
+    if (members_rank(members, pe) >= 0) members_extend(&near, pe);
+  }
+  return near;
+}
+
+static size_t buffer_bytes(const team_t *team) {
+  return RELAY_BYTES + (size_t)team->members.size * BARRIER_PAYLOAD_BYTES;
+}
+
+static bool fill(team_t *team, members_t members) {
+  team->members = members;
+  team->rank = members_rank(members, node.pe);
+  team->near = near_members(members);
+  team->near_rank = members_rank(team->near, node.pe);
+  team->slots = (char *)&node_pe_control(team->near.start)->slots[team_index(team)];
+  team->slot_step = team->near.stride / node.members.stride * (ptrdiff_t)sizeof(pe_control_t);
+  team->epoch = team->skipped = team->heaps_created = 0;
+  team->config = (shmem_team_config_t){0};
+  if (team->near.size == members.size) return true;
+  team->bridge = bridge_create();
+  team->relay = os_map_private(buffer_bytes(team));
+  team->gathered = team->relay ? (unsigned char *)team->relay + RELAY_BYTES : NULL;
+  return team->bridge && team->relay;
+}
+
+static void complete(team_t *team) {
+  if (team->bridge)
+    bridge_connect(team->bridge, team->members, team_index(team), team->near_rank == 0);
+  team->is_whole = team->has_handle = true;
+  team_listener->created(team);
+}
+
+static void forget(team_t *team) {
+  if (team->is_whole) team_listener->destroying(team);
+  team->is_whole = team->has_handle = false;
+  bridge_destroy(team->bridge);
+  os_unmap(team->relay, buffer_bytes(team));
+  team->bridge = NULL;
+  team->relay = NULL;
+  team->gathered = NULL;
+  atomic_store(&team->references, 0);
+}
+
+bool teams_open(const team_listener_t *listener) {
+  team_listener = listener;
+  const members_t members[] = {{0, 1, node.npes}, node.members, {node.pe, 1, 1}};
+  for (int slot = 0; slot < FIRST_FREE_SLOT; slot++) {
+    if (!fill(&teams[slot], members[slot])) return false;
+    teams[slot].references = 1;
+    complete(&teams[slot]);
+  }
+  return true;
+}
+
+void teams_close(void) {
+  for (int slot = 0; slot < MOST_TEAMS; slot++) {
+    if (slot < FIRST_FREE_SLOT)
+      teams[slot].references = 1;
+    else if (teams[slot].references)
+      forget(&teams[slot]);
+  }
+}
+
+/* The first vacant slot from `least` on. */
+static team_t *claim_slot(const char *routine, members_t members, uint64_t least) {
+  for (team_t *team = &teams[least]; team < teams + MOST_TEAMS; team++) {
+    int unused = 0;
+    if (team->references || !atomic_compare_exchange_strong(&team->references, &unused, 1))
+      continue;
+    if (fill(team, members)) return team;
+    log_line(routine, "%s", failure_cause());
+    forget(team);
+    return NULL;
+  }
+  log_line(routine, "a PE can be in %d teams at most; destroy some", MOST_TEAMS - FIRST_FREE_SLOT);
+  return NULL;
+}
+
+/* Those whose slot is below the highest move up, until all have the same. */
+bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
+                team_t **made) {
+  static const uint64_t MOVES = UINT64_MAX;
+  call_t call = {routine, CALL_SPLIT, arguments};
+  if (ranks.size == 1) ranks.stride = 1;
+  members_t members = {team_pe(parent, ranks.start), ranks.stride * parent->members.stride,
+                       ranks.size};
+  bool is_member = members_rank(ranks, parent->rank) >= 0;
+  team_t *team = NULL;
+  uint64_t epoch = MOVES;
+  for (uint64_t slot = FIRST_FREE_SLOT; epoch == MOVES;) {
+    if (is_member && !team) team = claim_slot(routine, members, slot);
+    slot = team_highest(parent, call,
+                        team        ? (uint64_t)team_index(team)
+                        : is_member ? MOST_TEAMS
+                                    : 0);
+    if (team && (uint64_t)team_index(team) != slot) {
+      forget(team);
+      team = NULL;
+    }
+    *made = team;
+    if (slot == MOST_TEAMS) return false;
+    /* Epochs only rise in a slot, so the notes of its former team cannot pass for new ones. */
+    epoch = team_highest(parent, call,
+                         team        ? node_barrier_last_epoch(team)
+                         : is_member ? MOVES
+                                     : 0);
+  }
+  if (team) {
+    team->epoch = epoch;
+    complete(team);
+  }
+  return true;
+}
+
+void team_retain(team_t *team) { atomic_fetch_add(&team->references, 1); }
+
+void team_release(team_t *team) {
+  if (team->references > 1) {
+    atomic_fetch_sub(&team->references, 1);
+    return;
+  }
+  node_barrier_last(team);
+  forget(team);
+}

@@ -1,0 +1,69 @@
+/* Teams: their members, and how they are made and unmade. */
+#ifndef TEAM_TEAM_H
+#define TEAM_TEAM_H
+
+#include <shmemx.h>
+
+#include "bootstrap/node.h"
+#include "transport/mpi/leaders.h"
+
+enum { RELAY_BYTES = 256 << 10 };
+
+typedef struct {
+  members_t members;
+  int rank;
+  members_t near; /* those on this node, in the team's order; the first is their leader */
+  int near_rank;
+  char *slots;         /* the leader's slot on the board */
+  ptrdiff_t slot_step; /* from one near member's to the next one's */
+  uint64_t epoch;      /* of its latest round on the board */
+  uint64_t skipped;    /* a digest of the calls that have skipped their barrier */
+
+  /* These three are NULL if the team lies within this node. */
+  bridge_t *bridge;
+  unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member */
+  char *relay;             /* RELAY_BYTES through which the leader's data passes */
+
+  uint32_t heaps_created;
+  atomic_int references; /* its handle and its heaps */
+  atomic_bool is_whole;  /* all PEs have agreed on it */
+  bool has_handle;
+  shmem_team_config_t config;
+} team_t;
+
+extern team_t *const team_world;
+extern team_t *const team_shared;
+extern team_t *const team_self;
+
+static inline int team_pe(const team_t *team, int rank) { return members_pe(team->members, rank); }
+
+/* A team has the same slot on all its PEs. Its handle is that number plus 1, for kernels too. */
+int team_index(const team_t *team);
+/* The team in a slot, or NULL. */
+team_t *team_at(uintptr_t slot);
+
+static inline shmem_team_t team_handle(const team_t *team) {
+  return team ? (shmem_team_t)((uintptr_t)team_index(team) + 1) : SHMEM_TEAM_INVALID;
+}
+
+/* Told of each team that the PEs have agreed on, and of each that is about to be destroyed. */
+typedef struct {
+  void (*created)(const team_t *team);
+  void (*destroying)(const team_t *team);
+} team_listener_t;
+
+/* Sets up the three predefined teams, once. False leaves a cause. */
+bool teams_open(const team_listener_t *listener);
+/* Forgets all others, after a barrier on the world. */
+void teams_close(void);
+
+/* Collective over parent. Each PE names, by ranks in parent, the team that it should be in.
+ * Returns false on all if one cannot make its team. *made is NULL on PEs that are no member. */
+bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
+                team_t **made);
+
+void team_retain(team_t *team);
+/* Collective. The team is gone after its last release. */
+void team_release(team_t *team);
+
+#endif

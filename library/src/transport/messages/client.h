@@ -1,0 +1,24 @@
+/* The sending end of the MPI transport, for places that are not mapped here. Operations on one PE
+ * take effect in order. Buffers are plain host memory. */
+#ifndef TRANSPORT_MESSAGES_CLIENT_H
+#define TRANSPORT_MESSAGES_CLIENT_H
+
+#include "bootstrap/node.h"
+#include "transport/place.h"
+
+/* Returns a status. */
+int remote_open(void);
+
+/* The source has been read when this returns. */
+void remote_put(place_t place, const void *source, size_t size);
+/* Unless it waits, the data may come as late as the next remote_quiet. */
+void remote_get(place_t place, void *dest, size_t size, bool waits);
+
+uint64_t remote_fetch(place_t place, atomic_t atomic);
+void remote_post(place_t place, atomic_t atomic);
+
+void remote_quiet(void);
+
+pe_state_t remote_state(int pe);
+
+#endif

@@ -1,0 +1,10 @@
+/* The receiving end of the MPI transport: applies other PEs' operations, and delivers replies. */
+#ifndef TRANSPORT_MESSAGES_SERVER_H
+#define TRANSPORT_MESSAGES_SERVER_H
+
+#include <stdbool.h>
+
+/* Serves one packet, unless another thread is serving. Returns whether there was one. */
+bool server_poll(void);
+
+#endif

@@ -1,0 +1,177 @@
+#include "fake_gpu.h"
+
+#include <pthread.h>
+#include <shmemx.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "gpu/runtime/gpu.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+enum { MOST_RANGES = 1 << 16, GRANULE = 2 << 20 };
+
+typedef struct {
+  char *start;
+  size_t size;
+  gpu_memory_t kind;
+} range_t;
+
+_Atomic long fake_gpu_countdown;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static range_t ranges[MOST_RANGES];
+static int range_count;
+
+#define MAY_FAIL()                                         \
+  if (fake_gpu_countdown > 0 && --fake_gpu_countdown == 0) \
+  return fail_because(SHMEMX_ERR_GPU, "the GPU was told to fail")
+
+int fake_gpu_holdings(void) { return range_count; }
+
+/* As with a real driver, ranges must not overlap, and go only as they came. */
+static int add_range(void *start, size_t size, gpu_memory_t kind) {
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < range_count; i++)
+    if (ranges[i].start < (char *)start + size && (char *)start < ranges[i].start + ranges[i].size)
+      abort();
+  ranges[range_count++] = (range_t){start, size, kind};
+  pthread_mutex_unlock(&lock);
+  return SHMEMX_SUCCESS;
+}
+
+static size_t remove_range(const void *start) {
+  int i = 0;
+  pthread_mutex_lock(&lock);
+  while (i < range_count && ranges[i].start != start) i++;
+  if (i == range_count) abort();
+  size_t size = ranges[i].size;
+  ranges[i] = ranges[--range_count];
+  pthread_mutex_unlock(&lock);
+  return size;
+}
+
+gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
+  gpu_memory_t kind = GPU_UNKNOWN;
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < range_count; i++)
+    if ((uintptr_t)address - (uintptr_t)ranges[i].start < ranges[i].size) kind = ranges[i].kind;
+  pthread_mutex_unlock(&lock);
+  return kind;
+}
+
+static void *map_fresh(void *address, size_t size, int protection) {
+  return mmap(address, size, protection,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0), -1, 0);
+}
+
+int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) {
+  MAY_FAIL();
+  *address = map_fresh(NULL, size, PROT_READ | PROT_WRITE);
+  return add_range(*address, size, kind);
+}
+
+void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {
+  if (address) munmap(address, remove_range(address));
+}
+
+int gpu_register(const gpu_t *gpu, void *address, size_t size) {
+  MAY_FAIL();
+  return add_range(address, size, GPU_PINNED);
+}
+
+void gpu_unregister(const gpu_t *gpu, void *address) { remove_range(address); }
+
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address) {
+  MAY_FAIL();
+  char *space = map_fresh(NULL, size + alignment, PROT_NONE);
+  size_t skip = -(uintptr_t)space % alignment;
+  if (skip) munmap(space, skip);
+  munmap(space + skip + size, alignment - skip);
+  *address = space + skip;
+  return SHMEMX_SUCCESS;
+}
+
+void gpu_unreserve(const gpu_t *gpu, void *address, size_t size) { munmap(address, size); }
+
+int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
+  MAY_FAIL();
+  if (mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != address)
+    abort();
+  return add_range(address, size, GPU_DEVICE);
+}
+
+int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) {
+  int made = memfd_create("fake GPU", MFD_CLOEXEC);
+  if (ftruncate(made, (off_t)size) != 0) abort();
+  int status = gpu_map_file(gpu, address, size, made);
+  if (file && !status)
+    *file = made;
+  else
+    close(made);
+  return status;
+}
+
+void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {
+  map_fresh(address, remove_range(address), PROT_NONE);
+}
+
+int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
+  atomic_thread_fence(memory_order_seq_cst);
+  if (size == sizeof(uint64_t))
+    memcpy(dest, source, sizeof(uint64_t)); /* in one store, since it may be a flag */
+  else
+    memmove(dest, source, size);
+  return SHMEMX_SUCCESS;
+}
+
+int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) {
+  MAY_FAIL();
+  memset(dest, 0, size);
+  return SHMEMX_SUCCESS;
+}
+
+int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
+               void *argument, void *stream) {
+  const gpu_atomic_t *request = argument;
+  const gpu_batch_t *batch = argument;
+  if (kernel == GPU_ON_STREAM)
+    return fail_because(SHMEMX_ERR_UNSUPPORTED, "the stand-in has no streams");
+  if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
+  for (uint32_t i = 0; kernel != GPU_ATOMIC && i < batch->count; i++) {
+    gpu_piece_t piece = batch->pieces[i];
+    char *packed = batch->payload + piece.offset;
+    memcpy(kernel == GPU_SCATTER ? piece.address : packed,
+           kernel == GPU_SCATTER ? packed : piece.address, piece.size);
+  }
+  return SHMEMX_SUCCESS;
+}
+
+/* clang-format off */
+static int succeed_or_not(void) { MAY_FAIL(); return SHMEMX_SUCCESS; }
+const char *gpu_backend(void) { return "a stand-in"; }
+int gpu_count(void) { return 1; }
+gpu_bus_id_t gpu_bus_id(int device) { return (gpu_bus_id_t){"0000:00:00.0"}; }
+int gpu_chosen(void) { return -1; }
+int gpu_open(gpu_t *gpu, int device) { MAY_FAIL(); gpu->device = device; gpu->is_open = true; return SHMEMX_SUCCESS; }
+int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) { *unused = *total = (size_t)4 << 30; return succeed_or_not(); }
+int gpu_granule(const gpu_t *gpu, size_t *size) { *size = GRANULE; return succeed_or_not(); }
+bool gpu_has_fine_grain(void) { return false; }
+int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle) { abort(); }
+int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abort(); }
+void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
+bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }
+bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not(); }
+int gpu_stream_create(const gpu_t *gpu, void **stream) { return succeed_or_not(); }
+int gpu_stream_wait(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
+int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
+int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return succeed_or_not(); }
+void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {}
+int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { return SHMEMX_SUCCESS; }
+int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { *reached = true; return SHMEMX_SUCCESS; }
+int gpu_load_kernels(const gpu_t *gpu) { return succeed_or_not(); }
+/* clang-format on */
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,22 @@
+add_executable(slab_threads_test slab_threads_test.cpp)
+target_link_libraries(slab_threads_test PRIVATE slabshmem GTest::gtest)
+sanitize(slab_threads_test thread)
+# Older sanitizer runtimes cannot start under the address randomisation of newer kernels.
+add_test(NAME unit.slab.threads_tsan COMMAND sh -c
+         "if setarch -R true; then exec setarch -R $0; else exec $0; fi" $<TARGET_FILE:slab_threads_test>)
+
+add_library(lane_emulator OBJECT lane_emulator.cpp)
+target_link_libraries(lane_emulator PUBLIC slabshmem_headers)
+target_compile_definitions(lane_emulator PUBLIC SHMEMI_LANES_EMULATED)
+add_executable(slab_lanes_test slab_lanes_test.cpp)
+target_link_libraries(slab_lanes_test PRIVATE slabshmem lane_emulator GTest::gtest)
+foreach(lanes 32 64)
+  add_test(NAME unit.slab.lanes${lanes} COMMAND slab_lanes_test ${lanes})
+  set_tests_properties(unit.slab.lanes${lanes} PROPERTIES TIMEOUT 300)
+endforeach()
+
+add_program(gpu_slab_test gpu_slab_test.cu)
+if(TARGET gpu_slab_test)
+  target_link_libraries(gpu_slab_test PRIVATE GTest::gtest)
+endif()
+add_job(gpu.slab 0 gpu_slab_test)
