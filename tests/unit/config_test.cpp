@@ -85,6 +85,34 @@ TEST_F(Config, SwitchesAndChoicesTakeAnyCase) {
             std::string::npos);
 }
 
+TEST_F(Config, HugePagesTakeAutoOrASwitch) {
+  for (auto [text, value] : {std::pair{"", SWITCH_AUTO},
+                             {" Auto", SWITCH_AUTO},
+                             {"YES", SWITCH_ON},
+                             {"0", SWITCH_OFF}}) {
+    EXPECT_TRUE(read("ROCSHMEM_HUGE_PAGES", text)) << text;
+    EXPECT_EQ(config.huge_pages, value) << text;
+  }
+  EXPECT_FALSE(read("ROCSHMEM_HUGE_PAGES", "2M"));
+}
+
+TEST_F(Config, TimeoutIsAPositiveNumberOfSeconds) {
+  for (auto [text, seconds] : {std::pair{"", 120.0}, {"0.5", 0.5}, {" 30 s", 30.0}}) {
+    EXPECT_TRUE(read("ROCSHMEM_BOOTSTRAP_TIMEOUT", text)) << text;
+    EXPECT_EQ(config.bootstrap_timeout, seconds) << text;
+  }
+  for (const char *text : {"0", "-1", "1,5", "2m", "1e9", "never"})
+    EXPECT_FALSE(read("ROCSHMEM_BOOTSTRAP_TIMEOUT", text)) << text;
+}
+
+TEST_F(Config, MpiThreadsReadTheSameAloneAsWithTheRest) {
+  for (auto [text, on] : {std::pair{"", true}, {" OFF ", false}, {"1", true}}) {
+    EXPECT_TRUE(read("ROCSHMEM_MPI_THREADS", text)) << text;
+    EXPECT_EQ(config.mpi_threads, on) << text;
+    EXPECT_EQ(config_wants_mpi_threads(), on) << text;
+  }
+}
+
 TEST_F(Config, WarnsOfNearMissesOnly) {
   EXPECT_TRUE(read("ROCSHMEM_MAX_NUM_CONTEXTS", "8"));
   EXPECT_EQ(warnings, "");

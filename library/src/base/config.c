@@ -12,9 +12,10 @@ config_t config;
 const char *const MEMORY_NAMES[] = {"host", "pinned", "managed", "device", NULL};
 const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", NULL};
 static const char *const ALLOCATOR_NAMES[] = {"coarsegrained", "finegrained", "uncached", NULL};
-static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", NULL};
+static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", "ucx", NULL};
+static const char *const BOOTSTRAP_NAMES[] = {"auto", "none", NULL};
 
-typedef enum { TEXT, SIZE, CHOICE, SWITCH, PRESENCE } kind_t;
+typedef enum { TEXT, SIZE, SECONDS, CHOICE, SWITCH, SWITCH_OR_AUTO, PRESENCE } kind_t;
 enum { MOST_NAMES = 3 };
 
 typedef struct {
@@ -47,8 +48,21 @@ static const variable_t VARIABLES[] = {
    .help = "the shared memory of a block's low-latency pool", .most = 1 << 20},
   {{"ROCSHMEM_STAGING_SIZE"}, SIZE, &config.staging_size, "16M",
    .help = "the ring of a queue of staged copies", .least = 4096, .most = 1 << 30},
+  {{"ROCSHMEM_HUGE_PAGES"}, SWITCH_OR_AUTO, &config.huge_pages, "auto",
+   .help = "huge pages for heaps in host memory"},
   {{"ROCSHMEM_TRANSPORT"}, CHOICE, &config.transport, "auto",
-   .help = "mpi treats every other PE as remote", .choices = TRANSPORT_NAMES},
+   .help = "mpi and ucx treat every other PE as remote; auto: between nodes, MPI if the job "
+           "started through it, else UCX", .choices = TRANSPORT_NAMES},
+  {{"ROCSHMEM_BOOTSTRAP"}, CHOICE, &config.bootstrap, "auto",
+   .help = "none makes shmem_init start one PE under any launcher", .choices = BOOTSTRAP_NAMES},
+  {{"ROCSHMEM_BOOTSTRAP_TIMEOUT"}, SECONDS, &config.bootstrap_timeout, "120",
+   .help = "how long a job that starts without MPI waits for its PEs"},
+  {{"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME"}, TEXT, config.bootstrap_ifname,
+   .help = "the interface that a unique id listens on; unset: the one that the host's name "
+           "resolves to"},
+  {{"ROCSHMEM_MPI_THREADS"}, SWITCH, &config.mpi_threads, "on",
+   .help = "off gives the program the MPI thread level that it asks for, and refuses what needs "
+           "a progress thread"},
   {{"ROCSHMEM_CHECK"}, SWITCH, &config.check, "off", .help = "costly checks for misuse"},
   {{"ROCSHMEM_STATS"}, SWITCH, &config.stats, "off", .help = "a heap report at the end"},
   {{"ROCSHMEM_STATS_FILE"}, TEXT, config.stats_file,
@@ -82,7 +96,11 @@ static void describe_values(const variable_t *variable, char *out, size_t capaci
     snprintf(out, capacity, "a size from %s to %s, such as 65536, 512M or 1.5G",
              SIZE_TEXT(variable->least),
              SIZE_TEXT(variable->most ? variable->most : PARSE_LARGEST_SIZE));
-  if (variable->kind == SWITCH) snprintf(out, capacity, "1, on, yes, true, 0, off, no or false");
+  if (variable->kind == SECONDS)
+    snprintf(out, capacity, "seconds above 0 and up to %d, such as 30 or 0.5", PARSE_MOST_SECONDS);
+  if (variable->kind == SWITCH || variable->kind == SWITCH_OR_AUTO)
+    snprintf(out, capacity, "%s1, on, yes, true, 0, off, no or false",
+             variable->kind == SWITCH ? "" : "auto, ");
   if (variable->kind == TEXT) snprintf(out, capacity, "under %d characters", CONFIG_TEXT_BYTES);
   for (const char *const *choice = variable->choices; choice && *choice; choice++) {
     const char *joint = choice[1] ? ", " : " or ";
@@ -111,12 +129,25 @@ static const char *store_size(const variable_t *variable, const char *name, cons
   return *size < variable->least ? "is too small" : NULL;
 }
 
+static const char *store_switch_or_auto(int *field, const char *text) {
+  bool on;
+  if (strcasecmp(text, "auto") == 0)
+    *field = SWITCH_AUTO;
+  else if (parse_switch(text, &on) == PARSE_OK)
+    *field = on ? SWITCH_ON : SWITCH_OFF;
+  else
+    return "is not known";
+  return NULL;
+}
+
 static const char *store(const variable_t *variable, const char *name, const char *raw, bool warn) {
   char text[CONFIG_TEXT_BYTES];
   if (!parse_trim(raw, text, sizeof text)) return "is too long";
   switch (variable->kind) {
     case SIZE: return store_size(variable, name, text, warn);
     case SWITCH: return parse_switch(text, variable->field) == PARSE_OK ? NULL : "is not known";
+    case SWITCH_OR_AUTO: return store_switch_or_auto(variable->field, text);
+    case SECONDS: return parse_seconds(text, variable->field) ? NULL : "is not a usable time";
     case CHOICE:
       *(int *)variable->field = parse_choice(text, variable->choices);
       return *(int *)variable->field < 0 ? "is not known" : NULL;
@@ -164,6 +195,14 @@ bool config_read(bool warn) {
   }
   config.stats |= config.stats_file[0] != '\0';
   return true;
+}
+
+bool config_wants_mpi_threads(void) {
+  const char *raw = getenv("ROCSHMEM_MPI_THREADS");
+  char text[8];
+  bool on = true;
+  if (raw && parse_trim(raw, text, sizeof text)) parse_switch(text, &on);
+  return on;
 }
 
 void config_print(FILE *out) {

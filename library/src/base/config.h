@@ -9,7 +9,9 @@
 
 #define CONFIG_AUTOMATIC SIZE_MAX
 enum { CONFIG_TEXT_BYTES = 4096 };
-enum { TRANSPORT_AUTO, TRANSPORT_MPI };
+enum { TRANSPORT_AUTO, TRANSPORT_MPI, TRANSPORT_UCX };
+enum { BOOTSTRAP_AUTO, BOOTSTRAP_NONE };
+enum { SWITCH_OFF, SWITCH_ON, SWITCH_AUTO };
 enum { ALLOCATOR_COARSE, ALLOCATOR_FINE, ALLOCATOR_UNCACHED };
 
 typedef struct {
@@ -22,7 +24,12 @@ typedef struct {
   int slab_strategy;
   size_t lowlat_size;
   size_t staging_size;
+  int huge_pages; /* SWITCH_OFF, SWITCH_ON or SWITCH_AUTO */
   int transport;
+  int bootstrap;
+  double bootstrap_timeout; /* in seconds */
+  char bootstrap_ifname[CONFIG_TEXT_BYTES];
+  bool mpi_threads;
   bool check;
   bool stats;
   char stats_file[CONFIG_TEXT_BYTES];
@@ -37,6 +44,10 @@ extern const char *const SLAB_STRATEGY_NAMES[];
 
 /* Fills config. Returns false, with a failure_cause, at the first bad value. */
 bool config_read(bool warn);
+
+/* ROCSHMEM_MPI_THREADS alone, since the program may start MPI before config_read has run. A bad
+ * value counts as on here, and config_read reports it later. */
+bool config_wants_mpi_threads(void);
 
 /* Lists every variable with its value, its default and its meaning. */
 void config_print(FILE *out);

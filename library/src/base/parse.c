@@ -32,8 +32,8 @@ parse_result_t parse_switch(const char *text, bool *on) {
   return PARSE_OK;
 }
 
-/* Returns the text after a decimal number, or NULL. strtold sees it without its point, which the
- * program's locale may spell otherwise. */
+/* Returns the text after a decimal number, or NULL. The decimal point is moved into the exponent
+ * before strtold sees it, because the program's locale may use a comma. */
 static const char *read_number(const char *text, long double *value) {
   enum { MOST_DIGITS = 200, MOST_EXPONENT = 1000 };
   size_t whole = strspn(text, DIGITS);
@@ -81,6 +81,16 @@ parse_result_t parse_size(const char *text, size_t *size) {
   *size = (size_t)value;
   *size += (long double)*size < value;
   return result;
+}
+
+bool parse_seconds(const char *text, double *seconds) {
+  static const char *const units[] = {"", "s", "sec", "second", "seconds", NULL};
+  long double value;
+  const char *rest = read_number(text + (*text == '+'), &value);
+  if (!rest || parse_choice(rest + strspn(rest, SPACES), units) < 0) return false;
+  if (value <= 0 || value > PARSE_MOST_SECONDS) return false;
+  *seconds = (double)value;
+  return true;
 }
 
 size_t parse_distance(const char *a, size_t length, const char *b) {

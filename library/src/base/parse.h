@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #define PARSE_LARGEST_SIZE ((size_t)1 << 46)
+enum { PARSE_MOST_SECONDS = 1000000 };
 
 typedef enum {
   PARSE_OK,
@@ -22,10 +23,12 @@ bool parse_trim(const char *text, char *out, size_t capacity);
 /* These take trimmed text. */
 parse_result_t parse_size(const char *text, size_t *size);
 parse_result_t parse_switch(const char *text, bool *on);
+/* A positive number, with or without the unit "s". */
+bool parse_seconds(const char *text, double *seconds);
 /* The index of text in choices, which ends with NULL, or -1. */
 int parse_choice(const char *text, const char *const *choices);
 
-/* The edits that turn the first length characters of a into b, whatever their case. */
+/* The edit distance between the first length characters of a and all of b, ignoring case. */
 size_t parse_distance(const char *a, size_t length, const char *b);
 
 #endif
