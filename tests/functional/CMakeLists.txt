@@ -78,3 +78,18 @@ add_job(tcp.faults_from_outside 0 "limits_test;--gtest_filter=Faults.*:Report.Pa
 add_test(NAME hosts.jobs COMMAND sh -c [["$0" "$1" -np 1 true || exit; TWO_HOSTS=$0 "$2" && TWO_HOSTS=$0 "$3" --gtest_filter=*Killed*]]
          ${two_hosts} ${oshrun} $<TARGET_FILE:jobs_test> $<TARGET_FILE:limits_test>)
 set_tests_properties(hosts.jobs PROPERTIES SKIP_RETURN_CODE 77)
+
+function(add_failing_check program scenario message)
+  add_job(harness.${program}.${scenario} 0 "${program};${scenario}")
+  set_tests_properties(harness.${program}.${scenario} PROPERTIES PASS_REGULAR_EXPRESSION
+                       "check_test.c:[0-9]+: ${scenario} failed on PE 0 of 1: .*, with the values ${message}\n")
+endfunction()
+file(CONFIGURE OUTPUT check_test.cpp CONTENT "#include \"check_test.c\"\n")
+foreach(language c cpp)
+  add_cases(check_test_${language} check_test.${language})
+  add_job(harness.check_test_${language} 0 check_test_${language})
+  add_failing_check(check_test_${language} integers "-7 and 1")
+  add_failing_check(check_test_${language} sizes "18446744073709551615 and 1024")
+  add_failing_check(check_test_${language} reals "0.5 and 0")
+  add_failing_check(check_test_${language} pointers "0x10 and 0x20")
+endforeach()

@@ -14,6 +14,7 @@ CASE(overloads_choose_by_type) {
   shmem_wait_until(&word, SHMEM_CMP_EQ, 2UL);
   shmem_quiet();
   shmem_sync(SHMEM_TEAM_WORLD);
-  CHECK(real == 0.5 + left && shmem_sum_reduce(SHMEM_TEAM_WORLD, &word, &word, 1) == 0 &&
-        word == 2UL * npes);
+  CHECK_EQ(real, 0.5 + left);
+  CHECK_EQ(shmem_sum_reduce(SHMEM_TEAM_WORLD, &word, &word, 1), 0);
+  CHECK_EQ(word, 2UL * npes);
 }

@@ -1,6 +1,8 @@
 #include "harness.h"
 
+#include <complex.h>
 #include <dlfcn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -36,6 +38,31 @@ void harness_fail(const char *file, int line, const char *condition) {
   shmem_global_exit(3);
 }
 
+void harness_fail_comparison(const char *file, int line, const char *condition, value_text_t a,
+                             value_text_t b) {
+  char message[1024];
+  snprintf(message, sizeof message, "%s, with the values %s and %s", condition, a.text, b.text);
+  harness_fail(file, line, message);
+}
+
+__attribute__((format(printf, 1, 2))) static value_text_t text_of(const char *format, ...) {
+  value_text_t value;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(value.text, sizeof value.text, format, arguments);
+  va_end(arguments);
+  return value;
+}
+
+value_text_t signed_text(long long value) { return text_of("%lld", value); }
+value_text_t unsigned_text(unsigned long long value) { return text_of("%llu", value); }
+value_text_t real_text(long double value) { return text_of("%.21Lg", value); }
+value_text_t pointer_text(const volatile void *value) { return text_of("%p", (void *)value); }
+
+value_text_t complex_text(double _Complex value) {
+  return text_of("%.17g%+.17gi", creal(value), cimag(value));
+}
+
 void harness_skip(const char *reason) {
   printf("skipped: %s\n", reason);
   shmem_global_exit(SKIPPED);
@@ -69,7 +96,7 @@ size_t process_figure(const char *name) {
     if (strncmp(line, name, strlen(name)) == 0)
       figure = strtoul(line + strlen(name) + 1, NULL, 10) * KIB;
   fclose(status);
-  CHECK(figure != SIZE_MAX);
+  CHECK_NE(figure, SIZE_MAX);
   return figure;
 }
 
@@ -99,7 +126,7 @@ int main(int argc, char **argv) {
     size_t used = shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED);
     cases[i].run();
     shmem_barrier_all();
-    CHECK(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED) == used);
+    CHECK_EQ(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED), used);
     if (me == 0) printf("ok %s\n", current);
   }
   if (!count) fputs("no such case\n", stderr);

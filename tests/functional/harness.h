@@ -1,4 +1,4 @@
-/* Cases that run inside a job. A program runs those named on its command line, or else all. */
+/* Cases that run inside a job. A program runs the one that its argument names, or else all. */
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "check.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,7 +22,6 @@ extern int me, npes, right, left;
 void harness_add(const char *name, void (*run)(void), bool is_started);
 /* shmem_init, and the variables above. */
 void harness_start(void);
-__attribute__((noreturn)) void harness_fail(const char *file, int line, const char *condition);
 __attribute__((noreturn)) void harness_skip(const char *reason);
 
 /* The same numbers on every PE, from the same state. */
@@ -59,7 +60,5 @@ size_t mpi_pool_allowance(void);
 #define FOR_TYPES(list, X) SHMEMI_UNWRAP(list(DEFERRED, X))
 #define NOTHING()
 #define DEFERRED(X, T, N) X NOTHING()(, T, N)
-
-#define CHECK(...) ((__VA_ARGS__) ? (void)0 : harness_fail(__FILE__, __LINE__, #__VA_ARGS__))
 
 #endif
