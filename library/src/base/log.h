@@ -16,7 +16,8 @@ void log_set_pe(int pe);
 
 /* Prints "slabshmem: PE n: routine: message". */
 void log_line(const char *routine, const char *format, ...) PRINTF_LIKE(2);
-/* The same line, for another PE to print. */
+
+/* Formats such a line without printing it. */
 typedef struct {
   char text[1152];
 } log_text_t;
@@ -26,7 +27,8 @@ void log_format(log_text_t *line, const char *routine, const char *format, va_li
 #define SIZE_TEXT(bytes) (log_size(bytes).text)
 size_text_t log_size(size_t bytes);
 
-/* Low layers return a status, and leave its cause here for the calling thread to report. */
+/* Low layers return a status, and record its cause for the entry point to report. Each thread has
+ * its own. */
 #define fail_because(status, ...) (note_cause(__VA_ARGS__), (status))
 void note_cause(const char *format, ...) PRINTF_LIKE(1);
 const char *failure_cause(void);

@@ -1,4 +1,4 @@
-/* Evenly spaced PEs. Teams and nodes are such sets, and so is what two of them have in common. */
+/* Evenly spaced PEs. Teams and nodes are such sets, and so is the intersection of two. */
 #ifndef BASE_MEMBERS_H
 #define BASE_MEMBERS_H
 

@@ -4,6 +4,7 @@
 #include <shmemx.h>
 #include <signal.h>
 #include <slabshmem/arch/portable.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/std_fds.h"
 
 size_t os_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
@@ -19,19 +21,27 @@ static size_t soft_limit(int resource) {
   return getrlimit(resource, &limit) == 0 ? (size_t)limit.rlim_cur : SIZE_MAX;
 }
 
+static FILE *open_to_read(const char *path) {
+  std_fds_reserve();
+  FILE *file = fopen(path, "re");
+  std_fds_release();
+  return file;
+}
+
 /* The number that a file starts with, or SIZE_MAX. */
 static size_t read_number(const char *path) {
   char text[64];
   char *end = text;
   size_t number = 0;
-  FILE *file = fopen(path, "re");
+  FILE *file = open_to_read(path);
   if (!file) return SIZE_MAX;
   if (fgets(text, sizeof text, file)) number = strtoull(text, &end, 10);
   fclose(file);
   return end == text ? SIZE_MAX : number;
 }
 
-/* A group's limit binds all below it, and a container may show only the upper part of the path. */
+/* A cgroup's limit applies to all groups below it, so every ancestor is read. In a container some
+ * of them may be missing. */
 static size_t lowest_limit_above(const char *mount, char *group, const char *file) {
   size_t lowest = SIZE_MAX;
   for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
@@ -44,8 +54,11 @@ static size_t lowest_limit_above(const char *mount, char *group, const char *fil
 }
 
 static size_t physical_memory(void) {
-  static _Atomic size_t size;
-  if (!size) size = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size();
+  static _Atomic size_t cached;
+  size_t size = atomic_load_explicit(&cached, memory_order_relaxed);
+  if (size) return size;
+  size = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size();
+  atomic_store_explicit(&cached, size, memory_order_relaxed);
   return size;
 }
 
@@ -54,7 +67,7 @@ bool os_memory_is_confined(size_t limit) { return limit < physical_memory(); }
 size_t os_memory_limit(void) {
   size_t limit = physical_memory();
   char line[1024];
-  FILE *groups = fopen("/proc/self/cgroup", "re");
+  FILE *groups = open_to_read("/proc/self/cgroup");
   if (!groups) return limit;
   while (fgets(line, sizeof line, groups)) {
     line[strcspn(line, "\n")] = '\0';
@@ -77,10 +90,12 @@ size_t os_address_space_left(void) {
 }
 
 int os_shared_file(size_t size) {
-  /* Going past this limit raises a signal instead of an error. */
+  /* Checked first, since ftruncate would raise SIGXFSZ and kill the process. */
   if (size > soft_limit(RLIMIT_FSIZE))
     return fail_because(-1, "cannot share %s of memory; raise ulimit -f", SIZE_TEXT(size));
+  std_fds_reserve();
   int file = memfd_create("slabshmem", MFD_CLOEXEC);
+  std_fds_release();
   if (file >= 0 && ftruncate(file, (off_t)size) == 0) return file;
   note_cause("cannot create shared memory: %s%s", strerror(errno),
              errno == EMFILE ? "; raise ulimit -n" : "");
@@ -127,7 +142,7 @@ void os_discard(void *address, size_t size) {
   if (madvise(address, size, MADV_REMOVE) != 0) memset(address, 0, size);
 }
 
-/* The sanitizers turn the C library's mlock into one that does nothing. */
+/* A direct system call, since the sanitizers replace mlock with a function that does nothing. */
 int os_lock(void *address, size_t size) {
   if (syscall(SYS_mlock, address, size) == 0) return SHMEMX_SUCCESS;
   size_t limit = soft_limit(RLIMIT_MEMLOCK);

@@ -10,14 +10,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/std_fds.h"
+
 /* Leaves in out what addr2line prints, or nothing. */
-static void ask_addr2line(char *object, char *offset, char *out, size_t capacity) {
+static void run_addr2line(char *object, char *offset, char *out, size_t capacity) {
   char *arguments[] = {"addr2line", "-fpiCs", "-e", object, offset, NULL};
   posix_spawn_file_actions_t actions;
   int ends[2];
   pid_t child;
   size_t length = 0;
-  if (pipe2(ends, O_CLOEXEC) != 0) return;
+  std_fds_reserve();
+  bool has_pipe = pipe2(ends, O_CLOEXEC) == 0;
+  std_fds_release();
+  if (!has_pipe) return;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
@@ -45,7 +50,7 @@ site_text_t site_describe(const void *site) {
     snprintf(object, sizeof object, "%s", loaded->l_name);
   else
     snprintf(object, sizeof object, "/proc/%d/exe", (int)getpid());
-  ask_addr2line(object, offset, found, sizeof found);
+  run_addr2line(object, offset, found, sizeof found);
 
   /* The first caller that is not one of our own inline wrappers. */
   char *line = found;

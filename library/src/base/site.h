@@ -6,8 +6,8 @@ typedef struct {
   char text[512];
 } site_text_t;
 
-/* Of a return address: its function, file and line if addr2line can tell, and else its object and
- * offset. */
+/* Describes a return address by its function, file and line if addr2line can tell them, and else by
+ * its object file and offset. */
 site_text_t site_describe(const void *site);
 
 #endif
