@@ -1,40 +1,51 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+# The shared and the static library. A source's path decides which builds compile it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.c)
+file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS src/*.cu)
+if(NOT SLABSHMEM_MPI)
+  list(FILTER sources EXCLUDE REGEX "/mpi")
+endif()
+if(NOT SLABSHMEM_UCX)
+  list(FILTER sources EXCLUDE REGEX "^src/transport/ucx/")
+endif()
 if(gpu_backend STREQUAL "none")
-  list(FILTER sources EXCLUDE REGEX "/src/gpu/runtime/")
+  list(FILTER sources EXCLUDE REGEX "^src/gpu/runtime/")
   list(APPEND sources src/gpu/runtime/none.c)
 else()
-  list(FILTER sources EXCLUDE REGEX "/src/gpu/runtime/none.c$")
-  # With these the kernels' host code needs no C++ runtime.
-  gpu_object(kernels src/gpu/kernels/kernels.cu FLAGS -I${CMAKE_CURRENT_SOURCE_DIR}/src
-             HOST_FLAGS -fno-threadsafe-statics -fno-exceptions -fvisibility=hidden)
+  list(REMOVE_ITEM sources src/gpu/runtime/none.c)
 endif()
 
 # What any build of the library's sources needs. The unit tests compile some of them too.
 add_library(slabshmem_internals INTERFACE)
 target_include_directories(slabshmem_internals INTERFACE src ${PROJECT_SOURCE_DIR}/include/shmem)
-target_include_directories(slabshmem_internals SYSTEM INTERFACE ${HWLOC_INCLUDE_DIR})
 target_compile_definitions(slabshmem_internals INTERFACE SLABSHMEM_VERSION="${PROJECT_VERSION}"
                            SLABSHMEM_DEFAULT_STRATEGY="${SLABSHMEM_DEFAULT_STRATEGY}")
-target_link_libraries(slabshmem_internals INTERFACE ${HWLOC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_libraries(slabshmem_internals INTERFACE PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS} m
+                      $<$<BOOL:${SLABSHMEM_MPI}>:MPI::MPI_C> $<$<BOOL:${SLABSHMEM_UCX}>:PkgConfig::ucx>)
 
 add_library(slabshmem_objects OBJECT ${sources})
 set_target_properties(slabshmem_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
-target_compile_options(slabshmem_objects PRIVATE -ftls-model=initial-exec -fno-plt)
-target_link_libraries(slabshmem_objects PUBLIC slabshmem_internals MPI::MPI_C $<TARGET_NAME_IF_EXISTS:gpu_runtime>)
+target_compile_options(slabshmem_objects PRIVATE -fno-plt)
+target_link_libraries(slabshmem_objects PUBLIC slabshmem_internals $<TARGET_NAME_IF_EXISTS:gpu_runtime>)
 set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
 
-add_library(slabshmem SHARED ${kernels})
+add_library(slabshmem SHARED)
 add_library(slabshmem::slabshmem ALIAS slabshmem)
 target_link_libraries(slabshmem PRIVATE slabshmem_objects)
-target_link_options(slabshmem PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
+target_link_options(slabshmem PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:-z,nodelete LINKER:--as-needed)
 target_include_directories(slabshmem INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/shmem>
-                           $<INSTALL_INTERFACE:include/shmem>)
-# For <rocshmem/rocshmem.hpp>. MPI comes second, since Open MPI has a shmem.h too.
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/shmem>)
+# For <shmemx_mpi.h> and <rocshmem/rocshmem.hpp>. MPI comes second, since Open MPI has a shmem.h too.
 target_include_directories(slabshmem SYSTEM INTERFACE "$<BUILD_INTERFACE:${MPI_C_INCLUDE_DIRS}>")
 target_link_libraries(slabshmem INTERFACE ${MPI_C_LIBRARIES})
 set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                       INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT gpu_backend STREQUAL "none")
+  # With these flags the kernels' host code needs no C++ runtime.
+  target_gpu_sources(slabshmem ${gpu_sources} HOST_FLAGS -fno-threadsafe-statics -fno-exceptions -fvisibility=hidden)
+  get_target_property(kernels slabshmem GPU_OBJECTS)
+endif()
 
 # The archive is one object whose private names are local, so that none clashes with a program's.
 set(archive ${PROJECT_BINARY_DIR}/lib/libslabshmem.a)
@@ -47,3 +58,8 @@ add_custom_command(
   DEPENDS slabshmem
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(slabshmem_static ALL DEPENDS ${archive})
+
+# What a program in this build links to use the archive.
+add_library(slabshmem_archive INTERFACE)
+add_dependencies(slabshmem_archive slabshmem_static)
+target_link_libraries(slabshmem_archive INTERFACE ${archive} slabshmem_internals $<TARGET_NAME_IF_EXISTS:gpu_runtime>)

@@ -12,7 +12,8 @@ is_present() {
   case $1 in
     openmpi-bin) command -v ompi_info ;;
     libopenmpi-dev) mpicc -E -include mpi.h -x c /dev/null ;;
-    libhwloc-dev) cpp -include hwloc.h /dev/null ;;
+    libhwloc-dev) pkg-config --exists hwloc ;;
+    libucx-dev) pkg-config --exists ucx ;;
     libgtest-dev) cpp -x c++ -include gtest/gtest.h /dev/null ;;
     *) command -v "$1" ;;
   esac &>/dev/null
@@ -42,7 +43,7 @@ need() {
 }
 
 # shellcheck disable=SC2120 # more packages are optional
-need_build_tools() { need gcc g++ make cmake libopenmpi-dev openmpi-bin libhwloc-dev "$@"; }
+need_build_tools() { need gcc g++ make cmake pkg-config libopenmpi-dev openmpi-bin libhwloc-dev libucx-dev "$@"; }
 
 # Usage: build FOLDER [cmake -D flags] [-- targets]
 build() {

@@ -1,10 +1,6 @@
 set(internal ${PROJECT_SOURCE_DIR}/library/src)
 file(GLOB under_test ${internal}/base/*.c ${internal}/strategies/*.c ${internal}/bootstrap/placement.c)
-
-function(sanitize target sanitizers)
-  target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} -fno-sanitize-recover=all -g -O1)
-  target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
-endfunction()
+add_compile_definitions(SHMEMI_DEBUG)
 
 # The strategy suite knows strategies only through their public table.
 # To run it on your own: strategy_test ./your_strategy.so

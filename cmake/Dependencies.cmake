@@ -1,0 +1,26 @@
+# Finds the libraries of the host: hwloc, and MPI and UCX where the options ask for them.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+
+option(SLABSHMEM_MPI "Start jobs and reach other nodes through MPI" ON)
+if(SLABSHMEM_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+  add_compile_definitions(SLABSHMEM_WITH_MPI)
+
+  include(CheckSymbolExists)
+  set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
+  check_symbol_exists(OPEN_MPI mpi.h SLABSHMEM_OPEN_MPI)
+  unset(CMAKE_REQUIRED_LIBRARIES)
+else()
+  # A parent project may have found MPI for itself.
+  set(MPI_C_INCLUDE_DIRS "")
+  set(MPI_C_LIBRARIES "")
+endif()
+
+pkg_check_modules(ucx QUIET ucx)
+option(SLABSHMEM_UCX "Reach other nodes through UCX" ${ucx_FOUND})
+if(SLABSHMEM_UCX)
+  pkg_check_modules(ucx REQUIRED IMPORTED_TARGET ucx)
+  add_compile_definitions(SLABSHMEM_WITH_UCX)
+endif()
