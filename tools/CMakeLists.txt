@@ -1,16 +1,15 @@
 # The build tree is laid out like an install, so the tools find the rest beside themselves.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
-list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_compile)
-list(JOIN mpi_compile " " mpi_compile)
-list(GET MPI_C_LIBRARIES 0 mpi_library)
-cmake_path(GET mpi_library PARENT_PATH mpi_lib_dir)
-cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_bin_dir)
-find_program(SLABSHMEM_MPIRUN NAMES mpirun.openmpi mpirun NAMES_PER_DIR HINTS ${mpi_bin_dir} REQUIRED)
-
-function(add_script name template)
-  configure_file(${template} ${PROJECT_BINARY_DIR}/bin/${name} @ONLY USE_SOURCE_PERMISSIONS)
-endfunction()
+if(SLABSHMEM_MPI)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_compile)
+  list(JOIN mpi_compile " " mpi_compile)
+  list(GET MPI_C_LIBRARIES 0 mpi_library)
+  cmake_path(GET mpi_library PARENT_PATH mpi_lib_dir)
+  cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_bin_dir)
+  find_program(SLABSHMEM_MPIRUN NAMES mpirun.openmpi mpirun NAMES_PER_DIR HINTS ${mpi_bin_dir} REQUIRED)
+  add_script(oshrun oshrun.sh.in)
+endif()
 
 function(add_wrapper name compiler variable)
   add_script(${name} wrapper.sh.in)
@@ -18,7 +17,6 @@ endfunction()
 
 add_wrapper(oshcc ${CMAKE_C_COMPILER} SHMEM_CC)
 add_wrapper(oshc++ ${CMAKE_CXX_COMPILER} SHMEM_CXX)
-add_script(oshrun oshrun.sh.in)
 
 add_executable(shmem-info shmem_info.c)
 target_link_libraries(shmem-info PRIVATE slabshmem)
