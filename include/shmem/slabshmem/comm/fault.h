@@ -4,7 +4,9 @@
 
 #include "mailbox.h"
 
-SHMEMI_NOINLINE void shmemi_fault(const char *routine, const char *message) {
+/* It never returns, so no register of the caller stays live beside its own few. */
+__attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_fault(const char *routine,
+                                                            const char *message) {
 #ifdef SHMEMI_IN_KERNEL
   SHMEMI_WITHOUT_LOCKSTEP if (shmemi_job.npes) {
     uint64_t lap;
@@ -15,6 +17,7 @@ SHMEMI_NOINLINE void shmemi_fault(const char *routine, const char *message) {
     shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED); /* the job ends first */
   }
   SHMEMI_STOP(routine, message);
+  __builtin_unreachable();
 #else
   shmemi_fail(routine, message);
 #endif

@@ -27,6 +27,7 @@ SHMEMI_NOINLINE void shmemi_refuse_without_job(const char *routine) {
 
 SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capacity) {
   uint32_t length = 0;
+  SHMEMI_NO_UNROLL
   for (; length < capacity - 1 && text[length]; length++) dest[length] = text[length];
   dest[length] = '\0';
 }
@@ -34,7 +35,9 @@ SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capac
 SHMEMI_INLINE void shmemi_await_turn(const shmemi_request_t *request, uint64_t turn) {
   /* Those far back leave the bus to those near. */
   for (uint64_t ahead; (ahead = turn - shmemi_word_load_acquire(&request->turn, 8)) != 0;)
-    for (uint64_t naps = ahead < SHMEMI_TURNS ? 8 : ahead * 512; naps; naps--) shmemi_pause();
+    SHMEMI_NO_UNROLL
+  for (uint32_t naps = ahead < SHMEMI_TURNS ? 8 : (uint32_t)ahead * 512; naps; naps--)
+    shmemi_pause();
 }
 
 SHMEMI_INLINE void shmemi_pass_turn(shmemi_request_t *request, uint64_t turn) {
