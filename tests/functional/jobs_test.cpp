@@ -75,11 +75,6 @@ TEST(Misuse, DifferentSizesWarnOrAreFatalWhenChecked) {
   expect_failure(run("scenarios", "different_sizes", 2, "ROCSHMEM_CHECK=1"), sizes);
 }
 
-TEST(Misuse, ProgramsWithDifferentStaticDataAreRefused) {
-  expect_failure(run("scenarios", "print_strategy : -np 1 " PROGRAMS "/rma_test", 1),
-                 ".*different static data");
-}
-
 TEST(Check, FindsWhatIsOtherwiseSilent) {
   const std::pair<const char *, const char *> cases[] = {
       {"store_after_end",

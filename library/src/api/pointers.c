@@ -1,7 +1,10 @@
 /* Which PEs and addresses can be reached, and where. */
 #include "api/entry.h"
+#include "memory/region/static_segments.h"
 
-ROUTINE(int, shmem_pe_accessible, (int pe)) { return (unsigned)pe < shortcuts.npes; }
+ROUTINE(int, shmem_pe_accessible, (int pe)) {
+  return (unsigned)pe < shortcuts.npes && static_segments_same_program(pe);
+}
 
 ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe)) {
   place_t place;

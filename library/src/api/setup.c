@@ -8,6 +8,7 @@
 #include "bootstrap/placement.h"
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
+#include "memory/region/static_segments.h"
 #include "memory/slab/slab.h"
 #include "process/static_data.h"
 #include "report/report.h"
@@ -48,11 +49,12 @@ static void finalize_at_exit(void) {
 
 static void connect_once(const char *routine) {
   if (node.control) return;
+  static_data_prepare();
   config_read(false); /* for the transport; a bad value is reported once the PEs can agree on it */
   if (!node_connect() || !ending_watch(finalize_at_exit, is_active) ||
       !teams_open(&tables_team_listener) || (!node_is_whole_job() && remote_open()))
     job_fail(routine, "%s", failure_cause());
-  static_data_share(routine);
+  job_require(routine, static_segments_open(routine));
 }
 
 static void print_start_up(void) {

@@ -154,13 +154,33 @@ int os_lock(void *address, size_t size) {
 
 void os_unlock(void *address, size_t size) { syscall(SYS_munlock, address, size); }
 
+typedef struct {
+  void *(*run)(void *);
+  void *argument;
+} thread_start_t;
+
+static _Thread_local bool is_our_thread;
+
+static void *run_thread(void *allocated) {
+  thread_start_t start = *(thread_start_t *)allocated;
+  free(allocated);
+  is_our_thread = true;
+  return start.run(start.argument);
+}
+
+bool os_thread_is_ours(void) { return is_our_thread; }
+
 bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+  thread_start_t *start = os_calloc(1, sizeof *start);
+  if (!start) return false;
+  *start = (thread_start_t){run, argument};
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  int error = pthread_create(thread, NULL, run, argument);
+  int error = pthread_create(thread, NULL, run_thread, start);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (error) free(start);
   return !error || fail_because(false, "cannot start a thread: %s; raise ulimit -u or ulimit -v",
                                 strerror(error));
 }

@@ -32,6 +32,8 @@ void os_unlock(void *address, size_t size);
 
 /* Starts a thread that takes none of the program's signals. */
 bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Whether os_thread started the calling thread. */
+bool os_thread_is_ours(void);
 
 /* calloc, with a cause on failure. */
 void *os_calloc(size_t count, size_t size);

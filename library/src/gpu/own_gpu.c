@@ -16,16 +16,6 @@ static bool is_ready; /* open, with its kernels loaded and its stream made */
 
 gpu_t own_gpu;
 
-/* CUDA loads a kernel at its first launch, and waits for running kernels while it does, with every
- * other thread shut out. Between nodes those kernels may be waiting for this library's threads. */
-__attribute__((constructor)) static void load_kernels_early_between_nodes(void) {
-  const char *all = getenv("OMPI_COMM_WORLD_SIZE");
-  const char *local = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-  const char *transport = getenv("ROCSHMEM_TRANSPORT");
-  if ((all && local && strcmp(all, local) != 0) || (transport && strcasestr(transport, "mpi")))
-    setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-}
-
 static void bus_id_of(int device, char *text, size_t capacity) {
   snprintf(text, capacity, "%s", gpu_bus_id(device).text);
 }

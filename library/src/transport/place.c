@@ -4,6 +4,7 @@
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "memory/check/ledger.h"
+#include "memory/region/static_segments.h"
 #include "transport/staging/gpu_access.h"
 
 atomic_uint transport_pending;
@@ -16,13 +17,20 @@ bool place_check_pe(int pe) {
                       node.npes - 1);
 }
 
+static bool explain_not_symmetric(const void *address) {
+  if (static_segments_explain(address)) return false;
+  return fail_because(false, "the address %p is not symmetric: %s", address,
+                      gpu_holds(address)
+                          ? "it is GPU memory outside the heaps, such as a __device__ variable; "
+                            "use a heap of SHMEMX_MEM_DEVICE"
+                          : "it is neither in a heap nor a static variable");
+}
+
 bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place) {
   if (!place_check_pe(pe)) return false;
   const segment_t *segment = segment_find(address);
-  if (!segment)
-    return fail_because(
-        false, "the address %p is not symmetric: it is neither in a heap nor a static variable",
-        address);
+  if (!segment) return explain_not_symmetric(address);
+  if (!static_segments_allow(address, pe)) return false;
   size_t offset = (size_t)((const char *)address - segment->base);
   if (size > segment->size - offset)
     return fail_because(false, "%zu bytes at %p run past the end of symmetric memory", size,
@@ -33,7 +41,7 @@ bool place_find(const void *address, size_t size, int pe, access_t access, place
     return fail_because(false, "the address %p is in the heap of a team that PE %d is not in",
                         address, pe);
   if (segment->ledger && access && !ledger_allows(segment->ledger, address, size)) return false;
-  char *base = segment->read_only ? segment->base : segment->peers[pe];
+  char *base = segment->peers ? segment->peers[pe] : segment->base;
   *place = (place_t){base ? base + offset : NULL, segment, offset, pe};
   return true;
 }

@@ -17,7 +17,7 @@ typedef struct {
   uint64_t key;          /* its name in messages, the same on all of them */
   struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
   shmemx_mem_t memory;
-  bool read_only; /* constants, which are the same on every PE; peers is NULL */
+  bool read_only; /* constants; peers is NULL for those that are the same on every PE */
 } segment_t;
 
 static inline bool segment_holds(const segment_t *segment, const void *address) {

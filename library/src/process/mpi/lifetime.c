@@ -1,45 +1,92 @@
 #include "process/mpi/lifetime.h"
 
 #include <mpi.h>
-#include <shmem.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/config.h"
 #include "base/log.h"
+#include "base/os.h"
+#include "base/std_fds.h"
 #include "base/wait.h"
 
+typedef enum { GATE_OPEN, GATE_CLOSED_BY_PROGRAM, GATE_CLOSED_AT_EXIT } gate_t;
+
+static const uint64_t SECOND = 1000000000;
+
 static pid_t starter; /* the process that started MPI through this file, or 0 */
-static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi;
-static void (*clean_up)(void);
+static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi; /* as the program sees it */
+static void (*end_job_hook)(void);
+static void (*clean_up_hook)(void);
 
-static atomic_int inside;
-static atomic_bool is_closed;
-static _Thread_local bool has_closed;
+/* A thread counts itself and then reads the gate, while the closer does the opposite. Only
+ * sequential consistency makes sure that one of them sees the other. */
+static atomic_int threads_inside;
+static _Atomic gate_t gate;
+static _Thread_local bool is_closer;
 
-void gate_enter(void) {
-  inside++;
-  if (!is_closed) return;
-  inside--;
-  while (!has_closed) pause();
-  log_line("exit", "other nodes are out of reach in an exit handler that is older than shmem_init");
+static _Noreturn void stop_at_closed_gate(bool is_exiting) {
+  if (!is_closer && (is_exiting || os_thread_is_ours()))
+    for (;;) pause();
+  if (is_exiting)
+    log_line("exit", "an exit handler that is older than shmem_init cannot reach other nodes");
+  else
+    log_line("MPI_Finalize", "other nodes are out of reach now; call shmem_finalize before it");
+  fflush(NULL);
   _exit(1);
 }
 
-void gate_leave(void) { inside--; }
+void gate_enter(void) {
+  atomic_fetch_add_explicit(&threads_inside, 1, memory_order_seq_cst);
+  gate_t state = atomic_load_explicit(&gate, memory_order_seq_cst);
+  if (state == GATE_OPEN) return;
+  gate_leave();
+  stop_at_closed_gate(state == GATE_CLOSED_AT_EXIT);
+}
 
-bool mpi_is_closed(void) { return is_closed; }
+void gate_leave(void) { atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_release); }
+
+bool mpi_is_closed(void) { return atomic_load_explicit(&gate, memory_order_acquire) != GATE_OPEN; }
 
 /* Returns false if some thread stays inside MPI. */
-static bool close_gate_and_finalize(void) {
-  enum { PATIENCE_NS = 1000000000, STEP_NS = 100000 };
-  has_closed = true;
-  is_closed = true;
-  for (uint64_t deadline = clock_ns() + PATIENCE_NS; inside; sleep_ns(STEP_NS))
+static bool close_gate(gate_t how, uint64_t patience_ns) {
+  enum { STEP_NS = 100000 };
+  is_closer = true;
+  atomic_store_explicit(&gate, how, memory_order_seq_cst);
+  for (uint64_t deadline = clock_ns() + patience_ns;
+       atomic_load_explicit(&threads_inside, memory_order_seq_cst); sleep_ns(STEP_NS))
     if (clock_ns() > deadline) return false;
-  if (clean_up) clean_up();
-  PMPI_Finalize();
+  if (clean_up_hook) clean_up_hook();
   return true;
+}
+
+static bool finalize_on_the_way_out(void) {
+  return close_gate(GATE_CLOSED_AT_EXIT, SECOND) && PMPI_Finalize() == MPI_SUCCESS;
+}
+
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, whichever way it was called. */
+static int on_finalize(MPI_Comm self, int key, void *value, void *state) {
+  (void)self, (void)key, (void)value, (void)state;
+  if (mpi_is_closed()) return MPI_SUCCESS;
+  if (end_job_hook) end_job_hook();
+  close_gate(GATE_CLOSED_BY_PROGRAM, 60 * SECOND);
+  return MPI_SUCCESS;
+}
+
+static bool watch_for_finalize(void) {
+  static int key = MPI_KEYVAL_INVALID;
+  return key != MPI_KEYVAL_INVALID ||
+         (PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, NULL) == MPI_SUCCESS &&
+          PMPI_Comm_set_attr(MPI_COMM_SELF, key, NULL) == MPI_SUCCESS);
+}
+
+mpi_family_t mpi_family(void) {
+#ifdef OPEN_MPI
+  return MPI_FAMILY_OPEN_MPI;
+#else
+  return MPI_FAMILY_OTHER;
+#endif
 }
 
 bool mpi_is_running(void) {
@@ -54,13 +101,16 @@ bool mpi_is_running(void) {
 static void finalize_at_exit(void) {
   if (starter != getpid() || program_mpi == IN_USE || !mpi_is_running()) return;
   fflush(NULL);
-  close_gate_and_finalize();
+  finalize_on_the_way_out();
 }
 
-static int start_mpi(int *argc, char ***argv) {
+static int start_unless_running(int *argc, char ***argv, int required) {
   int provided;
   if (mpi_is_running()) return MPI_SUCCESS;
-  int result = PMPI_Init_thread(argc, argv, MPI_THREAD_MULTIPLE, &provided);
+  if (config_wants_mpi_threads()) required = MPI_THREAD_MULTIPLE;
+  std_fds_reserve();
+  int result = PMPI_Init_thread(argc, argv, required, &provided);
+  std_fds_release();
   starter = getpid();
   atexit(finalize_at_exit);
   return result;
@@ -69,52 +119,48 @@ static int start_mpi(int *argc, char ***argv) {
 bool mpi_start(void) {
   int finished;
   PMPI_Finalized(&finished);
-  if (finished)
-    return fail_because(false,
-                        "MPI has been finalized; link -lslabshmem before -lmpi, as oshcc does");
-  return start_mpi(NULL, NULL) == MPI_SUCCESS || fail_because(false, "MPI did not start");
+  if (finished) return fail_because(false, "MPI cannot start again; call this before MPI_Finalize");
+  return (start_unless_running(NULL, NULL, MPI_THREAD_SERIALIZED) == MPI_SUCCESS &&
+          watch_for_finalize()) ||
+         fail_because(false, "MPI did not start");
 }
 
-void mpi_before_finalize(void (*function)(void)) { clean_up = function; }
+void mpi_at_program_finalize(void (*end_job)(void)) { end_job_hook = end_job; }
+
+void mpi_before_finalize(void (*clean_up)(void)) { clean_up_hook = clean_up; }
 
 bool mpi_allows_threads(void) {
   int level = MPI_THREAD_SINGLE;
+  if (!mpi_is_running()) return fail_because(false, "this needs MPI, which has been finalized");
   PMPI_Query_thread(&level);
   return level == MPI_THREAD_MULTIPLE ||
-         fail_because(
-             false,
-             "MPI runs without MPI_THREAD_MULTIPLE; link -lslabshmem before -lmpi, as oshcc does");
+         fail_because(false,
+                      "messages between PEs need a progress thread, which MPI's thread level does "
+                      "not allow; ask MPI_Init_thread for MPI_THREAD_MULTIPLE%s",
+                      config_wants_mpi_threads() ? "" : ", or unset ROCSHMEM_MPI_THREADS");
 }
 
-void mpi_leave(bool all_are_leaving) {
-  if (!mpi_is_running()) return;
+void mpi_leave_early(int status, bool all_are_leaving) {
+  if (mpi_is_closed() || !mpi_is_running()) return;
   /* A program that uses MPI may be inside it on another thread, where finalizing would hang. */
-  if (!all_are_leaving || !starter || program_mpi == IN_USE || !close_gate_and_finalize())
-    PMPI_Abort(MPI_COMM_WORLD, 0);
+  bool may_finalize = all_are_leaving && starter && program_mpi != IN_USE;
+  if (may_finalize && finalize_on_the_way_out()) return;
+  /* The launcher would take an exit with status 0, but without MPI_Finalize, for a failure. */
+  if (status == 0) PMPI_Abort(MPI_COMM_WORLD, 0);
 }
 
-/* The program's own start and stop of MPI come here, so that they may be in any order with ours. */
-#define INTERPOSED SHMEMI_EXPORT __attribute__((weak))
-
-INTERPOSED int MPI_Init_thread(int *argc, char ***argv, int required, int *provided) {
-  (void)required;
+int mpi_program_init(int *argc, char ***argv, int required) {
   program_mpi = IN_USE;
-  int result = start_mpi(argc, argv);
-  return result == MPI_SUCCESS ? PMPI_Query_thread(provided) : result;
+  return start_unless_running(argc, argv, required);
 }
 
-INTERPOSED int MPI_Init(int *argc, char ***argv) {
-  program_mpi = IN_USE;
-  return start_mpi(argc, argv);
-}
-
-INTERPOSED int MPI_Finalize(void) {
+int mpi_program_finalize(void) {
   program_mpi = FINISHED;
-  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : !close_gate_and_finalize();
+  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : PMPI_Finalize();
 }
 
-INTERPOSED int MPI_Finalized(int *flag) {
-  int result = PMPI_Finalized(flag);
-  if (program_mpi == FINISHED) *flag = 1;
-  return result;
+bool mpi_program_has_finalized(void) {
+  int finished;
+  PMPI_Finalized(&finished);
+  return finished || program_mpi == FINISHED;
 }

@@ -1,28 +1,50 @@
-/* Starts and finalizes MPI, which the program may use too. MPI cannot start twice, so once started
- * it stays until the process ends. A gate keeps our threads out of it while it is finalized. */
+/* Starts and finalizes MPI, which the program may use too. MPI cannot start twice, so once we have
+ * started it, it runs until the process ends. A gate keeps threads out of it from then on. */
 #ifndef PROCESS_MPI_LIFETIME_H
 #define PROCESS_MPI_LIFETIME_H
 
 #include <stdbool.h>
 
+typedef enum { MPI_FAMILY_NONE, MPI_FAMILY_OPEN_MPI, MPI_FAMILY_OTHER } mpi_family_t;
+
+#ifdef SLABSHMEM_WITH_MPI
+mpi_family_t mpi_family(void);
 bool mpi_is_running(void);
-/* Does nothing if MPI is running. False leaves a cause. */
+/* Whether the gate is closed, since MPI is being finalized or has been. */
+bool mpi_is_closed(void);
+/* Leaves MPI on the way out of a job that ends early. It may end the process. */
+void mpi_leave_early(int status, bool all_are_leaving);
+#else
+static inline mpi_family_t mpi_family(void) { return MPI_FAMILY_NONE; }
+static inline bool mpi_is_running(void) { return false; }
+static inline bool mpi_is_closed(void) { return false; }
+static inline void mpi_leave_early(int status, bool all_are_leaving) {
+  (void)status, (void)all_are_leaving;
+}
+#endif
+
+static inline void mpi_leave(bool all_are_leaving) { mpi_leave_early(0, all_are_leaving); }
+
+/* Starts MPI unless it is running. Every job that uses MPI calls this. False leaves a cause. */
 bool mpi_start(void);
-/* The function runs behind the closed gate, just before MPI is finalized. */
-void mpi_before_finalize(void (*function)(void));
 
 /* Whether several threads may call MPI at once. False leaves a cause. */
 bool mpi_allows_threads(void);
 
-/* Whether MPI has been finalized on the way out of the process. */
-bool mpi_is_closed(void);
+/* end_job runs if the program itself finalizes MPI, past our wrappers. MPI is still usable then. */
+void mpi_at_program_finalize(void (*end_job)(void));
+/* clean_up runs once the gate is closed, whoever finalizes MPI. */
+void mpi_before_finalize(void (*clean_up)(void));
 
-/* Leaves MPI on the way out of a job that ends early with status 0. It may not return. */
-void mpi_leave(bool all_are_leaving);
-
-/* gate_enter does not return once the gate is closed. */
+/* Every call of MPI after the start goes through the gate. gate_enter does not return once it is
+ * closed. */
 void gate_enter(void);
 void gate_leave(void);
 #define GATED(call) (gate_enter(), (void)(call), gate_leave())
+
+/* For the wrappers of the program's own calls. They return MPI's error codes. */
+int mpi_program_init(int *argc, char ***argv, int required);
+int mpi_program_finalize(void);
+bool mpi_program_has_finalized(void);
 
 #endif
