@@ -1,39 +1,43 @@
-# Turns the table that table.awk prints into an SVG chart: how many times faster SlabSHMEM is than
-# the library that it is compared with, on a logarithmic scale.
+# Turns the lines of medians.awk into an SVG chart: how many times faster SlabSHMEM is than the
+# library that it is compared with, on a logarithmic scale. A bar to the left is a loss.
 BEGIN {
-  FS = " \\| "
+  FS = "\t"
   split("Open MPI,Gallatin,built-in,NVSHMEM,MemcpyAsync", rivals, ",")
-  LEFT = 240; DECADE = 90; ROW = 20; TOP = 44
+  LABELS = 300; DECADE = 90; ROW = 20; TOP = 44; WIDTH = 920
+  lowest = 0.5
 }
 
-function x_of(ratio) { return LEFT + DECADE * (log(ratio) / log(10) + 0.3) }
+function x_of(ratio) { return LABELS + DECADE * log(ratio / lowest) / log(10) }
 
 {
   split("", values)
-  for (i = 2; i <= NF; i++) {
-    count = split($i, words, " ")
-    values[substr($i, 1, length($i) - length(words[count]) - 1)] = words[count]
-  }
-  unit = substr($1, 46)
-  gsub(/ /, "", unit)
+  for (i = 3; i < NF; i += 2) values[$i] = $(i + 1)
   for (r = 1; r in rivals && !(rivals[r] in values); r++) continue
-  if (!("SlabSHMEM" in values) || !(r in rivals) || unit == "%" || $1 ~ /^free |2 PEs/) next
-  name = substr($1, 1, 44)
-  sub(/ +$/, "", name)
-  ratio = unit ~ /\/s/ ? values["SlabSHMEM"] / values[rivals[r]] : values[rivals[r]] / values["SlabSHMEM"]
-  y = TOP + ROW * rows++
-  body = body sprintf("<text x='%d' y='%d' text-anchor='end'>%s</text>", LEFT - 8, y + 11, name)
-  body = body sprintf("<rect x='%d' y='%d' width='%d' height='13' fill='#2563c9'/>", ratio < 1 ? x_of(ratio) : x_of(1), y, \
-                      (ratio < 1 ? -1 : 1) * (x_of(ratio) - x_of(1)) + 1)
-  body = body sprintf("<text x='%d' y='%d'>%." (ratio < 10) "f× %s</text>\n", x_of(ratio < 1 ? 1 : ratio) + 6, y + 11, ratio, rivals[r])
+  if (!("SlabSHMEM" in values) || !(r in rivals) || $2 == "%" || $1 ~ /^free |2 PEs/) next
+  names[++rows] = $1
+  beside[rows] = rivals[r]
+  is_rate = $2 ~ /\/s/
+  ratios[rows] = is_rate ? values["SlabSHMEM"] / values[rivals[r]] : values[rivals[r]] / values["SlabSHMEM"]
+  if (ratios[rows] < lowest) lowest = ratios[rows]
+}
+
+function draw_row(row, y, ratio, from, to) {
+  y = TOP + ROW * (row - 1)
+  ratio = ratios[row]
+  from = x_of(ratio < 1 ? ratio : 1)
+  to = x_of(ratio < 1 ? 1 : ratio)
+  printf "<text x='%d' y='%d' text-anchor='end'>%s</text>", LABELS - 8, y + 11, names[row]
+  printf "<rect x='%d' y='%d' width='%d' height='13' fill='%s'/>", from, y, to - from + 1, (ratio < 1 ? "#c9562a" : "#2563c9")
+  printf "<text x='%d' y='%d'>%." (ratio < 1 ? 2 : ratio < 10) "f× %s</text>\n", to + 6, y + 11, ratio, beside[row]
 }
 
 END {
   height = TOP + ROW * rows + 8
-  printf "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 860 %d' font-family='sans-serif' font-size='12' fill='#1c2330'>\n", height
+  printf "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 %d %d' font-family='sans-serif' font-size='12' fill='#1c2330'>\n", WIDTH + x_of(0.5) - LABELS, height
   print "<title>How many times faster SlabSHMEM is</title><rect width='100%' height='100%' fill='#fff'/>"
   printf "<text x='%d' y='16' font-weight='bold'>Times faster than the named library</text>\n", x_of(1)
   for (tick = 1; tick <= 100000; tick *= 10)
     printf "<path d='M%d %dV%d' stroke='#d5dbe4'/><text x='%d' y='%d' text-anchor='middle'>%d×</text>\n", x_of(tick), TOP - 6, height, x_of(tick), TOP - 10, tick
-  print body "</svg>"
+  for (row = 1; row <= rows; row++) draw_row(row)
+  print "</svg>"
 }
