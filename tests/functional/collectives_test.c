@@ -4,7 +4,7 @@
 #include "harness.h"
 
 enum { MOST = 3000, MOST_PES = 8 };
-/* Nothing, what rides in a barrier, just more than that, and several blocks. */
+/* Element counts: none, up to what fits in a barrier's payload, just above that, and many. */
 static const size_t COUNTS[] = {0, 1, 5, 6, 77, MOST};
 
 static int64_t source[MOST_PES * MOST * 2];
@@ -18,7 +18,7 @@ static void prepare(int rank) {
   shmem_barrier_all();
 }
 
-/* A team, or with none every 2^log_stride-th PE from start. */
+/* The PEs of a collective: a team, or if that is NULL, the active set in the other fields. */
 typedef struct {
   shmem_team_t team;
   int start, log_stride, size, rank;
@@ -26,7 +26,7 @@ typedef struct {
 
 static long psync[SHMEM_SYNC_SIZE];
 #define SET party.start, party.log_stride, party.size
-#define EITHER(on_team, on_set) (party.team ? CHECK((on_team) == 0) : (on_set))
+#define EITHER(on_team, on_set) CHECK_EQ(party.team ? (on_team) : ((on_set), 0), 0)
 
 static void check_broadcast(party_t party, size_t count) {
   int root = party.size - 1;
@@ -34,14 +34,14 @@ static void check_broadcast(party_t party, size_t count) {
          shmem_broadcast64(dest, source, count, root, SET, psync));
   bool receives = party.team || party.rank != root;
   for (size_t i = 0; i <= count; i++)
-    CHECK(dest[i] == (receives && i < count ? value_of(root, i) : 0));
+    CHECK_EQ(dest[i], (receives && i < count ? value_of(root, i) : 0));
 }
 
 static void check_fcollect(party_t party, size_t count) {
   EITHER(shmem_fcollect(party.team, dest, source, count),
          shmem_fcollect64(dest, source, count, SET, psync));
   size_t total = count * (size_t)party.size;
-  for (size_t i = 0; i < total; i++) CHECK(dest[i] == value_of((int)(i / count), i % count));
+  for (size_t i = 0; i < total; i++) CHECK_EQ(dest[i], value_of((int)(i / count), i % count));
   CHECK(!dest[total]);
 }
 
@@ -51,7 +51,7 @@ static void check_collect(party_t party, size_t count) {
          shmem_collect32(dest, source, own * 2, SET, psync));
   const int64_t *next = dest;
   for (int rank = 0; rank < party.size; rank++)
-    for (size_t i = 0; i < count * (size_t)(rank % 3); i++) CHECK(*next++ == value_of(rank, i));
+    for (size_t i = 0; i < count * (size_t)(rank % 3); i++) CHECK_EQ(*next++, value_of(rank, i));
   CHECK(!*next);
 }
 
@@ -59,22 +59,23 @@ static void check_alltoall(party_t party, size_t count) {
   EITHER(shmem_alltoall(party.team, dest, source, count),
          shmem_alltoall64(dest, source, count, SET, psync));
   for (size_t i = 0; i < count * (size_t)party.size; i++)
-    CHECK(dest[i] == value_of((int)(i / count), (size_t)party.rank * count + i % count));
+    CHECK_EQ(dest[i], value_of((int)(i / count), (size_t)party.rank * count + i % count));
 }
 
 static void check_alltoalls(party_t party, size_t count) {
   EITHER(shmem_alltoalls(party.team, dest, source, 3, 2, count),
          shmem_alltoalls64(dest, source, 3, 2, count, SET, psync));
-  for (size_t i = 0; i < count * (size_t)party.size; i++)
-    CHECK(dest[3 * i] == value_of((int)(i / count), 2 * ((size_t)party.rank * count + i % count)) &&
-          !dest[3 * i + 1]);
+  for (size_t i = 0; i < count * (size_t)party.size; i++) {
+    CHECK_EQ(dest[3 * i], value_of((int)(i / count), 2 * ((size_t)party.rank * count + i % count)));
+    CHECK(!dest[3 * i + 1]);
+  }
 }
 
 static void expect_sums(const int64_t *sums, size_t count, int ranks) {
   for (size_t i = 0; i < count; i++) {
     int64_t sum = 0;
     for (int rank = 0; rank < ranks; rank++) sum += value_of(rank, i);
-    CHECK(sums[i] == sum);
+    CHECK_EQ(sums[i], sum);
   }
 }
 
@@ -83,14 +84,14 @@ static void check_reduce_in_place(party_t party, size_t count) {
   EITHER(shmem_sum_reduce(party.team, source, source, count),
          shmem_long_sum_to_all(source, source, (int)count, SET, work, psync));
   expect_sums(source, count, party.size);
-  CHECK(source[count] == value_of(party.rank, count));
+  CHECK_EQ(source[count], value_of(party.rank, count));
 }
 
 static void check_scans(party_t party, size_t count) {
   if (!party.team) return;
-  CHECK(shmem_sum_inscan(party.team, dest, source, count) == 0);
+  CHECK_EQ(shmem_sum_inscan(party.team, dest, source, count), 0);
   expect_sums(dest, count, party.rank + 1);
-  CHECK(shmem_int64_sum_exscan(party.team, source, source, count) == 0);
+  CHECK_EQ(shmem_int64_sum_exscan(party.team, source, source, count), 0);
   expect_sums(source, count, party.rank);
 }
 
@@ -98,13 +99,13 @@ static void check_all(party_t party) {
   void (*const checks[])(party_t, size_t) = {
       check_broadcast, check_fcollect,        check_collect, check_alltoall,
       check_alltoalls, check_reduce_in_place, check_scans};
-  CHECK(npes <= MOST_PES);
+  CHECK_LE(npes, MOST_PES);
   for (size_t check = 0; check < sizeof checks / sizeof *checks; check++) {
     for (size_t i = 0; i < sizeof COUNTS / sizeof *COUNTS; i++) {
       prepare(party.rank);
       if (party.rank >= 0) checks[check](party, COUNTS[i]);
       shmem_barrier_all();
-      for (int word = 0; word < SHMEM_SYNC_SIZE; word++) CHECK(psync[word] == SHMEM_SYNC_VALUE);
+      for (int word = 0; word < SHMEM_SYNC_SIZE; word++) CHECK_EQ(psync[word], SHMEM_SYNC_VALUE);
     }
   }
 }
@@ -114,7 +115,7 @@ CASE(on_the_world) { check_all((party_t){SHMEM_TEAM_WORLD, .size = npes, .rank =
 CASE(on_a_reversed_team) {
   int size = npes > 2 ? npes - 1 : npes;
   shmem_team_t team;
-  CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, size, NULL, 0, &team) == 0);
+  CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, size, NULL, 0, &team), 0);
   check_all((party_t){team, .size = size, .rank = shmem_team_my_pe(team)});
   shmem_team_destroy(team);
 }
@@ -130,37 +131,14 @@ CASE(active_set_barriers_may_reuse_their_psync) {
   for (long round = 1; me && round <= 200; round++) {
     shmem_long_atomic_inc(&arrivals, 1);
     shmem_barrier(1, 0, npes - 1, psync);
-    CHECK(shmem_long_atomic_fetch(&arrivals, 1) == round * (npes - 1));
+    CHECK_EQ(shmem_long_atomic_fetch(&arrivals, 1), round * (npes - 1));
     shmem_sync(1, 0, npes - 1, psync);
   }
 }
 
-/* clang-format off */
-#define REDUCES(T, N, op, term, step) { \
-    static T in[50]; \
-    static T out[50]; \
-    for (int i = 0, pe = me; i < 50; i++) in[i] = (T)(term); \
-    for (size_t count = 1; count <= 50; count += 49) { \
-      CHECK(shmem##N##op##_reduce(SHMEM_TEAM_WORLD, out, in, count) == 0); \
-      for (int i = 0; i < (int)count; i++) { \
-        T a = 0; \
-        for (int pe = 0; pe < npes; pe++) { T b = (T)(term); a = pe ? (T)(step) : b; } \
-        CHECK(out[i] == a); \
-      } \
-      shmem_sync(SHMEM_TEAM_WORLD); \
-    } \
-  }
-#define BITS(unused, T, N) \
-  REDUCES(T, N, _and, ~(pe * 5 + i), a & b) REDUCES(T, N, _or, pe * 5 + i, a | b) REDUCES(T, N, _xor, pe * 5 + i, a ^ b)
-#define ORDER(unused, T, N) \
-  REDUCES(T, N, _max, (pe + i) % 3 - 1, a > b ? a : b) REDUCES(T, N, _min, (pe + i) % 3 - 1, a < b ? a : b)
-#define ARITHMETIC(unused, T, N) \
-  REDUCES(T, N, _sum, pe + i % 4, a + b) REDUCES(T, N, _prod, 1 + (pe + i) % 2, a * b)
-
-CASE(bitwise_reductions_of_every_type) { FOR_TYPES(SHMEMI_BITWISE_TYPES, BITS) }
-CASE(ordered_reductions_of_every_type) { FOR_TYPES(SHMEMI_RMA_TYPES, ORDER) }
-CASE(arithmetic_reductions_of_every_type) {
-  FOR_TYPES(SHMEMI_ARITHMETIC_TYPES, ARITHMETIC)
-  REDUCES(double _Complex, _complexd, _prod, pe + i * I, a * b)
-}
-/* clang-format on */
+#define TYPED_CASES "reductions_typed.h"
+#include "each_type.h"
+#define TYPE(X) X(float _Complex, _complexf, COMPLEX)
+#include TYPED_CASES
+#define TYPE(X) X(double _Complex, _complexd, COMPLEX)
+#include TYPED_CASES

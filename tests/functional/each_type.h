@@ -12,16 +12,18 @@
 
 #define PICK_TYPE(type, name, tables) type
 #define PICK_NAME(type, name, tables) name
-#define PICK_TABLES(type, name, tables) TABLE_##tables
+#define PICK_TABLES(type, name, tables) (TABLE_##tables)
 #define JOIN(a, b, c) JOIN_EXPANDED(a, b, c)
 #define JOIN_EXPANDED(a, b, c) a##b##c
 
-/* Each type names the smallest table that holds it, whose bits include those of the larger ones. */
+/* Each type names the smallest tables that hold it. Their bits include those of the larger ones. */
 #define TABLE_RMA 0
 #define TABLE_WAIT 1
 #define TABLE_EXTENDED_AMO 2
 #define TABLE_AMO (4 | TABLE_WAIT | TABLE_EXTENDED_AMO)
-#define TABLE_BITWISE_AMO (8 | TABLE_AMO)
+#define TABLE_BITWISE_REDUCE 8
+#define TABLE_BITWISE_AMO (16 | TABLE_AMO | TABLE_BITWISE_REDUCE)
+#define TABLE_COMPLEX 32
 
 #define TYPE(X) X(float, _float, EXTENDED_AMO)
 #include TYPED_CASES
@@ -41,9 +43,9 @@
 #include TYPED_CASES
 #define TYPE(X) X(long long, _longlong, AMO)
 #include TYPED_CASES
-#define TYPE(X) X(unsigned char, _uchar, RMA)
+#define TYPE(X) X(unsigned char, _uchar, BITWISE_REDUCE)
 #include TYPED_CASES
-#define TYPE(X) X(unsigned short, _ushort, WAIT)
+#define TYPE(X) X(unsigned short, _ushort, WAIT | TABLE_BITWISE_REDUCE)
 #include TYPED_CASES
 #define TYPE(X) X(unsigned int, _uint, BITWISE_AMO)
 #include TYPED_CASES
@@ -51,23 +53,23 @@
 #include TYPED_CASES
 #define TYPE(X) X(unsigned long long, _ulonglong, BITWISE_AMO)
 #include TYPED_CASES
-#define TYPE(X) X(int8_t, _int8, RMA)
+#define TYPE(X) X(int8_t, _int8, BITWISE_REDUCE)
 #include TYPED_CASES
-#define TYPE(X) X(int16_t, _int16, RMA)
+#define TYPE(X) X(int16_t, _int16, BITWISE_REDUCE)
 #include TYPED_CASES
 #define TYPE(X) X(int32_t, _int32, BITWISE_AMO)
 #include TYPED_CASES
 #define TYPE(X) X(int64_t, _int64, BITWISE_AMO)
 #include TYPED_CASES
-#define TYPE(X) X(uint8_t, _uint8, RMA)
+#define TYPE(X) X(uint8_t, _uint8, BITWISE_REDUCE)
 #include TYPED_CASES
-#define TYPE(X) X(uint16_t, _uint16, RMA)
+#define TYPE(X) X(uint16_t, _uint16, BITWISE_REDUCE)
 #include TYPED_CASES
 #define TYPE(X) X(uint32_t, _uint32, BITWISE_AMO)
 #include TYPED_CASES
 #define TYPE(X) X(uint64_t, _uint64, BITWISE_AMO)
 #include TYPED_CASES
-#define TYPE(X) X(size_t, _size, AMO)
+#define TYPE(X) X(size_t, _size, AMO | TABLE_BITWISE_REDUCE)
 #include TYPED_CASES
 #define TYPE(X) X(ptrdiff_t, _ptrdiff, AMO)
 #include TYPED_CASES

@@ -34,10 +34,10 @@ size_t process_figure(const char *name);
 /* Whether code at this address is the library's own. It allocates nothing. */
 bool is_in_library(const void *code);
 
-/* Whether loads and stores reach a PE. */
+/* Whether this PE shares memory with that one. */
 bool is_near(int pe);
 
-/* Between nodes MPI's own pools may grow by this much, far less than leaked communicators would. */
+/* How much MPI's own pools may grow in a job between nodes. A leak of communicators is larger. */
 size_t mpi_pool_allowance(void);
 
 #ifdef __cplusplus
@@ -55,10 +55,5 @@ size_t mpi_pool_allowance(void);
 #define CASE(name) HARNESS_CASE(name, true)
 /* Runs only when named, and starts the library itself. */
 #define SCENARIO(name) HARNESS_CASE(name, false)
-
-/* Calls X(, type, _name) for a list of types, late enough that X may use the generic routines. */
-#define FOR_TYPES(list, X) SHMEMI_UNWRAP(list(DEFERRED, X))
-#define NOTHING()
-#define DEFERRED(X, T, N) X NOTHING()(, T, N)
 
 #endif

@@ -10,8 +10,9 @@ static size_t figure(shmemx_heap_t heap, shmemx_stat_t what) {
 
 static shmemx_heap_t make_heap(shmem_team_t team, size_t size) {
   shmemx_heap_t heap;
-  CHECK(shmemx_heap_create(team, SHMEMX_MEM_HOST, shmemx_heap_strategy(SHMEMX_HEAP_DEFAULT), size,
-                           &heap) == 0);
+  CHECK_EQ(shmemx_heap_create(team, SHMEMX_MEM_HOST, shmemx_heap_strategy(SHMEMX_HEAP_DEFAULT),
+                              size, &heap),
+           0);
   return heap;
 }
 
@@ -51,7 +52,7 @@ CASE(random_calls_stay_symmetric_and_keep_every_block) {
     } else {
       block =
           choice == 1 ? shmemx_heap_align(heap, alignment, size) : shmemx_heap_malloc(heap, size);
-      CHECK((uintptr_t)block % (choice == 1 ? alignment : 16) == 0);
+      CHECK_EQ((uintptr_t)block % (choice == 1 ? alignment : 16), 0);
     }
     if (size && !block) continue;
     live[slot].address = block;
@@ -63,23 +64,26 @@ CASE(random_calls_stay_symmetric_and_keep_every_block) {
     shmem_barrier_all();
   }
   for (int slot = 0; slot < SLOTS; slot++) shmemx_heap_free(heap, live[slot].address);
-  CHECK(figure(heap, SHMEMX_STAT_USED) == 0 && figure(heap, SHMEMX_STAT_LARGEST_FREE) == 2 * MIB);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_USED), 0);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_LARGEST_FREE), 2 * MIB);
   shmemx_heap_destroy(heap);
 }
 
 CASE(figures_follow_the_blocks) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, MIB);
-  CHECK((uintptr_t)shmemx_heap_base(heap) % (2 * MIB) == 0);
-  CHECK(figure(heap, SHMEMX_STAT_SIZE) == MIB && figure(heap, SHMEMX_STAT_COMMITTED) == 0);
+  CHECK_EQ((uintptr_t)shmemx_heap_base(heap) % (2 * MIB), 0);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_SIZE), MIB);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_COMMITTED), 0);
   void *half = shmemx_heap_malloc(heap, MIB / 2);
   void *quarter = shmemx_heap_malloc(heap, MIB / 4);
-  CHECK(figure(heap, SHMEMX_STAT_BLOCKS) == 2 &&
-        figure(heap, SHMEMX_STAT_COMMITTED) >= 3 * MIB / 4);
-  CHECK(figure(heap, SHMEMX_STAT_LARGEST_FREE) == MIB / 4);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_BLOCKS), 2);
+  CHECK_GE(figure(heap, SHMEMX_STAT_COMMITTED), 3 * MIB / 4);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_LARGEST_FREE), MIB / 4);
   shmemx_heap_free(heap, quarter);
-  CHECK(figure(heap, SHMEMX_STAT_USED) == MIB / 2 && figure(heap, SHMEMX_STAT_AVAIL) == MIB / 2);
-  CHECK(figure(heap, SHMEMX_STAT_PEAK) == 3 * MIB / 4);
-  CHECK(shmemx_heap_realloc(heap, half, MIB) == shmemx_heap_base(heap));
+  CHECK_EQ(figure(heap, SHMEMX_STAT_USED), MIB / 2);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_AVAIL), MIB / 2);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_PEAK), 3 * MIB / 4);
+  CHECK_EQ(shmemx_heap_realloc(heap, half, MIB), shmemx_heap_base(heap));
   shmemx_heap_destroy(heap);
 }
 
@@ -87,40 +91,50 @@ CASE(impossible_requests_give_null_and_keep_the_heap) {
   char *block = shmem_malloc(100);
   fill(block, 100, 7);
   size_t size = figure(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_SIZE);
-  CHECK(!shmem_malloc(SIZE_MAX) && !shmem_malloc(SIZE_MAX - 15) && !shmem_malloc(size));
+  CHECK(!shmem_malloc(SIZE_MAX));
+  CHECK(!shmem_malloc(SIZE_MAX - 15));
+  CHECK(!shmem_malloc(size));
   CHECK(!shmem_calloc(SIZE_MAX / 2 + 2, 2));
-  CHECK(!shmem_align(0, 8) && !shmem_align(24, 8) && !shmem_align(SIZE_MAX / 2 + 1, 8));
-  CHECK(!shmem_realloc(block, SIZE_MAX) && !shmem_realloc(block, size + 1));
+  CHECK(!shmem_align(0, 8));
+  CHECK(!shmem_align(24, 8));
+  CHECK(!shmem_align(SIZE_MAX / 2 + 1, 8));
+  CHECK(!shmem_realloc(block, SIZE_MAX));
+  CHECK(!shmem_realloc(block, size + 1));
   CHECK(is_filled(block, 100, 7));
   CHECK(!shmem_realloc(block, 0));
 }
 
 CASE(zero_sizes_and_null_take_no_barrier) {
   if (me) return;
-  CHECK(!shmem_malloc(0) && !shmem_calloc(0, 8) && !shmem_calloc(8, 0) && !shmem_align(64, 0));
-  CHECK(!shmem_realloc(NULL, 0) && !shmem_malloc_with_hints(0, 0));
+  CHECK(!shmem_malloc(0));
+  CHECK(!shmem_calloc(0, 8));
+  CHECK(!shmem_calloc(8, 0));
+  CHECK(!shmem_align(64, 0));
+  CHECK(!shmem_realloc(NULL, 0));
+  CHECK(!shmem_malloc_with_hints(0, 0));
   shmem_free(NULL);
 }
 
 CASE(sizes_that_differ_become_the_largest) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, MIB);
   CHECK(shmemx_heap_malloc(heap, me == npes - 1 ? 8 * KIB : 16));
-  CHECK(figure(heap, SHMEMX_STAT_USED) == 8 * KIB);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_USED), 8 * KIB);
   CHECK(!shmemx_heap_malloc(heap, me == 0 ? 2 * MIB : 16));
   shmemx_heap_destroy(heap);
 }
 
 CASE(bad_heaps_are_errors_on_every_pe) {
   shmemx_heap_t heap;
-  CHECK(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, me ? "single" : "nonesuch", 0,
-                           &heap) == SHMEMX_ERR_STRATEGY);
-  CHECK(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, "pinned", 0, &heap) ==
-        SHMEMX_ERR_STRATEGY);
-  CHECK(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, NULL, SIZE_MAX, &heap) ==
-        SHMEMX_ERR_NO_MEMORY);
-  CHECK(shmemx_heap_create(SHMEM_TEAM_INVALID, SHMEMX_MEM_HOST, NULL, 0, &heap) ==
-            SHMEMX_ERR_INVALID &&
-        !heap);
+  CHECK_EQ(
+      shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, me ? "single" : "nonesuch", 0, &heap),
+      SHMEMX_ERR_STRATEGY);
+  CHECK_EQ(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, "pinned", 0, &heap),
+           SHMEMX_ERR_STRATEGY);
+  CHECK_EQ(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, NULL, SIZE_MAX, &heap),
+           SHMEMX_ERR_NO_MEMORY);
+  CHECK_EQ(shmemx_heap_create(SHMEM_TEAM_INVALID, SHMEMX_MEM_HOST, NULL, 0, &heap),
+           SHMEMX_ERR_INVALID);
+  CHECK(!heap);
 }
 
 CASE(released_block_is_freed_once_all_have_released_it) {
@@ -130,10 +144,10 @@ CASE(released_block_is_freed_once_all_have_released_it) {
   for (int i = 0; i < 19; i++) shmemx_heap_release(heap, blocks[(i + 5 * me) % 19]);
   if (me) shmemx_heap_release(heap, blocks[19]);
   void *other = shmemx_heap_malloc(heap, 64);
-  CHECK(figure(heap, SHMEMX_STAT_BLOCKS) == 2);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_BLOCKS), 2);
   if (!me) shmemx_heap_release(heap, blocks[19]);
   shmemx_heap_free(heap, other);
-  CHECK(figure(heap, SHMEMX_STAT_USED) == 0);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_USED), 0);
   shmemx_heap_destroy(heap);
 }
 
@@ -145,7 +159,7 @@ CASE(hint_skips_the_barrier) {
   shmem_barrier_all();
   shmem_long_p(word, me, right);
   shmem_barrier_all();
-  CHECK(*word == left);
+  CHECK_EQ(*word, left);
   shmem_free(word);
 }
 
@@ -165,31 +179,34 @@ CASE(heap_of_one_pe_serves_many_threads) {
   pthread_t threads[3];
   for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, churn, heap);
   for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
-  CHECK(figure(heap, SHMEMX_STAT_BLOCKS) == 0 && figure(heap, SHMEMX_STAT_PEAK) >= 1999);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_BLOCKS), 0);
+  CHECK_GE(figure(heap, SHMEMX_STAT_PEAK), 1999);
   shmemx_heap_destroy(heap);
 }
 
 CASE(host_memory_comes_on_demand_and_goes_back) {
   shmemx_heap_t heap;
-  CHECK(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, "dlmalloc", 1024 * MIB, &heap) == 0);
+  CHECK_EQ(shmemx_heap_create(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, "dlmalloc", 1024 * MIB, &heap), 0);
   char *block = shmemx_heap_malloc(heap, 512 * MIB);
   size_t before = process_figure("VmRSS");
   memset(block, 1, 32 * MIB);
-  CHECK(process_figure("VmRSS") > before + 24 * MIB);
+  CHECK_GT(process_figure("VmRSS"), before + 24 * MIB);
   shmemx_heap_free(heap, block);
-  CHECK(process_figure("VmRSS") < before + 8 * MIB && figure(heap, SHMEMX_STAT_COMMITTED) == 0);
+  CHECK_LT(process_figure("VmRSS"), before + 8 * MIB);
+  CHECK_EQ(figure(heap, SHMEMX_STAT_COMMITTED), 0);
   shmemx_heap_destroy(heap);
 }
 
 CASE(small_pinned_blocks_share_locked_pages) {
   static void *blocks[1000];
   shmemx_heap_t heap;
-  CHECK(shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_PINNED, NULL, MIB, &heap) == 0);
+  CHECK_EQ(shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_PINNED, NULL, MIB, &heap), 0);
   size_t before = process_figure("VmLck");
   for (int i = 0; i < 1000; i++) blocks[i] = shmemx_heap_malloc(heap, 256);
   size_t locked = process_figure("VmLck") - before;
-  CHECK(locked >= 250 * KIB && locked <= 256 * KIB);
+  CHECK_GE(locked, 250 * KIB);
+  CHECK_LE(locked, 256 * KIB);
   for (int i = 0; i < 1000; i++) shmemx_heap_free(heap, blocks[i]);
-  CHECK(process_figure("VmLck") - before <= 64 * KIB);
+  CHECK_LE(process_figure("VmLck") - before, 64 * KIB);
   shmemx_heap_destroy(heap);
 }

@@ -97,7 +97,7 @@ TEST(Check, LeaksAreListedWithTheirPlace) {
   expect_success(job);
   expect_one_line(
       job,
-      R"(0: shmem_finalize: warning: leak of 3000 bytes in 3 blocks, allocated by leak at misuse\.c:\d+)");
+      R"(0: shmem_finalize: warning: leak of 3000 bytes in 3 blocks, allocated by body_of_leak at misuse\.c:\d+)");
   EXPECT_EQ(run("scenarios", "leak").printed, "");
 }
 

@@ -14,7 +14,7 @@ static void use_library(void) {
   long *word = shmalloc(sizeof *word);
   shmem_long_p(word, _my_pe(), (_my_pe() + 1) % _num_pes());
   shmem_barrier_all();
-  CHECK((*word + 1) % shmem_n_pes() == shmem_my_pe());
+  CHECK_EQ((*word + 1) % shmem_n_pes(), shmem_my_pe());
   shfree(word);
 }
 
@@ -23,7 +23,7 @@ static void use_mpi(void) {
   int size;
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-  CHECK(one == size);
+  CHECK_EQ(one, size);
 }
 
 static int open_files(void) {
@@ -50,12 +50,13 @@ SCENARIO(init_nests_and_repeats) {
     shmem_init();
     shmem_finalize();
     shmem_query_initialized(&is_on);
-    CHECK(is_on && shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED) == 0);
+    CHECK(is_on);
+    CHECK_EQ(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED), 0);
     use_library();
-    CHECK(shmem_malloc(MIB) &&
-          shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team) == 0);
-    CHECK(shmemx_heap_create(team, SHMEMX_MEM_HOST, NULL, 64 * MIB, &heap) == 0 &&
-          shmem_ctx_create(0, &ctx) == 0);
+    CHECK(shmem_malloc(MIB));
+    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team), 0);
+    CHECK_EQ(shmemx_heap_create(team, SHMEMX_MEM_HOST, NULL, 64 * MIB, &heap), 0);
+    CHECK_EQ(shmem_ctx_create(0, &ctx), 0);
     shmem_finalize();
     shmem_query_initialized(&is_on);
     CHECK(!is_on);
@@ -64,8 +65,9 @@ SCENARIO(init_nests_and_repeats) {
     mapped = process_figure("VmSize");
     allocated = mallinfo2().uordblks;
   }
-  CHECK(open_files() == files && process_figure("VmSize") < mapped + 256 * MIB);
-  CHECK(mallinfo2().uordblks < allocated + 16 * KIB + allowance);
+  CHECK_EQ(open_files(), files);
+  CHECK_LT(process_figure("VmSize"), mapped + 256 * MIB);
+  CHECK_LT(mallinfo2().uordblks, allocated + 16 * KIB + allowance);
 }
 
 SCENARIO(mpi_around_us) {
@@ -123,7 +125,8 @@ int shmem_pe_accessible(int pe) {
 SCENARIO(tool_replaces_a_routine) {
   harness_start();
   shmem_pcontrol(1);
-  CHECK(shmem_pe_accessible(0) && intercepted == 1);
+  CHECK(shmem_pe_accessible(0));
+  CHECK_EQ(intercepted, 1);
 }
 
 SCENARIO(print_strategy) {

@@ -13,11 +13,11 @@ static void exchange_through(size_t size) {
   CHECK(block);
   shmem_char_p(block + size - 1, (char)me, right);
   shmem_barrier_all();
-  CHECK(block[size - 1] == left);
+  CHECK_EQ(block[size - 1], left);
   shmem_free(block);
 }
 
-/* It touches all that it gets, up to 200 MiB. */
+/* Allocates up to 200 MiB, and touches every page of it. */
 SCENARIO(fill_the_heap) {
   size_t filled = 0;
   harness_start();
@@ -28,12 +28,13 @@ SCENARIO(fill_the_heap) {
 
 SCENARIO(preferred_address_is_taken) {
   char *preferred = (char *)0x550000000000;
-  CHECK(mmap(preferred, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
-        preferred);
+  CHECK_EQ(mmap(preferred, MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+           preferred);
   *preferred = 7;
   harness_start();
   exchange_through(MIB);
-  CHECK(*preferred == 7 && shmemx_heap_base(SHMEMX_HEAP_DEFAULT) != preferred);
+  CHECK_EQ(*preferred, 7);
+  CHECK_NE(shmemx_heap_base(SHMEMX_HEAP_DEFAULT), preferred);
 }
 
 SCENARIO(million_blocks) {
@@ -42,12 +43,12 @@ SCENARIO(million_blocks) {
   harness_start();
   for (size_t i = 0; i < COUNT; i++)
     CHECK((blocks[i] = shmem_malloc_with_hints(16 + i % 5 * 16, SHMEMX_MALLOC_NO_BARRIER)));
-  CHECK(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_BLOCKS) == COUNT);
+  CHECK_EQ(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_BLOCKS), COUNT);
   exchange_through(64);
   for (size_t i = 0; i < COUNT; i++)
     shmemx_heap_release(SHMEMX_HEAP_DEFAULT, blocks[i * 7 % COUNT]);
   exchange_through(64);
-  CHECK(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED) == 0);
+  CHECK_EQ(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED), 0);
 }
 
 SCENARIO(huge_block) {
@@ -65,20 +66,22 @@ SCENARIO(too_many_teams) {
   int count = 0;
   harness_start();
   while (!shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team)) count++;
-  CHECK(count == 4093 && team == SHMEM_TEAM_INVALID);
+  CHECK_EQ(count, 4093);
+  CHECK_EQ(team, SHMEM_TEAM_INVALID);
   exchange_through(64);
 }
 
-/* The last PE dies of a timer, in whichever call it is then. */
+/* A timer kills the last PE, in whichever call it happens to be. */
 SCENARIO(killed_while_busy) {
   const char *delay = getenv("DELAY_US");
   const char *rank = getenv("OMPI_COMM_WORLD_RANK");
-  CHECK(delay && rank);
+  CHECK(delay);
+  CHECK(rank);
   printf("process %d\n", (int)getpid());
   fflush(stdout);
   timer_t timer;
   struct sigevent death = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
-  CHECK(timer_create(CLOCK_MONOTONIC, &death, &timer) == 0);
+  CHECK_EQ(timer_create(CLOCK_MONOTONIC, &death, &timer), 0);
   if (rank[0] == '2')
     timer_settime(timer, 0,
                   &(struct itimerspec){.it_value.tv_nsec = 1000 * strtol(delay, NULL, 10)}, NULL);
@@ -86,7 +89,7 @@ SCENARIO(killed_while_busy) {
     shmemx_heap_destroy(make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, MIB));
 }
 
-/* A child turns into another user, and tries every way into its parent's heap that /proc offers. */
+/* A child process becomes another user, and tries to read its parent's heap through /proc. */
 SCENARIO(stranger_tries_the_heap) {
   char command[512];
   harness_start();
@@ -97,7 +100,7 @@ SCENARIO(stranger_tries_the_heap) {
            "--clear-groups sh -c \": < $door\" 2>/dev/null && echo opened $door; "
            "done; grep ^550000000000 /proc/%d/maps",
            (int)getpid(), (int)getpid(), (int)getpid(), (int)getpid());
-  CHECK(system(command) == 0); /* NOLINT(cert-env33-c): the command is this test's own. */
+  CHECK_EQ(system(command), 0); /* NOLINT(cert-env33-c): the command is this test's own. */
 }
 
 /* Two holes of 1 MiB, and then a block that fits in neither. */
@@ -111,7 +114,8 @@ SCENARIO(known_trace) {
   for (int i = 0; i < 4; i++) CHECK((blocks[i] = shmem_malloc(MIB - 5)));
   shmem_free(blocks[0]);
   shmem_free(blocks[2]);
-  CHECK(shmem_malloc(3 * MIB) && (blocks[0] = shmem_malloc(MIB / 2)));
+  CHECK(shmem_malloc(3 * MIB));
+  CHECK((blocks[0] = shmem_malloc(MIB / 2)));
   shmem_free(blocks[0]);
 
   table = *shmemx_strategy_find("dlmalloc");
@@ -121,6 +125,6 @@ SCENARIO(known_trace) {
                             NULL, MIB, &slab));
   for (int i = 0; i < 10 + me; i++) shmemx_slab_malloc(slab, 100);
   shmemx_slab_reset(slab);
-  CHECK(!shmemx_queue_create(NULL, &queue) &&
-        !shmemx_queue_put(queue, &word, &me, sizeof me, right));
+  CHECK(!shmemx_queue_create(NULL, &queue));
+  CHECK(!shmemx_queue_put(queue, &word, &me, sizeof me, right));
 }

@@ -9,7 +9,7 @@ static inline shmemx_heap_t make_heap_with(shmem_team_t team, shmemx_mem_t memor
   shmemx_heap_t heap;
   int status = shmemx_heap_create(team, memory, strategy, size, &heap);
   if (status == SHMEMX_ERR_NO_GPU) harness_skip("there is no GPU");
-  CHECK(status == SHMEMX_SUCCESS);
+  CHECK_EQ(status, SHMEMX_SUCCESS);
   return heap;
 }
 

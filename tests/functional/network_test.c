@@ -1,4 +1,4 @@
-/* What the MPI transport must get right beyond the other families. It all holds on one node too. */
+/* Cases that matter most between nodes. They must pass on one node too. */
 #include <dirent.h>
 #include <mpi.h>
 #include <sched.h>
@@ -45,7 +45,7 @@ CASE(local_and_remote_atomics_lose_no_update) {
   CHECK(me || word == own + (long)EACH * (npes - 1));
 }
 
-/* Neither end makes a call while it waits, so all depends on the progress threads. */
+/* Neither PE calls the library while it waits, so only the progress threads can move the data. */
 CASE(put_leaves_and_arrives_with_no_further_call) {
   static volatile int token;
   for (int lap = 1; lap <= 5; lap++) {
@@ -86,8 +86,9 @@ CASE(floods_in_both_directions_stay_within_bounded_buffers) {
     shmem_getmem_nbi(fetched, source, PIECE, right);
   }
   shmem_barrier_all();
-  CHECK(is_filled(dest, PIECE, (uint64_t)right) && is_filled(fetched, PIECE, (uint64_t)right));
-  CHECK(process_figure("VmRSS") < before + 64 * MIB);
+  CHECK(is_filled(dest, PIECE, (uint64_t)right));
+  CHECK(is_filled(fetched, PIECE, (uint64_t)right));
+  CHECK_LT(process_figure("VmRSS"), before + 64 * MIB);
 }
 
 CASE(programs_wildcard_receive_gets_none_of_our_messages) {
@@ -101,14 +102,17 @@ CASE(programs_wildcard_receive_gets_none_of_our_messages) {
   int before = shmem_int_atomic_fetch_inc(&word, right);
   MPI_Send(&me, 1, MPI_INT, right, 0, MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
-  CHECK(got == left && before == 0);
+  CHECK_EQ(got, left);
+  CHECK_EQ(before, 0);
   MPI_Finalize();
 }
 
 CASE(only_near_pes_give_pointers) {
   static int word;
-  for (int pe = 0; pe < npes; pe++)
-    CHECK((shmem_ptr(&word, pe) != NULL) == is_near(pe) && shmem_addr_accessible(&word, pe));
+  for (int pe = 0; pe < npes; pe++) {
+    CHECK_EQ((shmem_ptr(&word, pe) != NULL), is_near(pe));
+    CHECK(shmem_addr_accessible(&word, pe));
+  }
   const char *expected = getenv("EXPECTED_ON_NODE");
   CHECK(!expected || shmem_team_n_pes(SHMEM_TEAM_SHARED) == strtol(expected, NULL, 10));
 }

@@ -13,24 +13,26 @@ static inline void check_queue_against_model(shmemx_queue_t queue, char *remote,
   char *fetched = source + size;
   char *expected = fetched + size;
   uint64_t seed = 3 + (uint64_t)me;
-  CHECK(shmemx_queue_put(queue, remote, model, size, pe) == 0);
+  CHECK_EQ(shmemx_queue_put(queue, remote, model, size, pe), 0);
   for (uint64_t step = 0; step < 20000; step++) {
     size_t length = 1 + next_random(&seed) % (step % 2000 == 1999 ? size : step % 50 ? 200 : 40000);
     /* Some stretches crowd into a small window, where most copies overlap. */
     size_t offset =
         next_random(&seed) % (step / 500 % 2 && length < 200 ? 1000 : size - length + 1);
     if (step / 100 % 8 == 7 || step == 3999) {
-      CHECK(shmemx_queue_get(queue, fetched + offset, remote + offset, length, pe) == 0);
+      CHECK_EQ(shmemx_queue_get(queue, fetched + offset, remote + offset, length, pe), 0);
       memcpy(expected + offset, model + offset, length);
     } else {
       fill(source, length, step);
-      CHECK(shmemx_queue_put(queue, remote + offset, source, length, pe) == 0);
+      CHECK_EQ(shmemx_queue_put(queue, remote + offset, source, length, pe), 0);
       memcpy(model + offset, source, length);
     }
-    if (step % 3001 == 0) CHECK(shmemx_queue_flush(queue) == 0);
+    if (step % 3001 == 0) CHECK_EQ(shmemx_queue_flush(queue), 0);
   }
-  CHECK(shmemx_queue_get(queue, source, remote, size, pe) == 0 && shmemx_queue_wait(queue) == 0);
-  CHECK(memcmp(source, model, size) == 0 && memcmp(fetched, expected, size) == 0);
+  CHECK_EQ(shmemx_queue_get(queue, source, remote, size, pe), 0);
+  CHECK_EQ(shmemx_queue_wait(queue), 0);
+  CHECK_EQ(memcmp(source, model, size), 0);
+  CHECK_EQ(memcmp(fetched, expected, size), 0);
   free(model);
 }
 

@@ -69,8 +69,11 @@ CASE(static_data_of_every_kind_is_symmetric) {
   long on_stack = 0;
   CHECK_EQ(shmem_long_g(&constant[1], right), 22);
   CHECK(shmem_addr_accessible(relocated, right));
-  CHECK(!shmem_addr_accessible(&on_stack, right) && !shmem_ptr(&on_stack, right));
-  CHECK(!shmem_ptr(&initialized, npes) && !shmem_pe_accessible(-1) && shmem_pe_accessible(right));
+  CHECK(!shmem_addr_accessible(&on_stack, right));
+  CHECK(!shmem_ptr(&on_stack, right));
+  CHECK(!shmem_ptr(&initialized, npes));
+  CHECK(!shmem_pe_accessible(-1));
+  CHECK(shmem_pe_accessible(right));
   long *theirs = shmem_ptr(&initialized, right);
   CHECK_EQ((theirs != NULL), is_near(right));
   if (theirs) *theirs += me;

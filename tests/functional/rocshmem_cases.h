@@ -14,8 +14,9 @@ SCENARIO(program_in_rocshmem_names) {
   rocshmem_init();
 
   rocshmem_team_t reversed;
-  CHECK(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, count - 1, -1, count, nullptr, 0,
-                                    &reversed) == ROCSHMEM_SUCCESS);
+  CHECK_EQ(
+      rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, count - 1, -1, count, nullptr, 0, &reversed),
+      ROCSHMEM_SUCCESS);
   auto *words = static_cast<int *>(rocshmem_calloc(64, sizeof(int)));
   auto *signal = static_cast<uint64_t *>(rocshmem_calloc(1, sizeof(uint64_t)));
   words[0] = pe + 1;  // by the CPU
@@ -43,11 +44,15 @@ SCENARIO(program_in_rocshmem_names) {
 
   int bits = 0;
   for (int other = 0; other < count; other++) {
-    CHECK(words[8 + other] == other + 1);
+    CHECK_EQ(words[8 + other], other + 1);
     bits |= other + 1;
   }
-  CHECK(words[1] == count * (count + 1) / 2 && words[2] == bits && words[3] == count);
-  CHECK(words[4] == (pe + 1) % count + 1 && words[5] == 2 && rocshmem_int_g(words, 0) == 1);
+  CHECK_EQ(words[1], count * (count + 1) / 2);
+  CHECK_EQ(words[2], bits);
+  CHECK_EQ(words[3], count);
+  CHECK_EQ(words[4], (pe + 1) % count + 1);
+  CHECK_EQ(words[5], 2);
+  CHECK_EQ(rocshmem_int_g(words, 0), 1);
   rocshmem_team_destroy(reversed);
   rocshmem_finalize();
 }
