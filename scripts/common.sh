@@ -58,6 +58,10 @@ build() {
   cmake --build "$folder" -j "$(nproc)" "$@"
 }
 
+# Usage: run_tests FOLDER [ctest arguments]
+# Most tests are jobs of several PEs, so two at a time already fill a small machine.
+run_tests() { ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((2 + $(nproc) / 8))" "${@:2}"; }
+
 # Answers --help with the calling script's opening comment, and --version. Either stops it.
 offer_help() {
   case ${1-} in

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Checks that what programs rely on still holds: the symbols, the manual's code, and release 1.0.
+# shellcheck source=tests/release/common.sh
+source "$(dirname "$0")/common.sh"
+strict=(-std=c11 -Wall -Wextra -Wno-missing-field-initializers -Werror)
+
+# The list leaves out the profiling names, since each standard name is an alias of one.
+symbols() {
+  nm -D --defined-only "$build/lib/libslabshmem.so" | awk '{ print $3 }' | LC_ALL=C sort >all
+  sed -n 's/^p//p' all >profiled
+  grep -v '^p' all >exported
+  local list=$source/tests/release/symbols.txt
+  LC_ALL=C sort "$list" >expected
+  ((WITH_MPI)) || sed -i -E '/^(MPI_|mpi_|shmemx_init_comm$)/d' expected
+  LC_ALL=C comm -23 expected exported | grep . && fail "these released symbols are gone"
+  LC_ALL=C comm -13 expected exported | grep . && fail "these symbols are new: hide them, or add them to $list"
+  grep -Ev '^(shmemx_|shmemi_|MPI_|mpi_)' exported | diff - profiled || fail "the profiling names differ"
+}
+
+# Every C and CUDA block of the manual is a whole program or source file.
+docs() {
+  awk '/^```(c|cuda)$/ { file = "block" ++count ($0 == "```c" ? ".c" : ".cu"); next }
+       /^```/ { file = "" }
+       file { print >file }' "$source/README.md" "$source"/docs/*.md
+  ((WITH_MPI)) || grep -lE 'mpi\.h|rocshmem\.hpp' block* | xargs rm -f || true
+  local file
+  for file in block*.c; do
+    "$build/bin/oshcc" "${strict[@]}" "$file" -o program
+    run_job "$build" ./program
+  done
+  compile_for_gpu block*.cu
+}
+
+copy_release() { cp -r "$source"/tests/release/vendor/slabshmem-1.0/* .; }
+
+# Usage: compile HEADERS OUTPUT [compiler arguments]
+compile() { cc -I"$1" "${strict[@]}" -D_GNU_SOURCE "${@:3}" -o "$2" -L"$build/lib" -lslabshmem -lm -pthread; }
+
+# Usage: run_released_examples HEADERS
+run_released_examples() {
+  local file
+  for file in examples/*.c; do
+    compile "$1" "${file%.c}" "$file"
+    run_job "$build" "${file%.c}"
+  done
+  compile "$1" first_fit.so -shared -fPIC examples/strategy/first_fit.c
+  ROCSHMEM_HEAP_STRATEGY=$work/first_fit.so run_job "$build" examples/bucket_sort
+}
+
+old_sources_build() {
+  copy_release
+  run_released_examples "$source/include/shmem"
+  compile_for_gpu examples/*.cu
+}
+
+old_binaries_run() {
+  copy_release
+  mv examples/hash_table.c .
+  run_released_examples include/shmem
+
+  # These call the routines of every type, with the constants of the old headers.
+  local family tests=$source/tests/functional
+  for family in rma atomics; do
+    compile include/shmem $family "$tests/${family}_test.c" "$tests/harness.c" -ldl
+    run_job "$build" ./$family >/dev/null
+  done
+
+  # This one has the slab allocator compiled in, so it may ask for a new build instead.
+  compile include/shmem hash_table hash_table.c
+  run_job "$build" ./hash_table &>output || true
+  grep -E 'all found|another release' output || fail "$(cat output)"
+}
+
+# Usage: expect_flags "CMAKE OPTIONS" PATTERN...
+# Configures a new build, and looks for each pattern in the rules that CMake writes.
+expect_flags() {
+  local pattern options
+  read -ra options <<<"$1"
+  rm -rf out
+  cmake -S "$source" -B out --log-level=WARNING -DBUILD_TESTING=OFF -DSLABSHMEM_MPI="$WITH_MPI" "${options[@]}"
+  for pattern in "${@:2}"; do
+    grep -rqE --include='*.make' --include='*.ninja' -e "$pattern" out || fail "$1 does not give $pattern"
+  done
+}
+
+old_options_work() {
+  local compiler
+  expect_flags "-DSLABSHMEM_GPU=none -DSLABSHMEM_WERROR=ON -DSLABSHMEM_DEFAULT_STRATEGY=single" \
+    -Werror 'DEFAULT_STRATEGY=\W*single' runtime/none.c
+  [[ ! -e out/tests ]] || fail "BUILD_TESTING=OFF builds tests"
+  if compiler=$(command -v nvcc); then
+    expect_flags "-DSLABSHMEM_GPU=cuda -DSLABSHMEM_NVCC=$compiler -DSLABSHMEM_GPU_ARCH=80;89 -DCMAKE_CUDA_FLAGS=-DOWN_FLAG" \
+      compute_80,sm_80 compute_89,sm_89 OWN_FLAG
+  fi
+  if compiler=$(command -v hipcc); then
+    expect_flags "-DSLABSHMEM_GPU=hip -DSLABSHMEM_HIPCC=$compiler -DSLABSHMEM_GPU_ARCH=gfx908;gfx1030" \
+      "$compiler --offload-arch=gfx908 --offload-arch=gfx1030"
+  fi
+}
+
+"$case_name"

@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Usage: layers.sh SOURCE
+# Checks the rules of docs/architecture.md that a search can: what may include or call what.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+source=$(readlink -f "$1")
+status=0
+
+# Usage: includes_point_down IS_RELATIVE LAYER...
+includes_point_down() {
+  find . -type f -printf '%P\n' | sort | xargs awk -v is_relative="$1" -v layers="${*:2}" -f "$here/layers.awk" || status=1
+}
+
+# Usage: forbid REASON PATTERN [pattern of the paths that may match]
+forbid() {
+  if grep -rnE "$2" . | grep -Ev "^\./(${3:-$})"; then
+    echo "^ $1"
+    status=1
+  fi
+}
+
+cd "$source/include/shmem"
+includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/abi/ shmemx.h \
+  slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,mpp/
+
+cd "$source/library/src"
+includes_point_down 0 base/ process/mpi/ bootstrap/ process/ team/ gpu/ strategies/ report/ memory/ \
+  transport/ rma/ collectives/ gpu/job/ api/
+
+forbid "only the paths that a build without MPI leaves out may use it" '<(shmemx_)?mpi\.h>' '[^:]*/mpi'
+forbid "UCX belongs in transport/ucx" '<uc[pst]/' transport/ucx/
+forbid "hwloc belongs in bootstrap" '<hwloc' bootstrap/
+forbid "the GPU's runtime belongs in gpu/runtime and gpu/kernels" '<(cuda|hip/)' 'gpu/(runtime|kernels)/'
+
+# A variable at file scope whose type is a function pointer, written out or through a typedef.
+typedefs=$(grep -rhoP '^typedef [^(]*\(\*\K\w+' . "$source/include" | paste -sd '|')
+forbid "pass a parameter or a table of operations, in place of a global function pointer" \
+  "^(static |extern )[^(=]*\(\*\w+\)\(|^(static |extern )?($typedefs) \w+( =|;)"
+
+for folder in memory transport; do
+  cd "$source/library/src/$folder"
+  forbid "$folder/ returns a status, and leaves it to its callers to end the job" '\bjob_(fail|require)\('
+done
+cd "$source/library/src/strategies"
+forbid "strategies know nothing of jobs or GPUs" '#include "(bootstrap|process|team|gpu)/'
+exit $status
