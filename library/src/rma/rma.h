@@ -4,7 +4,7 @@
 #define RMA_RMA_H
 
 #include "gpu/own_gpu.h"
-#include "transport/place.h"
+#include "transport/routing.h"
 
 /* These two end the job over a bad request. */
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access);

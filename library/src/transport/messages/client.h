@@ -4,7 +4,7 @@
 #define TRANSPORT_MESSAGES_CLIENT_H
 
 #include "bootstrap/node.h"
-#include "transport/place.h"
+#include "transport/routing.h"
 
 /* Returns a status. */
 int remote_open(void);

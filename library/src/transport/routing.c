@@ -1,4 +1,4 @@
-#include "transport/place.h"
+#include "transport/routing.h"
 
 #include "base/log.h"
 #include "bootstrap/node.h"

@@ -1,6 +1,7 @@
-/* A PE's copy of some symmetric bytes: finding it, and using it where it is mapped here. */
-#ifndef TRANSPORT_PLACE_H
-#define TRANSPORT_PLACE_H
+/* Routing: turns a symmetric address and a PE into the place where that PE's copy lies. The place
+ * tells whether loads and stores, the GPU's copies or only messages reach it. */
+#ifndef TRANSPORT_ROUTING_H
+#define TRANSPORT_ROUTING_H
 
 #include <string.h>
 
@@ -22,12 +23,13 @@ typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE } access_t;
 bool place_check_pe(int pe);
 bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place);
 
-/* Between a mapped place and a buffer in host memory. These return a status. */
+/* These use a place that is mapped in this process, and a buffer in host memory. They return a
+ * status. */
 int place_read(place_t place, void *dest, size_t size);
 int place_write(place_t place, const void *source, size_t size);
 int place_update(place_t place, atomic_t atomic, uint64_t *before);
 
-/* The ways by which operations of this PE may still be travelling. */
+/* The bits of transport_pending: where operations of this PE may still be incomplete. */
 enum {
   PENDING_GPU = 1,
   PENDING_NEAR = 2, /* messages to PEs that stores reach too, and could overtake them */
