@@ -28,7 +28,7 @@ if(SLABSHMEM_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>" $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>)
-add_compile_definitions(_GNU_SOURCE $<$<CONFIG:Debug>:SHMEMI_DEBUG>)
+add_compile_definitions(_GNU_SOURCE SHMEMI_WARN_IN_HEADERS $<$<CONFIG:Debug>:SHMEMI_DEBUG>)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Gpu.cmake)

@@ -2,6 +2,11 @@
 #ifndef SHMEMI_SHMEM_H
 #define SHMEMI_SHMEM_H
 
+/* The user's warning flags do not apply to our headers. */
+#if __INCLUDE_LEVEL__ && !defined(SHMEMI_WARN_IN_HEADERS)
+#pragma GCC system_header
+#endif
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -96,5 +101,6 @@ SHMEMI_ALL_ROUTINES
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #include "slabshmem/api/generics.h"
 #endif
+#include "slabshmem/api/volatile_words.h"
 
 #endif

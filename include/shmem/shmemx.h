@@ -2,6 +2,11 @@
 #ifndef SHMEMI_SHMEMX_H
 #define SHMEMI_SHMEMX_H
 
+/* The user's warning flags do not apply to our headers. */
+#if __INCLUDE_LEVEL__ && !defined(SHMEMI_WARN_IN_HEADERS)
+#pragma GCC system_header
+#endif
+
 #include "shmem.h"
 #include "slabshmem/abi/slab_handle.h"
 #include "slabshmem/api/streams.h"

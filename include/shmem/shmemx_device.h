@@ -4,6 +4,11 @@
 #ifndef SHMEMI_SHMEMX_DEVICE_H
 #define SHMEMI_SHMEMX_DEVICE_H
 
+/* The user's warning flags do not apply to our headers. */
+#if __INCLUDE_LEVEL__ && !defined(SHMEMI_WARN_IN_HEADERS)
+#pragma GCC system_header
+#endif
+
 #include "shmemx.h"
 #include "slabshmem/comm/routines.h"
 #include "slabshmem/slab/pool.h"

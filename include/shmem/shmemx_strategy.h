@@ -5,6 +5,11 @@
 #ifndef SHMEMI_SHMEMX_STRATEGY_H
 #define SHMEMI_SHMEMX_STRATEGY_H
 
+/* The user's warning flags do not apply to our headers. */
+#if __INCLUDE_LEVEL__ && !defined(SHMEMI_WARN_IN_HEADERS)
+#pragma GCC system_header
+#endif
+
 #include "shmemx.h"
 
 #ifdef __cplusplus

@@ -3,6 +3,11 @@
 #ifndef SHMEMI_ROCSHMEM_HPP
 #define SHMEMI_ROCSHMEM_HPP
 
+/* The user's warning flags do not apply to our headers. */
+#if __INCLUDE_LEVEL__ && !defined(SHMEMI_WARN_IN_HEADERS)
+#pragma GCC system_header
+#endif
+
 #ifndef OMPI_SKIP_MPICXX
 #define OMPI_SKIP_MPICXX 1
 #endif

@@ -15,8 +15,9 @@ void shmemi_type_not_supported(void);
 #define SHMEMI_SELECT(pointer, types, CASE, op) \
   _Generic(pointer, types(CASE, op) default: shmemi_type_not_supported)
 
-#define SHMEMI_BY_FIRST(types, op, ...) \
-  SHMEMI_SELECT(SHMEMI_FIRST(__VA_ARGS__, 0), types, SHMEMI_CASE, op)(__VA_ARGS__)
+/* For waits and tests. The cast drops the volatile with which older programs declare their flags. */
+#define SHMEMI_BY_FIRST(types, op, words, ...) \
+  SHMEMI_SELECT((words), types, SHMEMI_CASE, op)((void *)(words), __VA_ARGS__)
 #define SHMEMI_AFTER_TEAM(types, op, ...) \
   SHMEMI_SELECT(SHMEMI_SECOND(__VA_ARGS__, 0), types, SHMEMI_CASE, op)(__VA_ARGS__)
 #define SHMEMI_AFTER_CTX(types, op, ...) \

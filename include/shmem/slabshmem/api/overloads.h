@@ -3,9 +3,15 @@
 #define SHMEMI_API_OVERLOADS_H
 
 /* clang-format off */
-/* Templates, so that a C routine of the same name and signature is no clash. */
+/* Makes an overload a template, which yields to a C routine that matches equally well. */
+#if __cplusplus >= 201103L
+#define SHMEMI_FALLBACK template <int = 0>
+#else
+#define SHMEMI_FALLBACK
+#endif
+
 #define SHMEMI_OVERLOAD(result, N, op, parameters, arguments) \
-  template <int = 0> inline result shmem##op parameters { return shmem##N##op arguments; }
+  SHMEMI_FALLBACK inline result shmem##op parameters { return shmem##N##op arguments; }
 #define SHMEMI_CTX_OVERLOAD(result, N, op, parameters, arguments) \
   SHMEMI_OVERLOAD(result, N, op, parameters, arguments) \
   inline result shmem##op(shmem_ctx_t ctx, SHMEMI_UNWRAP parameters) { \

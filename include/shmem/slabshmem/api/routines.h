@@ -1,7 +1,10 @@
 /* The signature of every standard routine, once. SHMEMI_ALL_ROUTINES calls
  * SHMEMI_ROUTINE(result, name, parameters) for each, which <shmem.h> and <pshmem.h> define.
  *
- * A typed family calls F(result, _type, _operation, parameters, arguments) for its members. */
+ * A family of typed routines is a macro with three arguments: F, a type T such as long, and the
+ * type's part of the name, N, such as _long. For each of its routines it calls
+ * F(result, N, _operation, parameters, arguments). S is a suffix for the name, such as 64 or mem.
+ */
 #ifndef SHMEMI_API_ROUTINES_H
 #define SHMEMI_API_ROUTINES_H
 
@@ -199,6 +202,13 @@
   SHMEMI_ROUTINE(void, shmem_sync, (SHMEMI_ACTIVE_SET, long *pSync)) \
   SHMEMI_ROUTINE(void, shmem_wait_until, (long *ivar, int cmp, long cmp_value)) \
   SHMEMI_OLD_WAIT(SHMEMI_PLAIN, long, ) \
+  SHMEMI_EXCHANGE(SHMEMI_PLAIN, long, , _swap) \
+  SHMEMI_ROUTINE(void, shmem_set_cache_inv, (void)) \
+  SHMEMI_ROUTINE(void, shmem_set_cache_line_inv, (void *dest)) \
+  SHMEMI_ROUTINE(void, shmem_clear_cache_inv, (void)) \
+  SHMEMI_ROUTINE(void, shmem_clear_cache_line_inv, (void *dest)) \
+  SHMEMI_ROUTINE(void, shmem_udcflush, (void)) \
+  SHMEMI_ROUTINE(void, shmem_udcflush_line, (void *dest)) \
   SHMEMI_OLD_INTEGERS(SHMEMI_OLD_WAIT, SHMEMI_PLAIN) \
   SHMEMI_AMO_TYPES(SHMEMI_OLD_AMO, SHMEMI_PLAIN) \
   SHMEMI_EXTENDED_AMO_TYPES(SHMEMI_OLD_EXCHANGES, SHMEMI_PLAIN) \
