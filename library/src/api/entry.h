@@ -77,7 +77,11 @@ static inline atomic_t signal_update(const char *routine, uint64_t signal, int o
 team_t *team_of(const char *routine, shmem_team_t handle);
 heap_t *heap_of(const char *routine, shmemx_heap_t handle);
 
-/* Prints the cause of a collective call's failure once, and returns its status. */
+/* Ends the job if a heap has returned one of its fatal statuses. */
+void require_no_misuse(const char *routine, int status);
+
+/* The same, and for any other failure of a collective call one PE prints the cause. Returns status.
+ */
 int report_once(const team_t *team, const char *routine, int status);
 
 typedef struct shmemi_ctx {

@@ -1,13 +1,31 @@
 #include "api/heap_setup.h"
 
+#include "api/entry.h"
 #include "gpu/job/heap_access.h"
 #include "gpu/job/tables.h"
 #include "memory/slab/slab.h"
 
+/* Where threads may call at once, each heap gets a copy of its team, so that its barriers never mix
+ * with another heap's. Otherwise it shares the team's barriers, which then notice PEs that are in
+ * different calls. */
+static int create(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
+  if (library.thread_level < SHMEM_THREAD_MULTIPLE || options.is_default || team->members.size == 1)
+    return heap_create(team, routine, options, made);
+  team_t *own;
+  if (!team_split(team, routine, 0, (members_t){0, 1, team->members.size}, &own))
+    return fail_because(SHMEMX_ERR_NO_MEMORY,
+                        "under SHMEM_THREAD_MULTIPLE a heap needs a team of its own, and none "
+                        "could be made");
+  own->has_handle = false;
+  int status = heap_create(own, routine, options, made);
+  team_release(own);
+  return status;
+}
+
 int heap_set_up(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
   heap_t *heap;
   options.serves_kernels = tables_have_listeners();
-  int status = heap_create(team, routine, options, &heap);
+  int status = create(team, routine, options, &heap);
   if (status) return status;
   status = heap_access_open(heap, routine);
   if (status)
@@ -21,5 +39,5 @@ void heap_take_down(heap_t *heap, const char *routine) {
   team_sync(heap->region.team, (call_t){routine, CALL_HEAP_DESTROY, heap->id});
   slabs_forget(heap, routine);
   heap_access_close(heap, routine);
-  heap_destroy(heap, routine);
+  require_no_misuse(routine, heap_destroy(heap, routine));
 }

@@ -1,5 +1,5 @@
-/* Creates and destroys the program's heaps, with all that reaching them takes: the way to the GPU,
- * messages for managed memory, and what kernels need to know. */
+/* Creates and destroys the program's heaps, together with what it takes to reach them: staging for
+ * device memory, messages for managed memory, and the tables that kernels read. */
 #ifndef API_HEAP_SETUP_H
 #define API_HEAP_SETUP_H
 

@@ -12,12 +12,18 @@ heap_t *heap_of(const char *routine, shmemx_heap_t handle) {
   return handle;
 }
 
+void require_no_misuse(const char *routine, int status) {
+  if (heap_is_fatal(status))
+    job_require(status == HEAP_FATAL_RELEASE ? "shmemx_heap_release" : routine, status);
+}
+
 int report_once(const team_t *team, const char *routine, int status) {
+  require_no_misuse(routine, status);
   if (status && team->rank == 0) log_line(routine, "%s", failure_cause());
   return status;
 }
 
-/* The helpers below are part of each entry point, so this is the place in the program. */
+/* The helpers below are inlined into each entry point, so this is an address in the program. */
 #define CALLER __builtin_return_address(0)
 
 ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, request_t request) {
@@ -25,7 +31,9 @@ ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, request_
   heap_t *heap = heap_of(routine, handle);
   if (!request.size) return NULL;
   rma_complete(routine);
-  return heap_allocate(heap, routine, request);
+  void *block;
+  require_no_misuse(routine, heap_allocate(heap, routine, request, &block));
+  return block;
 }
 
 ALWAYS_INLINE void *allocate_plain(const char *routine, shmemx_heap_t handle, size_t size) {
@@ -48,7 +56,7 @@ static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
   if (!block || ending_has_begun()) return;
   heap_t *heap = heap_of(routine, handle);
   rma_complete(routine);
-  heap_free(heap, routine, block);
+  require_no_misuse(routine, heap_free(heap, routine, block));
 }
 
 ALWAYS_INLINE void *reallocate(const char *routine, shmemx_heap_t handle, void *block,
@@ -60,7 +68,9 @@ ALWAYS_INLINE void *reallocate(const char *routine, shmemx_heap_t handle, void *
   }
   heap_t *heap = heap_of(routine, handle);
   rma_complete(routine);
-  return heap_reallocate(heap, routine, block, size, CALLER);
+  void *resized;
+  require_no_misuse(routine, heap_reallocate(heap, routine, block, size, CALLER, &resized));
+  return resized;
 }
 
 #define DEFAULT_HEAP_CALLS(malloc, align, realloc, free)                 \
@@ -97,7 +107,8 @@ int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strat
     log_line(__func__, "the team is SHMEM_TEAM_INVALID");
     return SHMEMX_ERR_INVALID;
   }
-  /* SIZE_MAX must stay too large, and not come to mean the default. */
+  /* CONFIG_AUTOMATIC is SIZE_MAX. A program that passes that size gets an error, not the default.
+   */
   heap_options_t options = {.memory = memory,
                             .strategy = strategy,
                             .size = size ? size - (size == CONFIG_AUTOMATIC) : CONFIG_AUTOMATIC};
@@ -134,15 +145,15 @@ void shmemx_heap_release(shmemx_heap_t heap, void *ptr) {
   if (!ptr) return;
   heap_t *own = heap_of(__func__, heap);
   rma_complete(__func__);
-  heap_release(own, __func__, ptr);
+  require_no_misuse(__func__, heap_release(own, __func__, ptr));
 }
 
 void *shmemx_heap_base(shmemx_heap_t heap) { return heap_of(__func__, heap)->region.segment.base; }
 
 size_t shmemx_heap_stat(shmemx_heap_t heap, shmemx_stat_t what) {
-  if ((unsigned)what > SHMEMX_STAT_COMMITTED)
-    job_fail(__func__, "%d is no SHMEMX_STAT_* value", (int)what);
-  return heap_stat(heap_of(__func__, heap), what);
+  size_t value = 0;
+  require_no_misuse(__func__, heap_stat(heap_of(__func__, heap), what, &value));
+  return value;
 }
 
 const char *shmemx_heap_strategy(shmemx_heap_t heap) {

@@ -33,7 +33,7 @@ static bool meet_at_end(const char *routine, bool is_exiting) {
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
   teams_receive_exit_notices();
   set_state(PE_ACTIVE);
-  heaps_conclude(routine);
+  job_require(routine, heaps_conclude(routine));
   slabs_conclude();
   if (config.stats) report_finish(node.pe, node.npes, writes_page);
   /* So that a PE which finds damage can still end the whole job. */

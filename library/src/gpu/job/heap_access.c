@@ -8,8 +8,9 @@
 static int try_meeting_place(heap_t *heap, const char *routine, heap_options_t options) {
   int status = heap_create(heap->region.team, routine, options, &heap->meeting);
   if (status) return status;
-  heap_allocate(heap->meeting, routine,
-                (request_t){CALL_CALLOC, options.size, 1, .outcome = &status});
+  void *flags;
+  status = heap_allocate(heap->meeting, routine,
+                         (request_t){CALL_CALLOC, options.size, 1, .is_quiet = true}, &flags);
   if (!status) return status;
   heap_destroy(heap->meeting, routine);
   heap->meeting = NULL;

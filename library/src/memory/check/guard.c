@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/os.h"
 #include "base/site.h"
-#include "process/ending.h"
 
 enum { PATTERN = 0xa7, MOST_PAINTED = 4096, MOST_POISONED = 64 << 20, MOST_LEAK_SITES = 16 };
 
@@ -44,15 +44,15 @@ static void paint(guard_t *guard, shmemx_span_t bytes) {
                 (shmemx_span_t){bytes.offset, shmemi_min(bytes.size, MOST_POISONED)});
 }
 
-/* Returns whether a byte has lost the pattern, and sets *offset to the first one's from the block.
- */
+/* Returns whether a byte has lost the pattern. *offset is then that of the first such byte, counted
+ * from the block's start. */
 static bool is_damaged(const guard_t *guard, record_t block, shmemx_span_t bytes,
                        ptrdiff_t *offset) {
   unsigned char copy[MOST_PAINTED];
   const unsigned char *seen = (unsigned char *)guard->region->segment.base + bytes.offset;
   size_t size = shmemi_min(bytes.size, sizeof copy);
   if (size && guard->region->segment.memory > SHMEMX_MEM_PINNED) {
-    /* A GPU that has failed, or has been shut down, has nothing to show. */
+    /* A GPU that has failed, or has been shut down, cannot be checked. */
     if (region_transfer(guard->region, copy, seen, size)) return false;
     seen = copy;
   }
@@ -62,51 +62,55 @@ static bool is_damaged(const guard_t *guard, record_t block, shmemx_span_t bytes
   return at < size;
 }
 
-static void check_zones(const guard_t *guard, const char *routine, record_t block) {
+static bool check_zones(const guard_t *guard, record_t block) {
   ptrdiff_t offset;
-  if (is_damaged(guard, block, zone_after(guard, block), &offset) ||
-      is_damaged(guard, block, zone_before(guard, block), &offset))
-    job_fail(routine,
-             "%s: the red zone at offset %td of a block of %zu bytes at %p has been written; "
-             "allocated by %s",
-             offset < 0 ? "underrun" : "overrun", offset, block.size, (void *)block.start,
-             site_describe(block.site).text);
+  if (!is_damaged(guard, block, zone_after(guard, block), &offset) &&
+      !is_damaged(guard, block, zone_before(guard, block), &offset))
+    return true;
+  return fail_because(
+      false,
+      "%s: the red zone at offset %td of a block of %zu bytes at %p has been written; "
+      "allocated by %s",
+      offset < 0 ? "underrun" : "overrun", offset, block.size, (void *)block.start,
+      site_describe(block.site).text);
 }
 
-void guard_check_freed(guard_t *guard, const char *routine) {
+bool guard_check_freed(guard_t *guard) {
   for (int i = 0; i < REMEMBERED_FREES; i++) {
     record_t block = guard->painted[i].block;
     ptrdiff_t offset;
     if (block.start && guard->painted[i].wipes == guard->region->wipes &&
         is_damaged(guard, block, body_of(guard, block), &offset))
-      job_fail(routine,
-               "use after free: offset %td of a freed block of %zu bytes at %p has been written; "
-               "allocated by %s",
-               offset, block.size, (void *)block.start, site_describe(block.site).text);
+      return fail_because(
+          false,
+          "use after free: offset %td of a freed block of %zu bytes at %p has been written; "
+          "allocated by %s",
+          offset, block.size, (void *)block.start, site_describe(block.site).text);
   }
+  return true;
 }
 
-void guard_add(guard_t *guard, const char *routine, record_t block) {
+bool guard_add(guard_t *guard, record_t block) {
   for (int i = 0; i < REMEMBERED_FREES; i++) {
     shmemx_span_t old = guard->painted[i].block.span;
     if (old.offset < block.span.offset + block.span.size &&
         block.span.offset < old.offset + old.size)
       guard->painted[i].block.start = NULL;
   }
-  if (!ledger_add(&guard->ledger, block)) job_fail(routine, "%s", failure_cause());
+  if (!ledger_add(&guard->ledger, block)) return false;
   paint(guard, zone_before(guard, block));
   paint(guard, zone_after(guard, block));
+  return true;
 }
 
-record_t guard_find(guard_t *guard, const char *routine, const void *start) {
-  record_t block;
-  if (!ledger_find(&guard->ledger, start, &block)) job_fail(routine, "%s", failure_cause());
-  return block;
+bool guard_find(guard_t *guard, const void *start, record_t *block) {
+  return ledger_find(&guard->ledger, start, block);
 }
 
-void guard_withdraw(guard_t *guard, const char *routine, record_t block) {
-  check_zones(guard, routine, block);
+bool guard_withdraw(guard_t *guard, record_t block) {
+  if (!check_zones(guard, block)) return false;
   ledger_remove(&guard->ledger, block);
+  return true;
 }
 
 void guard_paint_freed(guard_t *guard, record_t block) {
@@ -119,6 +123,7 @@ void guard_paint_freed(guard_t *guard, record_t block) {
 typedef struct {
   const guard_t *guard;
   const char *routine;
+  bool is_intact;
   struct {
     const void *site;
     size_t blocks, bytes;
@@ -128,7 +133,7 @@ typedef struct {
 static void survey_block(const record_t *block, void *context) {
   survey_t *survey = context;
   int i = 0;
-  check_zones(survey->guard, survey->routine, *block);
+  survey->is_intact = survey->is_intact && check_zones(survey->guard, *block);
   while (i < MOST_LEAK_SITES && survey->leaks[i].blocks && survey->leaks[i].site != block->site)
     i++;
   survey->leaks[i].site = block->site;
@@ -136,7 +141,8 @@ static void survey_block(const record_t *block, void *context) {
   survey->leaks[i].bytes += block->size;
 }
 
-/* A compiler may have made several calls of one line. */
+/* Sites with the same description are merged, since a compiler may turn one line into several
+ * calls. */
 static void list_leaks(survey_t *survey) {
   site_text_t places[MOST_LEAK_SITES + 1];
   int count = 0;
@@ -158,9 +164,9 @@ static void list_leaks(survey_t *survey) {
              survey->leaks[i].blocks == 1 ? "" : "s", places[i].text);
 }
 
-void guard_conclude(guard_t *guard, const char *routine, bool lists_leaks) {
-  survey_t survey = {guard, routine};
-  guard_check_freed(guard, routine);
+bool guard_conclude(guard_t *guard, const char *routine, bool lists_leaks) {
+  survey_t survey = {guard, routine, guard_check_freed(guard)};
   ledger_visit(&guard->ledger, survey_block, &survey);
-  if (lists_leaks) list_leaks(&survey);
+  if (survey.is_intact && lists_leaks) list_leaks(&survey);
+  return survey.is_intact;
 }

@@ -1,5 +1,6 @@
-/* Guards a heap's blocks, under ROCSHMEM_CHECK or AddressSanitizer: red zones around each, a
- * pattern in those freed last, and a ledger. Misuse ends the job. */
+/* Guards a heap's blocks, under ROCSHMEM_CHECK or AddressSanitizer. It fills red zones around each
+ * block, and the start of the blocks that were freed last, with a pattern ("paints" them), and
+ * later checks that the pattern is intact. Calls that return false leave a cause. */
 #ifndef MEMORY_CHECK_GUARD_H
 #define MEMORY_CHECK_GUARD_H
 
@@ -22,22 +23,21 @@ typedef struct {
 guard_t *guard_create(region_t *region);
 void guard_destroy(guard_t *guard);
 
-/* The red zone before a block. A large alignment would make it cost too much. */
+/* The size of the red zone before a block. With a large alignment it would cost too much. */
 static inline size_t guard_lead(size_t alignment) {
   return alignment > LARGEST_LEAD ? 0 : shmemi_max(alignment, RED_ZONE);
 }
 
-/* All but the last three need the heap's lock. */
-void guard_check_freed(guard_t *guard, const char *routine);
-void guard_add(guard_t *guard, const char *routine, record_t block);
+/* These four need the heap's lock. */
+bool guard_check_freed(guard_t *guard);
+bool guard_add(guard_t *guard, record_t block);
 /* For a block that has been withdrawn, and whose memory has not yet been given back. */
 void guard_paint_freed(guard_t *guard, record_t block);
+/* Checks everything once more, and may print the live blocks as leaks. */
+bool guard_conclude(guard_t *guard, const char *routine, bool lists_leaks);
 
-record_t guard_find(guard_t *guard, const char *routine, const void *start);
+bool guard_find(guard_t *guard, const void *start, record_t *block);
 /* Checks the block's red zones, and takes it off the ledger. */
-void guard_withdraw(guard_t *guard, const char *routine, record_t block);
-
-/* Checks everything once more, and may list the live blocks as leaks. */
-void guard_conclude(guard_t *guard, const char *routine, bool lists_leaks);
+bool guard_withdraw(guard_t *guard, record_t block);
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/os.h"
 #include "base/site.h"
 
-/* Blocks that overlap are equal, so a byte finds the block that holds it. */
+/* Blocks that overlap compare as equal, so a search for one byte finds the block that holds it. */
 static int compare(const void *one, const void *other) {
   const record_t *a = one;
   const record_t *b = other;
@@ -25,8 +25,8 @@ bool ledger_add(ledger_t *ledger, record_t record) {
   return is_added || fail_because(false, "no memory for the library's own records");
 }
 
-/* Returns whether a live block holds the address. If not, *record is a freed one that did, or
- * zeros. */
+/* Returns whether a live block holds the address. If none does, *record is a recently freed
+ * block that held it, or all zeros. */
 static bool look_up(ledger_t *ledger, const void *address, record_t *record) {
   record_t byte = {(char *)address, 1};
   *record = (record_t){0};
@@ -43,8 +43,7 @@ static bool look_up(ledger_t *ledger, const void *address, record_t *record) {
 
 bool ledger_find(ledger_t *ledger, const void *start, record_t *record) {
   return (look_up(ledger, start, record) && record->start == start) ||
-         fail_because(false, "%p is not a live block: a double free, or a pointer into a block",
-                      start);
+         fail_because(false, NO_LIVE_BLOCK, start);
 }
 
 bool ledger_allows(ledger_t *ledger, const void *address, size_t size) {

@@ -16,16 +16,18 @@ typedef struct {
 
 enum { REMEMBERED_FREES = 16 };
 
-/* Starts as zeros, but for its lock. */
+#define NO_LIVE_BLOCK "%p is not a live block: a double free, or a pointer into a block"
+
+/* An empty ledger is all zeros, except for its lock. */
 typedef struct ledger {
   pthread_mutex_t lock;
   void *tree;
-  record_t freed[REMEMBERED_FREES]; /* the latest, to explain a bad access */
+  record_t freed[REMEMBERED_FREES]; /* the last blocks freed, to explain a bad access */
   unsigned frees;
 } ledger_t;
 
+/* These three leave a cause when they return false. */
 bool ledger_add(ledger_t *ledger, record_t record);
-/* These two leave a cause when they return false. */
 bool ledger_find(ledger_t *ledger, const void *start, record_t *record);
 bool ledger_allows(ledger_t *ledger, const void *address, size_t size);
 void ledger_remove(ledger_t *ledger, record_t record);

@@ -1,114 +1,131 @@
-/* A heap's calls on blocks. */
+/* A heap's calls on blocks: allocate, reallocate, free and release. */
 #include "memory/heap/blocks.h"
+#include "memory/heap/lock.h"
 #include "memory/heap/votes.h"
-#include "process/ending.h"
 
-/* The live block that the program knows by this pointer. Ends the job if there is none. */
-static record_t find_block(heap_t *heap, const char *routine, void *start) {
+/* Finds the live block that the program knows by this pointer. */
+static int find_block(heap_t *heap, void *start, record_t *block) {
   if (heap->guard && segment_holds(&heap->region.segment, start))
-    return guard_find(heap->guard, routine, start);
-  return (record_t){start, .span = blocks_lookup(heap, routine, start)};
+    return guard_find(heap->guard, start, block) ? SHMEMX_SUCCESS : HEAP_FATAL;
+  *block = (record_t){start};
+  return blocks_lookup(heap, start, &block->span);
 }
 
-static void *hand_out(const attempt_t *attempt, size_t alignment, const void *site) {
+static int hand_out(const attempt_t *attempt, size_t alignment, const void *site, void **made) {
   heap_t *heap = attempt->heap;
   shmemx_span_t span = attempt->vote.span;
   char *start = heap->region.segment.base + span.offset + attempt->lead;
-  if (heap->guard)
-    guard_add(heap->guard, attempt->call.routine,
-              (record_t){start, attempt->vote.size, span, site});
+  SHMEMI_ASSERT(attempt->holds_memory && attempt->lead + attempt->vote.size <= span.size);
+  if (heap->guard && !guard_add(heap->guard, (record_t){start, attempt->vote.size, span, site}))
+    return HEAP_FATAL;
   if (heap->usage) usage_take(heap->usage, attempt->old, span, attempt->vote.size, alignment);
-  return start;
+  *made = start;
+  return SHMEMX_SUCCESS;
 }
 
-void *heap_allocate(heap_t *heap, const char *routine, request_t request) {
+static int allocate(heap_t *heap, const char *routine, request_t request, void **made) {
   attempt_t attempt = {heap,
                        {routine, request.kind, heap->id},
                        .vote = {.size = request.size, .subject = request.alignment},
-                       .is_quiet = request.outcome};
-  bool needs_barrier =
-      !request.skip_barrier || heap->region.backing->commits_together || heap->region.shares_pages;
-  void *start = NULL;
-  pthread_mutex_lock(&heap->lock);
-  if (heap->guard) guard_check_freed(heap->guard, routine);
-  if (needs_barrier ? agree_on_place(&attempt) : place_alone(&attempt)) {
-    blocks_take(heap, attempt.vote.span);
-    start = hand_out(&attempt, attempt.vote.subject, request.site);
-  }
-  if (request.outcome) *request.outcome = attempt_status(&attempt);
-  pthread_mutex_unlock(&heap->lock);
-  return start;
+                       .is_quiet = request.is_quiet};
+  if (heap->guard && !guard_check_freed(heap->guard)) return HEAP_FATAL;
+  int status = request.skip_barrier && !region_maps_together(&heap->region)
+                   ? place_alone(&attempt)
+                   : agree_on_place(&attempt);
+  if (status) return status;
+  blocks_take(heap, attempt.vote.span);
+  return hand_out(&attempt, attempt.vote.subject, request.site, made);
 }
 
-static void move(attempt_t *attempt) {
+int heap_allocate(heap_t *heap, const char *routine, request_t request, void **made) {
+  *made = NULL;
+  heap_begin_call(heap);
+  int status = allocate(heap, routine, request, made);
+  heap_end_call(heap);
+  return status;
+}
+
+/* The last barrier keeps other PEs from writing to the new place before the copy is done. */
+static int move(attempt_t *attempt, record_t old) {
   heap_t *heap = attempt->heap;
   char *base = heap->region.segment.base;
   shmemx_span_t span = attempt->vote.span;
-  region_unpoison(&heap->region, attempt->old);
-  if (region_transfer(&heap->region, base + span.offset, base + attempt->old.offset,
-                      shmemi_min(span.size, attempt->old.size)))
-    job_fail(attempt->call.routine, "%s", failure_cause());
+  if (region_transfer(&heap->region, base + span.offset, base + old.span.offset,
+                      shmemi_min(span.size, old.span.size)))
+    return HEAP_FATAL;
   blocks_take(heap, span);
+  if (heap->guard) guard_paint_freed(heap->guard, old);
+  blocks_drop(heap, old.span);
+  HEAP_WAIT(heap, team_sync(heap->region.team, attempt->call));
+  return SHMEMX_SUCCESS;
 }
 
-void *heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size,
-                      const void *site) {
-  void *start = NULL;
-  pthread_mutex_lock(&heap->lock);
-  record_t old = find_block(heap, routine, block);
+static int reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
+                      void **made) {
+  record_t old;
+  if (find_block(heap, block, &old)) return HEAP_FATAL;
   attempt_t attempt = {heap,
                        {routine, CALL_REALLOC, heap->id},
                        old.span,
                        .vote = {.size = size, .subject = old.span.offset},
                        .lead = (size_t)(old.start - heap->region.segment.base) - old.span.offset};
-  /* Before the barrier, after which others may write to what was a red zone. */
-  if (heap->guard) guard_check_freed(heap->guard, routine);
-  if (heap->guard) guard_withdraw(heap->guard, routine, old);
-  bool placed = agree_on_place(&attempt);
-  releases_forbid(&heap->releases, routine, old.span.offset);
+  /* This comes before the barrier, after which others may write to what was a red zone. */
+  if (heap->guard && (!guard_check_freed(heap->guard) || !guard_withdraw(heap->guard, old)))
+    return HEAP_FATAL;
+  int status = agree_on_place(&attempt);
+  if (heap_is_fatal(status)) return status;
+  if (releases_check_none(&heap->releases, old.span.offset)) return HEAP_FATAL;
 
-  if (placed && is_in_place(&attempt)) {
+  region_unpoison(&heap->region, old.span);
+  if (status) return heap->guard && !guard_add(heap->guard, old) ? HEAP_FATAL : status;
+  if (is_in_place(&attempt))
     blocks_resize(heap, old.span, attempt.vote.span);
-    region_unpoison(&heap->region, old.span);
-  } else if (placed) {
-    move(&attempt);
-    if (heap->guard) guard_paint_freed(heap->guard, old);
-    blocks_drop(heap, old.span);
-    team_sync(heap->region.team, attempt.call);
-  } else if (heap->guard) {
-    region_unpoison(&heap->region, old.span);
-    guard_add(heap->guard, routine, old);
-  }
-  if (placed) start = hand_out(&attempt, 1, site);
-  pthread_mutex_unlock(&heap->lock);
-  return start;
+  else
+    status = move(&attempt, old);
+  return status ? status : hand_out(&attempt, 1, site, made);
 }
 
-void heap_free(heap_t *heap, const char *routine, void *block) {
-  pthread_mutex_lock(&heap->lock);
-  record_t old = find_block(heap, routine, block);
+int heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
+                    void **made) {
+  *made = NULL;
+  heap_begin_call(heap);
+  int status = reallocate(heap, routine, block, size, site, made);
+  heap_end_call(heap);
+  return status;
+}
+
+static int free_block(heap_t *heap, const char *routine, void *block) {
+  record_t old;
+  if (find_block(heap, block, &old)) return HEAP_FATAL;
   attempt_t attempt = {
       heap, {routine, CALL_FREE, heap->id}, old.span, .vote = {.subject = old.span.offset}};
-  agree_on_free(&attempt);
-  releases_forbid(&heap->releases, routine, old.span.offset);
-  if (heap->guard) guard_withdraw(heap->guard, routine, old);
-  if (heap->guard) guard_paint_freed(heap->guard, old);
+  int status = agree_on_free(&attempt);
+  if (!status) status = releases_check_none(&heap->releases, old.span.offset);
+  if (status) return status;
+  if (heap->guard) {
+    if (!guard_withdraw(heap->guard, old)) return HEAP_FATAL;
+    guard_paint_freed(heap->guard, old);
+  }
   blocks_free(heap, old.span);
-  pthread_mutex_unlock(&heap->lock);
+  return SHMEMX_SUCCESS;
 }
 
-/* Other PEs may go on using this one's copy, so it is not painted. */
-void heap_release(heap_t *heap, const char *routine, void *block) {
-  if (heap->region.team->members.size == 1) {
-    heap_free(heap, routine, block);
-    return;
-  }
-  if (!segment_holds(&heap->region.segment, block))
-    job_fail(routine, "%p is not in this heap, so it was not allocated from it", block);
+int heap_free(heap_t *heap, const char *routine, void *block) {
+  heap_begin_call(heap);
+  int status = free_block(heap, routine, block);
+  heap_end_call(heap);
+  return status;
+}
+
+/* Other PEs may go on using this PE's copy, so it does not get the pattern of a freed block. */
+int heap_release(heap_t *heap, const char *routine, void *block) {
+  if (heap->region.team->members.size == 1) return heap_free(heap, routine, block);
+  if (blocks_check_address(heap, block)) return HEAP_FATAL;
   if (heap->guard) {
-    record_t old = guard_find(heap->guard, routine, block);
-    guard_withdraw(heap->guard, routine, old);
+    record_t old;
+    if (!guard_find(heap->guard, block, &old) || !guard_withdraw(heap->guard, old))
+      return HEAP_FATAL;
     block = heap->region.segment.base + old.span.offset;
   }
-  releases_add(&heap->releases, routine, block);
+  return releases_add(&heap->releases, block);
 }

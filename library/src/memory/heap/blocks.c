@@ -2,10 +2,11 @@
 
 #include <slabshmem/arch/portable.h>
 
-#include "process/ending.h"
+#include "base/log.h"
 
 /* Pinned memory is registered with the GPU a page or a block at a time. So under any strategy a
- * small block lies within one page, and a larger one has whole pages. 0 for other memory. */
+ * small block must lie within one page, and a larger one must have whole pages. Returns the size of
+ * those pages, or 0 for other memory. */
 static size_t page_rule(const heap_t *heap) {
   return heap->region.segment.memory == SHMEMX_MEM_PINNED ? shmemi_bit(heap->region.granule_shift)
                                                           : 0;
@@ -20,70 +21,76 @@ static size_t rounded(const heap_t *heap, size_t size) {
   return shmemi_round_up(size, page && size > page ? page : heap->unit);
 }
 
-static void verify(const heap_t *heap, const char *routine, shmemx_span_t span, size_t size,
-                   size_t alignment) {
+static inline int verify(const heap_t *heap, shmemx_span_t span, search_t search) {
   size_t limit = heap->region.segment.size;
   const char *fault = NULL;
-  if (span.offset & (alignment - 1) || span.size & (heap->unit - 1)) fault = "misaligned";
-  if (span.size < size) fault = "too small";
+  if (span.offset & (search.alignment - 1) || span.size & (heap->unit - 1)) fault = "misaligned";
+  if (span.size < search.size) fault = "too small";
   if (span.offset > limit || span.size > limit - span.offset) fault = "outside the heap";
-  if (fault)
-    job_fail(routine, "the strategy %s gave %zu bytes at offset %zu, which is %s",
-             heap->strategy->name, span.size, span.offset, fault);
+  if (!fault) return SHMEMX_SUCCESS;
+  return fail_because(HEAP_FATAL, "the strategy %s gave %zu bytes at offset %zu, which is %s",
+                      heap->strategy->name, span.size, span.offset, fault);
 }
 
-static bool ask(heap_t *heap, const char *routine, size_t size, size_t alignment,
-                shmemx_span_t *span) {
-  if (!heap->strategy->find(heap->state, size, alignment, span)) return false;
-  verify(heap, routine, *span, size, alignment);
-  return true;
+static inline int ask(heap_t *heap, search_t search, shmemx_span_t *span) {
+  heap->latest_search = search;
+  if (search.is_resize) {
+    span->offset = search.offset;
+    span->size = heap->strategy->find_resize(heap->state, search.offset, search.size);
+    if (!span->size) return NO_ROOM;
+  } else if (!heap->strategy->find(heap->state, search.size, search.alignment, span)) {
+    return NO_ROOM;
+  }
+  return verify(heap, *span, search);
 }
 
-bool blocks_find(heap_t *heap, const char *routine, size_t size, size_t alignment,
-                 shmemx_span_t *span) {
-  if (size > heap->region.segment.size) return false;
+int blocks_find(heap_t *heap, size_t size, size_t alignment, shmemx_span_t *span) {
+  if (size > heap->region.segment.size) return NO_ROOM;
   size_t page = page_rule(heap);
-  size = rounded(heap, size);
   alignment = shmemi_max(alignment, heap->unit);
-  if (!ask(heap, routine, size, alignment, span)) return false;
-  if (!page || obeys(*span, page)) return true;
+  int status = ask(heap, (search_t){rounded(heap, size), alignment}, span);
+  if (status || !page || obeys(*span, page)) return status;
 
+  /* A block that is aligned to its own size, or to a page, obeys the rule. */
   alignment = shmemi_max(alignment, shmemi_min(shmemi_bit(shmemi_log2_up(span->size)), page));
-  if (!ask(heap, routine, rounded(heap, span->size), alignment, span)) return false;
-  if (!obeys(*span, page))
-    job_fail(routine, "the strategy %s cannot keep pinned blocks to whole pages",
-             heap->strategy->name);
-  return true;
+  status = ask(heap, (search_t){rounded(heap, span->size), alignment}, span);
+  if (status || obeys(*span, page)) return status;
+  return fail_because(HEAP_FATAL, "the strategy %s cannot keep pinned blocks to whole pages",
+                      heap->strategy->name);
 }
 
-bool blocks_find_resize(heap_t *heap, const char *routine, shmemx_span_t old, size_t size,
-                        shmemx_span_t *span) {
-  if (size > heap->region.segment.size) return false;
-  size = rounded(heap, size);
-  *span = (shmemx_span_t){old.offset, heap->strategy->find_resize(heap->state, old.offset, size)};
-  if (!span->size) return false;
-  verify(heap, routine, *span, size, heap->unit);
-  return !page_rule(heap) || obeys(*span, page_rule(heap));
+int blocks_find_resize(heap_t *heap, shmemx_span_t old, size_t size, shmemx_span_t *span) {
+  if (size > heap->region.segment.size) return NO_ROOM;
+  int status = ask(heap, (search_t){rounded(heap, size), heap->unit, old.offset, true}, span);
+  return status || !page_rule(heap) || obeys(*span, page_rule(heap)) ? status : NO_ROOM;
 }
 
+/* After each change to the strategy's records. */
 static void count(heap_t *heap, size_t taken, size_t freed) {
+  SHMEMI_ASSERT(freed <= heap->used);
+  heap->latest_search.size = 0;
   heap->used += taken - freed;
   if (heap->used > heap->peak) heap->peak = heap->used;
+  SHMEMI_ASSERT(heap->used <= heap->region.segment.size);
 }
 
 void blocks_take(heap_t *heap, shmemx_span_t span) {
+  SHMEMI_ASSERT(heap->latest_search.size && !heap->latest_search.is_resize);
   heap->strategy->take(heap->state, span);
   heap->blocks++;
   count(heap, span.size, 0);
 }
 
 void blocks_resize(heap_t *heap, shmemx_span_t old, shmemx_span_t span) {
+  SHMEMI_ASSERT(heap->latest_search.size && heap->latest_search.is_resize);
+  SHMEMI_ASSERT(old.offset == span.offset);
   heap->strategy->resize(heap->state, span);
   region_drop(&heap->region, old);
   count(heap, span.size, old.size);
 }
 
 void blocks_drop(heap_t *heap, shmemx_span_t span) {
+  SHMEMI_ASSERT(heap->blocks > 0);
   heap->strategy->free(heap->state, span.offset);
   region_drop(&heap->region, span);
   heap->blocks--;
@@ -95,22 +102,32 @@ void blocks_free(heap_t *heap, shmemx_span_t span) {
   blocks_drop(heap, span);
 }
 
-shmemx_span_t blocks_lookup(heap_t *heap, const char *routine, const void *address) {
-  size_t offset = (uintptr_t)address - (uintptr_t)heap->region.segment.base;
-  if (offset >= heap->region.segment.size)
-    job_fail(routine, "%p is not in this heap, so it was not allocated from it", address);
-  size_t size = heap->strategy->size_of(heap->state, offset);
-  if (!size)
-    job_fail(routine, "%p is not a live block: a double free, or a pointer into a block", address);
-  return (shmemx_span_t){offset, size};
+int blocks_check_address(const heap_t *heap, const void *address) {
+  if (segment_holds(&heap->region.segment, address)) return SHMEMX_SUCCESS;
+  return fail_because(HEAP_FATAL, "%p is not in this heap, so it was not allocated from it",
+                      address);
 }
 
-size_t blocks_largest_free(heap_t *heap) {
+int blocks_lookup(heap_t *heap, const void *start, shmemx_span_t *span) {
+  if (blocks_check_address(heap, start)) return HEAP_FATAL;
+  span->offset = (size_t)((const char *)start - heap->region.segment.base);
+  span->size = heap->strategy->size_of(heap->state, span->offset);
+  return span->size ? SHMEMX_SUCCESS : fail_because(HEAP_FATAL, NO_LIVE_BLOCK, start);
+}
+
+int blocks_largest_free(heap_t *heap, size_t *size) {
+  search_t pending = heap->latest_search;
   size_t largest = heap->strategy->largest_free(heap->state);
   size_t page = page_rule(heap);
   shmemx_span_t span;
+  int status = SHMEMX_SUCCESS;
   if (page && largest > page) largest -= largest % page;
-  while (page && largest && !blocks_find(heap, "shmemx_heap_stat", largest, 1, &span))
+  while (page && largest && (status = blocks_find(heap, largest, 1, &span)) == NO_ROOM)
     largest -= largest > page ? page : heap->unit;
-  return largest;
+  *size = largest;
+
+  /* A strategy takes the result of its latest search, and another thread may be about to. */
+  heap->latest_search = pending;
+  if (pending.size && heap->is_waiting) ask(heap, pending, &span);
+  return heap_is_fatal(status) ? status : SHMEMX_SUCCESS;
 }

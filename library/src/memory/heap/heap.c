@@ -1,24 +1,24 @@
-/* The life of a heap, and its figures. */
+/* Creates and destroys heaps, and gives their figures. */
 #include "memory/heap/heap.h"
 
 #include <slabshmem/arch/portable.h>
 
 #include "base/config.h"
+#include "base/log.h"
 #include "base/os.h"
 #include "base/parse.h"
 #include "base/sanitizer.h"
 #include "memory/heap/blocks.h"
-#include "process/ending.h"
 #include "strategies/strategies.h"
 
 enum { HOST_UNIT = 16, DEVICE_UNIT = 256 };
 
 /* The default heap has this address on every PE where it is free, so that pointers kept in it mean
- * the same everywhere. It clashes with neither sanitizer. */
+ * the same everywhere. Neither AddressSanitizer nor ThreadSanitizer uses it. */
 static const uintptr_t PREFERRED_BASE = 0x550000000000;
 
-static heap_t *all_heaps;
-static _Atomic uint64_t retired;
+/* The oldest comes first. */
+static TAILQ_HEAD(, shmemi_heap) all_heaps = TAILQ_HEAD_INITIALIZER(all_heaps);
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
 static const char *default_strategy(shmemx_mem_t memory) {
   if (memory == SHMEMX_MEM_PINNED || memory == SHMEMX_MEM_MANAGED) return "pinned";
-  /* The variable is for the default heap first, and must not turn other heaps into pinned ones. */
+  /* ROCSHMEM_HEAP_STRATEGY=pinned is meant for the default heap, and must not pin all others. */
   const shmemx_strategy_t *named =
       config.heap_strategy[0] ? strategy_find(config.heap_strategy) : NULL;
   if (named && named != &strategy_pinned) return config.heap_strategy;
@@ -64,7 +64,8 @@ static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
                       SIZE_TEXT(PARSE_LARGEST_SIZE));
 }
 
-/* Of sizes that were given the largest wins, and of the PEs' shares the smallest. */
+/* If the PEs gave different sizes, the largest wins. If each chose its own share, the smallest
+ * does. */
 static int agree_on_plan(team_t *team, call_t call, bool is_automatic, plan_t *plan) {
   plan_t own = *plan;
   if (team_agree(team, call, &own, sizeof own)) return SHMEMX_SUCCESS;
@@ -108,6 +109,9 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   if (status || !heap) return status;
 
   size_t size = shmemi_round_up(shmemi_max(plan.size, 1), os_page_size());
+  pthread_mutex_init(&heap->lock, NULL);
+  pthread_cond_init(&heap->wait_ended, NULL);
+  pthread_mutex_init(&heap->releases.lock, NULL);
   heap->region.team = team;
   heap->region.segment.size = size;
   heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
@@ -130,15 +134,11 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
     return status;
   }
   heap->is_default = options.is_default;
-
-  pthread_mutex_init(&heap->lock, NULL);
-  pthread_mutex_init(&heap->releases.lock, NULL);
   team_retain(team);
 
   pthread_mutex_lock(&list_lock);
   heap->id = team->heaps_created++;
-  heap->next = all_heaps;
-  all_heaps = heap;
+  TAILQ_INSERT_TAIL(&all_heaps, heap, link);
   pthread_mutex_unlock(&list_lock);
   if (config.debug)
     log_line(routine, "a heap of %s of %s memory at %p, managed by %s",
@@ -148,85 +148,75 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
   return SHMEMX_SUCCESS;
 }
 
-static void conclude(heap_t *heap, const char *routine, bool lists_leaks) {
+static void report(heap_t *heap) {
   char title[160];
-  const team_t *team = heap->region.team;
-  const char *memory = MEMORY_NAMES[heap->region.segment.memory];
-  if (heap->is_concluded) return;
-  heap->is_concluded = true;
-  if (heap->guard) guard_conclude(heap->guard, routine, lists_leaks && team->rank == 0);
+  int npes = heap->region.team->members.size;
   snprintf(title, sizeof title, "%sheap (%.80s, %s memory, %d PE%s)",
-           heap->is_default ? "default " : "", heap->strategy->name, memory, team->members.size,
-           team->members.size == 1 ? "" : "s");
+           heap->is_default ? "default " : "", heap->strategy->name,
+           MEMORY_NAMES[heap->region.segment.memory], npes, npes == 1 ? "" : "s");
   usage_report(heap->usage, title);
 }
 
-static void conclude_from(heap_t *heap, const char *routine) {
-  if (!heap) return;
-  conclude_from(heap->next, routine); /* the oldest comes first */
-  conclude(heap, routine, config.check);
+/* Makes the last checks on a heap and reports it, once. */
+static int conclude(heap_t *heap, const char *routine, bool lists_leaks) {
+  if (heap->is_concluded || (!heap->guard && !heap->usage)) return SHMEMX_SUCCESS;
+  heap->is_concluded = true;
+  pthread_mutex_lock(&heap->lock);
+  bool is_intact =
+      !heap->guard || guard_conclude(heap->guard, routine, lists_leaks && !heap->region.team->rank);
+  if (is_intact) report(heap);
+  pthread_mutex_unlock(&heap->lock);
+  return is_intact ? SHMEMX_SUCCESS : HEAP_FATAL;
 }
 
-void heaps_conclude(const char *routine) { conclude_from(all_heaps, routine); }
+int heaps_conclude(const char *routine) {
+  int status = SHMEMX_SUCCESS;
+  for (heap_t *heap = TAILQ_FIRST(&all_heaps); heap && !status; heap = TAILQ_NEXT(heap, link))
+    status = conclude(heap, routine, config.check);
+  return status;
+}
 
 static void retire(heap_t *heap) {
   pthread_mutex_lock(&list_lock);
-  heap_t **link = &all_heaps;
-  while (*link != heap) link = &(*link)->next;
-  *link = heap->next;
-  retired++;
+  TAILQ_REMOVE(&all_heaps, heap, link);
   pthread_mutex_unlock(&list_lock);
-
   discard(heap);
 }
 
-void heap_destroy(heap_t *heap, const char *routine) {
+int heap_destroy(heap_t *heap, const char *routine) {
   team_t *team = heap->region.team;
   team_sync(team, (call_t){routine, CALL_HEAP_DESTROY, heap->id});
-  conclude(heap, routine, false);
+  int status = conclude(heap, routine, false);
+  if (status) return status;
   retire(heap);
   team_release(team);
+  return SHMEMX_SUCCESS;
 }
 
 void heaps_close(void) {
-  while (all_heaps) retire(all_heaps);
-}
-
-bool heap_is_live(const heap_t *heap) {
-  static _Thread_local const heap_t *latest;
-  static _Thread_local uint64_t retired_then;
-  if (heap && heap == latest && retired_then == retired) return true;
-  pthread_mutex_lock(&list_lock);
-  for (latest = all_heaps; latest && latest != heap;) latest = latest->next;
-  retired_then = retired;
-  pthread_mutex_unlock(&list_lock);
-  return latest != NULL;
-}
-
-heap_t *heap_at(const void *address) {
-  pthread_mutex_lock(&list_lock);
-  heap_t *heap = all_heaps;
-  while (heap && !segment_holds(&heap->region.segment, address)) heap = heap->next;
-  pthread_mutex_unlock(&list_lock);
-  return heap;
-}
-
-static size_t figure(heap_t *heap, shmemx_stat_t what) {
-  switch (what) {
-    case SHMEMX_STAT_SIZE: return heap->region.segment.size;
-    case SHMEMX_STAT_USED: return heap->used;
-    case SHMEMX_STAT_AVAIL: return heap->region.segment.size - heap->used;
-    case SHMEMX_STAT_PEAK: return heap->peak;
-    case SHMEMX_STAT_LARGEST_FREE: return blocks_largest_free(heap);
-    case SHMEMX_STAT_BLOCKS: return heap->blocks;
-    case SHMEMX_STAT_COMMITTED: return heap->region.committed;
+  for (heap_t *heap = TAILQ_FIRST(&all_heaps), *next; heap; heap = next) {
+    next = TAILQ_NEXT(heap, link);
+    retire(heap);
   }
-  return 0;
 }
 
-size_t heap_stat(heap_t *heap, shmemx_stat_t what) {
+_Static_assert(offsetof(heap_t, region.segment) == 0, "a heap's handle is its segment's address");
+
+bool heap_is_live(const heap_t *heap) { return segment_is_listed((const segment_t *)heap); }
+
+int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value) {
+  int status = SHMEMX_SUCCESS;
   pthread_mutex_lock(&heap->lock);
-  size_t value = figure(heap, what);
+  switch (what) {
+    case SHMEMX_STAT_SIZE: *value = heap->region.segment.size; break;
+    case SHMEMX_STAT_USED: *value = heap->used; break;
+    case SHMEMX_STAT_AVAIL: *value = heap->region.segment.size - heap->used; break;
+    case SHMEMX_STAT_PEAK: *value = heap->peak; break;
+    case SHMEMX_STAT_LARGEST_FREE: status = blocks_largest_free(heap, value); break;
+    case SHMEMX_STAT_BLOCKS: *value = heap->blocks; break;
+    case SHMEMX_STAT_COMMITTED: *value = region_committed(&heap->region); break;
+    default: status = fail_because(HEAP_FATAL, "%d is no SHMEMX_STAT_* value", (int)what);
+  }
   pthread_mutex_unlock(&heap->lock);
-  return value;
+  return status;
 }

@@ -1,31 +1,56 @@
-/* A SlabHeap: one region and one strategy, kept in the same state on every PE of a team. */
+/* The SlabHeap front end. A heap is one region of memory and one strategy, and all PEs of its team
+ * keep them in the same state. */
 #ifndef MEMORY_HEAP_HEAP_H
 #define MEMORY_HEAP_HEAP_H
 
 #include <pthread.h>
+#include <sys/queue.h>
 
 #include "memory/check/guard.h"
 #include "memory/heap/releases.h"
 #include "memory/region/region.h"
 #include "report/usage.h"
 
+/* Calls that return int give one of the SHMEMX_* codes, which is then the same on all PEs, or one
+ * of these two. They mean misuse or damage that perhaps only this PE has seen: the caller must
+ * enter no further barrier, and the entry point ends the job. Every failure leaves a cause. */
+enum {
+  HEAP_FATAL = -1,
+  HEAP_FATAL_RELEASE = -2 /* the fault lies with an earlier shmemx_heap_release */
+};
+
+static inline bool heap_is_fatal(int status) { return status < 0; }
+
+/* The arguments of a strategy's find, or of its find_resize. */
+typedef struct {
+  size_t size; /* 0 if there is no such call */
+  size_t alignment, offset;
+  bool is_resize;
+} search_t;
+
 typedef struct shmemi_heap {
-  region_t region;
+  region_t region; /* comes first, so that a heap's handle is also the address of its segment */
   const shmemx_strategy_t *strategy;
-  void *state;
-  size_t unit;
+  size_t unit; /* every block's size and offset are multiples of it */
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
-  pthread_mutex_t lock; /* over all of the above and the counts */
+
+  /* The lock covers the region's records and the fields that follow. See heap/lock.h. */
+  pthread_mutex_t lock;
+  pthread_cond_t wait_ended;
+  bool is_waiting;        /* a collective call waits for other PEs, and has let go of the lock */
+  void *state;            /* the strategy's */
+  search_t latest_search; /* whose result has not been taken yet */
   size_t used, peak, blocks;
-  unsigned told; /* a bit for each kind of warning that has been printed */
+  unsigned printed; /* a bit for each kind of failure or warning that has been printed */
   releases_t releases;
-  guard_t *guard; /* or NULL, like the next */
-  usage_t *usage;
+  guard_t *guard; /* NULL without ROCSHMEM_CHECK or AddressSanitizer */
+  usage_t *usage; /* NULL unless this PE reports the heap */
   bool is_concluded;
-  struct shmemi_heap
-      *meeting; /* holds the barriers of kernels on the teams within this heap's, or NULL */
-  struct shmemi_heap *next;
+
+  /* Holds the flags of kernels' barriers on the teams within this heap's team, or is NULL. */
+  struct shmemi_heap *meeting;
+  TAILQ_ENTRY(shmemi_heap) link;
 } heap_t;
 
 typedef struct {
@@ -35,39 +60,36 @@ typedef struct {
   gpu_grain_t grain;
   bool is_default;
   bool is_internal;    /* the library's own: neither checked nor reported */
-  bool serves_kernels; /* the program has some, which may reach for other PEs' pinned pages */
+  bool serves_kernels; /* the program has kernels, which may access other PEs' pinned pages */
 } heap_options_t;
 
-/* Collective, with one status and one cause for all. */
+/* Collective. Creating is never fatal, and neither is destroying an internal heap. */
 int heap_create(team_t *team, const char *routine, heap_options_t options, heap_t **made);
-void heap_destroy(heap_t *heap, const char *routine);
-/* After a barrier on the world. */
+int heap_destroy(heap_t *heap, const char *routine);
+
+/* Both follow a barrier on the world. The first makes the last checks on every heap and adds it to
+ * the report, and the second destroys them all. */
+int heaps_conclude(const char *routine);
 void heaps_close(void);
-/* The same, but it only makes the last checks and adds to the report. */
-void heaps_conclude(const char *routine);
-
-bool heap_is_live(const heap_t *heap);
-/* The heap that holds an address, or NULL. */
-heap_t *heap_at(const void *address);
-
-size_t heap_stat(heap_t *heap, shmemx_stat_t what);
 
 typedef struct {
   call_kind_t kind; /* CALL_CALLOC gives zeros */
   size_t size;      /* not 0 */
   size_t alignment; /* only CALL_ALIGN may pass a bad one */
   bool skip_barrier;
-  int *outcome; /* if not NULL, a failure leaves its status here and a cause, and prints nothing */
-  const void *site; /* in the program */
+  bool is_quiet;    /* otherwise the first failure of each kind is printed, unless it is fatal */
+  const void *site; /* the call's return address in the program */
 } request_t;
 
-/* Collective. */
-void *heap_allocate(heap_t *heap, const char *routine, request_t request);
-void *heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size,
-                      const void *site);
-void heap_free(heap_t *heap, const char *routine, void *block);
+/* Collective. On failure *made is NULL. */
+int heap_allocate(heap_t *heap, const char *routine, request_t request, void **made);
+int heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
+                    void **made);
+int heap_free(heap_t *heap, const char *routine, void *block);
 
-/* Not collective. */
-void heap_release(heap_t *heap, const char *routine, void *block);
+/* The rest are not collective, and never wait for another PE. */
+int heap_release(heap_t *heap, const char *routine, void *block);
+int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value);
+bool heap_is_live(const heap_t *heap);
 
 #endif

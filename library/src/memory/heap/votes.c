@@ -3,30 +3,30 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/config.h"
+#include "base/log.h"
 #include "base/os.h"
 #include "memory/heap/blocks.h"
-#include "process/ending.h"
+#include "memory/heap/lock.h"
 
 #define NO_BLOCK UINT64_MAX
 
-/* Outcomes beyond the SHMEMX_* ones. */
-enum { NO_ROOM = 16, BAD_ALIGNMENT, SIZES_DIFFER };
+/* What reconcile returns when the PEs should vote again. */
+enum { VOTE_AGAIN = SIZES_DIFFER + 1 };
 
 static bool is_first_time(heap_t *heap, int outcome) {
-  bool first = !(heap->told >> outcome & 1);
-  heap->told |= 1U << outcome;
+  bool first = !(heap->printed >> outcome & 1);
+  heap->printed |= 1U << outcome;
   return first;
 }
 
-static bool find_room(attempt_t *attempt, size_t size, size_t alignment) {
-  heap_t *heap = attempt->heap;
-  const char *routine = attempt->call.routine;
-  return (attempt->old.size &&
-          blocks_find_resize(heap, routine, attempt->old, size, &attempt->vote.span)) ||
-         blocks_find(heap, routine, size, alignment, &attempt->vote.span);
+static int find_room(attempt_t *attempt, size_t size, size_t alignment) {
+  shmemx_span_t *span = &attempt->vote.span;
+  int status =
+      attempt->old.size ? blocks_find_resize(attempt->heap, attempt->old, size, span) : NO_ROOM;
+  return status == NO_ROOM ? blocks_find(attempt->heap, size, alignment, span) : status;
 }
 
-/* A block that fits only without red zones goes without. */
+/* A block that fits only without red zones gets none. */
 static int find_place(attempt_t *attempt) {
   const heap_t *heap = attempt->heap;
   size_t size = attempt->vote.size;
@@ -35,18 +35,20 @@ static int find_place(attempt_t *attempt) {
   if (size > heap->region.segment.size) return NO_ROOM;
   if (heap->guard) {
     if (!attempt->old.size) attempt->lead = guard_lead(shmemi_max(alignment, heap->unit));
-    if (find_room(attempt, attempt->lead + size + RED_ZONE, alignment)) return SHMEMX_SUCCESS;
+    int status = find_room(attempt, attempt->lead + size + RED_ZONE, alignment);
+    if (status != NO_ROOM) return status;
     if (!attempt->old.size) attempt->lead = 0;
   }
-  return find_room(attempt, attempt->lead + size, alignment) ? SHMEMX_SUCCESS : NO_ROOM;
+  return find_room(attempt, attempt->lead + size, alignment);
 }
 
-static void withdraw(attempt_t *attempt) {
+/* Undoes what propose did to the region. */
+static int withdraw(attempt_t *attempt) {
   region_t *region = &attempt->heap->region;
-  if (is_in_place(attempt) && region_restore(region, attempt->old))
-    job_fail(attempt->call.routine, "%s", failure_cause());
+  if (is_in_place(attempt) && region_restore(region, attempt->old)) return HEAP_FATAL;
   if (attempt->holds_memory) region_drop(region, attempt->vote.span);
   attempt->holds_memory = false;
+  return SHMEMX_SUCCESS;
 }
 
 static int take_memory(attempt_t *attempt) {
@@ -56,14 +58,16 @@ static int take_memory(attempt_t *attempt) {
   return status;
 }
 
-/* Memory that PEs must grow together waits until they have agreed on the place. */
-static void propose(attempt_t *attempt) {
+/* Fills in this PE's vote, and returns its status. Memory that the PEs must map together is taken
+ * only after they have agreed on the place. */
+static int propose(attempt_t *attempt) {
   vote_t *vote = &attempt->vote;
   vote->status = find_place(attempt);
   if (vote->status)
     vote->span = (shmemx_span_t){NO_BLOCK, 0};
   else if (!attempt->heap->region.backing->commits_together)
     vote->status = take_memory(attempt);
+  return vote->status;
 }
 
 static const char *what_to_raise(const heap_t *heap) {
@@ -76,27 +80,45 @@ static const char *what_to_raise(const heap_t *heap) {
              : "ROCSHMEM_HEAP_SIZE";
 }
 
-/* Each kind of failure is printed once, by the PE with the given rank, which has met it. */
-static void fail(attempt_t *attempt, int outcome, int rank) {
+/* Gives the call up, and returns its status. Each kind of failure is printed once, by the PE with
+ * the given rank, which is one that has met it. */
+static int fail(attempt_t *attempt, int outcome, int rank) {
   heap_t *heap = attempt->heap;
-  const team_t *team = heap->region.team;
   bool is_new = !attempt->is_quiet && is_first_time(heap, outcome);
-  if (outcome == NO_ROOM && (is_new || attempt->is_quiet))
+  if (outcome == NO_ROOM && (is_new || attempt->is_quiet)) {
+    size_t largest;
+    if (blocks_largest_free(heap, &largest)) return HEAP_FATAL;
     note_cause("no room for %s (%s free, largest %s); raise %s", SIZE_TEXT(attempt->vote.size),
-               SIZE_TEXT(heap->region.segment.size - heap->used),
-               SIZE_TEXT(blocks_largest_free(heap)), what_to_raise(heap));
+               SIZE_TEXT(heap->region.segment.size - heap->used), SIZE_TEXT(largest),
+               what_to_raise(heap));
+  }
   if (outcome == BAD_ALIGNMENT)
     note_cause("the alignment %zu is not a power of two up to %s", (size_t)attempt->vote.subject,
                SIZE_TEXT(heap->region.alignment));
-  if (is_new && rank == team->rank) log_line(attempt->call.routine, "%s", failure_cause());
-  withdraw(attempt);
-  attempt->vote.status = outcome;
+  if (is_new && rank == heap->region.team->rank)
+    log_line(attempt->call.routine, "%s", failure_cause());
+  if (withdraw(attempt)) return HEAP_FATAL;
+  return outcome < NO_ROOM ? outcome : SHMEMX_ERR_NO_MEMORY;
+}
+
+static void gather_votes(attempt_t *attempt) {
+  HEAP_WAIT(attempt->heap, team_gather(attempt->heap->region.team, attempt->call, &attempt->vote,
+                                       sizeof attempt->vote));
 }
 
 static const vote_t *vote_of(const team_t *team, int rank) { return team_gathered(team, rank); }
 
-/* All take the largest size and alignment. Returns whether any differed. */
-static bool repair_request(attempt_t *attempt) {
+static int check_same_block(const attempt_t *attempt) {
+  const team_t *team = attempt->heap->region.team;
+  for (int rank = 0; attempt->old.size && rank < team->members.size; rank++)
+    if (vote_of(team, rank)->subject != attempt->vote.subject)
+      return fail_because(HEAP_FATAL, "PE %d passes another block than this PE",
+                          team_pe(team, rank));
+  return SHMEMX_SUCCESS;
+}
+
+/* All take the largest size and alignment. Returns VOTE_AGAIN if any differed. */
+static int repair_request(attempt_t *attempt) {
   const team_t *team = attempt->heap->region.team;
   vote_t *vote = &attempt->vote;
   const vote_t *first = vote_of(team, 0);
@@ -107,9 +129,6 @@ static bool repair_request(attempt_t *attempt) {
 
   for (int rank = 0; rank < team->members.size; rank++) {
     const vote_t *other = vote_of(team, rank);
-    if (attempt->old.size && other->subject != vote->subject)
-      job_fail(attempt->call.routine, "PE %d passes another block than this PE",
-               team_pe(team, rank));
     vote->size = shmemi_max(vote->size, other->size);
     vote->subject = shmemi_max(vote->subject, other->subject);
     if (other->size == first->size && other->subject == first->subject) continue;
@@ -119,11 +138,12 @@ static bool repair_request(attempt_t *attempt) {
                          team_pe(team, rank), (size_t)other->size,
                          other->subject == first->subject ? "" : " with another alignment");
   }
-  if (differ && config.check) job_fail(attempt->call.routine, "sizes differ: %s", list);
-  if (differ && is_first_time(attempt->heap, SIZES_DIFFER) && team->rank == 0)
+  if (!differ) return SHMEMX_SUCCESS;
+  if (config.check) return fail_because(HEAP_FATAL, "sizes differ: %s", list);
+  if (is_first_time(attempt->heap, SIZES_DIFFER) && team->rank == 0)
     log_line(attempt->call.routine, "warning: sizes differ: %s; all get %zu bytes", list,
              (size_t)vote->size);
-  return differ;
+  return VOTE_AGAIN;
 }
 
 static bool any_has_releases(const team_t *team) {
@@ -132,77 +152,89 @@ static bool any_has_releases(const team_t *team) {
   return false;
 }
 
-static void settle_releases(attempt_t *attempt) {
+/* The releases may free the very block that the call is about, so it is looked up again. */
+static int settle_releases(attempt_t *attempt) {
   heap_t *heap = attempt->heap;
-  releases_settle(heap, attempt->call);
+  shmemx_span_t span;
+  int status = releases_settle(heap, attempt->call);
   attempt->vote.has_releases = false;
-  if (attempt->old.size)
-    blocks_lookup(heap, attempt->call.routine, heap->region.segment.base + attempt->old.offset);
+  if (status || !attempt->old.size) return status;
+  return blocks_lookup(heap, heap->region.segment.base + attempt->old.offset, &span);
 }
 
-/* After votes that were not all equal. Returns whether to try again; if not, the call has failed.
- */
-static bool reconcile(attempt_t *attempt) {
-  team_t *team = attempt->heap->region.team;
-  team_gather(team, attempt->call, &attempt->vote, sizeof attempt->vote);
-  bool has_releases = any_has_releases(team);
-  if (has_releases || repair_request(attempt)) {
-    withdraw(attempt);
-    if (has_releases) settle_releases(attempt);
-    return true;
+/* After votes that were not all equal. Returns VOTE_AGAIN, or the status of the failed call. */
+static int reconcile(attempt_t *attempt) {
+  heap_t *heap = attempt->heap;
+  team_t *team = heap->region.team;
+  gather_votes(attempt);
+  int status = check_same_block(attempt);
+  if (status) return status;
+  if (any_has_releases(team)) {
+    status = withdraw(attempt);
+    if (!status) status = settle_releases(attempt);
+    return status ? status : VOTE_AGAIN;
   }
+  status = repair_request(attempt);
+  if (status) return status == VOTE_AGAIN && !withdraw(attempt) ? VOTE_AGAIN : HEAP_FATAL;
+
   for (int rank = 0; rank < team->members.size; rank++) {
     if (!vote_of(team, rank)->status) continue;
-    fail(attempt, team_status(team, attempt->call, attempt->vote.status), rank);
-    return false;
+    HEAP_WAIT(heap, status = team_status(team, attempt->call, attempt->vote.status));
+    return fail(attempt, status, rank);
   }
-  job_fail(attempt->call.routine, "the strategy %s chose different places on different PEs",
-           attempt->heap->strategy->name);
+  return fail_because(HEAP_FATAL, "the strategy %s chose different places on different PEs",
+                      heap->strategy->name);
 }
 
 static bool is_unanimous(attempt_t *attempt) {
-  return team_agree(attempt->heap->region.team, attempt->call, &attempt->vote,
-                    sizeof attempt->vote) &&
-         !attempt->vote.has_releases;
+  bool are_equal;
+  HEAP_WAIT(attempt->heap, are_equal = team_agree(attempt->heap->region.team, attempt->call,
+                                                  &attempt->vote, sizeof attempt->vote));
+  return are_equal && !attempt->vote.has_releases;
 }
 
-bool agree_on_place(attempt_t *attempt) {
-  heap_t *heap = attempt->heap;
-  attempt->vote.has_releases = releases_are_waiting(&heap->releases);
-  for (propose(attempt); !is_unanimous(attempt); propose(attempt))
-    if (!reconcile(attempt)) return false;
-
-  int status = attempt->vote.status;
-  if (!status && heap->region.backing->commits_together) {
+/* The steps of an agreed allocation that take further barriers. */
+static int map_together(attempt_t *attempt) {
+  region_t *region = &attempt->heap->region;
+  int status = SHMEMX_SUCCESS;
+  if (region->backing->commits_together) {
     status = take_memory(attempt);
     if (attempt->call.kind == CALL_CALLOC)
-      status = team_status(heap->region.team, attempt->call, status);
+      status = team_status(region->team, attempt->call, status);
   }
-  if (!status && heap->region.shares_pages)
-    status = team_status(heap->region.team, attempt->call,
-                         heap->region.backing->share(&heap->region, attempt->vote.span));
-  if (status) fail(attempt, status, 0);
-  return !status;
+  if (status || !region->shares_pages) return status;
+  return team_status(region->team, attempt->call,
+                     region->backing->share(region, attempt->vote.span));
 }
 
-bool place_alone(attempt_t *attempt) {
+int agree_on_place(attempt_t *attempt) {
+  heap_t *heap = attempt->heap;
+  attempt->vote.has_releases = releases_are_waiting(&heap->releases);
+  for (;;) {
+    if (heap_is_fatal(propose(attempt))) return HEAP_FATAL;
+    if (is_unanimous(attempt)) break;
+    int status = reconcile(attempt);
+    if (status != VOTE_AGAIN) return status;
+  }
+  int status = attempt->vote.status;
+  if (!status && region_maps_together(&heap->region))
+    HEAP_WAIT(heap, status = map_together(attempt));
+  return status ? fail(attempt, status, 0) : SHMEMX_SUCCESS;
+}
+
+int place_alone(attempt_t *attempt) {
   team_t *team = attempt->heap->region.team;
-  const vote_t *vote = &attempt->vote;
-  propose(attempt);
-  team->skipped = digest_add(digest_add(team->skipped, vote->size),
-                             vote->status ? NO_BLOCK : vote->span.offset);
-  if (vote->status) fail(attempt, vote->status, vote->status == NO_ROOM ? 0 : team->rank);
-  return !vote->status;
+  int status = propose(attempt);
+  if (heap_is_fatal(status)) return status;
+  team->skipped = digest_add(digest_add(team->skipped, attempt->vote.size),
+                             status ? NO_BLOCK : attempt->vote.span.offset);
+  return status ? fail(attempt, status, status == NO_ROOM ? 0 : team->rank) : SHMEMX_SUCCESS;
 }
 
-void agree_on_free(attempt_t *attempt) {
+int agree_on_free(attempt_t *attempt) {
   attempt->vote.has_releases = releases_are_waiting(&attempt->heap->releases);
-  if (is_unanimous(attempt)) return;
-  team_gather(attempt->heap->region.team, attempt->call, &attempt->vote, sizeof attempt->vote);
-  repair_request(attempt);
-  settle_releases(attempt);
-}
-
-int attempt_status(const attempt_t *attempt) {
-  return attempt->vote.status < NO_ROOM ? attempt->vote.status : SHMEMX_ERR_NO_MEMORY;
+  if (is_unanimous(attempt)) return SHMEMX_SUCCESS;
+  gather_votes(attempt);
+  int status = check_same_block(attempt);
+  return status ? status : settle_releases(attempt);
 }

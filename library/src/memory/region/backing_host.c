@@ -67,7 +67,7 @@ static int host_commit(region_t *region, call_t call, size_t offset, size_t size
   (void)call, (void)offset;
   /* Without a cgroup limit, a heap whose size was given may be larger than memory, and used
    * sparsely. */
-  if (!os_memory_is_confined(memory_limit()) || region->committed + size <= own_share())
+  if (!os_memory_is_confined(memory_limit()) || region_committed(region) + size <= own_share())
     return SHMEMX_SUCCESS;
   return fail_because(SHMEMX_ERR_NO_MEMORY,
                       "%s more would pass this PE's share of the cgroup's %s; raise that limit",
@@ -155,7 +155,7 @@ static int pinned_open(region_t *region, call_t call) {
 }
 
 static void pinned_close(region_t *region) {
-  size_t left = own_gpu.is_open ? region->committed >> region->granule_shift : 0;
+  size_t left = own_gpu.is_open ? region_committed(region) >> region->granule_shift : 0;
   for (size_t page = 0; left; page++) {
     left -= region->granules[page].committed;
     pinned_unshare(region, page);

@@ -30,7 +30,7 @@ static shmemx_span_t bytes_of(const region_t *region, size_t first, size_t end) 
 /* Unique in the job, and above the keys of static data. */
 static uint64_t new_key(void) {
   static _Atomic uint64_t made;
-  return (made++ + 1) << 24 | (uint64_t)node.pe;
+  return (atomic_fetch_add_explicit(&made, 1, memory_order_relaxed) + 1) << 24 | (uint64_t)node.pe;
 }
 
 int region_open(region_t *region, call_t call) {
@@ -90,7 +90,7 @@ static void release_run(region_t *region, size_t first, size_t end) {
   shmemx_span_t bytes = bytes_of(region, first, end);
   region->backing->release(region, bytes.offset, bytes.size);
   region->wipes++;
-  region->committed -= bytes.size;
+  atomic_fetch_sub_explicit(&region->committed, bytes.size, memory_order_relaxed);
   for (size_t index = first; index < end; index++) region->granules[index].committed = false;
 }
 
@@ -111,7 +111,7 @@ static int commit_run(region_t *region, call_t call, size_t first, size_t end) {
     status = region->backing->commit(region, call, bytes.offset, bytes.size);
   }
   if (status) return status;
-  region->committed += bytes.size;
+  atomic_fetch_add_explicit(&region->committed, bytes.size, memory_order_relaxed);
   for (size_t index = first; index < end; index++) region->granules[index].committed = true;
   return SHMEMX_SUCCESS;
 }

@@ -64,7 +64,8 @@ struct region {
   size_t poisoned_end;    /* AddressSanitizer knows of nothing beyond this offset */
 
   granule_t *granules;
-  size_t committed, cached;
+  atomic_size_t committed; /* read without the heap's lock while PEs commit together */
+  size_t cached;
   uint64_t wipes; /* how often free memory has lost its contents */
   uint32_t oldest, newest;
 };
@@ -72,6 +73,15 @@ struct region {
 /* Where the copy of a member on this node is mapped. */
 static inline char **region_peer(const region_t *region, int near_rank) {
   return &region->segment.peers[members_pe(region->team->near, near_rank)];
+}
+
+static inline size_t region_committed(const region_t *region) {
+  return atomic_load_explicit(&region->committed, memory_order_relaxed);
+}
+
+/* Whether putting memory under a block takes barriers of its own. */
+static inline bool region_maps_together(const region_t *region) {
+  return region->backing->commits_together || region->shares_pages;
 }
 
 const backing_t *backing_for(const region_t *region);

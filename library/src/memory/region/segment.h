@@ -68,5 +68,7 @@ void segment_remove(const segment_t *segment);
 /* The segment that holds the address, or NULL. Safe while other threads add and remove others. */
 const segment_t *segment_find(const void *address);
 const segment_t *segment_with_key(uint64_t key);
+/* Whether this is the address of a segment in the table. It is not dereferenced. */
+bool segment_is_listed(const segment_t *segment);
 
 #endif

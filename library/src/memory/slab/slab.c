@@ -52,8 +52,10 @@ static int create_records(heap_t *heap, const char *routine, shmemx_slab_t *slab
                             .grain = heap->region.grain, .is_internal = true};
   int status = heap_create(team_self, routine, options, records);
   if (status) return status;
-  slab->records =
-      heap_allocate(*records, routine, (request_t){CALL_CALLOC, size, 1, .outcome = &status});
+  void *block;
+  status =
+      heap_allocate(*records, routine, (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
+  slab->records = block;
   if (!status) status = slab_reset(*slab, true);
   return status;
 }
@@ -106,10 +108,12 @@ int slab_create(heap_t *heap, const char *routine, const char *strategy, size_t 
   if (!team_agree(team, call, plan, sizeof plan))
     return fail_because(SHMEMX_ERR_INVALID, "the PEs ask for different sizes or strategies");
 
-  made.base =
-      heap_allocate(heap, routine,
-                    (request_t){CALL_MALLOC, shmemi_slab_size(made), shmemi_bit(made.page_shift),
-                                .outcome = &status, .site = site});
+  void *base;
+  status = heap_allocate(heap, routine,
+                         (request_t){CALL_MALLOC, shmemi_slab_size(made),
+                                     shmemi_bit(made.page_shift), .is_quiet = true, .site = site},
+                         &base);
+  made.base = base;
   if (status) return status;
   heap_t *records = NULL;
   slab_t *own = os_calloc(1, sizeof *own);
@@ -128,8 +132,8 @@ int slab_create(heap_t *heap, const char *routine, const char *strategy, size_t 
   free(own);
   if (records) heap_destroy(records, routine);
   release_team(made, routine);
-  heap_free(heap, routine, made.base);
-  return status;
+  int freed = heap_free(heap, routine, made.base);
+  return freed ? freed : status;
 }
 
 /* NULL, with a cause, unless the handle is that of a live slab. */
@@ -157,9 +161,9 @@ int slab_empty(shmemx_slab_t handle) {
 int slab_destroy(shmemx_slab_t handle, const char *routine) {
   slab_t *slab = find(handle);
   if (!slab) return SHMEMX_ERR_INVALID;
-  heap_free(slab->heap, routine, handle.base);
-  discard(slab, routine);
-  return SHMEMX_SUCCESS;
+  int status = heap_free(slab->heap, routine, handle.base);
+  if (!status) discard(slab, routine);
+  return status;
 }
 
 static slab_t *newest_in(const heap_t *heap) {
