@@ -52,19 +52,17 @@ int best_fit_find(best_fit_t *heap, size_t size, size_t alignment, size_t bounda
                   shmemx_span_t *span) {
   unsigned shift = heap->unit_shift;
   shmemi_mspace_request_t request = {size >> shift, alignment >> shift, 0, boundary >> shift};
-  uint64_t start;
   if (size > heap->size) return 0;
   /* Only offset 0 has an alignment beyond the heap's size. */
   if (alignment > heap->size) request.alignment = shmemi_bit(shmemi_log2_up(heap->size >> shift));
-  heap->found = shmemi_mspace_find(&heap->space, request, &start);
-  *span = (shmemx_span_t){start << shift, size};
-  return heap->found && reserve_records(&heap->space);
+  heap->found = shmemi_mspace_find(&heap->space, request);
+  *span = (shmemx_span_t){heap->found.start << shift, size};
+  return heap->found.chunk && reserve_records(&heap->space);
 }
 
 void best_fit_take(void *state, shmemx_span_t span) {
   best_fit_t *heap = state;
-  shmemi_mspace_take(&heap->space, heap->found, span.offset >> heap->unit_shift,
-                     span.size >> heap->unit_shift);
+  shmemi_mspace_take_fit(&heap->space, heap->found, span.size >> heap->unit_shift);
 }
 
 size_t best_fit_find_resize(void *state, size_t offset, size_t size) {

@@ -9,7 +9,7 @@ typedef struct {
   shmemi_mspace_t space;
   unsigned unit_shift;
   size_t size, page;
-  uint32_t found; /* by the latest find */
+  shmemi_mspace_fit_t found; /* by the latest find */
 } best_fit_t;
 
 /* boundary is 0, or a power of two whose multiples the block must not lie across. */

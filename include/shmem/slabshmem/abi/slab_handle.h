@@ -14,7 +14,7 @@ enum {
   SHMEMI_SLAB_CHECKED = 4, /* for double frees */
   SHMEMI_SLAB_COUNTED = 8, /* for the report */
   SHMEMI_SLAB_FLAGS = 15,
-  SHMEMI_SLAB_LAYOUT = 1 << 4
+  SHMEMI_SLAB_LAYOUT = 2 << 4
 };
 
 typedef struct {

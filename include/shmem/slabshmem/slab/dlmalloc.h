@@ -26,13 +26,11 @@ SHMEMI_ALWAYS_INLINE void *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_
   SHMEMI_IN_TURN(lanes) {
     shmemi_mspace_request_t request = {shmemi_units_for(size), shmemi_units_for(alignment),
                                        (uintptr_t)slab.base >> SHMEMI_SLOT_SHIFT, 0};
-    uint64_t start = 0;
-    uint32_t chunk =
-        shmemi_mspace_has_records(heap) ? shmemi_mspace_find(&heap->space, request, &start) : 0;
-    if (chunk) {
-      shmemi_mspace_take(&heap->space, chunk, start, request.size);
+    shmemi_mspace_fit_t fit = shmemi_mspace_find(&heap->space, request);
+    if (fit.chunk && shmemi_mspace_has_records(heap)) {
+      shmemi_mspace_take_fit(&heap->space, fit, request.size);
       shmemi_mspace_count(heap, request.size, 0);
-      block = slab.base + (start << SHMEMI_SLOT_SHIFT);
+      block = slab.base + (fit.start << SHMEMI_SLOT_SHIFT);
     }
   }
   shmemi_unlock(&shmemi_slab_head(slab)->lock, lanes);

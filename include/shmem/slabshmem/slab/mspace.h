@@ -11,17 +11,6 @@
 enum { SHMEMI_MSPACE_TOP = 1, SHMEMI_MSPACE_RECORDS_PER_CALL = 2 };
 
 typedef struct {
-  shmemi_chunk_t *chunks;
-  uint32_t *buckets; /* used chunks, hashed by start */
-  uint32_t bucket_bits;
-  uint32_t capacity; /* of chunks */
-  uint32_t in_use;   /* records, with the one at index 0 */
-  uint32_t fresh;    /* the first record never used */
-  uint32_t spare;    /* the list of records given back */
-  shmemi_free_lists_t lists;
-} shmemi_mspace_t;
-
-typedef struct {
   uint64_t size;
   uint64_t alignment; /* start + phase is a multiple of this power of two */
   uint64_t phase;
@@ -31,6 +20,7 @@ typedef struct {
 /* Of a space that is all zeros but for its arrays and their sizes. top is chunks[1]. */
 SHMEMI_INLINE void shmemi_mspace_init(shmemi_mspace_t *space, shmemi_chunk_t *top, uint64_t size) {
   space->in_use = space->fresh = SHMEMI_MSPACE_TOP + 1;
+  space->resume = SHMEMI_MSPACE_TOP;
   top->size = size;
   top->state = SHMEMI_CHUNK_TOP;
 }
@@ -86,6 +76,7 @@ SHMEMI_INLINE void shmemi_mspace_absorb(shmemi_mspace_t *space, uint32_t id) {
   chunks[id].below = chunks[low].below;
   chunks[chunks[low].below].above = id;
 
+  if (space->resume == low) space->resume = id;
   chunks[low].state = SHMEMI_CHUNK_IN_RING; /* anything but used */
   chunks[low].next = space->spare;
   space->spare = low;
@@ -109,23 +100,45 @@ SHMEMI_INLINE bool shmemi_mspace_fits(const shmemi_chunk_t *chunk, shmemi_mspace
   return at + request.size <= chunk->start + chunk->size;
 }
 
-/* Returns a free chunk with room for the request at *start, or 0. Changes nothing. */
-SHMEMI_INLINE uint32_t shmemi_mspace_find(const shmemi_mspace_t *space,
-                                          shmemi_mspace_request_t request, uint64_t *start) {
+/* A free chunk, or 0, with room for a request at start. */
+typedef struct {
+  uint64_t start;
+  uint32_t chunk;
+  bool took_walk;
+} shmemi_mspace_fit_t;
+
+/* Tries each chunk, downward and round. Starting where the last walk succeeded keeps a series of
+ * such requests from passing the same chunks again and again. */
+SHMEMI_INLINE shmemi_mspace_fit_t shmemi_mspace_walk(const shmemi_mspace_t *space,
+                                                     shmemi_mspace_request_t request) {
+  shmemi_mspace_fit_t fit = {0, space->resume, true};
+  do {
+    const shmemi_chunk_t *chunk = &space->chunks[fit.chunk];
+    if (chunk->state != SHMEMI_CHUNK_USED && shmemi_mspace_fits(chunk, request, &fit.start))
+      return fit;
+    fit.chunk = chunk->below ? chunk->below : (uint32_t)SHMEMI_MSPACE_TOP;
+  } while (fit.chunk != space->resume);
+  fit.chunk = 0;
+  return fit;
+}
+
+/* Changes nothing. */
+SHMEMI_INLINE shmemi_mspace_fit_t shmemi_mspace_find(const shmemi_mspace_t *space,
+                                                     shmemi_mspace_request_t request) {
   const shmemi_chunk_t *chunks = space->chunks;
-  uint32_t id = shmemi_free_lists_best_fit(&space->lists, chunks, request.size);
-  if (id && !shmemi_mspace_fits(&chunks[id], request, start)) {
+  shmemi_mspace_fit_t fit = {0, shmemi_free_lists_best_fit(&space->lists, chunks, request.size),
+                             false};
+  bool has_candidates = fit.chunk != 0;
+  if (has_candidates && !shmemi_mspace_fits(&chunks[fit.chunk], request, &fit.start)) {
     uint64_t slack = request.alignment - 1 + (request.boundary ? request.size - 1 : 0);
-    id = shmemi_free_lists_best_fit(&space->lists, chunks, request.size + slack);
-    if (id && shmemi_mspace_fits(&chunks[id], request, start)) return id;
-    /* Only a chunk that happens to lie well is left, so try each, from the top down. */
-    for (id = SHMEMI_MSPACE_TOP; id; id = chunks[id].below)
-      if (chunks[id].state != SHMEMI_CHUNK_USED && shmemi_mspace_fits(&chunks[id], request, start))
-        break;
-    return id;
+    fit.chunk = shmemi_free_lists_best_fit(&space->lists, chunks, request.size + slack);
   }
-  if (id) return id;
-  return shmemi_mspace_fits(&chunks[SHMEMI_MSPACE_TOP], request, start) ? SHMEMI_MSPACE_TOP : 0;
+  if (!fit.chunk) fit.chunk = SHMEMI_MSPACE_TOP;
+  if (shmemi_mspace_fits(&chunks[fit.chunk], request, &fit.start)) return fit;
+  /* Only a chunk that happens to be aligned well can have room. */
+  if (has_candidates) return shmemi_mspace_walk(space, request);
+  fit.chunk = 0;
+  return fit;
 }
 
 SHMEMI_INLINE void shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint64_t start,
@@ -142,6 +155,12 @@ SHMEMI_INLINE void shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint6
   }
   space->chunks[taken].state = SHMEMI_CHUNK_USED;
   shmemi_mspace_index(space, taken);
+}
+
+SHMEMI_INLINE void shmemi_mspace_take_fit(shmemi_mspace_t *space, shmemi_mspace_fit_t fit,
+                                          uint64_t size) {
+  if (fit.took_walk) space->resume = fit.chunk;
+  shmemi_mspace_take(space, fit.chunk, fit.start, size);
 }
 
 /* Free neighbours never stay apart, so a free chunk always lies between used ones. */

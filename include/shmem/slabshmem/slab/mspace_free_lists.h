@@ -6,29 +6,8 @@
 #ifndef SHMEMI_SLAB_MSPACE_FREE_LISTS_H
 #define SHMEMI_SLAB_MSPACE_FREE_LISTS_H
 
+#include "../abi/mspace.h"
 #include "../arch/portable.h"
-
-enum {
-  SHMEMI_FREE_LIST_BITS = 4,
-  SHMEMI_FREE_LISTS = 768, /* enough for 2^51 units */
-  SHMEMI_FREE_LIST_WORDS = SHMEMI_FREE_LISTS / 64
-};
-
-enum { SHMEMI_CHUNK_USED, SHMEMI_CHUNK_IN_TREE, SHMEMI_CHUNK_IN_RING, SHMEMI_CHUNK_TOP };
-
-/* Chunks refer to each other by index, so their array may move. Index 0 means none. */
-typedef struct {
-  uint64_t start, size;
-  uint32_t below, above; /* neighbours in the heap */
-  uint32_t next, prev;   /* the ring if free; next is the hash chain if used */
-  uint32_t child[2], parent;
-  uint32_t state;
-} shmemi_chunk_t;
-
-typedef struct {
-  uint64_t filled[SHMEMI_FREE_LIST_WORDS];
-  uint32_t root[SHMEMI_FREE_LISTS];
-} shmemi_free_lists_t;
 
 /* How many low bits of a size are left for the tree of its list. */
 SHMEMI_INLINE unsigned shmemi_free_list_depth(uint64_t size) {
