@@ -1,5 +1,6 @@
-/* A lock is a fair ticket lock in its word on the first PE that has it. The upper half is the next
- * ticket, and the lower the one being served. A lock that nobody wants is 0 again. */
+/* Locks between PEs are ticket locks, so PEs get them in the order of asking. Only one copy of the
+ * symmetric word is used: that of the first PE that has one. Its upper half is the next ticket to
+ * hand out, and its lower half the ticket being served. It returns to 0 when nobody is waiting. */
 #include "api/entry.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
@@ -20,8 +21,8 @@ ROUTINE(void, shmem_set_lock, (long *lock)) {
     wait_step(&waiter);
     uint64_t before = word;
     word = apply(NAME, lock, SHMEMI_ATOMIC_FETCH, 0, 0);
-    if ((uint32_t)word != (uint32_t)before)
-      waiter = (waiter_t){&node.progress}; /* the queue moves: stay awake */
+    /* While the queue advances our turn may come soon, so the back-off starts again. */
+    if ((uint32_t)word != (uint32_t)before) waiter = (waiter_t){&node.progress};
   }
 }
 
@@ -33,6 +34,7 @@ ROUTINE(int, shmem_test_lock, (long *lock)) {
 
 ROUTINE(void, shmem_clear_lock, (long *lock)) {
   rma_quiet(NAME);
+  /* The first guess is that nobody else has a ticket, which saves a fetch. */
   for (uint64_t word = TICKET;;) {
     uint32_t served = (uint32_t)word + 1;
     uint64_t after = word / TICKET == served ? 0 : word / TICKET * TICKET + served;

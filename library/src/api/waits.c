@@ -1,20 +1,22 @@
-/* Waiting for, and testing, words that other PEs write. */
+/* The routines that wait for, or test, words that other PEs write. A test is a wait that gives up
+ * after one pass, so both share one implementation. */
 #include "api/entry.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "transport/staging/gpu_access.h"
 
+/* The arguments of one call. */
 typedef struct {
   const char *routine;
-  bool waits;
+  bool waits; /* false for a test */
   size_t width;
   bool is_signed;
   const void *words;
   size_t count;
-  const int *excluded; /* or NULL */
+  const int *excluded; /* nonzero for each word to skip, or NULL */
   int comparison;
   const void *values;
-  bool is_vector;
+  bool is_vector; /* whether there is a value for each word, or one for all */
   bool is_on_device;
 } watch_t;
 
@@ -43,8 +45,8 @@ static void begin(watch_t *watch) {
   watch->is_on_device = watch->count && !buffers_are_plain() && gpu_holds(watch->words);
 }
 
-/* After a look that found nothing. Returns whether to look again. */
-static bool persists(const watch_t *watch, waiter_t *waiter) {
+/* Pauses after a pass that found nothing. Returns whether to make another. */
+static bool should_retry(const watch_t *watch, waiter_t *waiter) {
   if (watch->waits)
     wait_step(waiter);
   else
@@ -52,17 +54,18 @@ static bool persists(const watch_t *watch, waiter_t *waiter) {
   return watch->waits;
 }
 
-/* Leaves in *last the value that satisfied the last word. */
+/* Returns whether all words satisfy the comparison. *last gets the last value that was read. */
 static int watch_all(watch_t watch, uint64_t *last) {
   waiter_t waiter = {&node.progress};
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
     while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))
-      if (!persists(&watch, &waiter)) return 0;
+      if (!should_retry(&watch, &waiter)) return 0;
   return 1;
 }
 
-/* Finds up to `most` words, looking from index `start` on and going round. */
+/* Lists up to `most` words that satisfy the comparison, and returns their number. The search begins
+ * at index `start` and wraps around. */
 static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
   waiter_t waiter = {&node.progress};
   begin(&watch);
@@ -75,11 +78,11 @@ static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indic
       is_empty = false;
       if (satisfies(&watch, i, load_watched(&watch, i))) indices[found++] = i;
     }
-    if (found || is_empty || !persists(&watch, &waiter)) return found;
+    if (found || is_empty || !should_retry(&watch, &waiter)) return found;
   }
 }
 
-/* A random start lets every word have its turn, in any pattern of calls. */
+/* The search begins at a pseudo-random index, so that no pattern of calls starves a word. */
 static size_t watch_any(watch_t watch) {
   static _Thread_local uint64_t calls;
   size_t index = SIZE_MAX;

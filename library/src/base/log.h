@@ -1,4 +1,4 @@
-/* Lines on stderr, each written whole so that those of different PEs never mix. */
+/* Error messages. Each line goes to stderr in one write, so those of different PEs never mix. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 
@@ -23,12 +23,12 @@ typedef struct {
 } log_text_t;
 void log_format(log_text_t *line, const char *routine, const char *format, va_list arguments);
 
-/* A size for people, such as "1.5 GiB". It lives until the end of the calling expression. */
+/* A readable size, such as "1.5 GiB". The text is valid until the end of the calling expression. */
 #define SIZE_TEXT(bytes) (log_size(bytes).text)
 size_text_t log_size(size_t bytes);
 
-/* Low layers return a status, and record its cause for the entry point to report. Each thread has
- * its own. */
+/* Low layers return a status, and record a sentence on its cause for the entry point to report.
+ * Each thread keeps its latest cause. "Leaves a cause" in a comment means this. */
 #define fail_because(status, ...) (note_cause(__VA_ARGS__), (status))
 void note_cause(const char *format, ...) PRINTF_LIKE(1);
 const char *failure_cause(void);

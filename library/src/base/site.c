@@ -12,7 +12,7 @@
 
 #include "base/std_fds.h"
 
-/* Leaves in out what addr2line prints, or nothing. */
+/* Copies addr2line's output to out, which stays empty if addr2line cannot be run. */
 static void run_addr2line(char *object, char *offset, char *out, size_t capacity) {
   char *arguments[] = {"addr2line", "-fpiCs", "-e", object, offset, NULL};
   posix_spawn_file_actions_t actions;
@@ -52,13 +52,14 @@ site_text_t site_describe(const void *site) {
     snprintf(object, sizeof object, "/proc/%d/exe", (int)getpid());
   run_addr2line(object, offset, found, sizeof found);
 
-  /* The first caller that is not one of our own inline wrappers. */
+  /* addr2line prints a line for each level of inlining. Those in our own wrappers are skipped. */
   char *line = found;
   for (char *end; (end = strchr(line, '\n')) != NULL; line = end + 1) {
     *end = '\0';
     if (!strstr(line, "rocshmem.hpp")) break;
   }
   if (strstr(line, "(inlined by) ")) line = strstr(line, ") ") + 2;
+  /* A question mark means that there is no debug information. */
   if (strchr(line, '?') || !line[0])
     snprintf(out.text, sizeof out.text, "%.*s%s%.200s+%s",
              line[0] == '?' ? 0 : (int)strcspn(line, " "), line,

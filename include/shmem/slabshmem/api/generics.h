@@ -18,8 +18,10 @@ void shmemi_type_not_supported(void);
 /* For waits and tests. The cast drops the volatile with which older programs declare their flags. */
 #define SHMEMI_BY_FIRST(types, op, words, ...) \
   SHMEMI_SELECT((words), types, SHMEMI_CASE, op)((void *)(words), __VA_ARGS__)
+/* For collectives, whose first argument is a team. */
 #define SHMEMI_AFTER_TEAM(types, op, ...) \
   SHMEMI_SELECT(SHMEMI_SECOND(__VA_ARGS__, 0), types, SHMEMI_CASE, op)(__VA_ARGS__)
+/* For routines whose first argument may be a context. */
 #define SHMEMI_AFTER_CTX(types, op, ...) \
   _Generic(SHMEMI_FIRST(__VA_ARGS__, 0), \
     shmem_ctx_t: SHMEMI_SELECT(SHMEMI_SECOND(__VA_ARGS__, 0), types, SHMEMI_CTX_CASE, op), \
@@ -27,6 +29,7 @@ void shmemi_type_not_supported(void);
 #define SHMEMI_MAYBE_CTX(op, ...) \
   _Generic(SHMEMI_FIRST(__VA_ARGS__, 0), shmem_ctx_t: shmem_ctx##op, default: shmem##op)(__VA_ARGS__)
 
+/* With one argument it takes a team, and with four an active set. */
 #define shmem_sync(...) SHMEMI_FIFTH(__VA_ARGS__, shmem_sync, 0, 0, shmem_team_sync, 0)(__VA_ARGS__)
 #define shmem_signal_add(...) SHMEMI_MAYBE_CTX(_signal_add, __VA_ARGS__)
 #define shmem_signal_set(...) SHMEMI_MAYBE_CTX(_signal_set, __VA_ARGS__)

@@ -4,7 +4,8 @@
 #define SHMEMI_API_VOLATILE_WORDS_H
 
 /* clang-format off */
-/* Calls F(result, name, T, N, the parameters after the pointer, their names) for each routine. */
+/* Calls F(result, name, T, N, parameters, arguments) for each routine. The last two are those that
+ * follow the pointer, each with a comma before it. */
 #define SHMEMI_VOLATILE_WAITS(F, T, N) \
   F(void, N##_wait, T, N, (, T cmp_value), (, cmp_value)) \
   F(void, N##_wait_until, T, N, (, int cmp, T cmp_value), (, cmp, cmp_value))
