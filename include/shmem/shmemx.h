@@ -1,4 +1,4 @@
-/* SlabSHMEM's host extensions: heaps, slabs and staged copies. See docs/extensions.md. */
+/* SlabSHMEM's host extensions: starting, heaps, slabs and staged copies. See docs/extensions.md. */
 #ifndef SHMEMI_SHMEMX_H
 #define SHMEMI_SHMEMX_H
 
@@ -28,6 +28,20 @@ enum {
   SHMEMX_ERR_SYSTEM
 };
 SHMEMI_EXPORT const char *shmemx_strerror(int code);
+
+/* Ways to start without MPI, in the place of shmem_init. See docs/launching.md. */
+typedef struct {
+  char bytes[128];
+} shmemx_uniqueid_t;
+
+/* For the process that will be PE 0. The id is a secret, and starts one job. */
+SHMEMI_EXPORT int shmemx_get_uniqueid(shmemx_uniqueid_t *id);
+SHMEMI_EXPORT int shmemx_init_uniqueid(const shmemx_uniqueid_t *id, int pe, int npes);
+
+/* Gathers size bytes from every PE, in their order, and returns 0. Called only during the start. */
+typedef int (*shmemx_allgather_t)(void *context, const void *own, void *all, size_t size);
+SHMEMI_EXPORT int shmemx_init_allgather(shmemx_allgather_t allgather, void *context, int pe,
+                                        int npes);
 
 typedef enum {
   SHMEMX_MEM_HOST,

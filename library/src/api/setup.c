@@ -1,18 +1,23 @@
 /* Starting and stopping the library, and asking about the job. */
 
+#include "api/setup.h"
+
 #include <slabshmem/compat/rocshmem_entry.h>
 
+#include "api/connection.h"
 #include "api/entry.h"
 #include "api/heap_setup.h"
 #include "base/config.h"
+#include "bootstrap/launchers.h"
 #include "bootstrap/placement.h"
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
-#include "memory/region/static_segments.h"
 #include "memory/slab/slab.h"
-#include "process/static_data.h"
+#include "process/mpi/lifetime.h"
 #include "report/report.h"
+#include "team/leader_barrier.h"
 #include "transport/messages/client.h"
+#include "transport/networks.h"
 #include "transport/staging/gpu_access.h"
 #include "transport/staging/queue.h"
 
@@ -21,7 +26,9 @@ static bool writes_page;
 
 static bool is_active(void) { return library.depth > 0; }
 
-static void set_state(pe_state_t state) { node_pe_control(node.pe)->state = state; }
+static void set_state(pe_state_t state) {
+  atomic_store_explicit(&node_pe_control(node.pe)->state, state, memory_order_release);
+}
 
 /* The last barrier. Returns whether all PEs came to it in the same way. */
 static bool meet_at_end(const char *routine, bool is_exiting) {
@@ -43,18 +50,45 @@ static bool meet_at_end(const char *routine, bool is_exiting) {
 
 /* Nothing is unmapped, since other threads and later exit handlers may still use the library. */
 static void finalize_at_exit(void) {
+  if (ending_has_begun()) return;
   if (!is_active() || !meet_at_end("exit", true)) set_state(PE_EXITING);
   writes_page = false;
+  connection_part_at_exit();
 }
 
-static void connect_once(const char *routine) {
+static const ending_listener_t ENDING_LISTENER = {is_active, finalize_at_exit};
+
+#ifdef SLABSHMEM_WITH_MPI
+/* The program is finalizing MPI under a job. One that spans nodes through MPI must end now. */
+static void leave_mpi(void) {
+  if (node.network != &network_mpi) return;
+  if (is_active() && !node_is_whole_job()) meet_at_end("MPI_Finalize", false);
+  remote_disconnect();
+}
+#endif
+
+static int open_connection(const char *routine, bootstrap_t bootstrap) {
+#ifdef SLABSHMEM_WITH_MPI
+  mpi_at_program_finalize(leave_mpi);
+#endif
+  return connection_open(bootstrap, routine, &ENDING_LISTENER);
+}
+
+static int bootstrap_as_launched(bootstrap_t *bootstrap) {
+  launched_t launched = config.bootstrap == BOOTSTRAP_NONE ? LAUNCHED_ALONE : launchers_detect();
+  *bootstrap = bootstrap_alone();
+#ifdef SLABSHMEM_WITH_MPI
+  if (launched == LAUNCHED_WITH_MPI) return bootstrap_open_world(bootstrap);
+#endif
+  return launched == LAUNCHED_ALONE ? SHMEMX_SUCCESS : SHMEMX_ERR_UNSUPPORTED;
+}
+
+static void connect_as_launched(const char *routine) {
+  bootstrap_t bootstrap;
   if (node.control) return;
-  static_data_prepare();
-  config_read(false); /* for the transport; a bad value is reported once the PEs can agree on it */
-  if (!node_connect() || !ending_watch(finalize_at_exit, is_active) ||
-      !teams_open(&tables_team_listener) || (!node_is_whole_job() && remote_open()))
-    job_fail(routine, "%s", failure_cause());
-  job_require(routine, static_segments_open(routine));
+  connection_prepare();
+  job_require(routine, bootstrap_as_launched(&bootstrap));
+  job_require(routine, open_connection(routine, bootstrap));
 }
 
 static void print_start_up(void) {
@@ -86,16 +120,17 @@ static void choose_as_rocshmem(heap_options_t *options) {
   }
 }
 
-static void open_default_heap(call_t call, bool is_rocshmem) {
+static int open_default_heap(call_t call, bool is_rocshmem) {
   heap_options_t options = {(shmemx_mem_t)config.heap_memory,
                             config.heap_strategy[0] ? config.heap_strategy : NULL, config.heap_size,
                             .is_default = true};
   if (is_rocshmem && !config.names_heap_memory) choose_as_rocshmem(&options);
-  if (heap_set_up(team_world, call.routine, options, &library.heap))
-    job_fail(call.routine, "cannot make the symmetric heap: %s", failure_cause());
+  int status = heap_set_up(team_world, call.routine, options, &library.heap);
+  if (status) return fail_because(status, "cannot make the symmetric heap: %s", failure_cause());
   const segment_t *segment = &library.heap->region.segment;
   if (segment->memory <= SHMEMX_MEM_PINNED && !segment->ledger)
     segment_set_window(WINDOW_HEAP, segment);
+  return SHMEMX_SUCCESS;
 }
 
 /* These three must be the same on all PEs, so one PE's wish holds for all. */
@@ -105,18 +140,60 @@ static void agree_on_settings(call_t call) {
   writes_page = team_highest(team_world, call, node.pe == 0 && config.stats_file[0]);
 }
 
-static void start(const char *routine, int thread_level, bool is_rocshmem) {
-  connect_once(routine);
+/* Collective over a connected job. Returns the same status on all PEs. */
+static int activate(const char *routine, int thread_level, bool is_rocshmem) {
   call_t call = {routine, CALL_INIT, 0};
   library.thread_level = (int)team_highest(
       team_world, call, shmemi_max((uint64_t)thread_level, (uint64_t)library.thread_level));
-  if (library.depth++) return;
+  if (library.depth++) return SHMEMX_SUCCESS;
 
-  if (!config_read(node.pe == 0)) job_fail(routine, "%s", failure_cause());
+  int status = team_status(team_world, call,
+                           config_read(node.pe == 0) ? SHMEMX_SUCCESS : SHMEMX_ERR_INVALID);
+  if (status) return status;
   agree_on_settings(call);
   print_start_up();
-  open_default_heap(call, is_rocshmem);
-  shortcuts.npes = (unsigned)node.npes;
+  status = open_default_heap(call, is_rocshmem);
+  if (!status) shortcuts.npes = (unsigned)node.npes;
+  return status;
+}
+
+/* After the job's last barrier, or after a start that has failed on all PEs. */
+static void close_job(void) {
+  connection_part();
+  shortcuts.npes = 0;
+  segment_set_window(WINDOW_HEAP, NULL);
+  contexts_destroy(SHMEM_TEAM_INVALID);
+  tables_close();
+  gpu_access_close();
+  slabs_close();
+  heaps_close();
+  library = (library_t){0};
+  fflush(stdout);
+  connection_close();
+}
+
+static void start(const char *routine, int thread_level, bool is_rocshmem) {
+  connect_as_launched(routine);
+  job_require(routine, activate(routine, thread_level, is_rocshmem));
+}
+
+int setup_begin(int pe, int npes) {
+  if (node.control)
+    return fail_because(SHMEMX_ERR_INVALID, "this process is in a job; call shmem_finalize first");
+  log_set_pe(pe);
+  if (pe < 0 || pe >= npes)
+    return fail_because(SHMEMX_ERR_INVALID, "there is no PE %d in a job of %d", pe, npes);
+  connection_prepare();
+  return SHMEMX_SUCCESS;
+}
+
+int setup_finish(const char *routine, int status, const bootstrap_t *bootstrap) {
+  bool has_bootstrap = status == SHMEMX_SUCCESS;
+  if (!status) status = open_connection(routine, *bootstrap);
+  if (!status) status = activate(routine, SHMEM_THREAD_MULTIPLE, false);
+  if (status) log_line(routine, "%s", failure_cause());
+  if (status && has_bootstrap) close_job();
+  return status;
 }
 
 ROUTINE(void, shmem_init, (void)) { start(NAME, SHMEM_THREAD_SERIALIZED, false); }
@@ -131,7 +208,10 @@ ROUTINE(int, shmem_init_thread, (int requested, int *provided)) {
   return 0;
 }
 
-void shmemi_rocshmem_connect(void) { connect_once("rocshmem_my_pe"); }
+/* After a job, its numbers still hold. */
+void shmemi_rocshmem_connect(void) {
+  if (!node.npes) connect_as_launched("rocshmem_my_pe");
+}
 
 void shmemi_rocshmem_init(int thread_level) { start("rocshmem_init", thread_level, true); }
 
@@ -149,16 +229,7 @@ ROUTINE(void, shmem_finalize, (void)) {
     return;
   }
   meet_at_end(NAME, false);
-  shortcuts.npes = 0;
-  segment_set_window(WINDOW_HEAP, NULL);
-  contexts_destroy(SHMEM_TEAM_INVALID);
-  tables_close();
-  gpu_access_close();
-  slabs_close();
-  heaps_close();
-  teams_close();
-  library = (library_t){0};
-  fflush(stdout);
+  close_job();
 }
 
 ROUTINE(void, shmem_global_exit, (int status)) { job_exit(status); }
@@ -171,7 +242,7 @@ ROUTINE(void, shmem_query_thread, (int *provided)) {
 }
 
 static int when_connected(const char *routine, int value) {
-  if (!node.control) require_initialized(routine);
+  if (!node.npes) require_initialized(routine);
   return value;
 }
 

@@ -10,6 +10,7 @@
 enum {
   SPINS = 1000,
   SPINS_WHILE_SERVING = 20,
+  POLL_FOR_NS = 50000, /* without yielding, since a reply is usually here by then */
   YIELD_FOR_NS = 2000000,
   LONGEST_SLEEP_NS = 2000000,
   SLEEP_FRACTION = 32 /* of the time waited, so that sleeping adds 3% to a wait at most */
@@ -19,9 +20,9 @@ void progress_init(progress_t *progress, bool is_crowded) {
   *progress = (progress_t){is_crowded ? 0 : SPINS, is_crowded};
 }
 
-void progress_serve_with(progress_t *progress, bool (*serve_messages)(void)) {
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(bool is_polling)) {
   if (!progress->is_crowded) progress->spin_limit = SPINS_WHILE_SERVING;
-  progress->serve_messages = serve_messages;
+  atomic_store_explicit(&progress->serve_messages, serve_messages, memory_order_release);
 }
 
 static _Thread_local bool is_background;
@@ -46,27 +47,35 @@ void sleep_ns(uint64_t duration) {
 void wait_idle(waiter_t *waiter) {
   const progress_t *progress = waiter->progress;
   if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
-  if (progress->serve_messages && !waiter->is_local && progress->serve_messages()) {
-    waiter->since_ns = 0;
-    return;
-  }
   uint64_t now = clock_ns();
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;
-  if (waited < YIELD_FOR_NS)
-    sched_yield();
-  else
+  bool sleeps = waited >= YIELD_FOR_NS && !waiter->never_sleeps;
+
+  bool (*serve)(bool) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
+  if (serve && !waiter->is_local) {
+    if (serve(!sleeps)) {
+      waiter->since_ns = 0;
+      return;
+    }
+    if (waited < POLL_FOR_NS && !progress->is_crowded) return;
+  }
+  if (sleeps)
     sleep_ns(waited / SLEEP_FRACTION < LONGEST_SLEEP_NS ? waited / SLEEP_FRACTION
                                                         : LONGEST_SLEEP_NS);
+  else
+    sched_yield();
 }
 
 void wait_after_failed_test(const progress_t *progress) {
-  if (progress->serve_messages) progress->serve_messages();
+  bool (*serve)(bool) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
+  if (serve) serve(true);
   if (progress->is_crowded) sched_yield();
 }
 
 void wait_while_equal(_Atomic uint32_t *word, uint32_t value) {
-  while (atomic_load(word) == value) syscall(SYS_futex, word, FUTEX_WAIT, value, NULL, NULL, 0);
+  while (atomic_load_explicit(word, memory_order_acquire) == value)
+    syscall(SYS_futex, word, FUTEX_WAIT, value, NULL, NULL, 0);
 }
 
 void wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns) {

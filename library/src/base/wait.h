@@ -12,20 +12,24 @@ typedef struct {
   bool is_crowded;
   /* Exits the process if another PE has ended the job. */
   void (*leave_if_ending)(void);
-  /* Serves other PEs' messages, and returns whether there were any. */
-  bool (*_Atomic serve_messages)(void);
+  /* Ends the job over a fault that has no caller to return to, with this thread's cause. */
+  void (*fail_job)(const char *routine);
+  /* Serves other PEs' messages, and returns whether there were any. is_polling promises another
+   * call at once, so that the progress thread may rest. */
+  bool (*_Atomic serve_messages)(bool is_polling);
   /* Waits until the requests that kernels have left for the host have been started. */
   void (*await_kernel_requests)(void);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);
 /* Also shortens the spinning, since a message may be what the wait needs. */
-void progress_serve_with(progress_t *progress, bool (*serve_messages)(void));
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(bool is_polling));
 
-/* The state of one wait. All but the first two fields start as zeros. */
+/* The state of one wait. All but the first three fields start as zeros. */
 typedef struct {
   const progress_t *progress;
   bool is_local; /* waits for this process or its GPU, perhaps under a lock: serves no messages */
+  bool never_sleeps; /* for a transfer that moves only while it is polled */
   uint32_t spins;
   uint64_t since_ns;
 } waiter_t;
@@ -33,6 +37,7 @@ typedef struct {
 /* For the library's own threads, which must not run the program's exit handlers. */
 void wait_mark_background(void);
 
+/* One step of a wait that is past spinning: serves messages, and yields or sleeps. */
 void wait_idle(waiter_t *waiter);
 
 static inline void wait_relax(void) {

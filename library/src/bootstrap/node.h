@@ -1,6 +1,8 @@
-/* The PEs of this node, and the board in shared memory on which they meet. A node is an evenly
- * spaced run of a machine's PEs: usually all of them, and with ROCSHMEM_TRANSPORT=mpi just one.
- * The connection is made once, and outlasts shmem_finalize. */
+/* This PE's job and node, and the control block in shared memory through which the node's PEs meet.
+ *
+ * A node is a set of PEs that map each other's memory. Usually that is all PEs of a machine. PEs in
+ * different network namespaces are different nodes, and so is each evenly spaced run where a
+ * machine's PE numbers are uneven. With ROCSHMEM_TRANSPORT set, every PE is a node. */
 #ifndef BOOTSTRAP_NODE_H
 #define BOOTSTRAP_NODE_H
 
@@ -11,9 +13,16 @@
 
 #include "base/members.h"
 #include "base/wait.h"
+#include "bootstrap/bootstrap.h"
 #include "bootstrap/fd_passing.h"
+#include "bootstrap/network.h"
 
-enum { BARRIER_PAYLOAD_BYTES = 40, MOST_TEAMS = 4096, MOST_PES_ON_NODE = 1024 };
+enum {
+  BARRIER_PAYLOAD_BYTES = 40,
+  MOST_TEAMS = 4096,
+  MOST_PES_ON_NODE = 1024,
+  NETWORK_ADDRESS_BYTES = 8000
+};
 
 /* What a PE posts on entering a collective: one cache line, which the others poll. */
 typedef struct {
@@ -23,16 +32,20 @@ typedef struct {
   unsigned char data[BARRIER_PAYLOAD_BYTES];
 } arrival_t;
 
-/* Notes alternate, since a PE may post its next one while others still read its last. */
+/* One PE's lines for one team. It alternates between the two, since it may enter the next barrier
+ * while others still read what it posted in the last. */
 typedef struct {
-  alignas(128) arrival_t notes[2];
+  alignas(128) arrival_t arrivals[2];
 } slot_t;
 
 typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_state_t;
 
 typedef struct {
   alignas(4096) _Atomic pe_state_t state;
+  atomic_bool has_left; /* its process may end without harm to the job */
   _Atomic uint64_t gpu; /* a digest of its GPU's address, once that is open */
+  /* For a network that a job on one node opens after the start, when the bootstrap is gone. */
+  alignas(8) char network_address[NETWORK_ADDRESS_BYTES];
   slot_t slots[MOST_TEAMS];
 } pe_control_t;
 
@@ -46,18 +59,15 @@ typedef struct {
 } node_control_t;
 
 typedef struct {
-  int pe;
-  int wants_mpi;
-  fd_address_t address;
-  uint64_t affinity; /* equal on PEs that may run on the same cores */
-} neighbour_t;
-
-typedef struct {
-  int pe, npes;
+  int pe, npes; /* these two keep their values after the job */
   members_t members;
   int on_machine;          /* PEs that share its cores, memory and GPUs */
-  node_control_t *control; /* NULL until connected */
-  neighbour_t *neighbours; /* by rank */
+  node_control_t *control; /* NULL between jobs */
+  fd_address_t *addresses; /* by rank on the node */
+  int *node_of;            /* by PE: the lowest PE of its node */
+  int transport;           /* the TRANSPORT_* that some PE has asked for */
+  bootstrap_t bootstrap;
+  const network_t *network; /* NULL if the job has no way to send messages */
   progress_t progress;
 } node_t;
 
@@ -69,7 +79,23 @@ static inline pe_control_t *node_pe_control(int pe) {
   return &node.control->pes[members_rank(node.members, pe)];
 }
 
-/* Collective over the job. False leaves a cause. */
-bool node_connect(void);
+static inline pe_state_t node_pe_state(int pe) {
+  return atomic_load_explicit(&node_pe_control(pe)->state, memory_order_acquire);
+}
+
+/* Waits for a transfer on the job's network, and serves messages meanwhile. */
+static inline void node_await(net_transfer_t transfer) {
+  for (waiter_t waiter = {&node.progress}; !node.network->is_done(&transfer);) wait_idle(&waiter);
+}
+
+/* Collective over the job, and returns the same status on all PEs. node_disconnect follows it even
+ * after a failure. */
+int node_connect(bootstrap_t bootstrap);
+
+/* Tells the node's other PEs that this process may now end. */
+void node_leave(void);
+
+/* Not collective. Closes the bootstrap too. */
+void node_disconnect(void);
 
 #endif

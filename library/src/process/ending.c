@@ -1,3 +1,5 @@
+/* The first PE to end the job stores a verdict in its node's control block. A watcher thread on
+ * each PE waits for that, and carries it to the other nodes. */
 #include "process/ending.h"
 
 #include <stdio.h>
@@ -6,65 +8,92 @@
 
 #include "base/os.h"
 #include "base/wait.h"
-#include "bootstrap/launcher.h"
 #include "bootstrap/node.h"
-#include "process/mpi/lifetime.h"
-#include "transport/mpi/exit_notice.h"
+#include "bootstrap/notices.h"
 
-/* The board's word holds the exit status below these flags. */
+/* A verdict holds the exit status below these flags. */
 enum { STATUS_MASK = 0xff, ENDING = 0x100, FAILED = 0x200 };
 
 static const uint64_t MILLISECOND = 1000000;
 enum {
-  LISTEN_MS = 20,    /* between looks for news from other nodes */
-  NOTICE_MS = 100,   /* for a PE's own threads to notice the end, and run its exit handlers */
-  EXIT_MS = 500,     /* for the other PEs to reach exit after one has with an error */
-  PATIENCE_MS = 2000 /* for all PEs to flush */
+  LISTEN_MS = 20,         /* between looks for notices and for dead PEs */
+  NO_LISTEN_MS = 3600000, /* where neither can occur */
+  NOTICE_MS = 100,        /* for a PE's own threads to notice the end, and run its exit handlers */
+  EXIT_MS = 500,          /* for the other PEs to reach exit after one has with an error */
+  PATIENCE_MS = 2000      /* for all PEs to flush */
 };
 
-static pid_t watched;
-static void (*exit_hook)(void);
-static bool (*active_hook)(void);
-static atomic_bool has_leaver; /* one thread takes the process out */
+static pid_t watched; /* this process while it is in a job; a forked child is in none */
+static const ending_listener_t *listener;
+static pthread_t watcher;
+static bool has_watcher;
+static atomic_bool is_dismissed; /* the watcher is to return */
+static atomic_bool has_leaver;   /* one thread takes the process out */
 static _Thread_local bool is_leaver, is_in_exit;
 
-static uint32_t verdict(void) { return node.control ? atomic_load(&node.control->ending) : 0; }
+static bool is_first_to_set(atomic_bool *flag) {
+  return !atomic_exchange_explicit(flag, true, memory_order_acq_rel);
+}
 
-bool ending_has_begun(void) { return verdict() || (mpi_is_closed() && !node_is_whole_job()); }
+static bool is_first_to_report(void) {
+  return !atomic_exchange_explicit(&node.control->reported, 1, memory_order_relaxed);
+}
+
+static uint32_t verdict(void) {
+  return node.control ? atomic_load_explicit(&node.control->ending, memory_order_acquire) : 0;
+}
+
+static int exit_status(void) { return (int)(verdict() & STATUS_MASK); }
+
+bool ending_has_begun(void) {
+  return verdict() || (node.network && !node_is_whole_job() && node.network->is_halted());
+}
 
 static void announce(uint32_t how) {
   uint32_t none = 0;
-  atomic_compare_exchange_strong(&node.control->ending, &none, how);
+  atomic_compare_exchange_strong_explicit(&node.control->ending, &none, how, memory_order_acq_rel,
+                                          memory_order_acquire);
   wait_wake_all(&node.control->ending);
 }
 
-/* Every PE passes the news on to those a power of two further, so it needs none in particular. */
+/* Each PE tells those that are a power of two further on, so the news depends on no single PE. */
 static void spread_verdict(void) {
-  static atomic_bool done;
-  static alarm_t alarm;
-  if (node_is_whole_job() || mpi_is_closed() || atomic_exchange(&done, true)) return;
-  alarm.verdict = verdict();
+  static atomic_bool is_done;
+  static notice_t notice;
+  if (!notices_can_travel() || !is_first_to_set(&is_done)) return;
+  notice.verdict = verdict();
   for (int distance = 1; distance < node.npes; distance *= 2)
-    alarm_send((node.pe + distance) % node.npes, &alarm);
+    notice_send((node.pe + distance) % node.npes, &notice);
 }
 
-static void await_verdict(void) {
-  while (!node_is_whole_job() && !verdict()) {
-    alarm_t alarm;
-    if (!alarm_receive(&alarm)) {
-      wait_at_most(&node.control->ending, 0, LISTEN_MS * MILLISECOND);
-      continue;
-    }
-    if (alarm.line.text[0] && !atomic_exchange(&node.control->reported, 1))
-      fputs(alarm.line.text, stderr);
-    announce(alarm.verdict);
+/* Returns whether there was any. */
+static bool take_news(void) {
+  notice_t notice;
+  if (notices_can_travel() && notice_receive(&notice)) {
+    if (notice.line.text[0] && is_first_to_report()) fputs(notice.line.text, stderr);
+    announce(notice.verdict);
+    return true;
   }
-  wait_while_equal(&node.control->ending, 0);
+  if (!notices_find_lost_pe()) return false;
+  if (!verdict() && is_first_to_report()) log_line("the job ends", "%s", failure_cause());
+  announce(ENDING | FAILED | 1);
+  return true;
+}
+
+/* Returns false if the job has ended in the ordinary way instead. */
+static bool await_verdict(void) {
+  bool listens = !node_is_whole_job() || !node.bootstrap.ops->is_mpi;
+  while (!verdict()) {
+    if (atomic_load_explicit(&is_dismissed, memory_order_acquire)) return false;
+    if (!take_news())
+      wait_at_most(&node.control->ending, 0, (listens ? LISTEN_MS : NO_LISTEN_MS) * MILLISECOND);
+  }
+  return true;
 }
 
 static bool await_all(_Atomic uint32_t *counter, uint64_t milliseconds) {
   uint64_t deadline = clock_ns() + milliseconds * MILLISECOND;
-  while (atomic_load(counter) < (uint32_t)node.members.size) {
+  while (atomic_load_explicit(counter, memory_order_acquire) < (uint32_t)node.members.size) {
     if (clock_ns() > deadline) return false;
     sleep_ns(MILLISECOND / 4);
   }
@@ -72,33 +101,33 @@ static bool await_all(_Atomic uint32_t *counter, uint64_t milliseconds) {
 }
 
 static void become_leaver(void) {
-  if (!is_leaver && atomic_exchange(&has_leaver, true))
+  if (!is_leaver && !is_first_to_set(&has_leaver))
     for (;;) pause();
   is_leaver = true;
 }
 
-/* The launcher kills the others when the first PE is gone, so none goes before all have flushed. */
+/* A launcher kills the others when the first PE is gone, so none goes before all have flushed. */
 static void flush_together(void) {
-  static atomic_bool done;
-  if (atomic_exchange(&done, true)) return;
+  static atomic_bool is_done;
+  if (!is_first_to_set(&is_done)) return;
   fflush(stdout);
   fflush(NULL);
-  atomic_fetch_add(&node.control->flushed, 1);
+  atomic_fetch_add_explicit(&node.control->flushed, 1, memory_order_release);
   spread_verdict();
-  bool all = node_is_whole_job() || mpi_is_closed()
-                 ? await_all(&node.control->flushed, PATIENCE_MS)
-                 : alarm_meet(clock_ns() + PATIENCE_MS * MILLISECOND);
-  if ((verdict() & STATUS_MASK) == 0) mpi_leave(all);
+  bool all = notices_can_travel() ? notices_meet(clock_ns() + PATIENCE_MS * MILLISECOND)
+                                  : await_all(&node.control->flushed, PATIENCE_MS);
+  if (node.network && node.network->halt) node.network->halt();
+  if (node.bootstrap.ops->leave) node.bootstrap.ops->leave(exit_status(), all);
 }
 
 static _Noreturn void leave(bool run_handlers) {
   become_leaver();
   if (run_handlers && !is_in_exit && !(verdict() & FAILED)) {
     is_in_exit = true;
-    exit((int)(verdict() & STATUS_MASK));
+    exit(exit_status());
   }
   flush_together();
-  _exit((int)(verdict() & STATUS_MASK));
+  _exit(exit_status());
 }
 
 static void leave_if_ending(void) {
@@ -107,44 +136,65 @@ static void leave_if_ending(void) {
 
 /* Takes out a PE that is computing, or whose exit handlers hang. */
 static void *watch(void *unused) {
-  await_verdict();
+  if (!await_verdict()) return unused;
   spread_verdict();
   if (!(verdict() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
-  if (atomic_exchange(&has_leaver, true)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
+  if (!is_first_to_set(&has_leaver)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
   is_leaver = true;
   leave(false);
   return unused;
 }
 
 static void on_process_exit(int status, void *unused) {
+  static atomic_bool has_run;
   (void)unused;
-  if (watched != getpid()) return;
+  if (watched != getpid() || !is_first_to_set(&has_run)) return;
   is_in_exit = true;
   status &= STATUS_MASK;
-  atomic_fetch_add(&node.control->exiting, 1);
+  atomic_fetch_add_explicit(&node.control->exiting, 1, memory_order_release);
 
-  if (!verdict() && status && active_hook()) {
+  if (!verdict() && status && listener->is_active()) {
     if (await_all(&node.control->exiting, EXIT_MS) && !node_is_whole_job())
       wait_at_most(&node.control->ending, 0, EXIT_MS * MILLISECOND);
     announce(ENDING | (uint32_t)status);
   }
   if (!verdict()) {
-    exit_hook();
+    listener->at_exit();
     return;
   }
   become_leaver();
   flush_together();
-  if (status != (int)(verdict() & STATUS_MASK)) leave(false);
+  if (status != exit_status()) leave(false);
 }
 
-bool ending_watch(void (*at_exit)(void), bool (*is_active)(void)) {
-  pthread_t watcher;
+/* Exit handlers run in reverse, and ours must run before the one that finalizes MPI. So it is added
+ * once more for the first job that uses MPI. */
+static void add_exit_handler(void) {
+  static bool is_added[2];
+  bool is_mpi = node.bootstrap.ops->is_mpi;
+  if (!is_added[is_mpi]) on_exit(on_process_exit, NULL);
+  is_added[is_mpi] = true;
+}
+
+bool ending_watch(const ending_listener_t *new_listener) {
   watched = getpid();
-  exit_hook = at_exit;
-  active_hook = is_active;
+  listener = new_listener;
   node.progress.leave_if_ending = leave_if_ending;
-  on_exit(on_process_exit, NULL);
-  return node.npes == 1 || (os_thread(&watcher, watch, NULL) && pthread_detach(watcher) == 0);
+  add_exit_handler();
+  atomic_store_explicit(&is_dismissed, false, memory_order_relaxed);
+  has_watcher = node.npes > 1 && os_thread(&watcher, watch, NULL);
+  return has_watcher || node.npes == 1;
+}
+
+/* The wake is repeated, since it may come just before the watcher sleeps. If there is a verdict by
+ * now, the watcher does not return, and this thread leaves as in any wait. */
+void ending_unwatch(void) {
+  atomic_store_explicit(&is_dismissed, true, memory_order_release);
+  for (waiter_t waiter = {&node.progress, .is_local = true};
+       has_watcher && pthread_tryjoin_np(watcher, NULL) != 0; wait_idle(&waiter))
+    wait_wake_all(&node.control->ending);
+  has_watcher = false;
+  watched = 0;
 }
 
 void job_exit(int status) {
@@ -158,13 +208,14 @@ void job_exit_for_kernel(int status) {
   leave(false);
 }
 
-/* PE 0 prints the first line that any node sends it. Returns false if it does not answer. */
+/* So that a fault which many nodes find is printed once, PE 0 prints the first line that it is
+ * sent. Returns false if it does not answer. */
 static bool leave_to_first_node(const log_text_t *line) {
-  static alarm_t alarm = {.verdict = ENDING | FAILED | 1};
-  if (node_holds(0) || mpi_is_closed()) return false;
+  static notice_t notice = {.verdict = ENDING | FAILED | 1};
+  if (node_holds(0) || !notices_can_travel()) return false;
   if (line) {
-    alarm.line = *line;
-    alarm_send(0, &alarm);
+    notice.line = *line;
+    notice_send(0, &notice);
   }
   uint64_t deadline = clock_ns() + PATIENCE_MS * MILLISECOND;
   while (!verdict() && clock_ns() < deadline) sleep_ns(MILLISECOND);
@@ -182,7 +233,7 @@ void job_fail(const char *routine, const char *format, ...) {
     fflush(NULL);
     _exit(1);
   }
-  bool is_first = !verdict() && !atomic_exchange(&node.control->reported, 1);
+  bool is_first = !verdict() && is_first_to_report();
   if (!leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);

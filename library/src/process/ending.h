@@ -6,9 +6,16 @@
 
 #include "base/log.h"
 
-/* Starts to watch for an end that another PE calls. at_exit runs when the program exits with
- * status 0, and is_active says whether other PEs may still depend on this one. */
-bool ending_watch(void (*at_exit)(void), bool (*is_active)(void));
+/* What the entry points tell this layer. */
+typedef struct {
+  bool (*is_active)(void); /* whether other PEs may still depend on this one */
+  void (*at_exit)(void);   /* runs if the process exits and the job is not ending early */
+} ending_listener_t;
+
+/* Starts to watch for an end that another PE calls, and for PEs that die. False leaves a cause. */
+bool ending_watch(const ending_listener_t *listener);
+/* After the job's last barrier. The functions below then end this process alone. */
+void ending_unwatch(void);
 
 /* Whether the job is ending, in which case no collective call can be relied on. */
 bool ending_has_begun(void);

@@ -7,7 +7,7 @@
 #include "base/config.h"
 #include "base/log.h"
 #include "report/page.h"
-#include "transport/mpi/exit_notice.h"
+#include "team/collect_texts.h"
 
 enum { MOST_SECTIONS = 1000, MOST_PES_ON_PAGE = 64 };
 
@@ -58,7 +58,7 @@ static void write_page(int pe, int npes) {
   FILE *page = pe == 0 ? fopen(config.stats_file, "we") : NULL;
   int error = pe == 0 && !page ? errno : 0;
   if (page) page_begin(page, program_invocation_short_name, npes, shown);
-  alarm_collect_texts(pe, shown, text ? text : "", page);
+  collect_texts(shown, text ? text : "", page);
   if (page) page_end(page);
   if (page && (ferror(page) | fclose(page))) error = errno;
   if (error)

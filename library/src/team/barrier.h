@@ -1,5 +1,6 @@
-/* The barrier, and the few bytes that ride in it. The PEs of a node meet on its board. If the team
- * spans nodes, their leaders then meet over MPI, and tell the others in a second round. */
+/* A team's barrier, which carries a few bytes from each PE. The PEs of a node meet in shared
+ * memory. If the team spans nodes, their leaders then meet over the network, and pass the result on
+ * in a second round. */
 #ifndef TEAM_BARRIER_H
 #define TEAM_BARRIER_H
 
@@ -22,14 +23,5 @@ uint64_t team_highest(team_t *team, call_t call, uint64_t value);
 
 /* The status of the first PE that failed, or 0. All PEs learn its failure_cause. */
 int team_status(team_t *team, call_t call, int status);
-
-/* Around the world's last barrier. A PE that waits for this one on any other team learns of it. */
-void teams_send_exit_notices(bool is_exiting);
-void teams_receive_exit_notices(void);
-
-/* Gives the file of each PE to the others of its node, for accept to map. Returns a status for
- * this PE alone. */
-int team_share_files(team_t *team, int file, int (*accept)(void *context, int pe, int file),
-                     void *context);
 
 #endif

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/digest.h"
+
 /* PEs must enter calls of the same kind. */
 typedef enum {
   CALL_BARRIER,
@@ -33,16 +35,6 @@ typedef struct {
   call_kind_t kind;
   uint32_t arguments; /* a digest of those that must be equal */
 } call_t;
-
-static inline uint64_t digest_add(uint64_t digest, uint64_t value) {
-  digest = (digest + value + 1) * 0x9e3779b97f4a7c15U;
-  return digest ^ digest >> 32;
-}
-
-static inline uint64_t digest_add_text(uint64_t digest, const char *text) {
-  for (; *text; text++) digest = digest_add(digest, (uint64_t)*text);
-  return digest;
-}
 
 static inline uint64_t call_identity(call_t call) {
   return (uint64_t)call.kind << 32 | call.arguments;

@@ -7,7 +7,7 @@
 #include "bootstrap/node.h"
 #include "process/ending.h"
 
-/* A PE that is alone posts nothing on the board, since many threads may use its team at once. */
+/* A PE that is alone posts nothing in its slot, since many threads may use its team at once. */
 static _Thread_local alignas(8) unsigned char alone[BARRIER_PAYLOAD_BYTES];
 
 static slot_t *slot_of(const team_t *team, int rank) {
@@ -15,11 +15,11 @@ static slot_t *slot_of(const team_t *team, int rank) {
 }
 
 static arrival_t *arrival_of(const team_t *team, int rank) {
-  return &slot_of(team, rank)->notes[team->epoch % 2];
+  return &slot_of(team, rank)->arrivals[team->epoch % 2];
 }
 
-static bool has_arrived(const team_t *team, const arrival_t *note) {
-  return atomic_load_explicit(&note->epoch, memory_order_acquire) >= team->epoch;
+static bool has_arrived(const team_t *team, const arrival_t *arrival) {
+  return atomic_load_explicit(&arrival->epoch, memory_order_acquire) >= team->epoch;
 }
 
 void barrier_refuse(call_t call, int pe, uint64_t their_identity, const char *their_routine) {
@@ -41,14 +41,14 @@ void barrier_refuse_leaver(call_t call, int pe, pe_state_t state) {
 }
 
 static void await_member(const team_t *team, call_t call, int rank) {
-  const arrival_t *note = arrival_of(team, rank);
+  const arrival_t *arrival = arrival_of(team, rank);
   int pe = members_pe(team->near, rank);
-  for (waiter_t waiter = {&node.progress}; !has_arrived(team, note);) {
+  for (waiter_t waiter = {&node.progress}; !has_arrived(team, arrival);) {
     if (!wait_step(&waiter)) continue;
-    pe_state_t state = node_pe_control(pe)->state;
+    pe_state_t state = node_pe_state(pe);
     /* One that finalizes does so on the world team, where the calls are compared instead. */
     bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
-    if (is_gone && !has_arrived(team, note)) barrier_refuse_leaver(call, pe, state);
+    if (is_gone && !has_arrived(team, arrival)) barrier_refuse_leaver(call, pe, state);
   }
 }
 
@@ -56,6 +56,7 @@ static void await_member(const team_t *team, call_t call, int rank) {
 static bool post_and_wait(team_t *team, call_t call, const void *data, size_t size) {
   uint64_t identity = call_identity(call);
   uint64_t differences = 0;
+  SHMEMI_ASSERT(size <= BARRIER_PAYLOAD_BYTES);
   team->epoch++;
   arrival_t *own = arrival_of(team, team->near_rank);
   if (size) memcpy(own->data, data, size);
@@ -63,7 +64,7 @@ static bool post_and_wait(team_t *team, call_t call, const void *data, size_t si
   own->skipped = team->skipped;
   atomic_store_explicit(&own->epoch, team->epoch, memory_order_release);
 
-  /* Polling every note in each pass lets their cache misses overlap. */
+  /* Polling every arrival in each pass lets their cache misses overlap. */
   for (uint32_t spins = 0; spins < node.progress.spin_limit; spins++) {
     bool all = true;
     for (int rank = 0; rank < team->near.size; rank++)
@@ -72,15 +73,15 @@ static bool post_and_wait(team_t *team, call_t call, const void *data, size_t si
     wait_relax();
   }
   for (int rank = 0; rank < team->near.size; rank++) {
-    const arrival_t *note = arrival_of(team, rank);
-    if (!has_arrived(team, note)) await_member(team, call, rank);
-    differences |= (note->call ^ identity) | (note->skipped ^ team->skipped);
+    const arrival_t *arrival = arrival_of(team, rank);
+    if (!has_arrived(team, arrival)) await_member(team, call, rank);
+    differences |= (arrival->call ^ identity) | (arrival->skipped ^ team->skipped);
   }
   return !differences;
 }
 
-/* If any two notes differ, every PE sees one unlike its own. So all come here, and tell their
- * names. */
+/* If any two arrivals differ, every PE sees one unlike its own. So all PEs come here, and exchange
+ * the names of their routines for the message. */
 static _Noreturn void report_mismatch(team_t *team, call_t call) {
   const arrival_t *own = arrival_of(team, team->near_rank);
   int rank = 0;
@@ -116,6 +117,7 @@ void node_barrier_last(team_t *team) {
 }
 
 uint64_t node_barrier_last_epoch(const team_t *team) {
-  const arrival_t *notes = slot_of(team, team->near_rank)->notes;
-  return notes[notes[1].epoch > notes[0].epoch].epoch;
+  const arrival_t *arrivals = slot_of(team, team->near_rank)->arrivals;
+  return shmemi_max(atomic_load_explicit(&arrivals[0].epoch, memory_order_relaxed),
+                    atomic_load_explicit(&arrivals[1].epoch, memory_order_relaxed));
 }

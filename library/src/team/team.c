@@ -19,8 +19,21 @@ static const team_listener_t *team_listener;
 
 int team_index(const team_t *team) { return (int)(team - teams); }
 
+static int references_to(const team_t *team) {
+  return atomic_load_explicit(&team->references, memory_order_acquire);
+}
+
+static bool is_whole(const team_t *team) {
+  return atomic_load_explicit(&team->is_whole, memory_order_acquire);
+}
+
+static void set_whole(team_t *team, bool value) {
+  team->has_handle = value;
+  atomic_store_explicit(&team->is_whole, value, memory_order_release);
+}
+
 team_t *team_at(uintptr_t slot) {
-  return slot < MOST_TEAMS && teams[slot].is_whole ? &teams[slot] : NULL;
+  return slot < MOST_TEAMS && is_whole(&teams[slot]) ? &teams[slot] : NULL;
 }
 
 static members_t near_members(members_t members) {
@@ -46,55 +59,51 @@ static bool fill(team_t *team, members_t members) {
   team->epoch = team->skipped = team->heaps_created = 0;
   team->config = (shmem_team_config_t){0};
   if (team->near.size == members.size) return true;
-  team->bridge = bridge_create();
+  team->bridge = bridge_create(members, team_index(team));
   team->relay = os_map_private(buffer_bytes(team));
   team->gathered = team->relay ? (unsigned char *)team->relay + RELAY_BYTES : NULL;
   return team->bridge && team->relay;
 }
 
 static void complete(team_t *team) {
-  if (team->bridge)
-    bridge_connect(team->bridge, team->members, team_index(team), team->near_rank == 0);
-  team->is_whole = team->has_handle = true;
+  set_whole(team, true);
   team_listener->created(team);
 }
 
 static void forget(team_t *team) {
-  if (team->is_whole) team_listener->destroying(team);
-  team->is_whole = team->has_handle = false;
+  if (is_whole(team)) team_listener->destroying(team);
+  set_whole(team, false);
   bridge_destroy(team->bridge);
   os_unmap(team->relay, buffer_bytes(team));
   team->bridge = NULL;
   team->relay = NULL;
   team->gathered = NULL;
-  atomic_store(&team->references, 0);
+  atomic_store_explicit(&team->references, 0, memory_order_release);
 }
 
-bool teams_open(const team_listener_t *listener) {
+int teams_open(const team_listener_t *listener) {
   team_listener = listener;
   const members_t members[] = {{0, 1, node.npes}, node.members, {node.pe, 1, 1}};
   for (int slot = 0; slot < FIRST_FREE_SLOT; slot++) {
-    if (!fill(&teams[slot], members[slot])) return false;
-    teams[slot].references = 1;
+    team_retain(&teams[slot]);
+    if (!fill(&teams[slot], members[slot])) return SHMEMX_ERR_NO_MEMORY;
     complete(&teams[slot]);
   }
-  return true;
+  return SHMEMX_SUCCESS;
 }
 
 void teams_close(void) {
-  for (int slot = 0; slot < MOST_TEAMS; slot++) {
-    if (slot < FIRST_FREE_SLOT)
-      teams[slot].references = 1;
-    else if (teams[slot].references)
-      forget(&teams[slot]);
-  }
+  for (team_t *team = teams; team < teams + MOST_TEAMS; team++)
+    if (references_to(team)) forget(team);
 }
 
 /* The first vacant slot from `least` on. */
 static team_t *claim_slot(const char *routine, members_t members, uint64_t least) {
   for (team_t *team = &teams[least]; team < teams + MOST_TEAMS; team++) {
     int unused = 0;
-    if (team->references || !atomic_compare_exchange_strong(&team->references, &unused, 1))
+    if (references_to(team) ||
+        !atomic_compare_exchange_strong_explicit(&team->references, &unused, 1,
+                                                 memory_order_acquire, memory_order_relaxed))
       continue;
     if (fill(team, members)) return team;
     log_line(routine, "%s", failure_cause());
@@ -105,7 +114,8 @@ static team_t *claim_slot(const char *routine, members_t members, uint64_t least
   return NULL;
 }
 
-/* Those whose slot is below the highest move up, until all have the same. */
+/* Each member claims its first vacant slot. Those below the highest claim move up and try again,
+ * until all hold the same slot. */
 bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
                 team_t **made) {
   static const uint64_t MOVES = UINT64_MAX;
@@ -128,7 +138,7 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
     }
     *made = team;
     if (slot == MOST_TEAMS) return false;
-    /* Epochs only rise in a slot, so the notes of its former team cannot pass for new ones. */
+    /* Epochs only rise in a slot, so what its former team posted cannot pass for an arrival. */
     epoch = team_highest(parent, call,
                          team        ? node_barrier_last_epoch(team)
                          : is_member ? MOVES
@@ -141,11 +151,14 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
   return true;
 }
 
-void team_retain(team_t *team) { atomic_fetch_add(&team->references, 1); }
+void team_retain(team_t *team) {
+  atomic_fetch_add_explicit(&team->references, 1, memory_order_relaxed);
+}
 
 void team_release(team_t *team) {
-  if (team->references > 1) {
-    atomic_fetch_sub(&team->references, 1);
+  SHMEMI_ASSERT(references_to(team) > 0);
+  if (references_to(team) > 1) {
+    atomic_fetch_sub_explicit(&team->references, 1, memory_order_release);
     return;
   }
   node_barrier_last(team);

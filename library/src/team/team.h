@@ -5,7 +5,7 @@
 #include <shmemx.h>
 
 #include "bootstrap/node.h"
-#include "transport/mpi/leaders.h"
+#include "team/bridge.h"
 
 enum { RELAY_BYTES = 256 << 10 };
 
@@ -14,14 +14,14 @@ typedef struct {
   int rank;
   members_t near; /* those on this node, in the team's order; the first is their leader */
   int near_rank;
-  char *slots;         /* the leader's slot on the board */
+  char *slots;         /* the leader's slot in the control block */
   ptrdiff_t slot_step; /* from one near member's to the next one's */
-  uint64_t epoch;      /* of its latest round on the board */
+  uint64_t epoch;      /* of its latest round on the node */
   uint64_t skipped;    /* a digest of the calls that have skipped their barrier */
 
   /* These three are NULL if the team lies within this node. */
   bridge_t *bridge;
-  unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member */
+  unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member, this PE's first */
   char *relay;             /* RELAY_BYTES through which the leader's data passes */
 
   uint32_t heaps_created;
@@ -37,7 +37,8 @@ extern team_t *const team_self;
 
 static inline int team_pe(const team_t *team, int rank) { return members_pe(team->members, rank); }
 
-/* A team has the same slot on all its PEs. Its handle is that number plus 1, for kernels too. */
+/* A team uses the same barrier slot on all its PEs, so a PE finds its peers' lines without a
+ * lookup. Its handle is the slot's number plus 1, in kernels too. */
 int team_index(const team_t *team);
 /* The team in a slot, or NULL. */
 team_t *team_at(uintptr_t slot);
@@ -52,9 +53,9 @@ typedef struct {
   void (*destroying)(const team_t *team);
 } team_listener_t;
 
-/* Sets up the three predefined teams, once. False leaves a cause. */
-bool teams_open(const team_listener_t *listener);
-/* Forgets all others, after a barrier on the world. */
+/* Sets up the three predefined teams. Not collective. Returns a status. */
+int teams_open(const team_listener_t *listener);
+/* Forgets every team, after a barrier on the world. */
 void teams_close(void);
 
 /* Collective over parent. Each PE names, by ranks in parent, the team that it should be in.

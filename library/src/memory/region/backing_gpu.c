@@ -6,6 +6,7 @@
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 #include "memory/region/region.h"
+#include "team/share_files.h"
 
 /* Mapping costs about the same at any size, so large heaps take large granules. */
 enum { LARGEST_GRANULE = 32 << 20, GRANULES_WANTED = 64, DEVICE_CACHE = 256 << 20 };

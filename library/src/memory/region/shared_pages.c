@@ -1,6 +1,7 @@
 #include "memory/region/shared_pages.h"
 
 #include "base/os.h"
+#include "team/share_files.h"
 
 enum { HUGE_PAGE = 2 << 20 };
 

@@ -11,6 +11,7 @@
 #include "memory/region/segment.h"
 #include "process/static_data.h"
 #include "team/barrier.h"
+#include "team/share_files.h"
 
 typedef struct {
   uint64_t program;

@@ -23,8 +23,6 @@ static inline void mpi_leave_early(int status, bool all_are_leaving) {
 }
 #endif
 
-static inline void mpi_leave(bool all_are_leaving) { mpi_leave_early(0, all_are_leaving); }
-
 /* Starts MPI unless it is running. Every job that uses MPI calls this. False leaves a cause. */
 bool mpi_start(void);
 

@@ -4,7 +4,6 @@
 
 #include "base/os.h"
 #include "base/wait.h"
-
 #include "bootstrap/node.h"
 #include "transport/messages/progress.h"
 #include "transport/messages/protocol.h"
@@ -15,28 +14,50 @@ enum { MOST_PACKED = 4 * MOST_PAYLOAD };
 /* The PEs with operations that no quiet has followed yet. */
 static struct {
   pthread_mutex_t lock;
+  void *memory;
   int *pes, *spare;
   atomic_bool *is_listed; /* by PE */
   int count;
 } unsettled = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static size_t unsettled_bytes(void) {
+  return (size_t)node.npes * (2 * sizeof(int) + sizeof(atomic_bool));
+}
+
 int remote_open(void) {
   pthread_mutex_lock(&unsettled.lock);
-  size_t size = (size_t)node.npes * (2 * sizeof(int) + sizeof(atomic_bool));
-  if (!unsettled.pes && (unsettled.pes = os_map_private(size))) {
+  if (!unsettled.memory && (unsettled.memory = os_map_private(unsettled_bytes()))) {
+    unsettled.pes = unsettled.memory;
     unsettled.spare = unsettled.pes + node.npes;
     unsettled.is_listed = (atomic_bool *)(unsettled.spare + node.npes);
   }
+  int status = unsettled.memory ? progress_open() : SHMEMX_ERR_NO_MEMORY;
   pthread_mutex_unlock(&unsettled.lock);
-  return unsettled.pes ? progress_start() : SHMEMX_ERR_NO_MEMORY;
+  return status;
 }
 
-/* After the operation is in the outbox. A quiet unlists a PE before it asks it. */
+void remote_disconnect(void) {
+  progress_stop();
+  if (!node_is_whole_job() && node.network->disconnect) node.network->disconnect();
+}
+
+void remote_close(void) {
+  progress_close();
+  os_unmap(unsettled.memory, unsettled_bytes());
+  unsettled.memory = NULL;
+  unsettled.count = 0;
+}
+
+/* Called once the operation is in the outbox. A quiet takes a PE off the list before it sends its
+ * own request, and the outbox's lock orders the two. So if the PE still looks listed here, that
+ * request will follow the operation. */
 static void unsettle(int pe) {
-  if (unsettled.is_listed[pe]) return;
+  if (atomic_load_explicit(&unsettled.is_listed[pe], memory_order_acquire)) return;
   pthread_mutex_lock(&unsettled.lock);
-  transport_pending |= node_holds(pe) ? PENDING_NEAR : PENDING_FAR;
-  if (!atomic_exchange(&unsettled.is_listed[pe], true)) unsettled.pes[unsettled.count++] = pe;
+  atomic_fetch_or_explicit(&transport_pending, node_holds(pe) ? PENDING_NEAR : PENDING_FAR,
+                           memory_order_release);
+  if (!atomic_exchange_explicit(&unsettled.is_listed[pe], true, memory_order_release))
+    unsettled.pes[unsettled.count++] = pe;
   pthread_mutex_unlock(&unsettled.lock);
 }
 
@@ -50,20 +71,31 @@ static void *begin(op_kind_t kind, place_t place, size_t done, size_t size, size
 }
 
 static void await_replies(const atomic_size_t *awaited) {
-  for (waiter_t waiter = {&node.progress}; *awaited;) wait_idle(&waiter);
+  for (waiter_t waiter = {&node.progress}; atomic_load_explicit(awaited, memory_order_acquire);)
+    wait_idle(&waiter);
 }
 
+/* Even tags for gets and odd ones for puts, since two PEs may choose the same number at once. */
+static int next_bulk_tag(bool is_put) {
+  static atomic_uint started;
+  unsigned number = atomic_fetch_add_explicit(&started, 1, memory_order_relaxed);
+  return FIRST_BULK_TAG + (int)(2 * number % BULK_TAGS) + is_put;
+}
+
+/* Begins a transfer with no copy, and names its tag in a packet for the target to match. */
 static void move_in_bulk(op_kind_t kind, place_t place, char *buffer, size_t size) {
-  size_t most = place.segment->memory >= SHMEMX_MEM_MANAGED ? BOUNCE_BYTES : MOST_BULK_BYTES;
+  size_t most = place.segment->memory >= SHMEMX_MEM_MANAGED ? BOUNCE_BYTES : MOST_TRANSFER_BYTES;
   for (size_t done = 0; done < size; done += most) {
     size_t part = shmemi_min(most, size - done);
-    bulk_t bulk = bulk_start(kind == OP_BULK_PUT, buffer + done, part, place.pe);
-    begin(kind, place, done, part, 0, bulk.tag);
+    int tag = next_bulk_tag(kind == OP_BULK_PUT);
+    net_transfer_t transfer = kind == OP_BULK_PUT
+                                  ? node.network->send(place.pe, tag, buffer + done, part)
+                                  : node.network->receive(place.pe, tag, buffer + done, part);
+    begin(kind, place, done, part, 0, tag);
     progress_end_request(true);
-    for (waiter_t waiter = {&node.progress}; !bulk_is_done(&bulk);) {
+    for (waiter_t waiter = {&node.progress, .never_sleeps = true};
+         !node.network->is_done(&transfer);)
       wait_idle(&waiter);
-      waiter.since_ns = 0; /* MPI moves the data only while it is polled, so never sleep */
-    }
   }
 }
 
@@ -131,11 +163,12 @@ void remote_quiet(void) {
   unsettled.pes = unsettled.spare;
   unsettled.spare = pes;
   unsettled.count = 0;
-  for (int i = 0; i < count; i++) unsettled.is_listed[pes[i]] = false;
+  for (int i = 0; i < count; i++)
+    atomic_store_explicit(&unsettled.is_listed[pes[i]], false, memory_order_relaxed);
   pthread_mutex_unlock(&unsettled.lock);
 
   for (int i = 0; i < count; i++) {
-    awaited++;
+    atomic_fetch_add_explicit(&awaited, 1, memory_order_relaxed);
     *(reply_t *)begin(OP_QUIET, (place_t){.pe = pes[i]}, 0, 0, sizeof(reply_t), 0) =
         (reply_t){.awaited = &awaited};
     progress_end_request(i == count - 1);
@@ -143,7 +176,9 @@ void remote_quiet(void) {
   await_replies(&awaited);
 
   pthread_mutex_lock(&unsettled.lock);
-  if (!unsettled.count) transport_pending &= ~(unsigned)(PENDING_NEAR | PENDING_FAR);
+  if (!unsettled.count)
+    atomic_fetch_and_explicit(&transport_pending, ~(unsigned)(PENDING_NEAR | PENDING_FAR),
+                              memory_order_release);
   pthread_mutex_unlock(&unsettled.lock);
   pthread_mutex_unlock(&turn);
 }

@@ -1,13 +1,17 @@
-/* The sending end of the MPI transport, for places that are not mapped here. Operations on one PE
- * take effect in order. Buffers are plain host memory. */
+/* The sending end of the message protocol, for places that are not mapped here. Operations on one
+ * PE take effect in order. Buffers are plain host memory. */
 #ifndef TRANSPORT_MESSAGES_CLIENT_H
 #define TRANSPORT_MESSAGES_CLIENT_H
 
 #include "bootstrap/node.h"
 #include "transport/routing.h"
 
-/* Returns a status. */
+/* Opens the job's network on this PE, unless it is open. Returns a status. */
 int remote_open(void);
+/* Once no PE sends requests any more: stops serving them. Collective if the job spans nodes. */
+void remote_disconnect(void);
+/* Not collective. Frees what remote_open has made. */
+void remote_close(void);
 
 /* The source has been read when this returns. */
 void remote_put(place_t place, const void *source, size_t size);

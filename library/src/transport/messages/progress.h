@@ -1,14 +1,18 @@
-/* Keeps the MPI transport moving. A thread that waits serves messages itself, which spares each a
- * hand-over. While none waits, a progress thread does, and it sleeps ever longer while all is
- * quiet. */
+/* Keeps messages moving. A thread that waits serves them itself, which saves a switch of threads
+ * for each. While none waits, a progress thread does. That one sleeps until traffic comes, or, on a
+ * network that cannot wake it, ever longer while all is quiet. */
 #ifndef TRANSPORT_MESSAGES_PROGRESS_H
 #define TRANSPORT_MESSAGES_PROGRESS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Starts the transport, once for the process. Returns a status. */
-int progress_start(void);
+/* Opens the job's network and starts the thread, unless that has been done. Returns a status. One
+ * thread at a time calls these three. */
+int progress_open(void);
+/* Ends the thread. */
+void progress_stop(void);
+void progress_close(void);
 
 /* Gives room in the PE's packet of requests, and holds the outbox until progress_end_request. */
 void *progress_begin_request(int pe, size_t size);

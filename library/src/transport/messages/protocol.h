@@ -5,7 +5,7 @@
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
 
-#include "transport/messages/wire.h"
+#include "bootstrap/network.h"
 
 enum {
   MOST_PAYLOAD = PACKET_BYTES - 64,
@@ -30,7 +30,8 @@ typedef struct {
   uint16_t tag; /* of a bulk transfer */
 } op_t;
 
-/* Comes back as it was sent, before its data. The addresses are the asking PE's. */
+/* Says where an answer goes. The target echoes it in front of the data, so its addresses are only
+ * ever used by the PE that asked. */
 typedef struct {
   void *home;
   atomic_size_t *awaited; /* counted down on arrival, unless NULL */

@@ -1,4 +1,5 @@
-/* The receiving end of the MPI transport: applies other PEs' operations, and delivers replies. */
+/* The receiving end of the message protocol: applies other PEs' operations, and delivers replies.
+ */
 #ifndef TRANSPORT_MESSAGES_SERVER_H
 #define TRANSPORT_MESSAGES_SERVER_H
 

@@ -1,0 +1,81 @@
+/* What a network back end provides: packets for the message protocol, and tagged transfers for all
+ * else. Large puts and gets, collectives between nodes and the notice that a job ends are built on
+ * those. Any thread may call any operation, unless its comment says otherwise. */
+#ifndef BOOTSTRAP_NETWORK_H
+#define BOOTSTRAP_NETWORK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Requests and replies have a channel each, with buffers of its own. A reply causes no further
+ * packet, so replies always drain, and PEs that flood each other cannot deadlock. */
+typedef enum { CHANNEL_REQUESTS, CHANNEL_REPLIES, CHANNELS } channel_t;
+
+enum {
+  PACKET_BYTES = 32 << 10,
+  PACKET_TRAILER_BYTES = 8, /* of those, behind the contents, for the back end's own use */
+  MOST_TRANSFER_BYTES = 1 << 30
+};
+
+typedef struct {
+  channel_t channel;
+  int pe;
+  const char *bytes, *end; /* bytes is a multiple of 8 */
+} packet_t;
+
+/* MPI promises tags up to 32767. Those below TAG_NOTICE are the back end's own. */
+enum {
+  TAG_NOTICE = 4,
+  TAG_LEAVING,
+  TAG_TEXT,
+  FIRST_TEAM_TAG,
+  FIRST_BULK_TAG = 16384,
+  BULK_TAGS = 16384
+};
+
+/* A send or receive in flight. It ends when is_done returns true, or by abandon. */
+typedef struct {
+  void *request;
+} net_transfer_t;
+
+typedef struct {
+  /* Prepares this PE to send and receive. Returns a status. */
+  int (*open)(void);
+  /* Collective over a job that spans nodes, after open and during the start. Returns a status.
+   * May be NULL. */
+  int (*connect)(void);
+  /* Collective over such a job. Returns once no PE needs this one any more. May be NULL. */
+  void (*disconnect)(void);
+  void (*close)(void);
+  /* Keeps all threads out of the back end while the process exits. May be NULL. */
+  void (*halt)(void);
+  bool (*is_halted)(void);
+
+  /* Transfers with the same sender and tag arrive in order. A receive names the exact size. */
+  net_transfer_t (*send)(int pe, int tag, const void *bytes, size_t size);
+  net_transfer_t (*receive)(int pe, int tag, void *bytes, size_t size);
+  /* Also moves all traffic forward. */
+  bool (*is_done)(net_transfer_t *transfer);
+  void (*abandon)(net_transfer_t *transfer);
+  /* A PE from which a transfer with this tag is waiting to be received, or -1. */
+  int (*find_sender)(int tag);
+
+  /* Packets of one channel from one PE arrive in order. One that wants a receipt is not done until
+   * it has reached its PE, which bounds what a slow PE must buffer. */
+  net_transfer_t (*send_packet)(channel_t channel, int pe, void *bytes, size_t size,
+                                bool wants_receipt);
+  /* For one thread at a time, which releases a packet before it takes the next of that channel. */
+  bool (*take_packet)(bool only_replies, packet_t *packet);
+  void (*release_packet)(channel_t channel);
+
+  /* For one thread. Returns when there may be traffic, after wake, or after the duration. Both are
+   * NULL if the back end must be polled. */
+  void (*sleep)(uint64_t duration_ns);
+  void (*wake)(void);
+
+  /* A PE that has died or is out of reach, with a cause, or -1. NULL if a launcher sees to that. */
+  int (*lost_pe)(void);
+} network_t;
+
+#endif

@@ -1,0 +1,14 @@
+/* The network back ends. Each exists only in a build with its library. */
+#ifndef TRANSPORT_NETWORKS_H
+#define TRANSPORT_NETWORKS_H
+
+#include "bootstrap/network.h"
+
+extern const network_t network_mpi;
+extern const network_t network_ucx;
+
+/* Sets node.network by the way the job started and by ROCSHMEM_TRANSPORT. Returns a status, which
+ * is a failure if the job needs a back end that it cannot have. */
+int network_choose(void);
+
+#endif

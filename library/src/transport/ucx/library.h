@@ -1,0 +1,31 @@
+/* Loads UCX when a job first needs it. Linking it would cost every program its start-up time, and
+ * let it install its handlers for signals. */
+#ifndef TRANSPORT_UCX_LIBRARY_H
+#define TRANSPORT_UCX_LIBRARY_H
+
+#include <ucp/api/ucp.h>
+
+/* clang-format off */
+#define UCX_FUNCTIONS(X) \
+  X(config_read) X(config_modify) X(config_release) X(init_version) X(cleanup) \
+  X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address) \
+  X(worker_progress) X(worker_get_efd) X(worker_arm) X(worker_signal) X(worker_flush_nbx) \
+  X(worker_set_am_recv_handler) X(ep_create) X(ep_close_nbx) \
+  X(tag_send_nbx) X(tag_recv_nbx) X(tag_probe_nb) X(am_send_nbx) X(am_data_release) \
+  X(request_check_status) X(request_cancel) X(request_free)
+/* clang-format on */
+
+#define UCX_POINTER(name) __typeof__(&ucp_##name) name;
+
+/* ucp.ep_create is UCX's ucp_ep_create, and so on. */
+typedef struct {
+  UCX_FUNCTIONS(UCX_POINTER)
+  __typeof__(&ucs_status_string) status_string;
+} ucp_functions_t;
+
+extern ucp_functions_t ucp;
+
+/* Fills in ucp. Returns a status. */
+int ucx_load(void);
+
+#endif

@@ -1,0 +1,95 @@
+/* The network back end on UCX: its table, and how its PEs connect and part. */
+#include "base/log.h"
+#include "base/std_fds.h"
+#include "bootstrap/node.h"
+#include "transport/networks.h"
+#include "transport/ucx/packets.h"
+#include "transport/ucx/transfers.h"
+#include "transport/ucx/worker.h"
+
+static atomic_bool is_parting; /* other PEs may close their ends from now on */
+
+static void close_network(void) {
+  ucx_packets_close();
+  worker_close();
+  std_fds_release();
+}
+
+static int open_network(void) {
+  std_fds_reserve(); /* until the close, since UCX's thread accepts connections at any time */
+  atomic_store_explicit(&is_parting, false, memory_order_relaxed);
+  int status = worker_open();
+  if (!status) status = ucx_packets_open();
+  if (status) close_network();
+  return status;
+}
+
+/* Gives up at the deadline, or when a PE is lost. */
+static bool finish_by(net_transfer_t transfer, uint64_t deadline) {
+  for (waiter_t waiter = {&node.progress, .is_local = true}; !ucx_is_done(&transfer);
+       wait_idle(&waiter)) {
+    if (worker_lost_pe() < 0 && clock_ns() < deadline) continue;
+    ucx_abandon(&transfer);
+    return false;
+  }
+  return true;
+}
+
+/* Waits until all that this PE has sent has arrived, and its endpoints are connected. */
+static bool flush_by(int next, uint64_t deadline) {
+  ucp_worker_h worker = worker_lock();
+  net_transfer_t flush =
+      worker_track(ucp.worker_flush_nbx(worker, &(ucp_request_param_t){0}), next);
+  worker_unlock();
+  return finish_by(flush, deadline);
+}
+
+/* The PEs watch each other in a ring, which every cut between nodes must cross. */
+static int connect_network(void) {
+  int next = (node.pe + 1) % node.npes;
+  int status = worker_exchange_addresses();
+  if (status) return status;
+  worker_lock();
+  worker_watch(next);
+  worker_unlock();
+  if (flush_by(next, bootstrap_deadline()) && worker_lost_pe() < 0) return SHMEMX_SUCCESS;
+  return fail_because(SHMEMX_ERR_SYSTEM, "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES",
+                      next);
+}
+
+/* A barrier, so that no PE closes before all expect that. If a PE does close while this one waits,
+ * then all have been here, and there is nothing more to wait for. */
+static void disconnect(void) {
+  uint64_t deadline = bootstrap_deadline();
+  atomic_store_explicit(&is_parting, true, memory_order_seq_cst);
+  for (int distance = 1; distance < node.npes; distance *= 2) {
+    int from = (node.pe + node.npes - distance) % node.npes;
+    if (!finish_by(ucx_send((node.pe + distance) % node.npes, TAG_DISCONNECT, NULL, 0), deadline) ||
+        !finish_by(ucx_receive(from, TAG_DISCONNECT, NULL, 0), deadline))
+      return;
+  }
+  flush_by(node.pe, deadline);
+}
+
+static int lost_pe(void) {
+  int pe = worker_lost_pe();
+  return atomic_load_explicit(&is_parting, memory_order_seq_cst) ? -1 : pe;
+}
+
+const network_t network_ucx = {.open = open_network,
+                               .connect = connect_network,
+                               .disconnect = disconnect,
+                               .close = close_network,
+                               .halt = worker_halt,
+                               .is_halted = worker_is_halted,
+                               .send = ucx_send,
+                               .receive = ucx_receive,
+                               .is_done = ucx_is_done,
+                               .abandon = ucx_abandon,
+                               .find_sender = ucx_find_sender,
+                               .send_packet = ucx_send_packet,
+                               .take_packet = ucx_take_packet,
+                               .release_packet = ucx_release_packet,
+                               .sleep = ucx_sleep,
+                               .wake = worker_wake,
+                               .lost_pe = lost_pe};

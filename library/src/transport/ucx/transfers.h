@@ -1,0 +1,17 @@
+/* The network's transfers as UCX's tagged messages. For large ones UCX uses its rendezvous, and
+ * with it RDMA where the hardware has it. These are operations of network_t, and take the lock. */
+#ifndef TRANSPORT_UCX_TRANSFERS_H
+#define TRANSPORT_UCX_TRANSFERS_H
+
+#include "bootstrap/network.h"
+
+/* The back end's own tags. A receipt's tag is its packet's channel. */
+enum { TAG_DISCONNECT = CHANNELS };
+
+net_transfer_t ucx_send(int pe, int tag, const void *bytes, size_t size);
+net_transfer_t ucx_receive(int pe, int tag, void *bytes, size_t size);
+bool ucx_is_done(net_transfer_t *transfer);
+void ucx_abandon(net_transfer_t *transfer);
+int ucx_find_sender(int tag);
+
+#endif
