@@ -65,11 +65,13 @@ static void leave_mpi(void) {
   if (is_active() && !node_is_whole_job()) meet_at_end("MPI_Finalize", false);
   remote_disconnect();
 }
+
+static const mpi_listener_t FINALIZE_LISTENER = {leave_mpi, network_mpi_cancel_receives};
 #endif
 
 static int open_connection(const char *routine, bootstrap_t bootstrap) {
 #ifdef SLABSHMEM_WITH_MPI
-  mpi_at_program_finalize(leave_mpi);
+  mpi_set_listener(&FINALIZE_LISTENER);
 #endif
   return connection_open(bootstrap, routine, &ENDING_LISTENER);
 }

@@ -1,6 +1,7 @@
 #include "bootstrap/mpi.h"
 
 #include "base/log.h"
+#include "base/std_fds.h"
 #include "bootstrap/launchers.h"
 #include "process/mpi/lifetime.h"
 
@@ -30,7 +31,10 @@ static const bootstrap_ops_t OPS = {allgather, .close = free_comm, .leave = leav
 
 static int open_on(bootstrap_t *bootstrap, MPI_Comm comm) {
   int world_size;
-  if (PMPI_Comm_dup(comm, &job_comm) != MPI_SUCCESS)
+  std_fds_reserve();
+  int result = PMPI_Comm_dup(comm, &job_comm);
+  std_fds_release();
+  if (result != MPI_SUCCESS)
     return fail_because(SHMEMX_ERR_SYSTEM, "MPI cannot duplicate the communicator");
   PMPI_Comm_set_errhandler(job_comm, MPI_ERRORS_ARE_FATAL);
   *bootstrap = (bootstrap_t){&OPS};

@@ -23,7 +23,8 @@ static bool explain_not_symmetric(const void *address) {
                       gpu_holds(address)
                           ? "it is GPU memory outside the heaps, such as a __device__ variable; "
                             "use a heap of SHMEMX_MEM_DEVICE"
-                          : "it is neither in a heap nor a static variable");
+                          : "it is neither in a heap nor a host variable of the executable; "
+                            "allocate it on a symmetric heap");
 }
 
 bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place) {

@@ -17,8 +17,7 @@ static const uint64_t SECOND = 1000000000;
 
 static pid_t starter; /* the process that started MPI through this file, or 0 */
 static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi; /* as the program sees it */
-static void (*end_job_hook)(void);
-static void (*clean_up_hook)(void);
+static const mpi_listener_t *job_listener;
 
 /* A thread counts itself and then reads the gate, while the closer does the opposite. Only
  * sequential consistency makes sure that one of them sees the other. */
@@ -57,7 +56,7 @@ static bool close_gate(gate_t how, uint64_t patience_ns) {
   for (uint64_t deadline = clock_ns() + patience_ns;
        atomic_load_explicit(&threads_inside, memory_order_seq_cst); sleep_ns(STEP_NS))
     if (clock_ns() > deadline) return false;
-  if (clean_up_hook) clean_up_hook();
+  if (job_listener) job_listener->cancel_requests();
   return true;
 }
 
@@ -69,7 +68,7 @@ static bool finalize_on_the_way_out(void) {
 static int on_finalize(MPI_Comm self, int key, void *value, void *state) {
   (void)self, (void)key, (void)value, (void)state;
   if (mpi_is_closed()) return MPI_SUCCESS;
-  if (end_job_hook) end_job_hook();
+  if (job_listener) job_listener->end_job();
   close_gate(GATE_CLOSED_BY_PROGRAM, 60 * SECOND);
   return MPI_SUCCESS;
 }
@@ -125,9 +124,7 @@ bool mpi_start(void) {
          fail_because(false, "MPI did not start");
 }
 
-void mpi_at_program_finalize(void (*end_job)(void)) { end_job_hook = end_job; }
-
-void mpi_before_finalize(void (*clean_up)(void)) { clean_up_hook = clean_up; }
+void mpi_set_listener(const mpi_listener_t *listener) { job_listener = listener; }
 
 bool mpi_allows_threads(void) {
   int level = MPI_THREAD_SINGLE;

@@ -29,10 +29,15 @@ bool mpi_start(void);
 /* Whether several threads may call MPI at once. False leaves a cause. */
 bool mpi_allows_threads(void);
 
-/* end_job runs if the program itself finalizes MPI, past our wrappers. MPI is still usable then. */
-void mpi_at_program_finalize(void (*end_job)(void));
-/* clean_up runs once the gate is closed, whoever finalizes MPI. */
-void mpi_before_finalize(void (*clean_up)(void));
+/* What higher layers must do before MPI is finalized. */
+typedef struct {
+  /* Runs if the program itself finalizes MPI, past our wrappers. MPI is still usable then. */
+  void (*end_job)(void);
+  /* Runs once the gate is closed, whoever finalizes MPI. */
+  void (*cancel_requests)(void);
+} mpi_listener_t;
+
+void mpi_set_listener(const mpi_listener_t *listener);
 
 /* Every call of MPI after the start goes through the gate. gate_enter does not return once it is
  * closed. */

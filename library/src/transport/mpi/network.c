@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "base/std_fds.h"
 #include "bootstrap/mpi.h"
 #include "process/mpi/lifetime.h"
 #include "transport/networks.h"
@@ -102,8 +103,7 @@ static void post_oldest(channel_t channel) {
   oldest[channel] = (oldest[channel] + 1) % DEPTH;
 }
 
-/* Also runs behind the closed gate, if MPI is finalized while the network is open. */
-static void cancel_receives(void) {
+void network_mpi_cancel_receives(void) {
   for (int i = 0; buffers && i < CHANNELS * DEPTH; i++) {
     MPI_Request *request = &receives[i / DEPTH][i % DEPTH];
     if (*request == MPI_REQUEST_NULL) continue;
@@ -118,12 +118,13 @@ static int open_network(void) {
   buffers = os_map_private(BUFFER_BYTES);
   if (!buffers) return SHMEMX_ERR_NO_MEMORY;
   for (int i = 0; i < CHANNELS * DEPTH; i++) post_oldest((channel_t)(i / DEPTH));
-  mpi_before_finalize(cancel_receives);
+  std_fds_reserve(); /* until the close, since MPI opens a socket to a PE at the first message */
   return SHMEMX_SUCCESS;
 }
 
 static void close_network(void) {
-  GATED(cancel_receives());
+  GATED(network_mpi_cancel_receives());
+  if (buffers) std_fds_release();
   os_unmap(buffers, BUFFER_BYTES);
   buffers = NULL;
 }
