@@ -1,0 +1,109 @@
+#!/usr/bin/env bash
+# Builds and runs programs as a user does, with the tools and the public headers.
+# shellcheck source=tests/release/common.sh
+source "$(dirname "$0")/../release/common.sh"
+programs=$source/tests/process/programs
+strict=(-pedantic -Werror -Wall -Wextra -Wshadow -Wconversion -Wcast-qual -Wundef -Wredundant-decls)
+strict_c=(-x c -Wstrict-prototypes -Wdeclaration-after-statement -Wc++-compat "${strict[@]}")
+strict_cxx=(-x c++ -Wold-style-cast -Wzero-as-null-pointer-constant "${strict[@]}")
+
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
+# Usage: use_compilers C CXX
+use_compilers() {
+  command -v "$1" "$2" >/dev/null || skip "there is no $1"
+  export SHMEM_CC=$1 SHMEM_CXX=$2
+}
+
+# Usage: check_headers WRAPPER STANDARD FLAGS... <<<HEADERS
+# Each header is compiled alone, so that none depends on the one before it.
+check_headers() {
+  local header
+  while read -r header; do echo "#include <$header>" >"${header//\//_}.in"; done
+  "$build/bin/$1" "-std=$2" "${@:3}" -fsyntax-only ./*.in
+  rm ./*.in
+}
+
+# The headers for kernels need C11 or C++17, and MPI's own headers are not ours to judge.
+strict_headers() {
+  local all host mpi=() folder
+  all=$(cd "$source/include/shmem" && find . -type f ! -path './slabshmem/*' -printf '%P\n')
+  ((WITH_MPI)) || all=$(grep -Ev 'mpi|rocshmem' <<<"$all")
+  host=$(grep -E '^(mpp/)?(p?shmem|shmemx|shmemx_strategy)\.h$' <<<"$all")
+  for folder in $("$build/bin/oshcc" --showme:compile); do
+    [[ $folder == */include/shmem ]] || mpi+=(-isystem "${folder#-I}")
+  done
+  check_headers oshcc c89 "${strict_c[@]}" <<<"$host"
+  check_headers oshc++ c++98 "${strict_cxx[@]}" <<<"$host"
+  grep '^shmem' <<<"$all" | check_headers oshcc c11 "${strict_c[@]}" "${mpi[@]}"
+  check_headers oshc++ c++17 "${strict_cxx[@]}" "${mpi[@]}" <<<"$all"
+}
+
+# Usage: build_and_run WRAPPER FILE [flags]
+build_and_run() {
+  "$build/bin/$1" -pedantic -Werror -Wall -Wextra "${@:3}" "$programs/$2" -o program
+  run_job "$build" ./program
+}
+
+old_programs() {
+  build_and_run oshcc old_versions.c -std=c89
+  build_and_run oshcc old_versions.c -std=c11
+  build_and_run oshcxx old_versions.c -x c++ -std=c++98
+  build_and_run oshCC old_versions.c -x c++ -std=c++17
+  build_and_run oshcc lock_profiler.c -std=c11
+  build_and_run oshcc lock_profiler.c -std=c11 -Wno-pedantic -DWITHOUT_PSHMEM_H
+  build_and_run oshc++ lock_profiler.c -x c++
+}
+
+with_gcc() {
+  use_compilers gcc g++
+  strict_headers
+  old_programs
+}
+
+with_clang() {
+  use_compilers clang clang++
+  strict_headers
+  old_programs
+}
+
+users_mpi_library_may_come_first() {
+  local name=${MPI_LIBRARY##*/lib} spelling
+  name=${name%%.*}
+  for spelling in "-l$name" "-l $name" "$MPI_LIBRARY"; do
+    # shellcheck disable=SC2086 # one spelling has two words
+    "$build/bin/oshcc" "$programs/mpi_after_shmem.c" $spelling -o program
+    run_job "$build" ./program
+  done
+}
+
+# The launcher's own folder holds a program of this name too.
+first_program_on_path_runs() {
+  local name=${LAUNCHER##*/}
+  mkdir first
+  printf '#!/bin/sh\necho first\n' >"first/$name"
+  chmod +x "first/$name"
+  export PATH=$work/first:$PATH
+  [[ $("$build/bin/oshrun" -np 1 "$name") == first ]] || fail "oshrun ran another $name"
+  [[ $("$build/bin/oshrun" -np 1 printenv PATH) == "$PATH" ]] || fail "oshrun changed PATH"
+}
+
+settings_reach_listed_hosts() {
+  echo localhost >hosts
+  ROCSHMEM_HEAP_SIZE=3m "$build/bin/oshrun" --hostfile hosts -np 1 printenv ROCSHMEM_HEAP_SIZE | grep -x 3m
+}
+
+fortran() {
+  local module
+  "$MPI_FORTRAN" --version &>/dev/null || skip "MPI has no Fortran compiler here"
+  for module in mpi mpi_f08; do
+    "$MPI_FORTRAN" "-DMPI_MODULE=$module" "$programs/hybrid.F90" "-L$build/lib" -lslabshmem -o program
+    run_job "$build" ./program
+    run_job "$build" ./program library_outside
+  done
+}
+
+"$case_name"
