@@ -50,6 +50,24 @@ static double cpu_ns(void) {
   return (double)used.tv_sec * 1e9 + (double)used.tv_nsec;
 }
 
+/* PE 1 makes no call meanwhile. PE 0 keeps its core awake, so that the time is PE 1's waking. */
+static double get_from_sleeper_ns(void) {
+  enum { TRIES = 3 };
+  double times[TRIES] = {0};
+  for (int i = 0; i < TRIES; i++) {
+    shmem_barrier_all();
+    double start = now_ns() + 1e9;
+    if (me) {
+      nanosleep(&(struct timespec){1, 100000000}, NULL);
+      continue;
+    }
+    while (now_ns() < start) continue;
+    shmem_long_g(words, 1);
+    times[i] = now_ns() - start;
+  }
+  return median(times, TRIES);
+}
+
 static void measure_mpi(void) {
   MPI_Init(NULL, NULL);
   show("get across nodes", "us", "MPI", measure(mpi_round_trips) / 1e3);
@@ -65,6 +83,8 @@ static void measure_library(const char *who) {
   show("stream of 8-byte puts", "M/s", who, 1e3 / measure(small_puts));
   show("puts of 1 MiB across nodes", "GB/s", who, MIB / measure(large_puts));
   show("barrier across nodes", "us", who, measure(barriers) / 1e3);
+  show("get from a PE that has slept for a second", "us", who, get_from_sleeper_ns() / 1e3);
+  shmem_barrier_all();
   double before = cpu_ns();
   sleep(1);
   show("core used by an idle PE", "%", who, (cpu_ns() - before) / 1e7);

@@ -66,8 +66,10 @@ SCENARIO(bad_pe) {
 }
 
 SCENARIO(allocate) {
+  shmemx_heap_t own;
   harness_start();
-  shmem_free(shmem_malloc(1000));
+  CHECK_EQ(shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_HOST, NULL, MIB, &own), 0);
+  shmemx_heap_free(own, shmemx_heap_malloc(own, 1000));
   shmem_finalize();
 }
 

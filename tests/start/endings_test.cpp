@@ -62,8 +62,8 @@ TEST_P(Ending, ReportHasEveryPe) {
   std::string path = testing::TempDir() + "by_id" + std::to_string(getpid()) + ".html";
   expect_success(run_by_id(GetParam(), "allocate", "ROCSHMEM_CHECK=1 ROCSHMEM_STATS_FILE=" + path));
   Job page("cat " + path + "; rm " + path);
-  EXPECT_EQ(page.lines_with("<section>"), 4);
-  EXPECT_EQ(page.lines_with("</section>"), 4);
+  EXPECT_EQ(page.lines_with("<section>"), 5);  // the default heap, and each PE's own
+  EXPECT_EQ(page.lines_with("</section>"), 5);
 }
 
 const auto host_names = [](const auto &test) { return test.param; };

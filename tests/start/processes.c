@@ -15,7 +15,7 @@ enum { SHARE_BYTES = 4096 };
 static struct {
   pthread_barrier_t barrier;
   char shares[MOST_PROCESSES][SHARE_BYTES];
-} *common;
+} * common;
 
 static int own_index, process_count;
 static int real_stderr;
