@@ -65,6 +65,19 @@ class Heap {
   size_t size_of(size_t offset) { return table_.size_of(state_, offset); }
   size_t largest_free() { return table_.largest_free(state_); }
 
+  // The strategy's own checker, if it has one, must pass and count what the model counts.
+  void check_records() const {
+    strategy_checker_t *is_valid = strategy_checker(&table_);
+    block_totals_t totals = {};
+    size_t bytes = 0;
+    if (!is_valid) return;
+    for (auto [offset, size] : live) bytes += size;
+    EXPECT_TRUE(is_valid(state_, size_, &totals));
+    EXPECT_EQ(totals.bytes, bytes);
+    EXPECT_EQ(totals.blocks, live.size());
+    EXPECT_FALSE(is_valid(state_, size_ + PAGE, &totals));
+  }
+
   size_t largest_gap() const {
     size_t end = 0;
     size_t largest = 0;
@@ -114,6 +127,7 @@ void run_trace(Heap &heap, unsigned seed, int steps, Between between) {
     } else {
       heap.free(victim->first);
     }
+    if (step % 64 == 0) heap.check_records();
     between();
   }
 }

@@ -1,8 +1,11 @@
 #include "strategies/best_fit.h"
 
+#include <slabshmem/slab/mspace_check.h>
 #include <string.h>
 
-/* Doubles the records, and hashes the used chunks into twice as many buckets as there are records.
+#include "strategies/strategies.h"
+
+/* Doubles the records. The hash table of used chunks is rebuilt, with two buckets for each record.
  */
 static bool grow(shmemi_mspace_t *space) {
   uint32_t capacity = space->capacity ? 2 * space->capacity : 64;
@@ -62,6 +65,7 @@ int best_fit_find(best_fit_t *heap, size_t size, size_t alignment, size_t bounda
 
 void best_fit_take(void *state, shmemx_span_t span) {
   best_fit_t *heap = state;
+  SHMEMI_ASSERT(heap->found.chunk && heap->found.start << heap->unit_shift == span.offset);
   shmemi_mspace_take_fit(&heap->space, heap->found, span.size >> heap->unit_shift);
 }
 
@@ -86,4 +90,15 @@ size_t best_fit_size_of(void *state, size_t offset) {
   const best_fit_t *heap = state;
   if (offset & shmemi_low_bits(heap->unit_shift)) return 0;
   return shmemi_mspace_size_of(&heap->space, offset >> heap->unit_shift) << heap->unit_shift;
+}
+
+bool best_fit_is_valid(const void *state, size_t size, block_totals_t *totals) {
+  const best_fit_t *heap = state;
+  uint64_t units;
+  uint64_t blocks;
+  if (!shmemi_mspace_is_valid(&heap->space, size >> heap->unit_shift, &units, &blocks))
+    return false;
+  totals->bytes += units << heap->unit_shift;
+  totals->blocks += blocks;
+  return true;
 }

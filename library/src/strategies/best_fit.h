@@ -1,4 +1,5 @@
-/* An mspace on the host, in bytes and with records that grow. `dlmalloc` and `pinned` share it. */
+/* The best-fit allocator of <slabshmem/slab/mspace.h>, adapted to heaps: it counts in bytes, and
+ * its records grow on demand. The `dlmalloc` and `pinned` strategies share it. */
 #ifndef STRATEGIES_BEST_FIT_H
 #define STRATEGIES_BEST_FIT_H
 
@@ -16,7 +17,7 @@ typedef struct {
 int best_fit_find(best_fit_t *heap, size_t size, size_t alignment, size_t boundary,
                   shmemx_span_t *span);
 
-/* These have the meaning of their namesakes in shmemx_strategy_t. */
+/* These mean the same as the members of shmemx_strategy_t that they are named after. */
 void *best_fit_create(size_t size, size_t unit, size_t page);
 void best_fit_destroy(void *state);
 void best_fit_take(void *state, shmemx_span_t span);

@@ -20,8 +20,8 @@ typedef struct {
   node_t *nodes;
   size_t count, capacity;
   uint32_t spare_pairs;
-  uint32_t found; /* by the latest find */
-  uint64_t filled;
+  uint32_t found;  /* by the latest find */
+  uint64_t filled; /* a bit for each bin that is not empty */
   uint32_t bins[ORDERS];
   offset_map_t live; /* offset to node */
 } buddies_t;
@@ -38,6 +38,7 @@ static void bin_insert(buddies_t *heap, uint32_t id) {
 
 static void bin_remove(buddies_t *heap, uint32_t id) {
   node_t *node = &heap->nodes[id];
+  SHMEMI_ASSERT(node->free);
   node->free = false;
   heap->nodes[node->next].prev = node->prev;
   if (node->prev)
@@ -56,6 +57,7 @@ static bool reserve_records(buddies_t *heap) {
 
 static uint32_t new_pair(buddies_t *heap) {
   uint32_t pair = heap->spare_pairs;
+  SHMEMI_ASSERT(pair || heap->count + 2 <= heap->capacity);
   if (!pair) return (uint32_t)(heap->count += 2) - 2;
   heap->spare_pairs = heap->nodes[pair].next;
   return pair;
@@ -90,7 +92,8 @@ static void pow2bins_destroy(void *state) {
   free(heap);
 }
 
-/* Each bit of the size is a root, whose buddy is never free. */
+/* The heap is one tree for each set bit of its size. A root's buddy is never free, so it never
+ * merges. */
 static void *pow2bins_create(size_t size, size_t unit, size_t page) {
   (void)unit, (void)page;
   buddies_t *heap = calloc(1, sizeof *heap);
@@ -111,7 +114,8 @@ static void *pow2bins_create(size_t size, size_t unit, size_t page) {
   return heap;
 }
 
-/* A free block is aligned to its own size. Smaller ones are tried last, one by one. */
+/* A free block is aligned to its own size. Those smaller than the alignment may still happen to be
+ * aligned, and are tried last, one by one. */
 static uint32_t pick(const buddies_t *heap, unsigned order, size_t alignment) {
   uint64_t large = heap->filled & ~shmemi_low_bits(order);
   uint64_t aligned = large & ~(alignment - 1);
@@ -133,6 +137,7 @@ static int pow2bins_find(void *state, size_t size, size_t alignment, shmemx_span
 
 static void pow2bins_take(void *state, shmemx_span_t span) {
   buddies_t *heap = state;
+  SHMEMI_ASSERT(heap->nodes[heap->found].offset == span.offset);
   bin_remove(heap, heap->found);
   offset_map_set(&heap->live, span.offset, split(heap, heap->found, shmemi_lowest_bit(span.size)));
 }
@@ -157,6 +162,7 @@ static void pow2bins_resize(void *state, shmemx_span_t span) {
 static void pow2bins_free(void *state, size_t offset) {
   buddies_t *heap = state;
   uint32_t id = (uint32_t)offset_map_remove(&heap->live, offset);
+  SHMEMI_ASSERT(id && !heap->nodes[id].free);
   while (heap->nodes[id ^ 1].free) id = merge(heap, id);
   bin_insert(heap, id);
 }
@@ -170,6 +176,48 @@ static size_t pow2bins_size_of(void *state, size_t offset) {
 static size_t pow2bins_largest_free(void *state) {
   const buddies_t *heap = state;
   return heap->filled ? shmemi_bit(shmemi_highest_bit(heap->filled)) : 0;
+}
+
+/* A live or free block is aligned, lies in the heap, and is one half of its parent. */
+static bool is_leaf_valid(const buddies_t *heap, uint32_t id, size_t size) {
+  if (id < 2 || id >= heap->count) return false;
+  const node_t *node = &heap->nodes[id];
+  const node_t *parent = &heap->nodes[node->parent];
+  size_t length = shmemi_bit(node->order);
+  if (node->offset % length || node->offset + length > size) return false;
+  return !node->parent || (!parent->free && parent->order == node->order + 1 &&
+                           node->offset == parent->offset + id % 2 * length);
+}
+
+/* Adds the bin's blocks to *bytes. Two free buddies would have been merged. */
+static bool is_bin_valid(const buddies_t *heap, unsigned order, size_t size, size_t *bytes) {
+  for (uint32_t id = heap->bins[order], prev = 0; id; prev = id, id = heap->nodes[id].next) {
+    if (!is_leaf_valid(heap, id, size)) return false;
+    const node_t *node = &heap->nodes[id];
+    if (!node->free || node->order != order || node->prev != prev || heap->nodes[id ^ 1].free ||
+        offset_map_get(&heap->live, node->offset))
+      return false;
+    *bytes += shmemi_bit(order);
+  }
+  return (heap->filled >> order & 1) == (heap->bins[order] != 0);
+}
+
+bool pow2bins_is_valid(const void *state, size_t size, block_totals_t *totals) {
+  const buddies_t *heap = state;
+  size_t bytes = 0;
+  for (size_t i = 0; i < heap->live.capacity; i++) {
+    offset_entry_t entry = heap->live.entries[i];
+    if (!entry.value) continue;
+    if (!is_leaf_valid(heap, (uint32_t)entry.value, size)) return false;
+    const node_t *node = &heap->nodes[entry.value];
+    if (node->free || node->offset != entry.key) return false;
+    bytes += shmemi_bit(node->order);
+    totals->blocks++;
+  }
+  totals->bytes += bytes;
+  for (unsigned order = 0; order < ORDERS; order++)
+    if (!is_bin_valid(heap, order, size, &bytes)) return false;
+  return bytes == size;
 }
 
 const shmemx_strategy_t strategy_pow2bins = {

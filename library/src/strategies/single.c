@@ -6,7 +6,7 @@
 
 typedef struct {
   size_t size;
-  shmemx_span_t *blocks; /* by rising offset; a freed one has size 0, and the last is never freed */
+  shmemx_span_t *blocks; /* by rising offset; a freed one has size 0, and the last is always live */
   size_t count, capacity;
 } linear_t;
 
@@ -45,6 +45,7 @@ static int single_find(void *state, size_t size, size_t alignment, shmemx_span_t
 
 static void single_take(void *state, shmemx_span_t span) {
   linear_t *heap = state;
+  SHMEMI_ASSERT(heap->count < heap->capacity && span.offset >= top_of(heap));
   heap->blocks[heap->count++] = span;
 }
 
@@ -62,7 +63,9 @@ static void single_resize(void *state, shmemx_span_t span) {
 
 static void single_free(void *state, size_t offset) {
   linear_t *heap = state;
-  block_near(heap, offset)->size = 0;
+  shmemx_span_t *block = block_near(heap, offset);
+  SHMEMI_ASSERT(block->offset == offset && block->size);
+  block->size = 0;
   while (heap->count && !heap->blocks[heap->count - 1].size) heap->count--;
 }
 
@@ -76,6 +79,22 @@ static size_t single_size_of(void *state, size_t offset) {
 static size_t single_largest_free(void *state) {
   const linear_t *heap = state;
   return heap->size - top_of(heap);
+}
+
+/* A block may have grown over freed ones, but never over a live one. */
+bool single_is_valid(const void *state, size_t size, block_totals_t *totals) {
+  const linear_t *heap = state;
+  size_t end = 0;
+  for (size_t i = 0; i < heap->count; i++) {
+    shmemx_span_t block = heap->blocks[i];
+    if (i && block.offset <= heap->blocks[i - 1].offset) return false;
+    if (!block.size) continue;
+    if (block.offset < end) return false;
+    end = block.offset + block.size;
+    totals->bytes += block.size;
+    totals->blocks++;
+  }
+  return heap->size == size && end <= size && end == top_of(heap);
 }
 
 const shmemx_strategy_t strategy_single = {
