@@ -5,12 +5,37 @@ foreach(scenario local_calls_do_not_wait_for_a_collective_one threads_allocate_o
 endforeach()
 add_job(memory.lookups_stay_right 0 "heap_threads_test;lookups_stay_right_while_heaps_come_and_go")
 
-# These scenarios run under messages_test, which reads what they print.
-if(SLABSHMEM_MPI)
-  add_cases(memory_scenarios bad_releases.c heap_count.c)
-  add_executable(memory_messages_test messages_test.cpp)
-  target_link_libraries(memory_messages_test PRIVATE GTest::gtest_main)
-  target_compile_definitions(memory_messages_test PRIVATE OSHRUN="${oshrun}"
-                             PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-  add_job(memory.messages 0 memory_messages_test)
+add_cases(sessions_test sessions_test.c)
+add_job(memory.sessions 3 sessions_test)
+add_job(memory.sessions.alone 0 sessions_test)
+add_job(checked.sessions 2 sessions_test ROCSHMEM_CHECK=1)
+add_job(tcp.sessions 2 sessions_test ${over_tcp})
+
+add_cases(memory_scenarios bad_releases.c heap_count.c pages.c)
+foreach(scenario dense_tables_get_huge_pages only_own_committed_memory_is_dumped)
+  add_job(memory.${scenario} 2 "memory_scenarios;${scenario}")
+endforeach()
+foreach(scenario sparse_block_stays_small calloc_clears_dense_and_sparse_memory freed_memory_is_not_brought_back
+                 memory_asked_for_again_is_kept_for_a_while scattered_blocks_take_few_mappings)
+  add_job(memory.${scenario} 0 "memory_scenarios;${scenario}")
+endforeach()
+
+if(NOT SLABSHMEM_MPI)
+  return()
 endif()
+
+# The other scenarios run under this program, which reads what they print.
+add_executable(memory_messages_test messages_test.cpp)
+target_link_libraries(memory_messages_test PRIVATE GTest::gtest_main)
+target_compile_definitions(memory_messages_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(memory_messages_test memory_scenarios)
+add_job(memory.messages 0 memory_messages_test)
+
+# The checker is private to the library, so this program has the library's objects inside it, with
+# the stand-in for a GPU.
+add_executable(records_test records_test.c $<TARGET_OBJECTS:slabshmem_fake> $<TARGET_OBJECTS:harness>
+               $<FILTER:$<TARGET_OBJECTS:slabshmem_objects>,EXCLUDE,/src/gpu/runtime/>)
+set_target_properties(records_test PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(records_test PRIVATE slabshmem_internals)
+add_job(memory.records 2 records_test)
+add_job(checked.records 0 records_test ROCSHMEM_CHECK=1)

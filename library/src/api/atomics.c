@@ -1,5 +1,5 @@
 /* Atomics of every type, under their present and their deprecated names, and signal words. */
-#include "api/entry.h"
+#include "api/sessions.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the start of a word");
 
@@ -8,8 +8,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 #define WORD(T, x) (sizeof(T) == sizeof(uint64_t) ? BITS(T, x).word : BITS(T, x).narrow)
 #define REQUEST(T, op, x, cond) ((atomic_t){WORD(T, x), WORD(T, cond), op, sizeof(T)})
 #define FETCH(T, at, op, x, cond) \
-  ((union { uint64_t word; T typed; }){rma_atomic(NAME, at, REQUEST(T, op, x, cond), pe)}).typed
-#define POST(T, at, op, x) rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
+  ((union { uint64_t word; T typed; }){session_fetch(NAME, ctx, at, REQUEST(T, op, x, cond), pe)}).typed
+#define POST(T, at, op, x) session_post(NAME, ctx, at, REQUEST(T, op, x, 0), pe)
+#define POST_NOW(T, at, op, x) session_flush(ctx); rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
 #define DELIVER(T, result) \
   T before = result; \
   if (buffers_are_plain()) *fetch = before; \
@@ -62,10 +63,11 @@ SHMEMI_BITWISE_AMO_TYPES(BITWISE, )
 SHMEMI_AMO_TYPES(OLD_STANDARD, )
 SHMEMI_EXTENDED_AMO_TYPES(OLD_EXTENDED, )
 
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST(uint64_t, sig_addr, SHMEMI_ATOMIC_ADD, signal))
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST(uint64_t, sig_addr, SHMEMI_ATOMIC_SET, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_ADD, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_SET, signal))
 
 ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr)) {
+  shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;
   int pe = node.pe;
   return FETCH(uint64_t, sig_addr, SHMEMI_ATOMIC_FETCH, 0, 0);
 }

@@ -1,8 +1,8 @@
-/* Contexts, sessions and ordering. A context only numbers the PEs of its team: all share one
- * transport, so completing one completes them all. */
+/* Contexts and ordering. A context numbers the PEs of its team, and may be in a session. All
+ * contexts share one transport, so completing one completes them all. */
 #include <stdlib.h>
 
-#include "api/entry.h"
+#include "api/sessions.h"
 
 static context_t contexts = {.previous = &contexts, .next = &contexts};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -29,6 +29,7 @@ static int create(const char *routine, shmem_team_t handle, long options, shmem_
 }
 
 static void discard(context_t *context) {
+  session_stop(context);
   context->previous->next = context->next;
   context->next->previous = context->previous;
   free(context);
@@ -41,6 +42,9 @@ void contexts_destroy(shmem_team_t team) {
     if (!team || context->team == team) discard(context);
   }
   pthread_mutex_unlock(&lock);
+  if (team) return;
+  session_stop(SHMEM_CTX_DEFAULT);
+  batches_stop();
 }
 
 ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t *ctx)) {
@@ -70,20 +74,16 @@ ROUTINE(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t *team)) {
   return *team ? 0 : SHMEMX_ERR_INVALID;
 }
 
-/* A session is a hint, and the transport has no use for it. */
-ROUTINE(void, shmem_ctx_session_start,
-        (shmem_ctx_t ctx, long options, const shmem_ctx_session_config_t *config,
-         long config_mask)) {
-  (void)ctx, (void)options, (void)config, (void)config_mask;
+ALWAYS_INLINE void fence(const char *routine, shmem_ctx_t ctx) {
+  session_flush(ctx);
+  rma_fence(routine);
 }
 
-ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx)) { (void)ctx; }
-
-ROUTINE(void, shmem_fence, (void)) { rma_fence(NAME); }
+ROUTINE(void, shmem_fence, (void)) { fence(NAME, SHMEM_CTX_DEFAULT); }
 ROUTINE(void, shmem_quiet, (void)) { rma_quiet(NAME); }
 
 ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t ctx)) {
-  if (ctx) rma_fence(NAME);
+  if (ctx) fence(NAME, ctx);
 }
 
 ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx)) {

@@ -10,6 +10,7 @@ static const uint64_t TICKET = (uint64_t)1 << 32;
 static uint64_t apply(const char *routine, long *lock, shmemi_atomic_op_t op, uint64_t value,
                       uint64_t expected) {
   const segment_t *segment = segment_find(lock);
+  apply_own_batches();
   return rma_atomic(routine, lock, (atomic_t){value, expected, op, sizeof *lock},
                     segment ? segment->members.start : 0);
 }

@@ -20,11 +20,13 @@ int shmemx_queue_create(void *stream, shmemx_queue_t *queue) {
 
 int shmemx_queue_put(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
+  apply_own_batches();
   return size ? report(__func__, queue_put(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
 
 int shmemx_queue_get(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
+  apply_own_batches();
   return size ? report(__func__, queue_get(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
 

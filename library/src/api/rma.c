@@ -1,9 +1,10 @@
 /* Puts and gets of every type and shape, with and without a signal. */
-#include "api/entry.h"
+#include "api/sessions.h"
 
-static void put_signal(const char *routine, void *dest, const void *source, size_t size,
-                       uint64_t *word, uint64_t signal, int operation, int pe) {
+static void put_signal(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
+                       size_t size, uint64_t *word, uint64_t signal, int operation, int pe) {
   atomic_t update = signal_update(routine, signal, operation);
+  session_flush(ctx);
   rma_put(routine, dest, source, size, pe);
   rma_fence(routine);
   rma_atomic_nonfetching(routine, word, update, pe);
@@ -15,42 +16,45 @@ static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t c
 }
 
 /* clang-format off */
-#define GET rma_get
-#define GET_nbi rma_start_get
+#define WAITS true
+#define WAITS_nbi false
 #define CONTIGUOUS(T, N, S, size, nbi) \
-  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, rma_put(NAME, dest, source, bytes_in(nelems, size), pe)) \
-  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, GET##nbi(NAME, dest, source, bytes_in(nelems, size), pe)) \
+  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, session_put(NAME, ctx, dest, source, bytes_in(nelems, size), pe)) \
+  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, \
+                 session_get(NAME, ctx, dest, source, bytes_in(nelems, size), pe, WAITS##nbi)) \
   TYPED_WITH_CTX(SHMEMI_SIGNALLED, T, N, _put##S##_signal##nbi, \
-                 put_signal(NAME, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe))
+                 put_signal(NAME, ctx, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe))
 
 #define STRIDED(T, N, S, size, op) \
   TYPED_WITH_CTX(SHMEMI_STRIDED, T, N, _i##op##S, \
+                 session_flush(ctx); \
                  rma_##op##_strided(NAME, dest, source, strides_of(dst, sst, 1, nelems, size), pe)) \
   TYPED_WITH_CTX(SHMEMI_BLOCKED, T, N, _ib##op##S, \
+                 session_flush(ctx); \
                  rma_##op##_strided(NAME, dest, source, strides_of(dst, sst, bsize, nblocks, size), pe))
 
 #define ARRAYS(T, N, S, size) \
   CONTIGUOUS(T, N, S, size, ) CONTIGUOUS(T, N, S, size, _nbi) \
   STRIDED(T, N, S, size, put) STRIDED(T, N, S, size, get)
 
-/* The slow halves are apart, so that the fast ones need no stack. */
+/* The slow halves are functions of their own, so that the fast ones need no stack frame. */
 #define ELEMENTS(T, N) \
-  __attribute__((noinline)) static void put##N(const char *routine, T *dest, T value, int pe) { \
-    rma_put_slowly(routine, dest, &value, sizeof value, pe); \
+  __attribute__((noinline)) static void put##N(const char *routine, shmem_ctx_t ctx, T *dest, T value, int pe) { \
+    session_store_slowly(routine, ctx, dest, &value, sizeof value, pe); \
   } \
-  __attribute__((noinline)) static T get##N(const char *routine, const T *source, int pe) { \
+  __attribute__((noinline)) static T get##N(const char *routine, shmem_ctx_t ctx, const T *source, int pe) { \
     T value; \
-    rma_get_slowly(routine, &value, source, sizeof value, pe); \
+    session_get_slowly(routine, ctx, &value, source, sizeof value, pe); \
     return value; \
   } \
   TYPED_WITH_CTX(SHMEMI_STORE, T, N, _p, \
                  char *mapped; \
-                 if (segment_shortcut(dest, sizeof(T), pe, &mapped)) *(volatile T *)mapped = value; \
-                 else put##N(NAME, dest, value, pe)) \
+                 if (segment_direct(dest, sizeof(T), pe, &mapped)) *(volatile T *)mapped = value; \
+                 else put##N(NAME, ctx, dest, value, pe)) \
   TYPED_WITH_CTX(SHMEMI_LOAD, T, N, _g, \
                  char *mapped; \
-                 return segment_shortcut(source, sizeof(T), pe, &mapped) ? *(volatile T *)mapped \
-                                                                         : get##N(NAME, source, pe))
+                 return segment_direct(source, sizeof(T), pe, &mapped) ? *(volatile T *)mapped \
+                                                                       : get##N(NAME, ctx, source, pe))
 
 #define TYPED_RMA(unused, T, N) ARRAYS(T, N, , sizeof(T)) ELEMENTS(T, N)
 #define SIZED_RMA(bits) ARRAYS(void, , bits, (bits) / 8)

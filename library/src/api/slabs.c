@@ -19,7 +19,10 @@ void shmemx_slab_destroy(shmemx_slab_t slab) {
   job_require(__func__, slab_destroy(slab, __func__));
 }
 
-void shmemx_slab_reset(shmemx_slab_t slab) { job_require(__func__, slab_empty(slab)); }
+void shmemx_slab_reset(shmemx_slab_t slab) {
+  apply_own_batches();
+  job_require(__func__, slab_empty(slab));
+}
 
 size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what) {
   size_t value = 0;

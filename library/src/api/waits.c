@@ -41,6 +41,7 @@ static bool is_included(const watch_t *watch, size_t index) {
 }
 
 static void begin(watch_t *watch) {
+  apply_own_batches();
   if (watch->count && !watch->words) job_fail(watch->routine, "the address to watch is NULL");
   watch->is_on_device = watch->count && !buffers_are_plain() && gpu_holds(watch->words);
 }

@@ -28,28 +28,72 @@ static FILE *open_to_read(const char *path) {
   return file;
 }
 
-/* The number that a file starts with, or SIZE_MAX. */
-static size_t read_number(const char *path) {
-  char text[64];
-  char *end = text;
-  size_t number = 0;
+/* The number that follows the label on the first line that starts with it, or SIZE_MAX. */
+static size_t read_number(const char *path, const char *label) {
+  char line[128];
+  size_t number = SIZE_MAX;
   FILE *file = open_to_read(path);
   if (!file) return SIZE_MAX;
-  if (fgets(text, sizeof text, file)) number = strtoull(text, &end, 10);
+  while (fgets(line, sizeof line, file)) {
+    if (strncmp(line, label, strlen(label)) != 0) continue;
+    char *end;
+    size_t found = strtoull(line + strlen(label), &end, 10);
+    if (end != line + strlen(label)) number = found;
+    break;
+  }
   fclose(file);
-  return end == text ? SIZE_MAX : number;
+  return number;
+}
+
+/* Where one version of cgroups keeps a group's figures. The last two are labels in memory.stat. */
+typedef struct {
+  const char *mount, *limit, *usage, *active_cache, *inactive_cache;
+} cgroup_files_t;
+
+static const cgroup_files_t CGROUP_V1 = {"/sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                                         "memory.usage_in_bytes", "total_active_file ",
+                                         "total_inactive_file "};
+static const cgroup_files_t CGROUP_V2 = {"/sys/fs/cgroup", "memory.max", "memory.current",
+                                         "active_file ", "inactive_file "};
+
+static size_t read_of_group(const cgroup_files_t *files, const char *group, const char *file,
+                            const char *label, size_t if_missing) {
+  char path[2048];
+  snprintf(path, sizeof path, "%s%s/%s", files->mount, group, file);
+  size_t number = read_number(path, label);
+  return number == SIZE_MAX ? if_missing : number;
+}
+
+static size_t group_limit(const cgroup_files_t *files, const char *group) {
+  return read_of_group(files, group, files->limit, "", SIZE_MAX);
+}
+
+static size_t group_available(const cgroup_files_t *files, const char *group) {
+  size_t limit = group_limit(files, group);
+  if (!os_memory_is_confined(limit)) return SIZE_MAX;
+  limit += read_of_group(files, group, "memory.stat", files->active_cache, 0) +
+           read_of_group(files, group, "memory.stat", files->inactive_cache, 0);
+  return limit - shmemi_min(limit, read_of_group(files, group, files->usage, "", 0));
 }
 
 /* A cgroup's limit applies to all groups below it, so every ancestor is read. In a container some
  * of them may be missing. */
-static size_t lowest_limit_above(const char *mount, char *group, const char *file) {
+static size_t lowest_of_groups(size_t (*figure)(const cgroup_files_t *files, const char *group)) {
   size_t lowest = SIZE_MAX;
-  for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
-    char path[2048];
-    *cut = '\0';
-    snprintf(path, sizeof path, "%s%s/%s", mount, group, file);
-    lowest = shmemi_min(lowest, read_number(path));
+  char line[1024];
+  FILE *groups = open_to_read("/proc/self/cgroup");
+  if (!groups) return lowest;
+  while (fgets(line, sizeof line, groups)) {
+    line[strcspn(line, "\n")] = '\0';
+    char *group = strchr(line, '/');
+    bool is_v2 = strncmp(line, "0::", 3) == 0;
+    if (!group || (!is_v2 && !strstr(line, ":memory:"))) continue;
+    for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
+      *cut = '\0';
+      lowest = shmemi_min(lowest, figure(is_v2 ? &CGROUP_V2 : &CGROUP_V1, group));
+    }
   }
+  fclose(groups);
   return lowest;
 }
 
@@ -65,26 +109,17 @@ static size_t physical_memory(void) {
 bool os_memory_is_confined(size_t limit) { return limit < physical_memory(); }
 
 size_t os_memory_limit(void) {
-  size_t limit = physical_memory();
-  char line[1024];
-  FILE *groups = open_to_read("/proc/self/cgroup");
-  if (!groups) return limit;
-  while (fgets(line, sizeof line, groups)) {
-    line[strcspn(line, "\n")] = '\0';
-    char *group = strchr(line, '/');
-    if (group && strncmp(line, "0::", 3) == 0)
-      limit = shmemi_min(limit, lowest_limit_above("/sys/fs/cgroup", group, "memory.max"));
-    else if (group && strstr(line, ":memory:"))
-      limit = shmemi_min(
-          limit, lowest_limit_above("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes"));
-  }
-  fclose(groups);
-  return limit;
+  return shmemi_min(physical_memory(), lowest_of_groups(group_limit));
+}
+
+size_t os_memory_available(void) {
+  size_t kib = read_number("/proc/meminfo", "MemAvailable:");
+  return shmemi_min(kib == SIZE_MAX ? kib : kib << 10, lowest_of_groups(group_available));
 }
 
 size_t os_address_space_left(void) {
   size_t limit = soft_limit(RLIMIT_AS);
-  size_t pages = read_number("/proc/self/statm");
+  size_t pages = read_number("/proc/self/statm", "");
   if (limit == SIZE_MAX || pages == SIZE_MAX) return limit;
   return limit - shmemi_min(limit, pages * os_page_size());
 }

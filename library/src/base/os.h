@@ -10,7 +10,9 @@ size_t os_page_size(void);
 
 /* The node's memory, or the limit of this process's cgroup if that is lower. */
 size_t os_memory_limit(void);
-/* Whether this result of os_memory_limit comes from a cgroup. */
+/* What can still be had of that without swapping. File caches count as available. */
+size_t os_memory_available(void);
+/* Whether a result of os_memory_limit comes from a cgroup. */
 bool os_memory_is_confined(size_t limit);
 /* What is left under ulimit -v. */
 size_t os_address_space_left(void);

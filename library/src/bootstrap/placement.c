@@ -2,7 +2,6 @@
 
 #include <hwloc.h>
 #include <sched.h>
-#include <sys/mman.h>
 
 enum { MOST_GPUS = 64 };
 
@@ -73,10 +72,6 @@ void placement_choose(int rank, int sharers) {
   }
   hwloc_bitmap_free(allowed);
   hwloc_bitmap_free(near);
-}
-
-void placement_want_huge_pages(void *address, size_t size) {
-  madvise(address, size, MADV_HUGEPAGE);
 }
 
 void placement_bind_memory(void *address, size_t size) {

@@ -23,7 +23,6 @@ void placement_choose(int rank, int sharers);
 
 /* Asks that the pages lie on this PE's NUMA nodes, whoever touches them first. */
 void placement_bind_memory(void *address, size_t size);
-void placement_want_huge_pages(void *address, size_t size);
 
 /* The index of this PE's GPU. bus_id gives the PCI address of each, such as 0000:3b:00.0. */
 int placement_nearest_gpu(int count, void (*bus_id)(int device, char *text, size_t capacity));

@@ -29,7 +29,7 @@ static const char STYLE[] =
     "th{text-align:left}td:last-child{width:100%}td "
     "div{height:.7rem;min-width:2px;background:var(--used)}";
 
-/* For all that comes from the program. */
+/* Escapes text that comes from the program. */
 static void write_text(FILE *out, const char *text) {
   for (; *text; text++) {
     if (strchr("<>&\"'", *text))
@@ -125,9 +125,11 @@ void page_section(FILE *out, const section_t *section, int pe) {
   write_text(out, section->title);
   fprintf(out,
           "</h2>\n<dl><div><dt>Size<dd>%s</div><div><dt>Peak<dd>%s</div><div><dt>Waste "
-          "%s<dd>%s</div><div><dt>Largest free block %s<dd>%s</div></dl>\n",
+          "%s<dd>%s</div><div><dt>Largest free block %s<dd>%s</div>",
           SIZE_TEXT(section->size), SIZE_TEXT(section->peak), section->waste_is,
           SIZE_TEXT(section->waste), section->largest_free_is, SIZE_TEXT(section->largest_free));
+  if (section->huge_pages[0]) fprintf(out, "<div><dt>Huge pages<dd>%s</div>", section->huge_pages);
+  fputs("</dl>\n", out);
   if (shows_history) write_map(out, &section->history);
   if (shows_history) write_timeline(out, &section->history, section->peak);
   fputs("<div class=pair>", out);

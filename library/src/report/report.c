@@ -36,6 +36,7 @@ static void print_section(const section_t *section) {
                                  length ? ", " : "", (size_t)section->requests[k],
                                  SIZE_TEXT(shmemi_bit(k)));
   log_line("report", "  sizes asked for: %s", length ? list : "none");
+  if (section->huge_pages[0]) log_line("report", "  huge pages: %s", section->huge_pages);
   if (!section->has_history || !section->peak) return;
   length = 0;
   for (int i = 0; i < RIVALS; i++) {

@@ -6,7 +6,7 @@
 
 enum { MAP_CELLS = 512, TIMELINE_POINTS = 240, RIVALS = 4 };
 
-/* What only heaps have. */
+/* The part of a section that only heaps have. */
 typedef struct {
   size_t extent;                /* of the map: the end of the highest block at the peak */
   unsigned char map[MAP_CELLS]; /* the percentage of each cell that is in use */
@@ -14,8 +14,8 @@ typedef struct {
   size_t timeline[TIMELINE_POINTS]; /* the most in use during each run of calls */
   struct {
     const char *name;
-    size_t needs; /* 0 if that is not known */
-  } rivals[RIVALS];
+    size_t needs;   /* 0 if that is not known */
+  } rivals[RIVALS]; /* the heap size that each built-in strategy would have needed */
 } history_t;
 
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
   size_t waste, largest_free;
   const char *waste_is, *largest_free_is; /* when or over what each was taken */
   uint64_t requests[SHMEMI_SIZE_CLASSES]; /* by the logarithm of their size, rounded up */
+  char huge_pages[64];                    /* what it got of them, or empty */
   bool has_history;
   history_t history;
 } section_t;

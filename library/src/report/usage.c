@@ -166,11 +166,12 @@ static size_t as_shown(size_t size) {
   return (((size * 10 - 1) / scale + 1) * scale + 9) / 10;
 }
 
-void usage_report(usage_t *usage, const char *title) {
+void usage_report(usage_t *usage, const char *title, const char *huge_pages) {
   if (!usage) return;
   section_t *section = &usage->section;
   snprintf(section->title, sizeof section->title, "%s%s", title,
            usage->has_stopped ? ", recorded in part" : "");
+  snprintf(section->huge_pages, sizeof section->huge_pages, "%s", huge_pages);
   for (size_t i = 0; i < usage->count; i++)
     if (usage->blocks[i].born < usage->peak_call)
       usage->at_peak[usage->peak_count++] = usage->blocks[i].span;

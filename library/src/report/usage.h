@@ -16,7 +16,7 @@ void usage_take(usage_t *usage, shmemx_span_t old, shmemx_span_t span, size_t as
                 size_t alignment);
 void usage_free(usage_t *usage, size_t offset);
 
-/* Adds the heap's section to the report. */
-void usage_report(usage_t *usage, const char *title);
+/* Adds the heap's section to the report. huge_pages says what it got of them, or is empty. */
+void usage_report(usage_t *usage, const char *title, const char *huge_pages);
 
 #endif

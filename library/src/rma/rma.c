@@ -32,7 +32,8 @@ void rma_copy(const char *routine, void *dest, const void *source, size_t size) 
     copy_once(dest, source, size);
 }
 
-/* MPI is only ever given plain host memory. */
+/* Passes a buffer in GPU memory through one in plain host memory, which is all that messages take.
+ */
 static void bounce(const char *routine, place_t place, char *buffer, size_t size, bool is_put) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   static char plain[BOUNCE_BYTES];
@@ -114,9 +115,10 @@ void rma_atomic_nonfetching_slowly(const char *routine, void *word, atomic_t ato
 }
 
 void rma_drain(const char *routine, unsigned ways) {
+  if (ways & PENDING_BATCHES) batches_apply_all();
   if (ways & PENDING_KERNELS) {
     node.progress.await_kernel_requests();
-    ways = transport_pending;
+    ways = atomic_load_explicit(&transport_pending, memory_order_acquire);
   }
   if (ways & PENDING_GPU) job_require(routine, gpu_access_drain());
   if (ways & (PENDING_NEAR | PENDING_FAR)) remote_quiet();

@@ -1,9 +1,11 @@
-/* Puts, gets and atomics on any PE's symmetric memory. Where loads and stores reach it, that is
- * all they take. A bad PE or address ends the job in the name of the routine. */
+/* Puts, gets and atomics on any PE's symmetric memory. Each is a plain load, store or atomic
+ * instruction if it can be, and otherwise calls its _slowly half, which looks up the route. A bad
+ * PE or address ends the job in the name of the routine. */
 #ifndef RMA_RMA_H
 #define RMA_RMA_H
 
 #include "gpu/own_gpu.h"
+#include "rma/batch.h"
 #include "transport/routing.h"
 
 /* These two end the job over a bad request. */
@@ -22,6 +24,8 @@ uint64_t rma_atomic_slowly(const char *routine, const void *word, atomic_t atomi
 /* Copies between this PE's own buffers, either of which may be in device memory. */
 void rma_copy(const char *routine, void *dest, const void *source, size_t size);
 
+/* These two wait for this PE's operations that are pending in the given ways, a set of PENDING_*
+ * bits. */
 void rma_drain(const char *routine, unsigned ways);
 
 ALWAYS_INLINE void rma_settle(const char *routine, unsigned ways) {
@@ -32,7 +36,7 @@ ALWAYS_INLINE void rma_settle(const char *routine, unsigned ways) {
 /* Completes this PE's operations. A barrier that follows needs no more than this. */
 ALWAYS_INLINE void rma_complete(const char *routine) { rma_settle(routine, ~0U); }
 
-/* Messages to a PE stay in order by themselves. */
+/* Messages to a PE on another node stay in order by themselves, so it need not wait for those. */
 ALWAYS_INLINE void rma_fence(const char *routine) {
   rma_settle(routine, PENDING_GPU | PENDING_NEAR);
   atomic_thread_fence(memory_order_release);
@@ -43,7 +47,7 @@ ALWAYS_INLINE void rma_quiet(const char *routine) {
   atomic_thread_fence(memory_order_seq_cst);
 }
 
-/* Once the GPU is in use, the program's own buffer may lie on it. */
+/* Whether the program's own buffers must be in host memory, since the GPU is not in use. */
 ALWAYS_INLINE bool buffers_are_plain(void) {
   return __builtin_expect(!atomic_load_explicit(&own_gpu.is_open, memory_order_relaxed), 1);
 }

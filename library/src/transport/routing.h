@@ -34,7 +34,8 @@ enum {
   PENDING_GPU = 1,
   PENDING_NEAR = 2, /* messages to PEs that stores reach too, and could overtake them */
   PENDING_FAR = 4,
-  PENDING_KERNELS = 8 /* requests that kernels have left for the host */
+  PENDING_KERNELS = 8, /* requests that kernels have left for the host */
+  PENDING_BATCHES = 16 /* a batch session is open */
 };
 extern atomic_uint transport_pending __attribute__((visibility("hidden")));
 

@@ -113,6 +113,7 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   pthread_cond_init(&heap->wait_ended, NULL);
   pthread_mutex_init(&heap->releases.lock, NULL);
   heap->region.team = team;
+  heap->region.lock = &heap->lock;
   heap->region.segment.size = size;
   heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
   status = region_open(&heap->region, call);
@@ -150,11 +151,14 @@ int heap_create(team_t *team, const char *routine, heap_options_t options, heap_
 
 static void report(heap_t *heap) {
   char title[160];
+  char huge_pages[64] = "";
   int npes = heap->region.team->members.size;
   snprintf(title, sizeof title, "%sheap (%.80s, %s memory, %d PE%s)",
            heap->is_default ? "default " : "", heap->strategy->name,
            MEMORY_NAMES[heap->region.segment.memory], npes, npes == 1 ? "" : "s");
-  usage_report(heap->usage, title);
+  if (heap->region.segment.memory == SHMEMX_MEM_HOST)
+    huge_pages_describe(heap->region.huge_pages, huge_pages, sizeof huge_pages);
+  usage_report(heap->usage, title, huge_pages);
 }
 
 /* Makes the last checks on a heap and reports it, once. */

@@ -13,9 +13,9 @@ enum { GRANULE_SHIFT = 21, MOST_ALIGNMENT = 32 << 20, USUAL_FINE_SIZE = 1 << 30 
 /* The cache has no limit and no commit fails, so release is never called. */
 static int begin(region_t *region, size_t most_alignment) {
   region->granule_shift = GRANULE_SHIFT;
-  region->alignment =
-      shmemi_min(region->alignment, most_alignment); /* its padding is real memory */
-  region->cache_limit = region->largest_cached = SIZE_MAX;
+  /* Here the padding for alignment takes real memory. */
+  region->alignment = shmemi_min(region->alignment, most_alignment);
+  region->cache.limit = region->cache.largest_block = SIZE_MAX;
   return own_gpu_open();
 }
 
@@ -65,7 +65,7 @@ typedef struct {
 } offer_t;
 
 _Static_assert(sizeof(offer_t) == (size_t)2 * BARRIER_PAYLOAD_BYTES,
-               "an offer rides in two rounds");
+               "an offer fits in two barriers");
 
 static int fine_open(region_t *region, call_t call) {
   team_t *team = region->team;

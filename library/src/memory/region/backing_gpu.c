@@ -35,7 +35,7 @@ static int device_open(region_t *region, call_t call) {
   if (!status) status = gpu_granule(&own_gpu, &granule);
   granule = shmemi_max(granule, shmemi_min(segment->size / GRANULES_WANTED, LARGEST_GRANULE));
   region->granule_shift = shmemi_highest_bit(granule);
-  region->cache_limit = region->largest_cached = DEVICE_CACHE;
+  region->cache.limit = region->cache.largest_block = DEVICE_CACHE;
 
   for (int rank = 0; !status && rank < region->team->near.size; rank++) {
     void *address = NULL;
@@ -49,7 +49,7 @@ static int device_open(region_t *region, call_t call) {
 typedef struct {
   region_t *region;
   size_t offset;
-  int mapped; /* granules, counted backwards from this PE, as team_share_files goes */
+  int mapped; /* the PEs whose granule is mapped: this one, and then those before it in turn */
 } growth_t;
 
 static void unmap_granule(const region_t *region, size_t offset, int count) {

@@ -1,6 +1,7 @@
 /* Host and pinned memory: a file without a name for each PE, whose pages come as they are touched.
  */
 #include <slabshmem/arch/portable.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -8,28 +9,17 @@
 #include "bootstrap/placement.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
+#include "memory/region/core_dump.h"
+#include "memory/region/host_memory.h"
 #include "memory/region/region.h"
 #include "memory/region/shared_pages.h"
 
-enum { HOST_GRANULE_SHIFT = 21, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
-
-static size_t memory_limit(void) {
-  static _Atomic size_t limit;
-  if (!limit) limit = os_memory_limit();
-  return limit;
-}
-
-/* Touching more would bring the kernel's out-of-memory killer. */
-static size_t own_share(void) {
-  enum { FOR_THE_PROCESS = 16 << 20 };
-  size_t share = memory_limit() / (size_t)node.on_machine;
-  return share - shmemi_min(share / 2, FOR_THE_PROCESS);
-}
+enum { HOST_GRANULE_SHIFT = HUGE_PAGE_SHIFT, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
 
 /* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
 static int host_default_size(size_t *size) {
   size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
-  *size = shmemi_min(own_share(), mappable);
+  *size = shmemi_min(host_memory_share(), mappable);
   *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
   return SHMEMX_SUCCESS;
 }
@@ -48,34 +38,73 @@ static int open_pages(region_t *region, call_t call, int status) {
 }
 
 static int host_open(region_t *region, call_t call) {
+  segment_t *segment = &region->segment;
   region->granule_shift = HOST_GRANULE_SHIFT;
-  region->cache_limit = shmemi_min(HOST_CACHE, own_share() / 8);
-  region->largest_cached = region->cache_limit;
+  region->cache.limit = shmemi_min(HOST_CACHE, host_memory_share() / 8);
+  region->cache.largest_block = region->cache.limit;
+  region->cache.most_extra = host_memory_share();
   int status = open_pages(region, call, SHMEMX_SUCCESS);
-  /* On every mapping, since the one that touches a page first decides its size. */
-  for (int rank = 0; !status && rank < region->team->near.size; rank++)
-    placement_want_huge_pages(*region_peer(region, rank), region->segment.size);
-  return status;
+  if (status) return status;
+  for (int rank = 0; rank < region->team->near.size; rank++)
+    huge_pages_advise(*region_peer(region, rank), segment->size);
+  region->huge_pages = huge_pages_open(segment->base, segment->size);
+  return SHMEMX_SUCCESS;
 }
 
 static void host_close(region_t *region) {
+  huge_pages_close(region->huge_pages);
   shared_pages_unmap_peers(&region->segment);
   os_unmap(region->segment.base, region->segment.size);
 }
 
-static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
-  (void)call, (void)offset;
-  /* Without a cgroup limit, a heap whose size was given may be larger than memory, and used
-   * sparsely. */
-  if (!os_memory_is_confined(memory_limit()) || region_committed(region) + size <= own_share())
+/* Without a cgroup limit, a heap whose size was given may be larger than memory, for sparse use. */
+static int check_cgroup(const region_t *region, size_t more) {
+  if (!os_memory_is_confined(host_memory_limit()) ||
+      region_committed(region) + more <= host_memory_share())
     return SHMEMX_SUCCESS;
   return fail_because(SHMEMX_ERR_NO_MEMORY,
                       "%s more would pass this PE's share of the cgroup's %s; raise that limit",
-                      SIZE_TEXT(size), SIZE_TEXT(memory_limit()));
+                      SIZE_TEXT(more), SIZE_TEXT(host_memory_limit()));
+}
+
+static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
+  (void)call;
+  int status = check_cgroup(region, size);
+  if (status) return status;
+  core_dump_include(region, offset, size);
+  huge_pages_allow(region->huge_pages, region->segment.base + offset, size);
+  return SHMEMX_SUCCESS;
 }
 
 static void host_release(region_t *region, size_t offset, size_t size) {
+  huge_pages_forbid(region->huge_pages, region->segment.base + offset, size);
   os_discard(region->segment.base + offset, size);
+  core_dump_exclude(region, offset, size);
+}
+
+static void discard_extents(region_t *region, char *start, const char *end) {
+  if (start == end) return;
+  huge_pages_forbid(region->huge_pages, start, (size_t)(end - start));
+  os_discard(start, (size_t)(end - start));
+  huge_pages_allow(region->huge_pages, start, (size_t)(end - start));
+}
+
+/* Writing zeros would bring in every page of a block that was barely touched, so its pages are
+ * discarded instead. */
+static void host_clear(region_t *region, size_t offset, size_t size) {
+  char *at = region->segment.base + offset;
+  char *end = at + size;
+  size_t head = shmemi_min(size, -offset % HUGE_PAGE);
+  memset(at, 0, head);
+  char *sparse = at += head; /* where the sparse extents just before `at` start */
+  for (; end - at >= HUGE_PAGE; at += HUGE_PAGE) {
+    if (!extent_is_dense(at)) continue;
+    discard_extents(region, sparse, at);
+    memset(at, 0, HUGE_PAGE);
+    sparse = at + HUGE_PAGE;
+  }
+  discard_extents(region, sparse, at);
+  memset(at, 0, (size_t)(end - at));
 }
 
 const backing_t backing_host = {.default_size = host_default_size,
@@ -83,6 +112,7 @@ const backing_t backing_host = {.default_size = host_default_size,
                                 .close = host_close,
                                 .commit = host_commit,
                                 .release = host_release,
+                                .clear = host_clear,
                                 .commits_zeros = true};
 
 /* With a GPU, each page of small blocks and each larger block is one registration, since a copy
@@ -140,13 +170,14 @@ static int pinned_share(region_t *region, shmemx_span_t block) {
 
 static int pinned_open(region_t *region, call_t call) {
   region->granule_shift = shmemi_lowest_bit(os_page_size());
-  region->cache_limit = PINNED_CACHE;
-  region->largest_cached = os_page_size();
+  region->cache.limit = PINNED_CACHE;
+  region->cache.largest_block = os_page_size();
   int status = own_gpu_open();
   if (status == SHMEMX_ERR_NO_GPU) status = SHMEMX_SUCCESS;
   if (region->segment.size >> region->granule_shift >= UINT32_MAX)
     status =
         fail_because(SHMEMX_ERR_INVALID, "%s is too much to pin", SIZE_TEXT(region->segment.size));
+  /* The highest answer wins: one PE with kernels is enough, and one without a GPU forbids it. */
   enum { WISHED = 1, NO_GPU };
   region->shares_pages =
       team_highest(region->team, call, own_gpu.is_open ? region->shares_pages : NO_GPU) == WISHED &&
@@ -165,9 +196,15 @@ static void pinned_close(region_t *region) {
 }
 
 static int pinned_commit(region_t *region, call_t call, size_t offset, size_t size) {
-  int status = host_commit(region, call, offset, size);
+  (void)call;
+  int status = check_cgroup(region, size);
   if (!status) status = os_lock(region->segment.base + offset, size);
+  if (!status) core_dump_include(region, offset, size);
   return status;
+}
+
+static void pinned_clear(region_t *region, size_t offset, size_t size) {
+  memset(region->segment.base + offset, 0, size);
 }
 
 static void pinned_release(region_t *region, size_t offset, size_t size) {
@@ -182,6 +219,7 @@ const backing_t backing_pinned = {.default_size = host_default_size,
                                   .close = pinned_close,
                                   .commit = pinned_commit,
                                   .release = pinned_release,
+                                  .clear = pinned_clear,
                                   .attach = pinned_attach,
                                   .share = pinned_share,
                                   .unshare = pinned_unshare,

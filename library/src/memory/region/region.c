@@ -16,17 +16,6 @@ const backing_t *backing_for(const region_t *region) {
   return region->grain ? &backing_fine : backings[region->segment.memory];
 }
 
-static size_t granule_count(const region_t *region) {
-  return ((region->segment.size - 1) >> region->granule_shift) + 1;
-}
-
-/* The bytes of the granules from first up to end. */
-static shmemx_span_t bytes_of(const region_t *region, size_t first, size_t end) {
-  size_t offset = first << region->granule_shift;
-  return (shmemx_span_t){offset,
-                         shmemi_min(end << region->granule_shift, region->segment.size) - offset};
-}
-
 /* Unique in the job, and above the keys of static data. */
 static uint64_t new_key(void) {
   static _Atomic uint64_t made;
@@ -47,7 +36,7 @@ int region_open(region_t *region, call_t call) {
   int status = team_status(region->team, call, segment->peers ? 0 : SHMEMX_ERR_NO_MEMORY);
   if (!status) status = region->backing->open(region, call);
   if (!status) {
-    region->granules = os_map_private(granule_count(region) * sizeof(granule_t));
+    region->granules = os_map_private(region_granule_count(region) * sizeof(granule_t));
     status = region->granules ? segment_add(segment) : SHMEMX_ERR_NO_MEMORY;
     status = team_status(region->team, call, status);
   }
@@ -56,58 +45,23 @@ int region_open(region_t *region, call_t call) {
 }
 
 void region_close(region_t *region) {
+  cache_close(region);
   segment_remove(&region->segment);
   region_unpoison(region, (shmemx_span_t){0, region->poisoned_end});
   region->poisoned_end = 0;
   if (region->segment.peers) region->backing->close(region);
-  if (region->granules) os_unmap(region->granules, granule_count(region) * sizeof(granule_t));
+  if (region->granules)
+    os_unmap(region->granules, region_granule_count(region) * sizeof(granule_t));
   free(region->segment.peers);
   region->segment.peers = NULL;
   region->granules = NULL;
 }
 
-static void cache_insert(region_t *region, size_t index) {
-  granule_t *granule = &region->granules[index];
-  granule->older = region->newest;
-  granule->newer = 0;
-  *(region->newest ? &region->granules[region->newest - 1].newer : &region->oldest) =
-      (uint32_t)index + 1;
-  region->newest = (uint32_t)index + 1;
-  region->cached += shmemi_bit(region->granule_shift);
-}
-
-static void cache_remove(region_t *region, size_t index) {
-  const granule_t *granule = &region->granules[index];
-  *(granule->older ? &region->granules[granule->older - 1].newer : &region->oldest) =
-      granule->newer;
-  *(granule->newer ? &region->granules[granule->newer - 1].older : &region->newest) =
-      granule->older;
-  region->cached -= shmemi_bit(region->granule_shift);
-}
-
-static void release_run(region_t *region, size_t first, size_t end) {
-  if (first == end) return;
-  shmemx_span_t bytes = bytes_of(region, first, end);
-  region->backing->release(region, bytes.offset, bytes.size);
-  region->wipes++;
-  atomic_fetch_sub_explicit(&region->committed, bytes.size, memory_order_relaxed);
-  for (size_t index = first; index < end; index++) region->granules[index].committed = false;
-}
-
-static void trim_cache(region_t *region, size_t limit) {
-  while (region->cached > limit) {
-    size_t first = region->oldest - 1;
-    size_t end = first;
-    while (region->cached > limit && region->oldest - 1 == end) cache_remove(region, end++);
-    release_run(region, first, end);
-  }
-}
-
 static int commit_run(region_t *region, call_t call, size_t first, size_t end) {
-  shmemx_span_t bytes = bytes_of(region, first, end);
+  shmemx_span_t bytes = region_bytes_of(region, first, end);
   int status = region->backing->commit(region, call, bytes.offset, bytes.size);
-  if (status && region->cached) {
-    trim_cache(region, 0);
+  if (status && region->cache.size) {
+    cache_trim(region, 0);
     status = region->backing->commit(region, call, bytes.offset, bytes.size);
   }
   if (status) return status;
@@ -118,8 +72,8 @@ static int commit_run(region_t *region, call_t call, size_t first, size_t end) {
 
 static int zero_bytes(region_t *region, size_t offset, size_t size) {
   char *address = region->segment.base + offset;
-  if (region->segment.memory <= SHMEMX_MEM_PINNED) {
-    memset(address, 0, size);
+  if (region->backing->clear) {
+    region->backing->clear(region, offset, size);
     return SHMEMX_SUCCESS;
   }
   int status = gpu_zero(&own_gpu, address, size, own_gpu.stream);
@@ -147,7 +101,9 @@ static int fill_granules(region_t *region, call_t call, shmemx_span_t block, boo
 int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero) {
   const backing_t *backing = region->backing;
   size_t last = (block.offset + block.size - 1) >> region->granule_shift;
+  size_t cached = region->cache.size;
   bool complete = true;
+  SHMEMI_ASSERT(block.size && block.offset + block.size <= region->segment.size);
   region_unpoison(region, block);
   region->wipes += zero;
   for (size_t index = block.offset >> region->granule_shift; index <= last; index++) {
@@ -155,6 +111,9 @@ int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero) {
     if (!granule->blocks++ && granule->committed) cache_remove(region, index);
     complete &= granule->committed;
   }
+
+  if (region->cache.most_extra && (!complete || block.size > region->cache.largest_block))
+    cache_learn(region, block, cached - region->cache.size);
 
   int status = SHMEMX_SUCCESS;
   if (!complete || zero)
@@ -168,18 +127,20 @@ int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero) {
 
 void region_drop(region_t *region, shmemx_span_t block) {
   size_t last = (block.offset + block.size - 1) >> region->granule_shift;
-  size_t run = block.offset >> region->granule_shift;
+  size_t run = block.offset >> region->granule_shift; /* the first of those to release together */
+  bool is_cached = cache_takes_block(&region->cache, block.size);
   for (size_t index = run; index <= last; index++) {
     granule_t *granule = &region->granules[index];
+    SHMEMI_ASSERT(granule->blocks > 0);
     bool is_idle = !--granule->blocks && granule->committed;
     if (is_idle && granule->shared) region->backing->unshare(region, index);
-    if (is_idle && block.size > region->largest_cached) continue;
+    if (is_idle && !is_cached) continue;
     if (is_idle) cache_insert(region, index);
-    release_run(region, run, index);
+    if (run < index) cache_release(region, run, index);
     run = index + 1;
   }
-  release_run(region, run, last + 1);
-  trim_cache(region, region->cache_limit);
+  if (run <= last) cache_release(region, run, last + 1);
+  if (region->cache.size > region->cache.limit) cache_enforce_limit(region);
 }
 
 int region_restore(region_t *region, shmemx_span_t block) {
@@ -202,7 +163,7 @@ void region_poison(region_t *region, shmemx_span_t bytes) {
                                     shmemi_round_up(bytes.offset + bytes.size, sizeof(uint64_t)));
 }
 
-/* The sanitizer's own map costs memory wherever it is written. */
+/* Only what may be poisoned is touched, since the sanitizer's shadow memory costs pages too. */
 void region_unpoison(region_t *region, shmemx_span_t bytes) {
   if (bytes.offset < region->poisoned_end)
     __asan_unpoison_memory_region(region->segment.base + bytes.offset,

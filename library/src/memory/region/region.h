@@ -1,11 +1,16 @@
-/* A region: address space of one kind of memory, mapped on every PE of a team. It takes memory in
- * granules as blocks come to lie on them, and gives it back but for a small cache. */
+/* A region: address space of one kind of memory, mapped on every PE of a team. It is divided into
+ * granules. Each is committed, which puts memory under it, when the first block comes to lie on it.
+ * After its last block it goes to the cache, or its memory is released. */
 #ifndef MEMORY_REGION_REGION_H
 #define MEMORY_REGION_REGION_H
 
+#include <pthread.h>
 #include <shmemx_strategy.h>
+#include <slabshmem/arch/portable.h>
 
 #include "gpu/runtime/gpu.h"
+#include "memory/region/cache.h"
+#include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
 #include "team/barrier.h"
 
@@ -15,24 +20,26 @@ typedef struct region region_t;
 typedef struct {
   /* The largest region that makes sense on this PE. */
   int (*default_size)(size_t *size);
-  /* Collective, with one status for all. Sets the segment's addresses and the fields marked below.
-   */
+  /* Collective, with one status for all. Sets the segment's addresses, the granule's size and the
+   * cache's limits. */
   int (*open)(region_t *region, call_t call);
   void (*close)(region_t *region);
 
-  /* Of whole granules, but for the region's end. */
+  /* These take whole granules. Only the region's last granule may be a short one. */
   int (*commit)(region_t *region, call_t call, size_t offset, size_t size);
   void (*release)(region_t *region, size_t offset, size_t size);
-  /* Optional: readies committed memory for a block. */
+  /* Optional: zeroes committed memory, in a cheaper way than by writing all of it. */
+  void (*clear)(region_t *region, size_t offset, size_t size);
+  /* Optional: prepares committed memory for a block. */
   int (*attach)(region_t *region, shmemx_span_t block);
 
-  /* For a region that shares its pages with the GPUs of the node's other PEs: readies the PEs'
-   * copies of a block once all have committed theirs, and lets go of a granule that holds no block.
+  /* For a region whose pages the GPUs of the node's other PEs access. share registers the other
+   * PEs' copies of a block, once all have committed theirs. unshare undoes it for an empty granule.
    */
   int (*share)(region_t *region, shmemx_span_t block);
   void (*unshare)(region_t *region, size_t granule);
   bool commits_together; /* commit is collective, with one status for all */
-  bool commits_zeros;
+  bool commits_zeros;    /* newly committed memory reads as zeros */
 } backing_t;
 
 extern const backing_t backing_host, backing_pinned, backing_managed, backing_device, backing_fine;
@@ -41,34 +48,49 @@ extern const backing_t backing_host, backing_pinned, backing_managed, backing_de
 int backing_share_of_gpu(bool of_unused, size_t *size);
 
 typedef struct {
-  uint32_t blocks;
-  uint32_t older, newer;     /* in the cache, as an index plus 1 */
+  uint32_t blocks;           /* that lie on it, wholly or in part */
+  uint32_t older, newer;     /* its neighbours in the cache, as an index plus 1 */
   uint32_t attached, shared; /* for the backing's own use */
+  uint32_t released_s;       /* when its memory was last released, or 0 */
   bool committed;
+  bool dumped; /* a core file includes it */
 } granule_t;
 
 struct region {
   segment_t segment;
   team_t *team;
+  pthread_mutex_t *lock; /* the heap's, which the cache's chore takes */
   gpu_grain_t grain;
   const backing_t *backing;
   size_t alignment; /* of the base, on every PE */
   void *hint;       /* where the base should be, or NULL */
+  /* The caller asks for it, and open settles it for all PEs alike. */
+  bool shares_pages;
 
-  unsigned granule_shift; /* set by open */
-  size_t cache_limit;     /* set by open */
-  size_t largest_cached;  /* set by open: larger blocks skip the cache */
-  bool shares_pages;      /* a wish, which open settles */
-  void *allocation;       /* for the backing's own use, like the next */
-  void **opened;          /* by near rank */
-  size_t poisoned_end;    /* AddressSanitizer knows of nothing beyond this offset */
+  /* For the backing's own use. */
+  void *allocation;
+  void **opened; /* by near rank */
+  huge_pages_t *huge_pages;
+  size_t dumped_runs;
 
+  unsigned granule_shift;
   granule_t *granules;
   atomic_size_t committed; /* read without the heap's lock while PEs commit together */
-  size_t cached;
-  uint64_t wipes; /* how often free memory has lost its contents */
-  uint32_t oldest, newest;
+  cache_t cache;
+  uint64_t wipes;      /* how often free memory has lost its contents */
+  size_t poisoned_end; /* AddressSanitizer has no poison beyond this offset */
 };
+
+static inline size_t region_granule_count(const region_t *region) {
+  return ((region->segment.size - 1) >> region->granule_shift) + 1;
+}
+
+/* The bytes of the granules from first up to end. */
+static inline shmemx_span_t region_bytes_of(const region_t *region, size_t first, size_t end) {
+  size_t offset = first << region->granule_shift;
+  return (shmemx_span_t){offset,
+                         shmemi_min(end << region->granule_shift, region->segment.size) - offset};
+}
 
 /* Where the copy of a member on this node is mapped. */
 static inline char **region_peer(const region_t *region, int near_rank) {
@@ -86,14 +108,15 @@ static inline bool region_maps_together(const region_t *region) {
 
 const backing_t *backing_for(const region_t *region);
 
-/* Collective, with one status for all. The region's team, hint, memory, grain and size are set. */
+/* Collective, with one status for all. The caller has set the region's team, lock, hint,
+ * memory, grain and size. */
 int region_open(region_t *region, call_t call);
 void region_close(region_t *region);
 
 /* Puts memory under a block, zeros if asked. On failure nothing has changed but the cache. */
 int region_use(region_t *region, call_t call, shmemx_span_t block, bool zero);
 void region_drop(region_t *region, shmemx_span_t block);
-/* Readies a block again, after region_use was called for another size of it that is now dropped. */
+/* Undoes the preparations for a block's new size, after a realloc in place has been given up. */
 int region_restore(region_t *region, shmemx_span_t block);
 
 /* Copies to, from or within the region, whatever its kind. */

@@ -186,8 +186,15 @@ void segment_remove(const segment_t *segment) {
   end_table_change();
 }
 
+void segment_allow_direct_access(bool is_allowed) {
+  for (window_t window = 0; window < WINDOWS; window++)
+    STORE_RELAXED(shortcuts.windows[window].direct_size,
+                  is_allowed ? shortcuts.windows[window].size : 0);
+}
+
 void segment_set_window(window_t window, const segment_t *segment) {
   shortcuts.windows[window].base = segment ? (uintptr_t)segment->base : 0;
   shortcuts.windows[window].size = segment ? segment->size : 0;
+  STORE_RELAXED(shortcuts.windows[window].direct_size, shortcuts.windows[window].size);
   shortcuts.windows[window].peers = segment ? segment->peers : NULL;
 }

@@ -3,6 +3,7 @@
 #define MEMORY_REGION_SEGMENT_H
 
 #include <shmemx.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/members.h"
@@ -12,19 +13,22 @@ enum { MOST_SEGMENTS = 4096 };
 typedef struct {
   char *base;
   size_t size;
-  char **peers;          /* by PE; NULL for one whose copy is not mapped here */
-  members_t members;     /* those that have a copy */
-  uint64_t key;          /* its name in messages, the same on all of them */
+  /* By PE, with NULL for one whose copy is not mapped here. The array itself is NULL for constants
+   * that are the same on every PE. */
+  char **peers;
+  members_t members;     /* the PEs that have a copy */
+  uint64_t key;          /* names it in messages, and is the same on all of them */
   struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
   shmemx_mem_t memory;
-  bool read_only; /* constants; peers is NULL for those that are the same on every PE */
+  bool read_only;
 } segment_t;
 
 static inline bool segment_holds(const segment_t *segment, const void *address) {
   return (uintptr_t)address - (uintptr_t)segment->base < segment->size;
 }
 
-/* The default heap and the static data, where loads and stores reach them. */
+/* A window is a segment that the hot path tests for inline, with no lookup: the default heap and
+ * the static data, if loads and stores reach them. */
 typedef enum { WINDOW_HEAP, WINDOW_STATIC, WINDOWS } window_t;
 
 typedef struct {
@@ -32,20 +36,24 @@ typedef struct {
   struct {
     uintptr_t base;
     size_t size;
+    atomic_size_t direct_size; /* the same, or 0 while a batch session is open */
     char **peers;
   } windows[WINDOWS];
 } shortcuts_t;
 
 extern shortcuts_t shortcuts __attribute__((visibility("hidden")));
 
-/* The hot path of all communication. Sets *mapped to the PE's copy of size bytes at address, or
- * returns false if the request needs segment_find, or is wrong. */
-static inline bool segment_shortcut(const void *address, size_t size, int pe, char **mapped) {
+__attribute__((always_inline)) static inline bool segment_try_windows(const void *address,
+                                                                      size_t size, int pe,
+                                                                      char **mapped,
+                                                                      bool is_direct) {
   if (__builtin_expect((unsigned)pe >= shortcuts.npes, 0)) return false;
 #pragma GCC unroll 2
   for (int i = 0; i < WINDOWS; i++) {
     size_t offset = (uintptr_t)address - shortcuts.windows[i].base;
-    size_t limit = shortcuts.windows[i].size;
+    size_t limit =
+        is_direct ? atomic_load_explicit(&shortcuts.windows[i].direct_size, memory_order_relaxed)
+                  : shortcuts.windows[i].size;
     if (__builtin_expect(offset < limit && size <= limit - offset, 1)) {
       char *peer = shortcuts.windows[i].peers[pe];
       *mapped = (char *)((uintptr_t)peer + offset);
@@ -54,6 +62,19 @@ static inline bool segment_shortcut(const void *address, size_t size, int pe, ch
   }
   return false;
 }
+
+/* The hot path of all communication. Sets *mapped to the PE's copy of size bytes at address, or
+ * returns false if the request needs segment_find, or is wrong. */
+static inline bool segment_shortcut(const void *address, size_t size, int pe, char **mapped) {
+  return segment_try_windows(address, size, pe, mapped, false);
+}
+
+/* The same, but it also fails while direct access is not allowed. */
+static inline bool segment_direct(const void *address, size_t size, int pe, char **mapped) {
+  return segment_try_windows(address, size, pe, mapped, true);
+}
+
+void segment_allow_direct_access(bool is_allowed);
 
 /* NULL closes the window. */
 void segment_set_window(window_t window, const segment_t *segment);

@@ -1,9 +1,8 @@
 #include "memory/region/shared_pages.h"
 
 #include "base/os.h"
+#include "memory/region/huge_pages.h"
 #include "team/share_files.h"
-
-enum { HUGE_PAGE = 2 << 20 };
 
 static int map_peer(void *context, int pe, int file) {
   segment_t *segment = context;

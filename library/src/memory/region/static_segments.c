@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/os.h"
 #include "bootstrap/placement.h"
+#include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
 #include "process/static_data.h"
 #include "team/barrier.h"
@@ -23,6 +24,7 @@ typedef enum { PEER_SYMMETRIC, PEER_PRIVATE, PEER_OTHER_PROGRAM } relation_t;
 /* In the order of the executable's ranges. There are none if this PE's variables are private. */
 static segment_t segments[MOST_STATIC_RANGES];
 static int segment_count;
+static huge_pages_t *huge_pages[MOST_STATIC_RANGES];
 static unsigned char *relations; /* a relation_t for each PE, or NULL if all PEs are alike */
 
 /* The files of the node's other PEs, by their rank on the node. */
@@ -106,6 +108,9 @@ static int add_segments(void) {
     if (status) return status;
     if (segment->read_only) continue;
     placement_bind_memory(segment->base, segment->size);
+    huge_pages_t *pages = huge_pages_open(segment->base, segment->size);
+    huge_pages_allow(pages, segment->base, segment->size);
+    huge_pages[segment - segments] = pages;
     if (!largest || segment->size > largest->size) largest = segment;
   }
   segment_set_window(WINDOW_STATIC, largest);
@@ -132,6 +137,8 @@ int static_segments_open(const char *routine) {
 void static_segments_close(void) {
   segment_set_window(WINDOW_STATIC, NULL);
   for (; segment_count > 0; segment_count--) {
+    huge_pages_close(huge_pages[segment_count - 1]);
+    huge_pages[segment_count - 1] = NULL;
     segment_remove(&segments[segment_count - 1]);
     free(segments[segment_count - 1].peers);
   }

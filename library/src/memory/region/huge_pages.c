@@ -1,0 +1,342 @@
+#include "memory/region/huge_pages.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <slabshmem/arch/portable.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+
+#include "base/chores.h"
+#include "base/config.h"
+#include "base/log.h"
+#include "base/os.h"
+#include "base/wait.h"
+#include "bootstrap/node.h"
+#include "memory/region/host_memory.h"
+
+/* Headers from before Linux 6.1 lack these, and the library may run on a newer kernel. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25
+#endif
+
+enum {
+  SMALL_PAGE = 4096,
+  EXTENT_PAGES = HUGE_PAGE / SMALL_PAGE,
+  SAMPLE_PAGES = 16,
+  LEAST_EXTENTS = 4, /* the TLB covers less memory than this even in small pages */
+  MOST_AHEAD = 32,
+  STEP_NS = 4000000,
+  SHORTEST_PAUSE_NS = 1000000,
+  LONGEST_PAUSE_NS = 100000000,
+  PAUSE_PER_SEARCH = 50 /* so that searches which find nothing take 2% of a core at most */
+};
+
+/* An extent's state. From CANDIDATE on it is the number of attempts that are left, plus REFUSED. */
+enum { FORBIDDEN, BUSY, COLLAPSED, REFUSED, CANDIDATE, FRESH_CANDIDATE = REFUSED + 32 };
+
+/* What the chore knows during one pass over all extents. */
+typedef struct {
+  size_t next, end;
+  size_t run;   /* huge pages in a row, just before next */
+  size_t ahead; /* extents from next on that are collapsed even if untouched */
+  uint64_t search_ns;
+  bool has_collapsed, must_retry;
+} pass_t;
+
+struct huge_pages {
+  char *base;
+  size_t count;
+  chore_t chore;
+  atomic_size_t lowest, end; /* no extent outside has ever been allowed */
+  atomic_size_t allowed, candidates, collapsed, most_collapsed;
+  atomic_bool has_news; /* extents have been allowed since the last pass began */
+
+  /* The chore's own. */
+  pass_t pass;
+  bool has_backlog;
+  uint64_t pause_ns;
+  size_t shared_bytes; /* the system's, when the last pass began */
+
+  _Atomic uint8_t states[];
+};
+
+/* One attempt to get huge pages, which asks the system about its memory once at most. */
+typedef struct {
+  huge_pages_t *pages;
+  enum { ROOM_UNKNOWN, ROOM_PLENTY, ROOM_SHORT } room;
+} step_t;
+
+atomic_uint huge_pages_backlogs;
+
+static size_t load_relaxed(const atomic_size_t *count) {
+  return atomic_load_explicit(count, memory_order_relaxed);
+}
+
+static size_t add_relaxed(atomic_size_t *count, ptrdiff_t change) {
+  return atomic_fetch_add_explicit(count, (size_t)change, memory_order_relaxed) + (size_t)change;
+}
+
+static char *extent_at(const huge_pages_t *pages, size_t index) {
+  return pages->base + (index << HUGE_PAGE_SHIFT);
+}
+
+/* For shared memory mincore also counts the pages that only other processes have touched. */
+static size_t count_resident(char *start, size_t count) {
+  unsigned char flags[EXTENT_PAGES];
+  size_t page = os_page_size();
+  size_t resident = 0;
+  if (page != SMALL_PAGE || mincore(start, count * page, flags) != 0) return count;
+  for (size_t i = 0; i < count; i++) resident += flags[i] & 1;
+  return resident;
+}
+
+/* Returns 0 for most sparse extents after a small sample, which costs a tenth of a full count. */
+static size_t count_if_promising(char *extent) {
+  if (count_resident(extent + HUGE_PAGE / 2, SAMPLE_PAGES) < SAMPLE_PAGES / 8) return 0;
+  return count_resident(extent, EXTENT_PAGES);
+}
+
+bool extent_is_dense(char *extent) { return count_if_promising(extent) >= EXTENT_PAGES / 4; }
+
+/* Whether a huge page may take memory that the program has not touched. In a heap that is larger
+ * than the PE's share of memory it never may, since the program relies on sparse use. */
+static bool may_fill_holes(step_t *step) {
+  if (step->room == ROOM_UNKNOWN) {
+    size_t allowed = load_relaxed(&step->pages->allowed) << HUGE_PAGE_SHIFT;
+    step->room = allowed > host_memory_share() || host_memory_is_short() ? ROOM_SHORT : ROOM_PLENTY;
+  }
+  return step->room == ROOM_PLENTY;
+}
+
+/* Returns the extent's new state. The kernel needs one page to be there, and puts the huge page on
+ * the NUMA node of the small ones, which follow the owner's policy. EAGAIN means that some page is
+ * in use just now. Other errors, such as a lack of free huge pages, are slow and tend to last. */
+static uint8_t try_collapse(char *extent, uint8_t state) {
+  if (madvise(extent, SMALL_PAGE, MADV_POPULATE_WRITE) == 0 &&
+      madvise(extent, HUGE_PAGE, MADV_COLLAPSE) == 0)
+    return COLLAPSED;
+  return (uint8_t)(state - shmemi_min(errno == EAGAIN ? 1 : 16, state - REFUSED));
+}
+
+/* Returns whether a candidate has become a huge page. BUSY makes huge_pages_forbid wait meanwhile,
+ * so that memory which has been given back is never brought in again. */
+static bool collapse(huge_pages_t *pages, size_t index) {
+  _Atomic uint8_t *shared = &pages->states[index];
+  uint8_t state = atomic_load_explicit(shared, memory_order_relaxed);
+  if (state < CANDIDATE || !atomic_compare_exchange_strong_explicit(
+                               shared, &state, BUSY, memory_order_acquire, memory_order_relaxed))
+    return false;
+  state = try_collapse(extent_at(pages, index), state);
+  if (state < CANDIDATE) add_relaxed(&pages->candidates, -1);
+  if (state == COLLAPSED &&
+      add_relaxed(&pages->collapsed, 1) > load_relaxed(&pages->most_collapsed))
+    atomic_store_explicit(&pages->most_collapsed, load_relaxed(&pages->collapsed),
+                          memory_order_relaxed);
+  atomic_store_explicit(shared, state, memory_order_release);
+  return state == COLLAPSED;
+}
+
+static bool deserves_huge_page(step_t *step, size_t index) {
+  uint64_t start = clock_ns();
+  size_t resident = count_if_promising(extent_at(step->pages, index));
+  step->pages->pass.search_ns += clock_ns() - start;
+  return resident == EXTENT_PAGES || (resident >= EXTENT_PAGES / 4 && may_fill_holes(step));
+}
+
+/* A program that has filled many extents in a row will probably fill the next ones, and an empty
+ * extent is much cheaper to collapse than to fault in and copy. So the pass works ahead of the
+ * program, by a quarter of that row. */
+static void visit(step_t *step, size_t index) {
+  pass_t *pass = &step->pages->pass;
+  uint8_t state = atomic_load_explicit(&step->pages->states[index], memory_order_relaxed);
+  bool is_ahead = pass->ahead > 0;
+  pass->ahead -= is_ahead;
+  if (state < CANDIDATE) {
+    pass->run = state == COLLAPSED ? pass->run + 1 : 0;
+    if (state != COLLAPSED) pass->ahead = 0;
+    return;
+  }
+  bool is_touched = deserves_huge_page(step, index);
+  if (!is_touched && !(is_ahead && may_fill_holes(step))) {
+    pass->run = pass->ahead = 0;
+    return;
+  }
+  if (is_touched) pass->ahead = shmemi_min(pass->run / 4, MOST_AHEAD);
+  bool has_collapsed = collapse(step->pages, index);
+  pass->has_collapsed |= has_collapsed;
+  pass->must_retry |= !has_collapsed && is_touched;
+  pass->run++;
+}
+
+/* Touching shared memory changes the system's total of it, whichever PE does it. So while that
+ * total stands still, one cheap call shows that no pass is needed. */
+static bool begin_pass(huge_pages_t *pages) {
+  struct sysinfo system = {0};
+  sysinfo(&system);
+  size_t shared = system.sharedram * system.mem_unit;
+  size_t change = shmemi_max(shared, pages->shared_bytes) - shmemi_min(shared, pages->shared_bytes);
+  if (!atomic_exchange_explicit(&pages->has_news, false, memory_order_acquire) &&
+      !pages->pass.must_retry && change < HUGE_PAGE / 8)
+    return false;
+  pages->shared_bytes = shared;
+  pages->pass = (pass_t){load_relaxed(&pages->lowest), load_relaxed(&pages->end)};
+  return true;
+}
+
+static uint64_t lengthen_pause(huge_pages_t *pages) {
+  return pages->pause_ns = shmemi_min(2 * pages->pause_ns, LONGEST_PAUSE_NS);
+}
+
+/* Goes on with the pass, or begins one. Returns 0 if the pass is not finished, or else the pause.
+ */
+static uint64_t take_step(huge_pages_t *pages) {
+  pass_t *pass = &pages->pass;
+  if (!load_relaxed(&pages->candidates)) return CHORE_DONE;
+  if (load_relaxed(&pages->allowed) < LEAST_EXTENTS) return CHORE_DONE;
+  if (atomic_load_explicit(&pages->has_news, memory_order_relaxed))
+    pages->pause_ns = SHORTEST_PAUSE_NS;
+  if (pass->next >= pass->end && !begin_pass(pages)) return lengthen_pause(pages);
+
+  step_t step = {pages};
+  for (uint64_t deadline = clock_ns() + STEP_NS; pass->next < pass->end; pass->next++) {
+    bool is_slow =
+        atomic_load_explicit(&pages->states[pass->next], memory_order_relaxed) >= CANDIDATE;
+    if (is_slow && clock_ns() > deadline) return 0;
+    visit(&step, pass->next);
+  }
+  if (!pass->has_collapsed)
+    return shmemi_max(lengthen_pause(pages), PAUSE_PER_SEARCH * pass->search_ns);
+  pages->pause_ns = SHORTEST_PAUSE_NS;
+  return shmemi_max(SHORTEST_PAUSE_NS, pass->search_ns);
+}
+
+static void set_backlog(huge_pages_t *pages, bool has_backlog) {
+  atomic_fetch_add_explicit(&huge_pages_backlogs, (unsigned)(has_backlog - pages->has_backlog),
+                            memory_order_relaxed);
+  pages->has_backlog = has_backlog;
+}
+
+static uint64_t run_step(void *context) {
+  huge_pages_t *pages = context;
+  uint64_t pause = take_step(pages);
+  set_backlog(pages, !pause && pages->pass.has_collapsed);
+  return pause;
+}
+
+void huge_pages_await_backlogs(void) {
+  if (node.members.size == 1) return;
+  for (waiter_t waiter = {&node.progress};
+       atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed);)
+    wait_step(&waiter);
+}
+
+/* An empty range is accepted by a kernel that knows the advice, and refused by an older one. */
+static bool kernel_can_collapse(void) {
+  return os_page_size() == SMALL_PAGE && madvise(NULL, 0, MADV_COLLAPSE) == 0;
+}
+
+huge_pages_t *huge_pages_open(char *base, size_t size) {
+  size_t skipped = -(uintptr_t)base % HUGE_PAGE;
+  size_t count = (size - shmemi_min(size, skipped)) >> HUGE_PAGE_SHIFT;
+  size_t least = config.huge_pages == SWITCH_ON ? 1 : LEAST_EXTENTS;
+  if (count < least || config.huge_pages == SWITCH_OFF || !kernel_can_collapse()) return NULL;
+  huge_pages_t *pages = calloc(1, sizeof *pages + count);
+  if (!pages) return NULL;
+  pages->base = base + skipped;
+  pages->count = count;
+  pages->chore = (chore_t){run_step, pages};
+  atomic_init(&pages->lowest, count);
+  return pages;
+}
+
+void huge_pages_close(huge_pages_t *pages) {
+  if (!pages) return;
+  chore_cancel(&pages->chore);
+  set_backlog(pages, false);
+  free(pages);
+}
+
+typedef struct {
+  size_t first, end;
+} extents_t;
+
+static extents_t extents_within(const huge_pages_t *pages, const char *start, size_t size) {
+  if (!pages) return (extents_t){0};
+  uintptr_t base = (uintptr_t)pages->base;
+  size_t first = shmemi_round_up((uintptr_t)start, HUGE_PAGE) - base;
+  size_t end = shmemi_max((uintptr_t)start + size, base) - base;
+  SHMEMI_ASSERT(end >> HUGE_PAGE_SHIFT <= pages->count);
+  return (extents_t){first >> HUGE_PAGE_SHIFT, end >> HUGE_PAGE_SHIFT};
+}
+
+/* For ROCSHMEM_HUGE_PAGES=on. What memory has no room for is left to the chore. */
+static void collapse_at_once(huge_pages_t *pages, extents_t extents) {
+  enum { BETWEEN_CHECKS = 8 };
+  step_t step = {pages};
+  for (size_t index = extents.first; index < extents.end && may_fill_holes(&step); index++) {
+    collapse(pages, index);
+    if (index % BETWEEN_CHECKS == 0) step.room = ROOM_UNKNOWN;
+  }
+}
+
+void huge_pages_allow(huge_pages_t *pages, const char *start, size_t size) {
+  extents_t extents = extents_within(pages, start, size);
+  if (extents.first >= extents.end) return;
+  ptrdiff_t count = (ptrdiff_t)(extents.end - extents.first);
+  size_t allowed = add_relaxed(&pages->allowed, count);
+  add_relaxed(&pages->candidates, count);
+  for (size_t index = extents.first; index < extents.end; index++) {
+    SHMEMI_ASSERT(atomic_load_explicit(&pages->states[index], memory_order_relaxed) == FORBIDDEN);
+    atomic_store_explicit(&pages->states[index], FRESH_CANDIDATE, memory_order_release);
+  }
+  if (extents.first < load_relaxed(&pages->lowest))
+    atomic_store_explicit(&pages->lowest, extents.first, memory_order_relaxed);
+  if (extents.end > load_relaxed(&pages->end))
+    atomic_store_explicit(&pages->end, extents.end, memory_order_relaxed);
+  if (config.huge_pages == SWITCH_ON) collapse_at_once(pages, extents);
+
+  atomic_store_explicit(&pages->has_news, true, memory_order_release);
+  if (allowed >= LEAST_EXTENTS && load_relaxed(&pages->candidates))
+    chore_schedule(&pages->chore, SHORTEST_PAUSE_NS);
+}
+
+/* Returns the state that the extent had. */
+static uint8_t forbid_extent(_Atomic uint8_t *shared) {
+  for (;; sched_yield()) {
+    uint8_t state = atomic_load_explicit(shared, memory_order_relaxed);
+    if (state != BUSY && atomic_compare_exchange_strong_explicit(
+                             shared, &state, FORBIDDEN, memory_order_acquire, memory_order_relaxed))
+      return state;
+  }
+}
+
+/* It goes downward, against the chore's direction, so that it waits for one collapse at most. */
+void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size) {
+  extents_t extents = extents_within(pages, start, size);
+  for (size_t index = extents.end; index > extents.first; index--) {
+    uint8_t state = forbid_extent(&pages->states[index - 1]);
+    SHMEMI_ASSERT(state != FORBIDDEN);
+    add_relaxed(&pages->allowed, -1);
+    if (state >= CANDIDATE) add_relaxed(&pages->candidates, -1);
+    if (state == COLLAPSED) add_relaxed(&pages->collapsed, -1);
+  }
+}
+
+void huge_pages_describe(const huge_pages_t *pages, char *text, size_t capacity) {
+  size_t most = pages ? load_relaxed(&pages->most_collapsed) << HUGE_PAGE_SHIFT : 0;
+  if (most)
+    snprintf(text, capacity, "%s at most", SIZE_TEXT(most));
+  else if (config.huge_pages == SWITCH_OFF)
+    snprintf(text, capacity, "off");
+  else
+    snprintf(text, capacity, kernel_can_collapse() ? "none" : "left to the kernel");
+}
+
+void huge_pages_advise(void *mapping, size_t size) {
+  madvise(mapping, size, config.huge_pages == SWITCH_OFF ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}

@@ -1,0 +1,49 @@
+/* Huge pages for shared memory. By default Linux gives it none on a page fault, but since 6.1
+ * MADV_COLLAPSE turns 2 MiB of it into one, in every process that maps it. A chore does that for
+ * each 2 MiB (an "extent") that the program has mostly touched, so memory that is barely touched
+ * keeps its small pages and costs no more than before. */
+#ifndef MEMORY_REGION_HUGE_PAGES_H
+#define MEMORY_REGION_HUGE_PAGES_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { HUGE_PAGE_SHIFT = 21, HUGE_PAGE = 1 << HUGE_PAGE_SHIFT };
+
+typedef struct huge_pages huge_pages_t;
+
+/* Looks after this PE's own mapping of a shared file, in which addresses and file offsets are equal
+ * modulo 2 MiB. Returns NULL if the mapping is too small, or huge pages are off or not available.
+ * The calls that follow do nothing with NULL, and one thread at a time may make them. */
+huge_pages_t *huge_pages_open(char *base, size_t size);
+void huge_pages_close(huge_pages_t *pages);
+
+/* The extents that lie wholly in this range may become huge pages from now on. */
+void huge_pages_allow(huge_pages_t *pages, const char *start, size_t size);
+/* They may not any more. This must come before their memory is given back. */
+void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size);
+
+/* The mappings whose chore has more touched extents to collapse than it can do in one step. */
+extern atomic_uint huge_pages_backlogs __attribute__((visibility("hidden")));
+void huge_pages_await_backlogs(void);
+
+/* For a barrier, after which other PEs will probably use what this one has just filled. Each of
+ * them would fault on every small page, only to lose it again, which costs more than to wait here.
+ */
+static inline void huge_pages_catch_up(void) {
+  if (__builtin_expect(atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed), 0))
+    huge_pages_await_backlogs();
+}
+
+/* For the report, such as "512 MiB at most" or "off". */
+void huge_pages_describe(const huge_pages_t *pages, char *text, size_t capacity);
+
+/* For a system that does give shared memory huge pages on a fault: asks for them, or refuses them
+ * if they are off. Every mapping needs it, since the one that touches a page first decides. */
+void huge_pages_advise(void *mapping, size_t size);
+
+/* Whether at least a quarter of the extent at this address has memory. */
+bool extent_is_dense(char *extent);
+
+#endif

@@ -1,0 +1,251 @@
+/* What lies under a host heap: huge pages, memory that is kept for reuse, and the core file. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "make_heap.h"
+
+enum { COLLAPSE = 25, PAGE = 4096, TABLE_BYTES = 32 << 20 };
+
+/* With OLD_KERNEL set, the library meets a kernel that does not know MADV_COLLAPSE. */
+int madvise(void *address, size_t size, int advice) {
+  if (advice != COLLAPSE || !getenv("OLD_KERNEL"))
+    return (int)syscall(SYS_madvise, address, size, advice);
+  errno = EINVAL;
+  return -1;
+}
+
+typedef struct {
+  size_t resident, huge, dumped, mappings;
+} mapped_t;
+
+/* The kernel's own account of the mappings that overlap a range. */
+static mapped_t account_of(const void *start, size_t size) {
+  mapped_t sum = {0};
+  char line[512];
+  size_t overlapping = 0;
+  FILE *smaps = fopen("/proc/self/smaps", "r");
+  CHECK(smaps);
+  while (fgets(line, sizeof line, smaps)) {
+    char *rest;
+    uintptr_t first = strtoul(line, &rest, 16);
+    if (*rest == '-') {
+      uintptr_t end = strtoul(rest + 1, NULL, 16);
+      overlapping = first < (uintptr_t)start + size && end > (uintptr_t)start ? end - first : 0;
+      sum.mappings += overlapping != 0;
+    }
+    if (!overlapping) continue;
+    if (!strncmp(line, "Rss:", 4)) sum.resident += strtoul(line + 4, NULL, 10) * KIB;
+    if (!strncmp(line, "ShmemPmdMapped:", 15)) sum.huge += strtoul(line + 15, NULL, 10) * KIB;
+    if (!strncmp(line, "VmFlags:", 8) && !strstr(line, " dd")) sum.dumped += overlapping;
+  }
+  fclose(smaps);
+  return sum;
+}
+
+/* Skips the test unless a fault gives shared memory small pages, and a collapse gives it huge ones.
+ */
+static void start_on_a_default_system(void) {
+  harness_start();
+  int file = memfd_create("probe", 0);
+  char *space = mmap(NULL, 4 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(file >= 0 && space != MAP_FAILED && !ftruncate(file, 2 * MIB));
+  char *probe = mmap(space + -(uintptr_t)space % (2 * MIB), 2 * MIB, PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_FIXED, file, 0);
+  madvise(probe, 2 * MIB, MADV_HUGEPAGE);
+  *probe = 1;
+  if (account_of(probe, 1).resident != PAGE || syscall(SYS_madvise, probe, 2 * MIB, COLLAPSE) != 0)
+    harness_skip("this system does not treat huge pages in the default way");
+  munmap(space, 4 * MIB);
+  close(file);
+}
+
+/* Repeats the check until it holds. The limit is far longer than a loaded machine needs. */
+#define CHECK_SOON(condition)                                       \
+  for (time_t limit = time(NULL) + 60; !(condition); usleep(10000)) \
+  CHECK(time(NULL) < limit || (condition))
+
+static size_t huge_bytes_after_reading(const volatile char *table) {
+  for (size_t at = 0; at < TABLE_BYTES; at += MIB) (void)table[at];
+  return account_of((const char *)table, TABLE_BYTES).huge;
+}
+
+/* Only the left neighbour touches the table, and it goes on adding while the pages are replaced. */
+static void check_table_gets_huge_pages(long *table) {
+  enum { STEP = PAGE / sizeof(long), WORDS = TABLE_BYTES / sizeof(long), ROUNDS = 20 };
+  for (int round = 0; round < ROUNDS; round++)
+    for (size_t i = 0; i < WORDS; i += STEP) shmem_long_atomic_inc(table + i, right);
+  shmem_barrier_all();
+  CHECK_SOON(huge_bytes_after_reading((char *)table) >= TABLE_BYTES - 2 * MIB);
+  CHECK_SOON(huge_bytes_after_reading(shmem_ptr(table, right)) >= TABLE_BYTES - 2 * MIB);
+  for (size_t i = 0; i < WORDS; i++) CHECK_EQ(table[i], i % STEP ? 0 : ROUNDS);
+  shmem_barrier_all();
+}
+
+SCENARIO(dense_tables_get_huge_pages) {
+  static long static_table[TABLE_BYTES / sizeof(long)];
+  start_on_a_default_system();
+  check_table_gets_huge_pages(shmem_calloc(TABLE_BYTES, 1));
+  check_table_gets_huge_pages(static_table);
+  shmem_finalize();
+}
+
+/* The dense table lies above the block, so once it is done the library has looked at the block. */
+SCENARIO(sparse_block_stays_small) {
+  const size_t size = 200 * MIB;
+  start_on_a_default_system();
+  for (int round = 0; round < 2; round++) {
+    char *block = shmem_calloc(size, 1);
+    char *table = shmem_malloc(TABLE_BYTES);
+    for (size_t at = 0; at < size; at += 64 * KIB) {
+      CHECK_EQ(block[at], 0);
+      block[at] = 1;
+    }
+    memset(table, 1, TABLE_BYTES);
+    CHECK_SOON(huge_bytes_after_reading(table) >= TABLE_BYTES - 2 * MIB);
+    CHECK_LE(account_of(block, size).resident, size / 16 + TABLE_BYTES + 4 * MIB);
+    shmem_free(block);
+    shmem_free(table);
+  }
+  shmem_finalize();
+}
+
+SCENARIO(calloc_clears_dense_and_sparse_memory) {
+  const size_t size = 21 * MIB;
+  harness_start();
+  CHECK(shmem_malloc(MIB / 3));
+  char *block = shmem_malloc(size);
+  for (size_t at = 0; at < size; at += at / (3 * MIB) % 2 ? 100 * KIB : 1000) block[at] = 1;
+  block[size - 1] = 1;
+  shmem_free(block);
+  CHECK_EQ(shmem_calloc(size, 1), (void *)block);
+  CHECK_EQ(memchr(block, 1, size), NULL);
+  shmem_finalize();
+}
+
+/* Each free comes while the library is still collapsing the block. */
+SCENARIO(freed_memory_is_not_brought_back) {
+  const size_t size = 512 * MIB;
+  start_on_a_default_system();
+  for (int round = 0; round < 8; round++) {
+    shmemx_heap_t heap = make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_HOST, size);
+    char *block = shmemx_heap_malloc(heap, size);
+    memset(block, 1, (size_t)(8 + 4 * round) * MIB);
+    shmemx_heap_free(heap, block);
+    usleep(20000);
+    CHECK_EQ(account_of(block, size).resident, 0U);
+    shmemx_heap_destroy(heap);
+  }
+  shmem_finalize();
+}
+
+SCENARIO(print_huge_pages) {
+  start_on_a_default_system();
+  char *table = shmem_malloc(TABLE_BYTES);
+  printf("untouched: %zu MiB\n", account_of(table, TABLE_BYTES).huge / MIB);
+  memset(table, 1, TABLE_BYTES);
+  usleep(100000);
+  printf("touched: %zu MiB\n", huge_bytes_after_reading(table) / MIB);
+  shmem_finalize();
+}
+
+static size_t committed(shmemx_heap_t heap) {
+  return shmemx_heap_stat(heap, SHMEMX_STAT_COMMITTED);
+}
+
+static void use_blocks(shmemx_heap_t heap, size_t size, int count) {
+  char *blocks[8];
+  for (int i = 0; i < count; i++) {
+    blocks[i] = shmemx_heap_malloc(heap, size);
+    CHECK(blocks[i]);
+    blocks[i][size - 1] = 1;
+  }
+  for (int i = 0; i < count; i++) shmemx_heap_free(heap, blocks[i]);
+}
+
+SCENARIO(memory_asked_for_again_is_kept_for_a_while) {
+  harness_start();
+  shmemx_heap_t one = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, 1024 * MIB);
+  shmemx_heap_t many = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, 1024 * MIB);
+  use_blocks(one, 300 * MIB, 1);
+  CHECK_EQ(committed(one), 0U);
+  use_blocks(one, 300 * MIB, 1);
+  CHECK_EQ(committed(one), 300 * MIB);
+  use_blocks(many, 50 * MIB, 8);
+  CHECK_LE(committed(many), 256 * MIB);
+  use_blocks(many, 50 * MIB, 8);
+  CHECK_EQ(committed(many), 400 * MIB);
+  CHECK_SOON(!committed(one) && committed(many) <= 256 * MIB);
+  CHECK_EQ(account_of(shmemx_heap_base(one), 1024 * MIB).resident, 0U);
+  shmem_finalize();
+}
+
+static void write_number(const char *path, size_t number) {
+  FILE *file = fopen(path, "w");
+  CHECK(file);
+  fprintf(file, "%zu\n", number);
+  fclose(file);
+}
+
+/* It runs under cgroup files of the test's own, with a limit of 1 GiB. */
+SCENARIO(short_memory_is_not_kept_or_filled) {
+  start_on_a_default_system();
+  use_blocks(SHMEMX_HEAP_DEFAULT, 300 * MIB, 1);
+  use_blocks(SHMEMX_HEAP_DEFAULT, 300 * MIB, 1);
+  CHECK_EQ(committed(SHMEMX_HEAP_DEFAULT), 300 * MIB);
+  write_number("/sys/fs/cgroup/memory.current", 1000 * MIB);
+  write_number("/sys/fs/cgroup/memory/memory.usage_in_bytes", 1000 * MIB);
+  /* The block is never idle for long, so only the shortage can make the heap give it back. */
+  CHECK_SOON(!committed(SHMEMX_HEAP_DEFAULT) ||
+             (use_blocks(SHMEMX_HEAP_DEFAULT, 300 * MIB, 1), false));
+
+  char *half_used = shmem_malloc((size_t)2 * TABLE_BYTES);
+  for (size_t at = 0; at < TABLE_BYTES; at += (size_t)2 * PAGE) half_used[at] = 1;
+  memset(half_used + TABLE_BYTES, 1, TABLE_BYTES);
+  CHECK_SOON(huge_bytes_after_reading(half_used + TABLE_BYTES) >= TABLE_BYTES);
+  CHECK_EQ(account_of(half_used, TABLE_BYTES).resident, (size_t)TABLE_BYTES / 2 * 3);
+  shmem_finalize();
+}
+
+SCENARIO(only_own_committed_memory_is_dumped) {
+  const size_t size = 1000 * MIB;
+  const char *strategies[] = {"dlmalloc", "pow2bins", "single", "pinned"};
+  harness_start();
+  for (int i = 0; i < 4; i++) {
+    shmemx_heap_t heap = make_heap_with(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, size, strategies[i]);
+    char *base = shmemx_heap_base(heap);
+    CHECK(account_of(shmemx_heap_malloc(heap, 100), 1).dumped);
+    if (i < 3) shmemx_heap_free(heap, shmemx_heap_malloc(heap, 300 * MIB));
+    CHECK_EQ(account_of(base, size).dumped, committed(heap));
+    CHECK_LE(committed(heap), 2 * MIB);
+    CHECK_EQ(account_of(shmem_ptr(base, right), size).dumped, 0U);
+    shmemx_heap_destroy(heap);
+  }
+  shmem_finalize();
+}
+
+SCENARIO(scattered_blocks_take_few_mappings) {
+  enum { COUNT = 400 };
+  const size_t size = 4 * MIB * COUNT;
+  void *blocks[COUNT];
+  harness_start();
+  shmemx_heap_t heap = make_heap_with(SHMEMX_TEAM_SELF, SHMEMX_MEM_HOST, size, "single");
+  for (int i = 0; i < COUNT; i++) blocks[i] = shmemx_heap_align(heap, 4 * MIB, 1);
+  CHECK_LE(account_of(blocks[0], size).mappings, 512U);
+  for (int i = 0; i < COUNT; i += 21) CHECK(account_of(blocks[i], 1).dumped);
+  for (int i = 0; i < COUNT; i++) shmemx_heap_free(heap, blocks[COUNT - 1 - i]);
+  CHECK_EQ(account_of(blocks[0], size).dumped, committed(heap));
+  shmem_finalize();
+}
+
+/* The text is put together in the heap, and is nowhere else in the process. */
+SCENARIO(abort_with_text_in_the_heap) {
+  harness_start();
+  volatile char *text = shmem_malloc(26);
+  for (int i = 0; i < 26; i++) text[i] = (char)(i % 2 ? 'z' - i : 'A' + i);
+  abort();
+}
