@@ -94,10 +94,10 @@ TEST(MpiThreads, OffGivesTheLevelThatTheProgramAsksFor) {
   EXPECT_GE(job.lines_with("^slabshmem: .*unset ROCSHMEM_MPI_THREADS"), 1) << job.output;
 }
 
-TEST(GlobalExit, FinalizesMpiOnEveryPe) {
+TEST(GlobalExit, FinalizesMpiOnAllPesOrOnNone) {
   Job job = run("mpi_sharing", "global_exit_beside_busy_pes", 4);
   EXPECT_EQ(job.status, 5) << job.output;
-  EXPECT_EQ(job.lines_with("^finalizing MPI"), 4) << job.output;
+  EXPECT_EQ(job.lines_with("^finalizing MPI"), IS_OPEN_MPI ? 4 : 0) << job.output;
 }
 
 }  // namespace

@@ -137,16 +137,27 @@ bool mpi_allows_threads(void) {
                       config_wants_mpi_threads() ? "" : ", or unset ROCSHMEM_MPI_THREADS");
 }
 
+/* One PE's call is enough, so the others first wait to be killed. That keeps the output short. */
+static void abort_job(int status, bool all_are_leaving) {
+  int rank;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (all_are_leaving && rank != 0) sleep_ns(SECOND);
+  PMPI_Abort(MPI_COMM_WORLD, status);
+}
+
 /* All PEs finalize MPI, or none does. Open MPI 4's mpirun often hangs or crashes if a process
  * leaves while others wait for it in MPI_Finalize. */
 void mpi_leave_early(int status, bool all_are_leaving) {
   if (mpi_is_closed() || !mpi_is_running()) return;
+  /* After a failing exit, MPICH's mpiexec kills the others and may report that in place of status.
+   */
+  if (status && mpi_family() != MPI_FAMILY_OPEN_MPI) abort_job(status, all_are_leaving);
   /* A program that uses MPI may be inside it on another thread, where finalizing would hang. */
   bool may_finalize = all_are_leaving && starter && program_mpi != IN_USE;
   if (may_finalize && finalize_on_the_way_out()) return;
   starter = 0; /* so that the exit handler does not finalize either */
   /* The launcher would take an exit with status 0, but without MPI_Finalize, for a failure. */
-  if (status == 0) PMPI_Abort(MPI_COMM_WORLD, 0);
+  if (status == 0) abort_job(0, all_are_leaving);
 }
 
 int mpi_program_init(int *argc, char ***argv, int required) {
