@@ -1,6 +1,7 @@
 /* Batch sessions delay puts and atomics, and every other call must keep its meaning. */
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "make_heap.h"
 
@@ -206,6 +207,31 @@ CASE(threads_lose_no_add) {
   shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
   shmem_ctx_destroy(contexts[2]);
   shmem_ctx_destroy(contexts[3]);
+  shmem_finalize();
+}
+
+static void *quiet_until_stopped(void *stop) {
+  while (!peek(stop)) {
+    shmem_quiet();
+    usleep(100);
+  }
+  return NULL;
+}
+
+/* Between two quiets the adding thread has time to win the bias of its batch's lock. */
+CASE(quiets_from_another_thread_apply_each_add_once) {
+  enum { MANY_ADDS = 2000000 };
+  static long sum;
+  long stop = 0;
+  pthread_t thread;
+  CHECK_EQ(shmem_init_thread(SHMEM_THREAD_MULTIPLE, NULL), 0);
+  CHECK_EQ(pthread_create(&thread, NULL, quiet_until_stopped, &stop), 0);
+  start_batch(SHMEM_CTX_DEFAULT);
+  for (long i = 1; i <= MANY_ADDS; i++) shmem_long_atomic_add(&sum, i, me);
+  shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
+  __atomic_store_n(&stop, 1, __ATOMIC_RELEASE);
+  pthread_join(thread, NULL);
+  CHECK_EQ(sum, (long)MANY_ADDS * (MANY_ADDS + 1) / 2);
   shmem_finalize();
 }
 

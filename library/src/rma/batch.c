@@ -1,9 +1,9 @@
 #include "rma/batch.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdalign.h>
 
+#include "base/biased_lock.h"
 #include "base/chores.h"
 
 enum {
@@ -28,10 +28,11 @@ struct batch {
   /* The thread whose operations it holds, or SEVERAL_THREADS. All threads read this often, so it
    * has a cache line of its own. */
   alignas(64) _Atomic uintptr_t author;
-  alignas(64) atomic_bool is_locked;
+  alignas(64) biased_lock_t lock;
   bool is_open;
-  unsigned next;     /* the place in the ring for the next operation */
-  atomic_uint count; /* of operations before that place, which are still to be applied */
+  atomic_uint added;   /* operations so far; the next one goes to this place in the ring */
+  atomic_uint count;   /* of the last ones, which are still to be applied */
+  unsigned added_then; /* at the chore's last run */
   operation_t ring[DEPTH];
 };
 
@@ -45,14 +46,6 @@ static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static chore_t chore = {apply_left_overs};
 static int chore_runs_left;
 
-static inline void lock(batch_t *batch) {
-  while (atomic_exchange_explicit(&batch->is_locked, true, memory_order_acquire)) sched_yield();
-}
-
-static inline void unlock(batch_t *batch) {
-  atomic_store_explicit(&batch->is_locked, false, memory_order_release);
-}
-
 ALWAYS_INLINE void apply(const operation_t *operation) {
   atomic_kind_t kind = operation->kind;
   if (kind.op == PUT)
@@ -62,51 +55,50 @@ ALWAYS_INLINE void apply(const operation_t *operation) {
 }
 
 static void apply_ring(batch_t *batch) {
+  unsigned added = atomic_load_explicit(&batch->added, memory_order_relaxed);
   for (unsigned age = atomic_load_explicit(&batch->count, memory_order_relaxed); age; age--)
-    apply(&batch->ring[(batch->next - age) % DEPTH]);
+    apply(&batch->ring[(added - age) % DEPTH]);
   atomic_store_explicit(&batch->count, 0, memory_order_release);
 }
 
-/* Locks the batch, and returns the place for a new operation. */
-ALWAYS_INLINE operation_t *begin_add(batch_t *batch, char *target, atomic_kind_t kind) {
+ALWAYS_INLINE void add(batch_t *batch, char *target, atomic_kind_t kind, const void *bytes,
+                       size_t size) {
   __builtin_prefetch(target, 1);
-  uintptr_t self = (uintptr_t)pthread_self();
-  lock(batch);
+  uintptr_t self = thread_id();
+  atomic_bool *held = biased_lock(&batch->lock, self);
   unsigned count = atomic_load_explicit(&batch->count, memory_order_relaxed);
+  unsigned added = atomic_load_explicit(&batch->added, memory_order_relaxed);
   if (__builtin_expect(atomic_load_explicit(&batch->author, memory_order_relaxed) != self, 0))
     atomic_store_explicit(&batch->author, count ? SEVERAL_THREADS : self, memory_order_release);
-  operation_t *operation = &batch->ring[batch->next++ % DEPTH];
+
+  operation_t *operation = &batch->ring[added % DEPTH];
   if (count == DEPTH)
     apply(operation);
   else
     atomic_store_explicit(&batch->count, count + 1, memory_order_release);
   operation->target = target;
   operation->kind = kind;
-  return operation;
-}
-
-ALWAYS_INLINE void end_add(batch_t *batch) {
+  copy_once(operation->bytes, bytes, size);
+  atomic_store_explicit(&batch->added, added + 1, memory_order_relaxed);
   if (__builtin_expect(!batch->is_open, 0)) apply_ring(batch);
-  unlock(batch);
+  biased_unlock(held);
 }
 
 void batch_put(batch_t *batch, char *target, const void *source, size_t size) {
   SHMEMI_ASSERT(size && size <= LARGEST_BATCHED_PUT);
   if (size > sizeof(uint64_t)) __builtin_prefetch(target + size - 1, 1);
-  copy_once(begin_add(batch, target, (atomic_kind_t){PUT, (uint8_t)size})->bytes, source, size);
-  end_add(batch);
+  add(batch, target, (atomic_kind_t){PUT, (uint8_t)size}, source, size);
 }
 
 void batch_atomic(batch_t *batch, char *target, uint64_t value, atomic_kind_t kind) {
-  begin_add(batch, target, kind)->value = value;
-  end_add(batch);
+  add(batch, target, kind, &value, sizeof value);
 }
 
 static void apply_batch(batch_t *batch) {
   if (!atomic_load_explicit(&batch->count, memory_order_acquire)) return;
-  lock(batch);
+  atomic_bool *held = biased_lock(&batch->lock, thread_id());
   apply_ring(batch);
-  unlock(batch);
+  biased_unlock(held);
 }
 
 static uint64_t load_open_batches(void) {
@@ -114,7 +106,7 @@ static uint64_t load_open_batches(void) {
 }
 
 void batches_apply_own(const batch_t *also) {
-  uintptr_t self = (uintptr_t)pthread_self();
+  uintptr_t self = thread_id();
   for (uint64_t open = load_open_batches(); open; open &= open - 1) {
     batch_t *batch = &batches[shmemi_lowest_bit(open)];
     uintptr_t author = atomic_load_explicit(&batch->author, memory_order_acquire);
@@ -127,10 +119,17 @@ void batches_apply_all(void) {
     apply_batch(&batches[shmemi_lowest_bit(open)]);
 }
 
-/* A program may wait for an answer to its put in ways that the library never sees. */
+/* A program may wait for an answer to its put in ways that the library never sees. A batch whose
+ * ring has turned since the last run holds nothing old, and is left undisturbed. */
 static uint64_t apply_left_overs(void *unused) {
   (void)unused;
-  batches_apply_all();
+  for (uint64_t open = load_open_batches(); open; open &= open - 1) {
+    batch_t *batch = &batches[shmemi_lowest_bit(open)];
+    unsigned added = atomic_load_explicit(&batch->added, memory_order_relaxed);
+    if (added - batch->added_then < DEPTH) apply_batch(batch);
+    batch->added_then = added;
+  }
+  biased_locks_enable();
   pthread_mutex_lock(&opening);
   if (!load_open_batches()) chore_runs_left--;
   bool goes_on = chore_runs_left > 0;
@@ -148,10 +147,19 @@ static void publish(uint64_t open) {
 }
 
 static void set_open(batch_t *batch, bool is_open) {
-  lock(batch);
+  atomic_bool *held = biased_lock(&batch->lock, thread_id());
   apply_ring(batch);
   batch->is_open = is_open;
-  unlock(batch);
+  biased_unlock(held);
+}
+
+/* The first vacant batch whose lock can favour this thread, or else the first vacant one. */
+static unsigned choose_among(uint64_t vacant) {
+  for (uint64_t left = vacant; left; left &= left - 1) {
+    uintptr_t favourite = biased_lock_favourite(&batches[shmemi_lowest_bit(left)].lock);
+    if (!favourite || favourite == thread_id()) return shmemi_lowest_bit(left);
+  }
+  return shmemi_lowest_bit(vacant);
 }
 
 batch_t *batch_open(void) {
@@ -160,8 +168,9 @@ batch_t *batch_open(void) {
   uint64_t open = load_open_batches();
   if (~open && (chore_runs_left || chore_schedule(&chore, LONGEST_DELAY_NS))) {
     chore_runs_left = IDLE_RUNS;
-    batch = &batches[shmemi_lowest_bit(~open)];
-    publish(open | shmemi_bit(shmemi_lowest_bit(~open)));
+    unsigned index = choose_among(~open);
+    batch = &batches[index];
+    publish(open | shmemi_bit(index));
     set_open(batch, true);
   }
   pthread_mutex_unlock(&opening);
