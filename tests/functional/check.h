@@ -52,6 +52,7 @@ value_text_t value_text(Value value) {
 #endif
 
 /* Each operand is evaluated once, and converted as the plain comparison would convert it. */
+/* NOLINTBEGIN(bugprone-signed-char-misuse) */
 #define CHECK_COMPARISON(a, relation, b, condition)                               \
   do {                                                                            \
     COMMON_TYPE(a, b) check_a = (a);                                              \
@@ -60,6 +61,7 @@ value_text_t value_text(Value value) {
       harness_fail_comparison(__FILE__, __LINE__, condition, value_text(check_a), \
                               value_text(check_b));                               \
   } while (0)
+/* NOLINTEND(bugprone-signed-char-misuse) */
 
 #define CHECK(...) ((__VA_ARGS__) ? (void)0 : harness_fail(__FILE__, __LINE__, #__VA_ARGS__))
 
