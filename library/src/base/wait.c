@@ -11,6 +11,8 @@ enum {
   SPINS = 1000,
   SPINS_WHILE_SERVING = 20,
   POLL_FOR_NS = 50000, /* without yielding, since a reply is usually here by then */
+  SWITCH_NS = 5000,
+  SHARING_LASTS_NS = 200000,
   YIELD_FOR_NS = 2000000,
   LONGEST_SLEEP_NS = 2000000,
   SLEEP_FRACTION = 32 /* of the time waited, so that sleeping adds 3% to a wait at most */
@@ -26,6 +28,7 @@ void progress_serve_with(progress_t *progress, bool (*serve_messages)(bool is_po
 }
 
 static _Thread_local bool is_background;
+static _Thread_local uint64_t shares_core_until; /* a time of clock_ns */
 
 void wait_mark_background(void) { is_background = true; }
 
@@ -44,6 +47,14 @@ void sleep_ns(uint64_t duration) {
   nanosleep(&span, NULL);
 }
 
+/* A yield that takes long has let another thread run. That may be the PE that this one waits for,
+ * which polling would only delay. */
+static void yield(uint64_t now) {
+  sched_yield();
+  uint64_t after = clock_ns();
+  if (after - now > SWITCH_NS) shares_core_until = after + SHARING_LASTS_NS;
+}
+
 void wait_idle(waiter_t *waiter) {
   const progress_t *progress = waiter->progress;
   if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
@@ -58,13 +69,13 @@ void wait_idle(waiter_t *waiter) {
       waiter->since_ns = 0;
       return;
     }
-    if (waited < POLL_FOR_NS && !progress->is_crowded) return;
+    if (waited < POLL_FOR_NS && !progress->is_crowded && now > shares_core_until) return;
   }
   if (sleeps)
     sleep_ns(waited / SLEEP_FRACTION < LONGEST_SLEEP_NS ? waited / SLEEP_FRACTION
                                                         : LONGEST_SLEEP_NS);
   else
-    sched_yield();
+    yield(now);
 }
 
 void wait_after_failed_test(const progress_t *progress) {

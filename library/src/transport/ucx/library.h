@@ -7,6 +7,7 @@
 
 /* clang-format off */
 #define UCX_FUNCTIONS(X) \
+  X(get_version) X(context_print_info) \
   X(config_read) X(config_modify) X(config_release) X(init_version) X(cleanup) \
   X(worker_create) X(worker_destroy) X(worker_get_address) X(worker_release_address) \
   X(worker_progress) X(worker_get_efd) X(worker_arm) X(worker_signal) X(worker_flush_nbx) \

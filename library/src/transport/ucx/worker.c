@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/os.h"
 #include "bootstrap/node.h"
+#include "transport/ucx/context.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_halted;
@@ -29,34 +30,9 @@ static struct {
   int lost_pe;
 } state;
 
-/* Our defaults for UCX's TCP transport. The user's own variables win. */
-static const struct {
-  const char *variable, *key, *value;
-} DEFAULTS[] = {
-    /* A blocking connect to a host that is cut off would hold the lock for minutes. */
-    {"UCX_TCP_CONN_NB", "CONN_NB", "y"},
-};
-
 static int refuse(const char *what, ucs_status_t status) {
   return fail_because(SHMEMX_ERR_SYSTEM, "UCX cannot %s: %s; see UCX_TLS and UCX_NET_DEVICES", what,
                       ucp.status_string(status));
-}
-
-static ucs_status_t create_context(void) {
-  ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_REQUEST_SIZE |
-                                       UCP_PARAM_FIELD_ESTIMATED_NUM_EPS,
-                         .features = UCP_FEATURE_AM | UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP,
-                         .request_size = sizeof(int), /* the PE at its other end */
-                         .estimated_num_eps = (size_t)node.npes};
-  ucp_config_t *settings;
-  ucs_status_t status = ucp.config_read(NULL, NULL, &settings);
-  if (status) return status;
-  for (size_t i = 0; i < sizeof DEFAULTS / sizeof *DEFAULTS; i++)
-    if (!getenv(DEFAULTS[i].variable))
-      ucp.config_modify(settings, DEFAULTS[i].key, DEFAULTS[i].value);
-  status = ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, settings, &state.context);
-  ucp.config_release(settings);
-  return status;
 }
 
 static ucs_status_t create_worker(void) {
@@ -64,7 +40,7 @@ static ucs_status_t create_worker(void) {
       .field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_AM_ALIGNMENT,
       .thread_mode = UCS_THREAD_MODE_SERIALIZED,
       .am_alignment = sizeof(uint64_t)};
-  ucs_status_t status = create_context();
+  ucs_status_t status = ucx_context_create(node.npes, &state.context);
   if (!status) status = ucp.worker_create(state.context, &params, &state.worker);
   if (!status) status = ucp.worker_get_efd(state.worker, &state.events);
   if (!status)
