@@ -45,6 +45,10 @@ add_job_by_id(ucx.collectives.np5 aaaaa collectives_test ${over_ucx})
 add_job_by_id(ucx.one_node.device_calls aaa device_calls_fake_test)
 add_job_by_id(hosts.by_id.kernels aab kernels_emulated_test)
 
+add_cases(team_slots teams.c)
+add_job_by_id(start.team_slots aa team_slots)
+add_job_by_id(ucx.team_slots aa team_slots ${over_ucx})
+
 add_cases(endings endings.c)
 add_job_by_id(hosts.by_id.nodes abacab endings)
 add_executable(endings_test endings_test.cpp)

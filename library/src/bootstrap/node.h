@@ -19,7 +19,7 @@
 
 enum {
   BARRIER_PAYLOAD_BYTES = 40,
-  MOST_TEAMS = 4096,
+  MOST_TEAMS = 8192, /* slots; a PE may fill half, so that any two PEs have a free one in common */
   MOST_PES_ON_NODE = 1024,
   NETWORK_ADDRESS_BYTES = 8000
 };

@@ -8,8 +8,10 @@
 #include "team/node_barrier.h"
 
 enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
+enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2 };
 
 static team_t teams[MOST_TEAMS];
+static atomic_int team_count; /* of the slots that are filled */
 
 team_t *const team_world = &teams[WORLD_SLOT];
 team_t *const team_shared = &teams[SHARED_SLOT];
@@ -50,6 +52,7 @@ static size_t buffer_bytes(const team_t *team) {
 }
 
 static bool fill(team_t *team, members_t members) {
+  atomic_fetch_add_explicit(&team_count, 1, memory_order_relaxed);
   team->members = members;
   team->rank = members_rank(members, node.pe);
   team->near = near_members(members);
@@ -78,6 +81,7 @@ static void forget(team_t *team) {
   team->bridge = NULL;
   team->relay = NULL;
   team->gathered = NULL;
+  atomic_fetch_sub_explicit(&team_count, 1, memory_order_relaxed);
   atomic_store_explicit(&team->references, 0, memory_order_release);
 }
 
@@ -93,24 +97,32 @@ int teams_open(const team_listener_t *listener) {
 }
 
 void teams_close(void) {
-  for (team_t *team = teams; team < teams + MOST_TEAMS; team++)
+  for (team_t *team = teams; atomic_load_explicit(&team_count, memory_order_relaxed); team++)
     if (references_to(team)) forget(team);
 }
 
-/* The first vacant slot from `least` on. */
-static team_t *claim_slot(const char *routine, members_t members, uint64_t least) {
+static team_t *take_vacant_slot(uint64_t least) {
   for (team_t *team = &teams[least]; team < teams + MOST_TEAMS; team++) {
     int unused = 0;
-    if (references_to(team) ||
-        !atomic_compare_exchange_strong_explicit(&team->references, &unused, 1,
-                                                 memory_order_acquire, memory_order_relaxed))
-      continue;
-    if (fill(team, members)) return team;
-    log_line(routine, "%s", failure_cause());
-    forget(team);
-    return NULL;
+    if (!references_to(team) &&
+        atomic_compare_exchange_strong_explicit(&team->references, &unused, 1, memory_order_acquire,
+                                                memory_order_relaxed))
+      return team;
   }
-  log_line(routine, "a PE can be in %d teams at most; destroy some", MOST_TEAMS - FIRST_FREE_SLOT);
+  return NULL;
+}
+
+/* Makes the team in the first vacant slot from `least` on. NULL leaves a cause. */
+static team_t *claim_slot(members_t members, uint64_t least) {
+  if (atomic_load_explicit(&team_count, memory_order_relaxed) >= MOST_TEAMS_OF_PE)
+    return fail_because(NULL, "a PE can be in %d teams at most; destroy some",
+                        MOST_TEAMS_OF_PE - FIRST_FREE_SLOT);
+  team_t *team = take_vacant_slot(least);
+  if (!team)
+    return fail_because(NULL, "each of the %d slots for teams is taken on one of these PEs; "
+                              "destroy some teams", MOST_TEAMS - FIRST_FREE_SLOT);
+  if (fill(team, members)) return team;
+  forget(team);
   return NULL;
 }
 
@@ -127,7 +139,8 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
   team_t *team = NULL;
   uint64_t epoch = MOVES;
   for (uint64_t slot = FIRST_FREE_SLOT; epoch == MOVES;) {
-    if (is_member && !team) team = claim_slot(routine, members, slot);
+    if (is_member && !team && !(team = claim_slot(members, slot)))
+ log_line(routine, "%s", failure_cause());
     slot = team_highest(parent, call,
                         team        ? (uint64_t)team_index(team)
                         : is_member ? MOST_TEAMS

@@ -5,27 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The user's own variables win over these. */
-static const struct {
-  const char *variable, *value;
-} TCP_DEFAULTS[] = {
-    /* A blocking connect to a host that is cut off would hold the worker's lock for minutes. */
-    {"UCX_TCP_CONN_NB", "y"},
-    /* Large transfers travel in pieces of this size. UCX's 64 KiB are just over one segment of the
-     * loopback interface, and move little more than half as fast. */
-    {"UCX_TCP_RX_SEG_SIZE", "190k"},
-};
-
-static void set_tcp_defaults(ucp_config_t *settings) {
+/* The user's own variable wins. */
+static void set_default(ucp_config_t *settings, const char *variable, const char *value) {
   unsigned major;
   unsigned minor;
   unsigned release;
   ucp.get_version(&major, &minor, &release);
-  size_t prefix =
-      strlen(major == 1 && minor < 17 ? "UCX_TCP_" : "UCX_"); /* that a key leaves out */
-  for (size_t i = 0; i < sizeof TCP_DEFAULTS / sizeof *TCP_DEFAULTS; i++)
-    if (!getenv(TCP_DEFAULTS[i].variable))
-      ucp.config_modify(settings, TCP_DEFAULTS[i].variable + prefix, TCP_DEFAULTS[i].value);
+  const char *key = variable + strlen(major == 1 && minor < 17 ? "UCX_TCP_" : "UCX_");
+  if (!getenv(variable)) ucp.config_modify(settings, key, value);
+}
+
+static void set_tcp_defaults(ucp_config_t *settings) {
+  /* A blocking connect to a host that is cut off would hold the worker's lock for minutes. */
+  set_default(settings, "UCX_TCP_CONN_NB", "y");
+  /* Large transfers travel in pieces of these sizes, which must fit each other. Ours fill three
+   * segments of the loopback interface. UCX's own move them at half the speed, or less. */
+  if (getenv("UCX_TCP_RX_SEG_SIZE") || getenv("UCX_TCP_TX_SEG_SIZE")) return;
+  set_default(settings, "UCX_TCP_RX_SEG_SIZE", "190k");
+  set_default(settings, "UCX_TCP_TX_SEG_SIZE", "190k");
 }
 
 static ucs_status_t create(int npes, bool is_for_tcp, ucp_context_h *context) {
