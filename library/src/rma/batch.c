@@ -7,7 +7,8 @@
 #include "base/chores.h"
 
 enum {
-  DEPTH = 16, /* about as many misses as a core can have under way */
+  BURST = 16, /* about as many misses as a core can have under way */
+  DEPTH = 2 * BURST,
   MOST_BATCHES = 64,
   LONGEST_DELAY_NS = 4000000,
   IDLE_RUNS = 25, /* the chore stays this long after the last batch, in case another opens */
@@ -54,13 +55,16 @@ ALWAYS_INLINE void apply(const operation_t *operation) {
     shmemi_atomic_apply(operation->target, (atomic_t){operation->value, 0, kind.op, kind.width});
 }
 
-static void apply_ring(batch_t *batch) {
+/* Applies the oldest operations, until this many are left. */
+__attribute__((noinline)) static void apply_down_to(batch_t *batch, unsigned left) {
   unsigned added = atomic_load_explicit(&batch->added, memory_order_relaxed);
-  for (unsigned age = atomic_load_explicit(&batch->count, memory_order_relaxed); age; age--)
+  for (unsigned age = atomic_load_explicit(&batch->count, memory_order_relaxed); age > left; age--)
     apply(&batch->ring[(added - age) % DEPTH]);
-  atomic_store_explicit(&batch->count, 0, memory_order_release);
+  atomic_store_explicit(&batch->count, left, memory_order_release);
 }
 
+/* Operations are applied in bursts. An atomic instruction waits for all that comes before it, so
+ * one between each two prefetches would keep their TLB misses from overlapping. */
 ALWAYS_INLINE void add(batch_t *batch, char *target, atomic_kind_t kind, const void *bytes,
                        size_t size) {
   __builtin_prefetch(target, 1);
@@ -72,15 +76,12 @@ ALWAYS_INLINE void add(batch_t *batch, char *target, atomic_kind_t kind, const v
     atomic_store_explicit(&batch->author, count ? SEVERAL_THREADS : self, memory_order_release);
 
   operation_t *operation = &batch->ring[added % DEPTH];
-  if (count == DEPTH)
-    apply(operation);
-  else
-    atomic_store_explicit(&batch->count, count + 1, memory_order_release);
   operation->target = target;
   operation->kind = kind;
   copy_once(operation->bytes, bytes, size);
   atomic_store_explicit(&batch->added, added + 1, memory_order_relaxed);
-  if (__builtin_expect(!batch->is_open, 0)) apply_ring(batch);
+  atomic_store_explicit(&batch->count, count + 1, memory_order_release);
+  if (count + 1 == DEPTH || !batch->is_open) apply_down_to(batch, batch->is_open ? BURST : 0);
   biased_unlock(held);
 }
 
@@ -97,7 +98,7 @@ void batch_atomic(batch_t *batch, char *target, uint64_t value, atomic_kind_t ki
 static void apply_batch(batch_t *batch) {
   if (!atomic_load_explicit(&batch->count, memory_order_acquire)) return;
   atomic_bool *held = biased_lock(&batch->lock, thread_id());
-  apply_ring(batch);
+  apply_down_to(batch, 0);
   biased_unlock(held);
 }
 
@@ -148,7 +149,7 @@ static void publish(uint64_t open) {
 
 static void set_open(batch_t *batch, bool is_open) {
   atomic_bool *held = biased_lock(&batch->lock, thread_id());
-  apply_ring(batch);
+  apply_down_to(batch, 0);
   batch->is_open = is_open;
   biased_unlock(held);
 }

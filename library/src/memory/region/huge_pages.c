@@ -42,11 +42,17 @@ enum { FORBIDDEN, BUSY, COLLAPSED, REFUSED, CANDIDATE, FRESH_CANDIDATE = REFUSED
 /* What the chore knows during one pass over all extents. */
 typedef struct {
   size_t next, end;
-  size_t run;   /* huge pages in a row, just before next */
-  size_t ahead; /* extents from next on that are collapsed even if untouched */
+  size_t row; /* dense or huge extents just before next */
   uint64_t search_ns;
   bool has_collapsed, must_retry;
 } pass_t;
+
+/* Where the program seems to be filling memory from low addresses to high ones. */
+typedef struct {
+  size_t index; /* the first extent that is neither filled nor collapsed */
+  size_t row;   /* those that are, just before it */
+  size_t ahead; /* from index on, so many are to be collapsed though they are empty */
+} front_t;
 
 struct huge_pages {
   char *base;
@@ -58,6 +64,7 @@ struct huge_pages {
 
   /* The chore's own. */
   pass_t pass;
+  front_t front;
   bool has_backlog;
   uint64_t pause_ns;
   size_t shared_bytes; /* the system's, when the last pass began */
@@ -141,36 +148,54 @@ static bool collapse(huge_pages_t *pages, size_t index) {
   return state == COLLAPSED;
 }
 
-static bool deserves_huge_page(step_t *step, size_t index) {
-  uint64_t start = clock_ns();
-  size_t resident = count_if_promising(extent_at(step->pages, index));
-  step->pages->pass.search_ns += clock_ns() - start;
-  return resident == EXTENT_PAGES || (resident >= EXTENT_PAGES / 4 && may_fill_holes(step));
+static uint8_t state_of(const huge_pages_t *pages, size_t index) {
+  return index < pages->count ? atomic_load_explicit(&pages->states[index], memory_order_relaxed)
+                              : FORBIDDEN;
+}
+
+static bool is_being_filled(const huge_pages_t *pages, size_t index) {
+  return state_of(pages, index) >= CANDIDATE &&
+         count_resident(extent_at(pages, index), SAMPLE_PAGES) == SAMPLE_PAGES;
 }
 
 /* A program that has filled many extents in a row will probably fill the next ones, and an empty
- * extent is much cheaper to collapse than to fault in and copy. So the pass works ahead of the
- * program, by a quarter of that row. */
+ * extent is much cheaper to collapse than to fault in and copy. So the chore first works ahead of
+ * the program, by a quarter of that row. Returns whether there was such work. */
+static bool work_ahead(step_t *step) {
+  huge_pages_t *pages = step->pages;
+  front_t *front = &pages->front;
+  if (!front->row) return false;
+  for (; !front->ahead && is_being_filled(pages, front->index); front->index++, front->row++)
+    if (!is_being_filled(pages, front->index + 1))
+      front->ahead = shmemi_min(front->row / 4, MOST_AHEAD);
+  if (!front->ahead) return false;
+  if (state_of(pages, front->index) < CANDIDATE || !may_fill_holes(step)) {
+    front->row = front->ahead = 0;
+    return false;
+  }
+  pages->pass.has_collapsed |= collapse(pages, front->index++);
+  front->row++;
+  front->ahead--;
+  return true;
+}
+
+/* Collapses a candidate if the program has touched enough of it. */
 static void visit(step_t *step, size_t index) {
-  pass_t *pass = &step->pages->pass;
-  uint8_t state = atomic_load_explicit(&step->pages->states[index], memory_order_relaxed);
-  bool is_ahead = pass->ahead > 0;
-  pass->ahead -= is_ahead;
-  if (state < CANDIDATE) {
-    pass->run = state == COLLAPSED ? pass->run + 1 : 0;
-    if (state != COLLAPSED) pass->ahead = 0;
+  huge_pages_t *pages = step->pages;
+  pass_t *pass = &pages->pass;
+  uint64_t start = clock_ns();
+  size_t resident = count_if_promising(extent_at(pages, index));
+  pass->search_ns += clock_ns() - start;
+  if (resident < EXTENT_PAGES && (resident < EXTENT_PAGES / 4 || !may_fill_holes(step))) {
+    pass->row = 0;
     return;
   }
-  bool is_touched = deserves_huge_page(step, index);
-  if (!is_touched && !(is_ahead && may_fill_holes(step))) {
-    pass->run = pass->ahead = 0;
-    return;
-  }
-  if (is_touched) pass->ahead = shmemi_min(pass->run / 4, MOST_AHEAD);
-  bool has_collapsed = collapse(step->pages, index);
+  pass->row++;
+  if (index >= pages->front.index || index + pages->front.row < pages->front.index)
+    pages->front = (front_t){index + 1, pass->row};
+  bool has_collapsed = collapse(pages, index);
   pass->has_collapsed |= has_collapsed;
-  pass->must_retry |= !has_collapsed && is_touched;
-  pass->run++;
+  pass->must_retry |= !has_collapsed;
 }
 
 /* Touching shared memory changes the system's total of it, whichever PE does it. So while that
@@ -184,6 +209,7 @@ static bool begin_pass(huge_pages_t *pages) {
       !pages->pass.must_retry && change < HUGE_PAGE / 8)
     return false;
   pages->shared_bytes = shared;
+  pages->front = (front_t){0};
   pages->pass = (pass_t){load_relaxed(&pages->lowest), load_relaxed(&pages->end)};
   return true;
 }
@@ -203,11 +229,17 @@ static uint64_t take_step(huge_pages_t *pages) {
   if (pass->next >= pass->end && !begin_pass(pages)) return lengthen_pause(pages);
 
   step_t step = {pages};
-  for (uint64_t deadline = clock_ns() + STEP_NS; pass->next < pass->end; pass->next++) {
-    bool is_slow =
-        atomic_load_explicit(&pages->states[pass->next], memory_order_relaxed) >= CANDIDATE;
-    if (is_slow && clock_ns() > deadline) return 0;
-    visit(&step, pass->next);
+  uint64_t deadline = clock_ns() + STEP_NS;
+  while (pass->next < pass->end) {
+    uint8_t state = state_of(pages, pass->next);
+    if (state < CANDIDATE) {
+      pass->row = state == COLLAPSED ? pass->row + 1 : 0;
+      pass->next++;
+    } else if (clock_ns() > deadline) {
+      return 0;
+    } else if (!pass->has_collapsed || !work_ahead(&step)) {
+      visit(&step, pass->next++);
+    }
   }
   if (!pass->has_collapsed)
     return shmemi_max(lengthen_pause(pages), PAUSE_PER_SEARCH * pass->search_ns);
