@@ -1,6 +1,5 @@
 /* A heap's calls on blocks: allocate, reallocate, free and release. */
 #include "memory/heap/blocks.h"
-#include "memory/heap/lock.h"
 #include "memory/heap/votes.h"
 
 /* Finds the live block that the program knows by this pointer. */
@@ -23,25 +22,25 @@ static int hand_out(const attempt_t *attempt, size_t alignment, const void *site
   return SHMEMX_SUCCESS;
 }
 
-static int allocate(heap_t *heap, const char *routine, request_t request, void **made) {
+static int allocate(heap_t *heap, const char *routine, const request_t *request, void **made) {
   attempt_t attempt = {heap,
-                       {routine, request.kind, heap->id},
-                       .vote = {.size = request.size, .subject = request.alignment},
-                       .is_quiet = request.is_quiet};
+                       {routine, request->kind, heap->id},
+                       .vote = {.size = request->size, .subject = request->alignment},
+                       .is_quiet = request->is_quiet};
   if (heap->guard && !guard_check_freed(heap->guard)) return HEAP_FATAL;
-  int status = request.skip_barrier && !region_maps_together(&heap->region)
+  int status = request->skip_barrier && !region_maps_together(&heap->region)
                    ? place_alone(&attempt)
                    : agree_on_place(&attempt);
   if (status) return status;
   blocks_take(heap, attempt.vote.span);
-  return hand_out(&attempt, attempt.vote.subject, request.site, made);
+  return hand_out(&attempt, attempt.vote.subject, request->site, made);
 }
 
-int heap_allocate(heap_t *heap, const char *routine, request_t request, void **made) {
+int heap_allocate(heap_t *heap, const char *routine, const request_t *request, void **made) {
   *made = NULL;
-  heap_begin_call(heap);
+  heap_lock(&heap->region.lock);
   int status = allocate(heap, routine, request, made);
-  heap_end_call(heap);
+  heap_unlock(&heap->region.lock);
   return status;
 }
 
@@ -88,17 +87,19 @@ static int reallocate(heap_t *heap, const char *routine, void *block, size_t siz
 int heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
                     void **made) {
   *made = NULL;
-  heap_begin_call(heap);
+  heap_lock(&heap->region.lock);
   int status = reallocate(heap, routine, block, size, site, made);
-  heap_end_call(heap);
+  heap_unlock(&heap->region.lock);
   return status;
 }
 
 static int free_block(heap_t *heap, const char *routine, void *block) {
   record_t old;
   if (find_block(heap, block, &old)) return HEAP_FATAL;
-  attempt_t attempt = {
-      heap, {routine, CALL_FREE, heap->id}, old.span, .vote = {.subject = old.span.offset}};
+  attempt_t attempt = {heap,
+                       {routine, CALL_FREE, heap->id},
+                       {old.span.offset, old.span.size},
+                       .vote = {.subject = old.span.offset}};
   int status = agree_on_free(&attempt);
   if (!status) status = releases_check_none(&heap->releases, old.span.offset);
   if (status) return status;
@@ -111,9 +112,9 @@ static int free_block(heap_t *heap, const char *routine, void *block) {
 }
 
 int heap_free(heap_t *heap, const char *routine, void *block) {
-  heap_begin_call(heap);
+  heap_lock(&heap->region.lock);
   int status = free_block(heap, routine, block);
-  heap_end_call(heap);
+  heap_unlock(&heap->region.lock);
   return status;
 }
 

@@ -33,7 +33,11 @@ static inline int verify(const heap_t *heap, shmemx_span_t span, search_t search
 }
 
 static inline int ask(heap_t *heap, search_t search, shmemx_span_t *span) {
-  heap->latest_search = search;
+  /* Field by field, since a copy of the whole would stall on the stores that built it. */
+  heap->latest_search.size = search.size;
+  heap->latest_search.alignment = search.alignment;
+  heap->latest_search.offset = search.offset;
+  heap->latest_search.is_resize = search.is_resize;
   if (search.is_resize) {
     span->offset = search.offset;
     span->size = heap->strategy->find_resize(heap->state, search.offset, search.size);
@@ -128,6 +132,6 @@ int blocks_largest_free(heap_t *heap, size_t *size) {
 
   /* A strategy takes the result of its latest search, and another thread may be about to. */
   heap->latest_search = pending;
-  if (pending.size && heap->is_waiting) ask(heap, pending, &span);
+  if (pending.size) ask(heap, pending, &span);
   return heap_is_fatal(status) ? status : SHMEMX_SUCCESS;
 }

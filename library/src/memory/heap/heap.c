@@ -109,11 +109,9 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   if (status || !heap) return status;
 
   size_t size = shmemi_round_up(shmemi_max(plan.size, 1), os_page_size());
-  pthread_mutex_init(&heap->lock, NULL);
-  pthread_cond_init(&heap->wait_ended, NULL);
+  pthread_mutex_init(&heap->region.lock.mutex, NULL);
   pthread_mutex_init(&heap->releases.lock, NULL);
   heap->region.team = team;
-  heap->region.lock = &heap->lock;
   heap->region.segment.size = size;
   heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
   status = region_open(&heap->region, call);
@@ -165,11 +163,11 @@ static void report(heap_t *heap) {
 static int conclude(heap_t *heap, const char *routine, bool lists_leaks) {
   if (heap->is_concluded || (!heap->guard && !heap->usage)) return SHMEMX_SUCCESS;
   heap->is_concluded = true;
-  pthread_mutex_lock(&heap->lock);
+  heap_lock_visit(&heap->region.lock);
   bool is_intact =
       !heap->guard || guard_conclude(heap->guard, routine, lists_leaks && !heap->region.team->rank);
   if (is_intact) report(heap);
-  pthread_mutex_unlock(&heap->lock);
+  heap_unlock(&heap->region.lock);
   return is_intact ? SHMEMX_SUCCESS : HEAP_FATAL;
 }
 
@@ -210,7 +208,7 @@ bool heap_is_live(const heap_t *heap) { return segment_is_listed((const segment_
 
 int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value) {
   int status = SHMEMX_SUCCESS;
-  pthread_mutex_lock(&heap->lock);
+  heap_lock_visit(&heap->region.lock);
   switch (what) {
     case SHMEMX_STAT_SIZE: *value = heap->region.segment.size; break;
     case SHMEMX_STAT_USED: *value = heap->used; break;
@@ -221,6 +219,6 @@ int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value) {
     case SHMEMX_STAT_COMMITTED: *value = region_committed(&heap->region); break;
     default: status = fail_because(HEAP_FATAL, "%d is no SHMEMX_STAT_* value", (int)what);
   }
-  pthread_mutex_unlock(&heap->lock);
+  heap_unlock(&heap->region.lock);
   return status;
 }

@@ -3,7 +3,6 @@
 #ifndef MEMORY_HEAP_HEAP_H
 #define MEMORY_HEAP_HEAP_H
 
-#include <pthread.h>
 #include <sys/queue.h>
 
 #include "memory/check/guard.h"
@@ -35,10 +34,7 @@ typedef struct shmemi_heap {
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
 
-  /* The lock covers the region's records and the fields that follow. See heap/lock.h. */
-  pthread_mutex_t lock;
-  pthread_cond_t wait_ended;
-  bool is_waiting;        /* a collective call waits for other PEs, and has let go of the lock */
+  /* The region's lock covers the fields that follow. */
   void *state;            /* the strategy's */
   search_t latest_search; /* whose result has not been taken yet */
   size_t used, peak, blocks;
@@ -52,6 +48,15 @@ typedef struct shmemi_heap {
   struct shmemi_heap *meeting;
   TAILQ_ENTRY(shmemi_heap) link;
 } heap_t;
+
+/* Runs a statement that waits for the heap's other PEs, and lends the heap's lock meanwhile. */
+#define HEAP_WAIT(heap, statement)                            \
+  do {                                                        \
+    bool has_peers = (heap)->region.team->members.size > 1;   \
+    if (has_peers) heap_lock_lend(&(heap)->region.lock);      \
+    statement;                                                \
+    if (has_peers) heap_lock_take_back(&(heap)->region.lock); \
+  } while (0)
 
 typedef struct {
   shmemx_mem_t memory;

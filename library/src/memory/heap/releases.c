@@ -3,7 +3,6 @@
 #include "base/array.h"
 #include "base/log.h"
 #include "memory/heap/blocks.h"
-#include "memory/heap/lock.h"
 
 enum { PER_ROUND = BARRIER_PAYLOAD_BYTES / sizeof(uint64_t) - 1 };
 

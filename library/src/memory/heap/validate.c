@@ -73,9 +73,9 @@ static bool strategy_matches(const heap_t *heap) {
 }
 
 bool heap_is_valid(heap_t *heap) {
-  pthread_mutex_lock(&heap->lock);
+  heap_lock_visit(&heap->region.lock);
   bool is_valid = strategy_matches(heap) && granules_match_blocks(heap) &&
                   cache_holds_idle_granules(&heap->region);
-  pthread_mutex_unlock(&heap->lock);
+  heap_unlock(&heap->region.lock);
   return is_valid;
 }

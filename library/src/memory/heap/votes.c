@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/os.h"
 #include "memory/heap/blocks.h"
-#include "memory/heap/lock.h"
 
 #define NO_BLOCK UINT64_MAX
 

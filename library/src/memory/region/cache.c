@@ -80,7 +80,7 @@ static uint64_t give_extra_back(void *context) {
   region_t *region = context;
   cache_t *cache = &region->cache;
   bool is_short = host_memory_is_short();
-  if (pthread_mutex_trylock(region->lock) != 0) return MILLISECOND_NS;
+  if (!heap_lock_try_visit(&region->lock)) return MILLISECOND_NS;
   if (cache->size > cache->limit) {
     if (is_short)
       shrink(region, 0);
@@ -88,7 +88,7 @@ static uint64_t give_extra_back(void *context) {
       end_period(region);
   }
   bool is_watched = cache->is_watched = cache->size > cache->limit;
-  pthread_mutex_unlock(region->lock);
+  heap_unlock(&region->lock);
   return is_watched ? CHECK_NS : CHORE_DONE;
 }
 

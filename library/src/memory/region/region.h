@@ -4,12 +4,12 @@
 #ifndef MEMORY_REGION_REGION_H
 #define MEMORY_REGION_REGION_H
 
-#include <pthread.h>
 #include <shmemx_strategy.h>
 #include <slabshmem/arch/portable.h>
 
 #include "gpu/runtime/gpu.h"
 #include "memory/region/cache.h"
+#include "memory/region/heap_lock.h"
 #include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
 #include "team/barrier.h"
@@ -59,7 +59,7 @@ typedef struct {
 struct region {
   segment_t segment;
   team_t *team;
-  pthread_mutex_t *lock; /* the heap's, which the cache's chore takes */
+  heap_lock_t lock; /* over the region's records, and those of its heap */
   gpu_grain_t grain;
   const backing_t *backing;
   size_t alignment; /* of the base, on every PE */
