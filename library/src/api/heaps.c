@@ -26,30 +26,31 @@ int report_once(const team_t *team, const char *routine, int status) {
 /* The helpers below are inlined into each entry point, so this is an address in the program. */
 #define CALLER __builtin_return_address(0)
 
-ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, request_t request) {
-  request.site = CALLER;
+ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, call_kind_t kind,
+                             size_t size, size_t alignment, bool skip_barrier) {
   heap_t *heap = heap_of(routine, handle);
-  if (!request.size) return NULL;
+  if (!size) return NULL;
   rma_complete(routine);
   void *block;
-  require_no_misuse(routine, heap_allocate(heap, routine, request, &block));
+  require_no_misuse(
+      routine,
+      heap_allocate(heap, routine, (request_t){kind, size, alignment, skip_barrier, .site = CALLER},
+                    &block));
   return block;
 }
 
 ALWAYS_INLINE void *allocate_plain(const char *routine, shmemx_heap_t handle, size_t size) {
-  return allocate(routine, handle, (request_t){.kind = CALL_MALLOC, .size = size, .alignment = 1});
+  return allocate(routine, handle, CALL_MALLOC, size, 1, false);
 }
 
 ALWAYS_INLINE void *allocate_zeros(const char *routine, shmemx_heap_t handle, size_t count,
                                    size_t size) {
-  return allocate(routine, handle,
-                  (request_t){.kind = CALL_CALLOC, .size = bytes_in(count, size), .alignment = 1});
+  return allocate(routine, handle, CALL_CALLOC, bytes_in(count, size), 1, false);
 }
 
 ALWAYS_INLINE void *allocate_aligned(const char *routine, shmemx_heap_t handle, size_t alignment,
                                      size_t size) {
-  return allocate(routine, handle,
-                  (request_t){.kind = CALL_ALIGN, .size = size, .alignment = alignment});
+  return allocate(routine, handle, CALL_ALIGN, size, alignment, false);
 }
 
 static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
@@ -93,9 +94,8 @@ ROUTINE(void *, shmem_calloc, (size_t count, size_t size)) {
 }
 
 ROUTINE(void *, shmem_malloc_with_hints, (size_t size, long hints)) {
-  request_t request = {CALL_MALLOC, size, 1,
-                       .skip_barrier = (hints & SHMEMX_MALLOC_NO_BARRIER) != 0};
-  return allocate(NAME, SHMEMX_HEAP_DEFAULT, request);
+  return allocate(NAME, SHMEMX_HEAP_DEFAULT, CALL_MALLOC, size, 1,
+                  (hints & SHMEMX_MALLOC_NO_BARRIER) != 0);
 }
 
 int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strategy, size_t size,

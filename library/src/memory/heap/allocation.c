@@ -22,21 +22,21 @@ static int hand_out(const attempt_t *attempt, size_t alignment, const void *site
   return SHMEMX_SUCCESS;
 }
 
-static int allocate(heap_t *heap, const char *routine, const request_t *request, void **made) {
+static int allocate(heap_t *heap, const char *routine, request_t request, void **made) {
   attempt_t attempt = {heap,
-                       {routine, request->kind, heap->id},
-                       .vote = {.size = request->size, .subject = request->alignment},
-                       .is_quiet = request->is_quiet};
+                       {routine, request.kind, heap->id},
+                       .vote = {.size = request.size, .subject = request.alignment},
+                       .is_quiet = request.is_quiet};
   if (heap->guard && !guard_check_freed(heap->guard)) return HEAP_FATAL;
-  int status = request->skip_barrier && !region_maps_together(&heap->region)
+  int status = request.skip_barrier && !region_maps_together(&heap->region)
                    ? place_alone(&attempt)
                    : agree_on_place(&attempt);
   if (status) return status;
   blocks_take(heap, attempt.vote.span);
-  return hand_out(&attempt, attempt.vote.subject, request->site, made);
+  return hand_out(&attempt, attempt.vote.subject, request.site, made);
 }
 
-int heap_allocate(heap_t *heap, const char *routine, const request_t *request, void **made) {
+int heap_allocate(heap_t *heap, const char *routine, request_t request, void **made) {
   *made = NULL;
   heap_lock(&heap->region.lock);
   int status = allocate(heap, routine, request, made);
