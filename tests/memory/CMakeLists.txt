@@ -16,7 +16,8 @@ foreach(scenario dense_tables_get_huge_pages only_own_committed_memory_is_dumped
   add_job(memory.${scenario} 2 "memory_scenarios;${scenario}")
 endforeach()
 foreach(scenario sparse_block_stays_small calloc_clears_dense_and_sparse_memory freed_memory_is_not_brought_back
-                 memory_asked_for_again_is_kept_for_a_while scattered_blocks_take_few_mappings)
+                 memory_asked_for_again_is_kept_for_a_while scattered_blocks_take_few_mappings
+                 large_pinned_blocks_get_huge_pages_at_once block_filled_in_part_stays_near_that_size)
   add_job(memory.${scenario} 0 "memory_scenarios;${scenario}")
 endforeach()
 

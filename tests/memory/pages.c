@@ -94,6 +94,37 @@ SCENARIO(dense_tables_get_huge_pages) {
   shmem_finalize();
 }
 
+SCENARIO(large_pinned_blocks_get_huge_pages_at_once) {
+  start_on_a_default_system();
+  shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_PINNED, 16 * MIB);
+  size_t locked = process_figure("VmLck");
+  char *block = shmemx_heap_malloc(heap, 5 * MIB);
+  if (!block) harness_skip("ulimit -l is too low");
+  CHECK_EQ(account_of(block, 5 * MIB).huge, 4 * MIB);
+  CHECK_EQ(process_figure("VmLck") - locked, 5 * MIB);
+  fill(block, 5 * MIB, 1);
+  CHECK_EQ(shmemx_heap_realloc(heap, block, 3 * MIB), (void *)block);
+  CHECK(is_filled(block, 3 * MIB, 1));
+  CHECK_EQ(process_figure("VmLck") - locked, 3 * MIB);
+  shmemx_heap_free(heap, block);
+  CHECK_EQ(account_of(block, 5 * MIB).resident, 0U);
+  CHECK_EQ(shmemx_heap_calloc(heap, 5 * MIB, 1), (void *)block);
+  CHECK_EQ(block[3 * MIB + 1], 0);
+  CHECK_EQ(account_of(block, 5 * MIB).huge, 4 * MIB);
+  shmem_finalize();
+}
+
+/* The library works ahead of a program that fills a block in order, but not far. */
+SCENARIO(block_filled_in_part_stays_near_that_size) {
+  start_on_a_default_system();
+  char *block = shmem_malloc(512 * MIB);
+  memset(block, 1, 64 * MIB);
+  CHECK_SOON(account_of(block, 512 * MIB).huge >= 64 * MIB);
+  usleep(100000);
+  CHECK_LE(account_of(block, 512 * MIB).resident, 80 * MIB);
+  shmem_finalize();
+}
+
 /* The dense table lies above the block, so once it is done the library has looked at the block. */
 SCENARIO(sparse_block_stays_small) {
   const size_t size = 200 * MIB;

@@ -154,7 +154,7 @@ static void report(heap_t *heap) {
   snprintf(title, sizeof title, "%sheap (%.80s, %s memory, %d PE%s)",
            heap->is_default ? "default " : "", heap->strategy->name,
            MEMORY_NAMES[heap->region.segment.memory], npes, npes == 1 ? "" : "s");
-  if (heap->region.segment.memory == SHMEMX_MEM_HOST)
+  if (heap->region.segment.memory <= SHMEMX_MEM_PINNED)
     huge_pages_describe(heap->region.huge_pages, huge_pages, sizeof huge_pages);
   usage_report(heap->usage, title, huge_pages);
 }

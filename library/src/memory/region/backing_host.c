@@ -16,7 +16,8 @@
 
 enum { HOST_GRANULE_SHIFT = HUGE_PAGE_SHIFT, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
 
-/* Every PE maps every other's heap, and leaves half of any ulimit -v to the program. */
+/* Every PE maps the heap of every other PE of its node. Half of any ulimit -v is left to the
+ * program. */
 static int host_default_size(size_t *size) {
   size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
   *size = shmemi_min(host_memory_share(), mappable);
@@ -33,26 +34,26 @@ static int open_pages(region_t *region, call_t call, int status) {
   status = team_status(region->team, call, status);
   if (!status) status = shared_pages_map_peers(segment, region->team, call, file);
   if (file >= 0) close(file);
-  if (!status) placement_bind_memory(segment->base, segment->size);
-  return status;
+  if (status) return status;
+  placement_bind_memory(segment->base, segment->size);
+  region->huge_pages = huge_pages_open(segment->base, segment->size);
+  return SHMEMX_SUCCESS;
 }
 
 static int host_open(region_t *region, call_t call) {
-  segment_t *segment = &region->segment;
   region->granule_shift = HOST_GRANULE_SHIFT;
   region->cache.limit = shmemi_min(HOST_CACHE, host_memory_share() / 8);
   region->cache.largest_block = region->cache.limit;
   region->cache.most_extra = host_memory_share();
   int status = open_pages(region, call, SHMEMX_SUCCESS);
-  if (status) return status;
-  for (int rank = 0; rank < region->team->near.size; rank++)
-    huge_pages_advise(*region_peer(region, rank), segment->size);
-  region->huge_pages = huge_pages_open(segment->base, segment->size);
-  return SHMEMX_SUCCESS;
+  for (int rank = 0; !status && rank < region->team->near.size; rank++)
+    huge_pages_advise(*region_peer(region, rank), region->segment.size);
+  return status;
 }
 
 static void host_close(region_t *region) {
   huge_pages_close(region->huge_pages);
+  region->huge_pages = NULL;
   shared_pages_unmap_peers(&region->segment);
   os_unmap(region->segment.base, region->segment.size);
 }
@@ -198,8 +199,13 @@ static void pinned_close(region_t *region) {
 static int pinned_commit(region_t *region, call_t call, size_t offset, size_t size) {
   (void)call;
   int status = check_cgroup(region, size);
-  if (!status) status = os_lock(region->segment.base + offset, size);
-  if (!status) core_dump_include(region, offset, size);
+  if (status) return status;
+  huge_pages_fill(region->huge_pages, region->segment.base + offset, size);
+  status = os_lock(region->segment.base + offset, size);
+  if (status)
+    host_release(region, offset, size);
+  else
+    core_dump_include(region, offset, size);
   return status;
 }
 

@@ -316,16 +316,30 @@ static void collapse_at_once(huge_pages_t *pages, extents_t extents) {
   }
 }
 
+/* Returns how many extents are allowed now. */
+static size_t add_candidates(huge_pages_t *pages, extents_t extents) {
+  ptrdiff_t count = (ptrdiff_t)(extents.end - extents.first);
+  add_relaxed(&pages->candidates, count);
+  for (size_t index = extents.first; index < extents.end; index++) {
+    SHMEMI_ASSERT(state_of(pages, index) == FORBIDDEN);
+    atomic_store_explicit(&pages->states[index], FRESH_CANDIDATE, memory_order_release);
+  }
+  return add_relaxed(&pages->allowed, count);
+}
+
+/* A lock that brings in no page shows first whether ulimit -l has room for the range. */
+void huge_pages_fill(huge_pages_t *pages, char *start, size_t size) {
+  extents_t extents = extents_within(pages, start, size);
+  if (extents.first >= extents.end || mlock2(start, size, MLOCK_ONFAULT) != 0) return;
+  os_unlock(start, size);
+  add_candidates(pages, extents);
+  for (size_t index = extents.first; index < extents.end; index++) collapse(pages, index);
+}
+
 void huge_pages_allow(huge_pages_t *pages, const char *start, size_t size) {
   extents_t extents = extents_within(pages, start, size);
   if (extents.first >= extents.end) return;
-  ptrdiff_t count = (ptrdiff_t)(extents.end - extents.first);
-  size_t allowed = add_relaxed(&pages->allowed, count);
-  add_relaxed(&pages->candidates, count);
-  for (size_t index = extents.first; index < extents.end; index++) {
-    SHMEMI_ASSERT(atomic_load_explicit(&pages->states[index], memory_order_relaxed) == FORBIDDEN);
-    atomic_store_explicit(&pages->states[index], FRESH_CANDIDATE, memory_order_release);
-  }
+  size_t allowed = add_candidates(pages, extents);
   if (extents.first < load_relaxed(&pages->lowest))
     atomic_store_explicit(&pages->lowest, extents.first, memory_order_relaxed);
   if (extents.end > load_relaxed(&pages->end))
@@ -349,10 +363,13 @@ static uint8_t forbid_extent(_Atomic uint8_t *shared) {
 
 /* It goes downward, against the chore's direction, so that it waits for one collapse at most. */
 void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size) {
-  extents_t extents = extents_within(pages, start, size);
-  for (size_t index = extents.end; index > extents.first; index--) {
+  if (!pages) return;
+  SHMEMI_ASSERT(start >= pages->base);
+  size_t offset = (size_t)(start - pages->base);
+  size_t end = shmemi_min(((offset + size - 1) >> HUGE_PAGE_SHIFT) + 1, pages->count);
+  for (size_t index = end; index > offset >> HUGE_PAGE_SHIFT; index--) {
     uint8_t state = forbid_extent(&pages->states[index - 1]);
-    SHMEMI_ASSERT(state != FORBIDDEN);
+    if (state == FORBIDDEN) continue;
     add_relaxed(&pages->allowed, -1);
     if (state >= CANDIDATE) add_relaxed(&pages->candidates, -1);
     if (state == COLLAPSED) add_relaxed(&pages->collapsed, -1);

@@ -21,7 +21,11 @@ void huge_pages_close(huge_pages_t *pages);
 
 /* The extents that lie wholly in this range may become huge pages from now on. */
 void huge_pages_allow(huge_pages_t *pages, const char *start, size_t size);
-/* They may not any more. This must come before their memory is given back. */
+/* For memory that is about to be locked, and so will be resident anyway: they become huge pages now
+ * or never. */
+void huge_pages_fill(huge_pages_t *pages, char *start, size_t size);
+/* No extent that overlaps this range may become one any more. This must come before its memory is
+ * given back. */
 void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size);
 
 /* The mappings whose chore has more touched extents to collapse than it can do in one step. */
