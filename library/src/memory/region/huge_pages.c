@@ -67,7 +67,8 @@ struct huge_pages {
   front_t front;
   bool has_backlog;
   uint64_t pause_ns;
-  size_t shared_bytes; /* the system's, when the last pass began */
+  uint64_t rests_until_ns; /* after a search that found nothing, whatever news there is */
+  size_t shared_bytes;     /* the system's, when the last pass began */
 
   _Atomic uint8_t states[];
 };
@@ -224,12 +225,14 @@ static uint64_t take_step(huge_pages_t *pages) {
   pass_t *pass = &pages->pass;
   if (!load_relaxed(&pages->candidates)) return CHORE_DONE;
   if (load_relaxed(&pages->allowed) < LEAST_EXTENTS) return CHORE_DONE;
+  uint64_t now = clock_ns();
+  if (now < pages->rests_until_ns) return pages->rests_until_ns - now;
   if (atomic_load_explicit(&pages->has_news, memory_order_relaxed))
     pages->pause_ns = SHORTEST_PAUSE_NS;
   if (pass->next >= pass->end && !begin_pass(pages)) return lengthen_pause(pages);
 
   step_t step = {pages};
-  uint64_t deadline = clock_ns() + STEP_NS;
+  uint64_t deadline = now + STEP_NS;
   while (pass->next < pass->end) {
     uint8_t state = state_of(pages, pass->next);
     if (state < CANDIDATE) {
@@ -241,8 +244,10 @@ static uint64_t take_step(huge_pages_t *pages) {
       visit(&step, pass->next++);
     }
   }
-  if (!pass->has_collapsed)
-    return shmemi_max(lengthen_pause(pages), PAUSE_PER_SEARCH * pass->search_ns);
+  if (!pass->has_collapsed) {
+    pages->rests_until_ns = clock_ns() + PAUSE_PER_SEARCH * pass->search_ns;
+    return lengthen_pause(pages);
+  }
   pages->pause_ns = SHORTEST_PAUSE_NS;
   return shmemi_max(SHORTEST_PAUSE_NS, pass->search_ns);
 }
