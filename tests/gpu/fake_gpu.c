@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "fake_kernels.h"
 #include "gpu/runtime/gpu.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -134,12 +135,35 @@ int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) {
   return SHMEMX_SUCCESS;
 }
 
+static bool is_full;
+static gpu_offload_t queued;
+static unsigned queued_blocks;
+static int offloads;
+
+bool fake_gpu_is_capturing;
+
+int fake_gpu_offloads(void) { return offloads; }
+
+void fake_gpu_set_full(bool is_now_full) {
+  is_full = is_now_full;
+  fake_kernels_run(GPU_OFFLOAD, queued_blocks, &queued);
+  queued_blocks = 0;
+}
+
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {
   const gpu_atomic_t *request = argument;
   const gpu_batch_t *batch = argument;
-  if (kernel == GPU_ON_STREAM)
-    return fail_because(SHMEMX_ERR_UNSUPPORTED, "the stand-in has no streams");
+  if (kernel == GPU_OFFLOAD && is_full) {
+    queued = *(const gpu_offload_t *)argument;
+    queued_blocks = blocks;
+    return SHMEMX_SUCCESS;
+  }
+  if (kernel >= GPU_ON_STREAM) {
+    offloads += kernel == GPU_OFFLOAD;
+    fake_kernels_run(kernel, blocks, argument);
+    return SHMEMX_SUCCESS;
+  }
   if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
   for (uint32_t i = 0; kernel != GPU_ATOMIC && i < batch->count; i++) {
     gpu_piece_t piece = batch->pieces[i];
@@ -164,8 +188,10 @@ int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **addr
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abort(); }
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
 bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }
-bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not(); }
-int gpu_stream_create(const gpu_t *gpu, void **stream) { return succeed_or_not(); }
+bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
+bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
+int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) { *stream = stream; return succeed_or_not(); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return succeed_or_not(); }

@@ -4,11 +4,28 @@
 #define TESTS_FAKE_GPU_H
 
 #include <shmem.h>
+#include <stdbool.h>
 
+#ifdef __cplusplus
+extern "C" {
+#else
 /* If positive, the fallible call that counts this down to 0 fails. */
 SHMEMI_EXPORT extern _Atomic long fake_gpu_countdown;
+#endif
 
 /* Allocations, registrations and mappings that have not been given back. */
 SHMEMI_EXPORT int fake_gpu_holdings(void);
+
+/* Whether the program's streams count as being captured in a graph. */
+SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
+
+/* While it is full, the kernel of a host collective does not start. It runs when that changes. */
+SHMEMI_EXPORT void fake_gpu_set_full(bool is_full);
+/* How many such kernels have started at once. */
+SHMEMI_EXPORT int fake_gpu_offloads(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

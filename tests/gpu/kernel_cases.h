@@ -5,6 +5,7 @@
 #ifndef TESTS_KERNEL_CASES_H
 #define TESTS_KERNEL_CASES_H
 
+#include "kernel_collective_cases.h"
 #include "kernel_misuse.h"
 #include "kernel_slab_cases.h"
 
@@ -17,29 +18,32 @@ CASE(copies_of_any_size_and_skew_at_every_scope) {
     char *dest = source + ROOM;
     char *back = dest + ROOM;
     std::vector<char> bytes(ROOM);
+    std::vector<char> of_left(ROOM);
     uint64_t seed = 5;
+    fill(of_left.data(), ROOM, left);
     fill(bytes.data(), ROOM, me);
     shmem_putmem(source, bytes.data(), ROOM, me);
     for (int step = 0; step < 18; step++) {
       size_t size = next_random(&seed) % (step % 2 ? 60 : ROOM - 100);
       size_t skew = next_random(&seed) % 4 << step % 5;
+      char *from = source + (step / 6 == 1 ? skew : step / 12 * next_random(&seed) % 16);
       std::vector<char> expected(2 * ROOM);
       shmem_putmem(dest, expected.data(), 2 * ROOM, me);
       shmem_barrier_all();
       launch(
           1, THREADS, KERNEL {
             int pe = step_from_me(1);
-            if (step % 3 == 0 && thread() == 0) shmemx_dev_putmem(dest + skew, source, size, pe);
+            if (step % 3 == 0 && thread() == 0) shmemx_dev_putmem(dest + skew, from, size, pe);
             if (step % 3 == 1 && thread() == shmemi_lane())
-              shmemx_dev_char_put_warp(dest + skew, source, size, pe);
-            if (step % 3 == 2) shmemx_dev_putmem_nbi_block(dest + skew, source, size, pe);
+              shmemx_dev_char_put_warp(dest + skew, from, size, pe);
+            if (step % 3 == 2) shmemx_dev_putmem_nbi_block(dest + skew, from, size, pe);
             shmemx_dev_quiet_block();
             shmemx_dev_getmem_block(back, dest + skew, size, pe);
           });
       shmem_barrier_all();
-      fill(&expected[skew], size, left);
-      fill(&expected[ROOM], size, me);
-      CHECK(fetch(dest, 2 * ROOM) == expected);
+      std::copy_n(&of_left[from - source], size, &expected[skew]);
+      std::copy_n(&bytes[from - source], size, &expected[ROOM]);
+      check_same(fetch(dest, 2 * ROOM), expected);
     }
   }
 }
@@ -89,9 +93,9 @@ CASE(atomics_lose_no_update) {
         });
     shmem_barrier_all();
     long count = 2L * THREADS_PER_BLOCK * npes;
-    CHECK(fetch(words, 4, 0) ==
-          std::vector<long>({count * (count - 1) / 2, count, 2L * npes + 1000, 7}));
-    CHECK(fetch(bits, 1, 0)[0] == (1U << npes) - 1 && fetch(real, 1)[0] == 2.5F);
+    check_same(fetch(words, 4, 0), {count * (count - 1) / 2, count, 2L * npes + 1000, 7});
+    CHECK_EQ(fetch(bits, 1, 0)[0], (1U << npes) - 1);
+    CHECK_EQ(fetch(real, 1)[0], 2.5F);
   }
 }
 
@@ -182,15 +186,16 @@ inline void check_collectives(const Heap &heap, shmem_team_t team) {
 // Slots of teams are used again, and their barriers must start afresh.
 CASE(collectives_on_the_world_and_on_teams) {
   shmem_team_t older;
-  CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, npes, nullptr, 0, &older) == 0);
+  CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, npes, nullptr, 0, &older), 0);
   Heap heap;
   check_collectives(heap, SHMEM_TEAM_WORLD);
   check_collectives(heap, older);
   shmem_team_destroy(older);
   for (int stride : {2, 1}) {
     shmem_team_t team;
-    CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, stride, (npes - 1) / stride + 1, nullptr, 0,
-                                   &team) == 0);
+    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, stride, (npes - 1) / stride + 1, nullptr,
+                                      0, &team),
+             0);
     check_collectives(heap, team);
     shmem_team_destroy(team);
   }
@@ -198,8 +203,9 @@ CASE(collectives_on_the_world_and_on_teams) {
 
 CASE(heap_on_a_team_lets_its_kernels_meet) {
   shmem_team_t team;
-  CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes / 2, 1, npes - npes / 2, nullptr, 0,
-                                 &team) == 0);
+  CHECK_EQ(
+      shmem_team_split_strided(SHMEM_TEAM_WORLD, npes / 2, 1, npes - npes / 2, nullptr, 0, &team),
+      0);
   if (team) check_collectives(Heap(MEMORIES[0], team), team);
   shmem_team_destroy(team);
 }
@@ -211,7 +217,7 @@ CASE(kernels_reach_static_data_through_the_host) {
   launch(
       1, 1, KERNEL { shmemx_dev_long_p(address, shmemx_dev_my_pe() + 1, step_from_me(1)); });
   shmem_barrier_all();
-  CHECK(word == left + 1);
+  CHECK_EQ(word, left + 1);
 }
 
 #endif

@@ -49,4 +49,9 @@ std::vector<T> fetch(const T *items, size_t count, int pe = me) {
   return copy;
 }
 
+template <typename T>
+void check_same(const std::vector<T> &seen, const std::vector<T> &expected) {
+  for (size_t i = 0; i < expected.size(); i++) CHECK_EQ(seen.at(i), expected[i]);
+}
+
 #endif

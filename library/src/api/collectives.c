@@ -1,6 +1,7 @@
 /* Barriers and the collectives that move or combine data, on teams and on active sets. */
 #include "collectives/collectives.h"
 
+#include "api/collective_arguments.h"
 #include "api/entry.h"
 
 static group_t active_set(const char *routine, int start, int log_stride, int size, long *psync) {
@@ -22,12 +23,15 @@ static group_t active_set(const char *routine, int start, int log_stride, int si
 
 #define ACTIVE_SET active_set(NAME, PE_start, logPE_stride, PE_size, pSync)
 
+/* A standard routine is defined under its profiling name, and an extension under its own. */
+#define ROUTINE_NAME (__func__[0] == 'p' ? NAME : __func__)
+
 /* Runs the statement with the team's group. */
-#define ON_TEAM(...)                        \
-  team_t *own = team_of(NAME, team);        \
-  if (!own) return SHMEMX_ERR_INVALID;      \
-  group_t group = group_of_team(own, NAME); \
-  __VA_ARGS__;                              \
+#define ON_TEAM(...)                                \
+  team_t *own = team_of(ROUTINE_NAME, team);        \
+  if (!own) return SHMEMX_ERR_INVALID;              \
+  group_t group = group_of_team(own, ROUTINE_NAME); \
+  __VA_ARGS__;                                      \
   return 0
 
 static void sync_world(const char *routine) {
@@ -50,56 +54,73 @@ ROUTINE(void, shmem_barrier, (SHMEMI_ACTIVE_SET, long *pSync)) {
   group_sync(ACTIVE_SET);
 }
 
-static strides_t elements(ptrdiff_t dst, ptrdiff_t sst, size_t count, size_t size) {
-  return (strides_t){stride_in_bytes(dst, size), stride_in_bytes(sst, size), size, count};
+static void checked_broadcast(group_t group, void *dest, const void *source, size_t size, int root,
+                              bool updates_root) {
+  require_root(group.call.routine, root, group.members.size);
+  broadcast(group, dest, source, size, root, updates_root);
+}
+
+int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *received,
+                        const void *source, const size_t *sizes) {
+  team_t *own = team_of(__func__, team);
+  if (!own) return SHMEMX_ERR_INVALID;
+  return report_once(
+      own, __func__,
+      alltoallv(group_of_team(own, __func__), dest, capacity, received, source, sizes));
 }
 
 /* clang-format off */
-#define MOVES(T, N, S, size) \
-  TYPED(SHMEMI_ON_TEAM, T, N, _collect##S, ON_TEAM(collect(group, dest, source, bytes_in(nelems, size)))) \
-  TYPED(SHMEMI_ON_TEAM, T, N, _fcollect##S, ON_TEAM(fcollect(group, dest, source, bytes_in(nelems, size)))) \
-  TYPED(SHMEMI_ON_TEAM, T, N, _alltoall##S, ON_TEAM(alltoall(group, dest, source, elements(1, 1, nelems, size)))) \
-  ROUTINE(int, shmem##N##_broadcast##S, (shmem_team_t team, T *dest, const T *source, size_t nelems, int PE_root)) { \
-    ON_TEAM(broadcast(group, dest, source, bytes_in(nelems, size), PE_root, true)); \
-  } \
-  ROUTINE(int, shmem##N##_alltoalls##S, \
-          (shmem_team_t team, T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems)) { \
-    ON_TEAM(alltoall(group, dest, source, elements(dst, sst, nelems, size))); \
-  }
-#define TYPED_MOVES(unused, T, N) MOVES(T, N, , sizeof(T))
+#define STANDARD(N, op, parameters) ROUTINE(int, shmem##N##op, parameters)
+#define EXTENSION(N, op, parameters) int shmemx##N##op parameters
+#define COLLECTIVE(DEFINE, T, N, op, statement, ...) \
+  DEFINE(N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__)) { ON_TEAM(statement); }
+#define MOVES(DEFINE, T, N, S, size) \
+  COLLECTIVE(DEFINE, T, N, _collect##S, collect(group, dest, source, bytes_in(nelems, size)), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _fcollect##S, fcollect(group, dest, source, bytes_in(nelems, size)), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _alltoall##S, alltoall(group, dest, source, strides_of(ROUTINE_NAME, 1, 1, nelems, size)), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _alltoalls##S, alltoall(group, dest, source, strides_of(ROUTINE_NAME, dst, sst, nelems, size)), \
+             ptrdiff_t dst, ptrdiff_t sst, size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _broadcast##S, checked_broadcast(group, dest, source, bytes_in(nelems, size), PE_root, true), \
+             size_t nelems, int PE_root)
+#define TYPED_MOVES(DEFINE, T, N) MOVES(DEFINE, T, N, , sizeof(T))
 
 #define ON_SET(name, statement, ...) \
   ROUTINE(void, name, (void *dest, const void *source, __VA_ARGS__, SHMEMI_ACTIVE_SET, long *pSync)) { statement; }
 #define OLD_MOVES(bits) \
-  ON_SET(shmem_broadcast##bits, broadcast(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8), PE_root, false), \
+  ON_SET(shmem_broadcast##bits, checked_broadcast(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8), PE_root, false), \
          size_t nelems, int PE_root) \
   ON_SET(shmem_collect##bits, collect(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8)), size_t nelems) \
   ON_SET(shmem_fcollect##bits, fcollect(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8)), size_t nelems) \
-  ON_SET(shmem_alltoall##bits, alltoall(ACTIVE_SET, dest, source, elements(1, 1, nelems, (bits) / 8)), size_t nelems) \
-  ON_SET(shmem_alltoalls##bits, alltoall(ACTIVE_SET, dest, source, elements(dst, sst, nelems, (bits) / 8)), \
+  ON_SET(shmem_alltoall##bits, alltoall(ACTIVE_SET, dest, source, strides_of(ROUTINE_NAME, 1, 1, nelems, (bits) / 8)), size_t nelems) \
+  ON_SET(shmem_alltoalls##bits, alltoall(ACTIVE_SET, dest, source, strides_of(ROUTINE_NAME, dst, sst, nelems, (bits) / 8)), \
          ptrdiff_t dst, ptrdiff_t sst, size_t nelems)
 
-#define FOLD(T, N, op, name, extent) \
-  TYPED(SHMEMI_ON_TEAM, T, N, name, ON_TEAM(fold(group, dest, source, bytes_in(nelems, sizeof(T)), &combine##N##op, extent)))
-#define REDUCE(op, T, N) FOLD(T, N, op, op##_reduce, FOLD_ALL)
+#define FOLD(DEFINE, T, N, op, name, delivery) \
+  COLLECTIVE(DEFINE, T, N, name, fold(group, dest, source, bytes_in(nelems, sizeof(T)), &combine##N##op, delivery), size_t nelems)
+#define REDUCTIONS(DEFINE, op, T, N) \
+  FOLD(DEFINE, T, N, op, op##_reduce, SHMEMI_TO_ALL) FOLD(EXTENSION, T, N, op, op##_reduce_scatter, SHMEMI_TO_SELF)
+#define REDUCE(op, T, N) REDUCTIONS(STANDARD, op, T, N)
+#define REDUCE_HALVES(op, T, N) REDUCTIONS(EXTENSION, op, T, N)
 #define SCANS(unused, T, N) \
-  FOLD(T, N, _sum, _sum_inscan, FOLD_INCLUSIVE) FOLD(T, N, _sum, _sum_exscan, FOLD_EXCLUSIVE)
+  FOLD(STANDARD, T, N, _sum, _sum_inscan, SHMEMI_INCLUSIVE) FOLD(STANDARD, T, N, _sum, _sum_exscan, SHMEMI_EXCLUSIVE)
 #define TO_ALL(op, T, N) \
   ROUTINE(void, shmem##N##op##_to_all, \
           (T *dest, const T *source, int nreduce, SHMEMI_ACTIVE_SET, T *pWrk, long *pSync)) { \
     (void)pWrk; \
     if (nreduce < 0) job_fail(NAME, "nreduce is %d, and cannot be negative", nreduce); \
-    fold(ACTIVE_SET, dest, source, (size_t)nreduce * sizeof(T), &combine##N##op, FOLD_ALL); \
+    fold(ACTIVE_SET, dest, source, (size_t)nreduce * sizeof(T), &combine##N##op, SHMEMI_TO_ALL); \
   }
 
-SHMEMI_RMA_TYPES(TYPED_MOVES, )
-MOVES(void, , mem, 1)
+SHMEMI_RMA_TYPES(TYPED_MOVES, STANDARD)
+SHMEMI_HALVES(TYPED_MOVES, EXTENSION)
+MOVES(STANDARD, void, , mem, 1)
 SHMEMI_OLD_WIDTHS(OLD_MOVES)
 
 SHMEMI_BITWISE_TYPES(REDUCE, _and) SHMEMI_BITWISE_TYPES(REDUCE, _or) SHMEMI_BITWISE_TYPES(REDUCE, _xor)
 SHMEMI_RMA_TYPES(REDUCE, _max) SHMEMI_RMA_TYPES(REDUCE, _min)
 SHMEMI_ARITHMETIC_TYPES(REDUCE, _sum) SHMEMI_ARITHMETIC_TYPES(REDUCE, _prod)
 SHMEMI_ARITHMETIC_TYPES(SCANS, )
+COMBINE_HALVES(REDUCE_HALVES)
 
 SHMEMI_OLD_INTEGERS(TO_ALL, _and) SHMEMI_OLD_INTEGERS(TO_ALL, _or) SHMEMI_OLD_INTEGERS(TO_ALL, _xor)
 SHMEMI_OLD_ORDERED(TO_ALL, _max) SHMEMI_OLD_ORDERED(TO_ALL, _min)

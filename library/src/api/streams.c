@@ -1,5 +1,6 @@
 /* Calls that take their turn on a GPU's stream. Their arguments are checked at once. */
-#include "api/entry.h"
+#include "api/streams.h"
+
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
 #include "transport/staging/gpu_access.h"
@@ -9,14 +10,23 @@ static void begin(const char *routine) {
   job_require(routine, tables_open());
 }
 
-static void launch(const char *routine, gpu_stream_call_t call, void *stream) {
-  enum { COPY_THREADS = 256 };
-  snprintf(call.routine, sizeof call.routine, "%s", routine);
-  job_require(routine,
-              gpu_launch(&own_gpu, GPU_ON_STREAM, 1, call.size ? COPY_THREADS : 1, &call, stream));
+const team_t *stream_team(const char *routine, shmem_team_t handle) {
+  const team_t *team = team_of(routine, handle);
+  if (!team) return NULL;
+  begin(routine);
+  if (!tables_let_team_meet(team))
+    job_fail(routine,
+             "a team's streams meet only once a device, managed or pinned heap spans the team");
+  return team;
 }
 
-static void require_gpu_reaches(const char *routine, const void *address) {
+static void launch(const char *routine, gpu_stream_call_t call, void *stream) {
+  unsigned threads = call.size ? GPU_WORK_THREADS : call.team ? SHMEMI_FAN_OUT : 1;
+  snprintf(call.routine, sizeof call.routine, "%s", routine);
+  job_require(routine, gpu_launch(&own_gpu, GPU_ON_STREAM, 1, threads, &call, stream));
+}
+
+void require_gpu_reaches(const char *routine, const void *address) {
   if (gpu_kind_of(address) == GPU_UNKNOWN)
     job_fail(routine, "%p is not device, managed or pinned memory", address);
 }
@@ -59,15 +69,10 @@ static void await(const char *routine, void *word, int comparison, const void *v
   launch(routine, call, stream);
 }
 
-static int meet(const char *routine, shmem_team_t handle, void *stream) {
-  const team_t *team = team_of(routine, handle);
-  if (!team) return SHMEMX_ERR_INVALID;
-  begin(routine);
-  if (!tables_let_team_meet(team))
-    job_fail(routine,
-             "a team's streams meet only once a device, managed or pinned heap spans the team");
-  rma_complete(routine);
-  launch(routine, (gpu_stream_call_t){STREAM_BARRIER, .team = handle}, stream);
+static int meet(const char *routine, stream_kind_t kind, shmem_team_t team, void *stream) {
+  if (!stream_team(routine, team)) return SHMEMX_ERR_INVALID;
+  if (kind == STREAM_BARRIER) rma_complete(routine);
+  launch(routine, (gpu_stream_call_t){kind, .team = team}, stream);
   return SHMEMX_SUCCESS;
 }
 
@@ -91,6 +96,7 @@ static int meet(const char *routine, shmem_team_t handle, void *stream) {
   }
 
 SHMEMI_RMA_TYPES(TYPED_COPIES, )
+SHMEMI_HALVES(TYPED_COPIES, )
 COPIES(void, , mem, 1)
 SHMEMI_WAIT_TYPES(WAIT, )
 WAIT(, uint64_t, _signal)
@@ -109,8 +115,18 @@ void shmemx_quiet_on_stream(void *stream) {
   launch(__func__, (gpu_stream_call_t){.kind = STREAM_QUIET}, stream);
 }
 
-void shmemx_barrier_all_on_stream(void *stream) { meet(__func__, SHMEM_TEAM_WORLD, stream); }
+void shmemx_barrier_all_on_stream(void *stream) {
+  meet(__func__, STREAM_BARRIER, SHMEM_TEAM_WORLD, stream);
+}
 
 int shmemx_team_barrier_on_stream(shmem_team_t team, void *stream) {
-  return meet(__func__, team, stream);
+  return meet(__func__, STREAM_BARRIER, team, stream);
+}
+
+void shmemx_sync_all_on_stream(void *stream) {
+  meet(__func__, STREAM_SYNC, SHMEM_TEAM_WORLD, stream);
+}
+
+int shmemx_team_sync_on_stream(shmem_team_t team, void *stream) {
+  return meet(__func__, STREAM_SYNC, team, stream);
 }

@@ -18,18 +18,20 @@
 #include "bootstrap/network.h"
 
 enum {
-  BARRIER_PAYLOAD_BYTES = 40,
+  BARRIER_PAYLOAD_BYTES = 40, /* fill the first cache line of an arrival */
+  NODE_PAYLOAD_BYTES = 232,   /* fill all four */
   MOST_TEAMS = 8192, /* slots; a PE may fill half, so that any two PEs have a free one in common */
   MOST_PES_ON_NODE = 1024,
   NETWORK_ADDRESS_BYTES = 8000
 };
 
-/* What a PE posts on entering a collective: one cache line, which the others poll. */
+/* What a PE posts on entering a collective. The others poll its first cache line, and most calls
+ * touch no other. */
 typedef struct {
   alignas(64) _Atomic uint64_t epoch;
   uint64_t call;
   uint64_t skipped;
-  unsigned char data[BARRIER_PAYLOAD_BYTES];
+  unsigned char data[NODE_PAYLOAD_BYTES];
 } arrival_t;
 
 /* One PE's lines for one team. It alternates between the two, since it may enter the next barrier

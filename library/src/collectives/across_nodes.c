@@ -16,6 +16,13 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
   int root_pe = group_pe(group, root);
   bool has_root = node_holds(root_pe);
   bool leads = team->near_rank == 0;
+  if (has_root) {
+    offer_t offer = offer_of(source, root_pe == node.pe ? size : 0);
+    node_barrier(team, group.call, &offer, sizeof offer);
+    if (!source)
+      source = offer_source(
+          *(const offer_t *)node_barrier_payload(team, members_rank(team->near, root_pe)));
+  }
   int root_node = (int)team_highest(
       team, group.call, leads && has_root ? (uint64_t)bridge_own_node(team->bridge) : 0);
 
@@ -31,31 +38,36 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
   meet_on_node(group);
 }
 
-/* Leaves the result for these bytes of every PE's source in the relay. */
-static void reduce_part(group_t group, const char *source, size_t size, const combine_t *combine) {
+/* Returns the result for these bytes of every PE's source. The relay's first half holds the running
+ * total, and its second half the data on its way. */
+static const void *reduce_part(group_t group, const char *source, size_t size,
+                               const combine_t *combine) {
   team_t *team = group.team;
   const char *routine = group.call.routine;
-  size_t whole_units = shmemi_round_up(size, BRIDGE_UNIT);
-  memset(team->relay + size, 0, whole_units - size);
-  rma_get(routine, team->relay, source, size, node.pe);
-  for (int rank = 1; rank < team->near.size; rank++) {
+  char *fetched = team->relay + HALF_RELAY;
+  size_t total_size = combine_total_size(combine, size);
+  size_t whole_units = shmemi_round_up(total_size, BRIDGE_UNIT);
+  memset(team->relay + total_size, 0, whole_units - total_size);
+  for (int rank = 0; rank < team->near.size; rank++) {
     int pe = members_pe(team->near, rank);
     const void *more = rma_view(routine, source, size, pe);
-    if (!more) rma_get(routine, team->relay + HALF_RELAY, source, size, pe);
-    combine->apply(team->relay, more ? more : team->relay + HALF_RELAY, size);
+    if (!more) rma_get(routine, fetched, source, size, pe);
+    combine_accumulate(combine, team->relay, more ? more : fetched, size, rank == 0);
   }
   bridge_reduce(team->bridge, team->relay, whole_units, combine->apply);
+  return combine_result(combine, team->relay, fetched, size);
 }
 
 void reduce_across(group_t group, char *dest, const char *source, size_t size,
                    const combine_t *combine) {
   team_t *team = group.team;
+  size_t most = HALF_RELAY / combine_total_size(combine, 1);
   group_sync(group);
-  for (size_t done = 0; team->near_rank == 0 && done < size; done += HALF_RELAY) {
-    size_t part = shmemi_min(HALF_RELAY, size - done);
-    reduce_part(group, source + done, part, combine);
+  for (size_t done = 0; team->near_rank == 0 && done < size; done += most) {
+    size_t part = shmemi_min(most, size - done);
+    const void *result = reduce_part(group, source + done, part, combine);
     for (int rank = 0; rank < team->near.size; rank++)
-      rma_put(group.call.routine, dest + done, team->relay, part, members_pe(team->near, rank));
+      rma_put(group.call.routine, dest + done, result, part, members_pe(team->near, rank));
   }
   meet_on_node(group);
 }
@@ -66,7 +78,7 @@ void collect_across(group_t group, char *dest, const char *source, size_t size) 
   for (int is_second = 0; is_second < 2; is_second++) {
     char *place = dest;
     for (int rank = 0; rank < group.members.size; rank++) {
-      size_t part = size == SIZE_MAX ? group_shown(group, rank) : size;
+      size_t part = size == SIZE_MAX ? group_offered_size(group, rank) : size;
       int fetcher = members_pe(team->near, rank % team->near.size);
       if (part && (fetcher != node.pe) == is_second)
         rma_start_get(group.call.routine, place, is_second ? place : source, part,

@@ -13,7 +13,7 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
 void reduce_across(group_t group, char *dest, const char *source, size_t size,
                    const combine_t *combine);
 
-/* Between two barriers. Each PE gives size bytes, or with SIZE_MAX as many as it has shown. */
+/* Between two barriers. Each PE gives size bytes, or with SIZE_MAX as many as it has offered. */
 void collect_across(group_t group, char *dest, const char *source, size_t size);
 
 #endif

@@ -1,5 +1,6 @@
-/* Collectives on untyped data. A few bytes ride in one barrier. More are read from the peers'
- * buffers in place, between two barriers. All sizes are in bytes. */
+/* Collectives on untyped data. A few bytes travel inside one barrier. More are read from the other
+ * PEs' buffers in place, between two barriers. All sizes are in bytes, and a PE that has nothing
+ * to give may pass NULL as its source. */
 #ifndef COLLECTIVES_COLLECTIVES_H
 #define COLLECTIVES_COLLECTIVES_H
 
@@ -11,13 +12,17 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
                bool updates_root);
 void collect(group_t group, void *dest, const void *source, size_t size);
 void fcollect(group_t group, void *dest, const void *source, size_t size);
-/* The strides describe what goes to one PE. */
+/* The strides describe what goes to one PE. Times their count, they must fit a ptrdiff_t. */
 void alltoall(group_t group, void *dest, const void *source, strides_t strides);
+/* On a team. Returns a status, with a cause, that is the same on all PEs. */
+int alltoallv(group_t group, void *dest, size_t capacity, size_t *received, const void *source,
+              const size_t *sizes);
 
-/* Whose data a PE's result combines: that of all, or of those up to it, or of those before it. */
-typedef enum { FOLD_ALL, FOLD_INCLUSIVE, FOLD_EXCLUSIVE } extent_of_fold_t;
-
+/* A reduction or a scan. With SHMEMI_TO_SELF it is a reduce-scatter, of size bytes for each PE. */
 void fold(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
-          extent_of_fold_t extent);
+          shmemi_delivery_t delivery);
+
+/* Carries out one PE's share on the CPU, with no barrier. Its puts may still be on their way. */
+void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine);
 
 #endif

@@ -1,6 +1,8 @@
 /* Plain loops, for the compiler to vectorise. The build makes their integers wrap. */
 #include "collectives/combine.h"
 
+#include <slabshmem/arch/halves.h>
+
 /* Wider loads keep more of the other PEs' cache lines on their way. */
 #ifdef __x86_64__
 #define WIDEST __attribute__((target_clones("avx2", "default")))
@@ -17,13 +19,48 @@
 #define OF_sum(a, b) ((a) + (b))
 #define OF_prod(a, b) ((a) * (b))
 
-#define DEFINE(op, T, N) \
+#define APPLY(op, T, N) \
   WIDEST static void apply##N##op(void *restrict total, const void *restrict more, size_t size) { \
     T *a = total; \
     const T *b = more; \
     for (size_t i = 0; i < size / sizeof(T); i++) a[i] = (T)OF##op(a[i], b[i]); \
-  } \
-  const combine_t combine##N##op = {apply##N##op, #op};
+  }
+#define NUMBER(op, T, N) APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, SHMEMI_FOLD(op, T)};
+#define HOST_ONLY(op, T, N) \
+  APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, {SHMEMI_OP##op, SHMEMI_HOST_ONLY, sizeof(T)}};
+#define HALF(op, T, N) const combine_t combine##N##op = {apply_float##op, SHMEMI_FOLD##N(op)};
+#define ENTRY(op, T, N) &combine##N##op,
 
-COMBINE_ALL(DEFINE)
+COMBINE_NUMBERS(NUMBER) COMBINE_HOST_ONLY(HOST_ONLY) COMBINE_HALVES(HALF)
+
+static const combine_t *const of_kernels[] = {COMBINE_NUMBERS(ENTRY) COMBINE_HALVES(ENTRY)};
 /* clang-format on */
+
+const combine_t *combine_for(shmemi_fold_t fold) {
+  size_t i = 0;
+  while (i + 1 < sizeof of_kernels / sizeof *of_kernels &&
+         memcmp(&of_kernels[i]->fold, &fold, sizeof fold) != 0)
+    i++;
+  SHMEMI_ASSERT(memcmp(&of_kernels[i]->fold, &fold, sizeof fold) == 0);
+  return of_kernels[i];
+}
+
+void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,
+                     bool is_first) {
+  enum { BATCH = 512 };
+  bool is_half = combine->fold.number == SHMEMI_REAL;
+  float more[BATCH];
+  for (size_t done = 0; done < count; done += BATCH) {
+    size_t part = shmemi_min(BATCH, count - done);
+    float *wide = is_first ? total + done : more;
+    for (size_t i = 0; i < part; i++)
+      wide[i] = is_half ? shmemi_widen_half(data[done + i]) : shmemi_widen_bfloat16(data[done + i]);
+    if (!is_first) combine->apply(total + done, more, part * sizeof *more);
+  }
+}
+
+void combine_narrow(const combine_t *combine, uint16_t *data, const float *total, size_t count) {
+  bool is_half = combine->fold.number == SHMEMI_REAL;
+  for (size_t i = 0; i < count; i++)
+    data[i] = is_half ? shmemi_narrow_to_half(total[i]) : shmemi_narrow_to_bfloat16(total[i]);
+}

@@ -7,7 +7,7 @@
 #include "transport/messages/client.h"
 
 /* The words of a pSync. Each is SHMEM_SYNC_VALUE again when a call returns. */
-enum { ARRIVED, NUMBER, RELEASED = 8 };
+enum { ARRIVED, OFFERED_SIZE, OFFERED_KEY, OFFERED_OFFSET, RELEASED = 8 };
 
 static uint64_t on_word(group_t group, int word, int rank, shmemi_atomic_op_t op, uint64_t value) {
   atomic_t atomic = {.value = value, .op = op, .width = sizeof(long)};
@@ -51,25 +51,49 @@ void group_sync(group_t group) {
 }
 
 void group_carry(group_t group, const void *data, size_t size) {
-  char copy[BARRIER_PAYLOAD_BYTES];
+  char copy[NODE_PAYLOAD_BYTES];
   if (size) rma_copy(group.call.routine, copy, data, size);
   team_gather(group.team, group.call, copy, size);
 }
 
-void group_show(group_t group, size_t number) {
+offer_t offer_of(const void *source, size_t size) {
+  const segment_t *segment = size ? segment_find(source) : NULL;
+  return segment ? (offer_t){size, segment->key, (uint64_t)((const char *)source - segment->base)}
+                 : (offer_t){size, .offset = UINT64_MAX};
+}
+
+const void *offer_source(offer_t offer) {
+  const segment_t *segment = segment_with_key(offer.segment_key);
+  return segment && offer.offset < segment->size ? segment->base + offer.offset : NULL;
+}
+
+static void store_offer(group_t group, offer_t offer) {
+  on_word(group, OFFERED_SIZE, group.rank, SHMEMI_ATOMIC_SWAP, offer.size);
+  on_word(group, OFFERED_KEY, group.rank, SHMEMI_ATOMIC_SWAP, offer.segment_key);
+  on_word(group, OFFERED_OFFSET, group.rank, SHMEMI_ATOMIC_SWAP, offer.offset);
+}
+
+void group_offer(group_t group, offer_t offer) {
   if (group.team) {
-    team_gather(group.team, group.call, &number, sizeof number);
+    team_gather(group.team, group.call, &offer, sizeof offer);
     return;
   }
-  on_word(group, NUMBER, group.rank, SHMEMI_ATOMIC_SWAP, number);
+  store_offer(group, offer);
   group_sync(group);
 }
 
-size_t group_shown(group_t group, int rank) {
-  return group.team ? *(const size_t *)team_gathered(group.team, rank)
-                    : on_word(group, NUMBER, rank, SHMEMI_ATOMIC_FETCH, 0);
+size_t group_offered_size(group_t group, int rank) {
+  return group.team ? ((const offer_t *)team_gathered(group.team, rank))->size
+                    : on_word(group, OFFERED_SIZE, rank, SHMEMI_ATOMIC_FETCH, 0);
 }
 
-void group_unshow(group_t group) {
-  if (!group.team) on_word(group, NUMBER, group.rank, SHMEMI_ATOMIC_SWAP, SHMEM_SYNC_VALUE);
+const void *group_offered_source(group_t group, int rank) {
+  if (group.team) return offer_source(*(const offer_t *)team_gathered(group.team, rank));
+  return offer_source((offer_t){0, on_word(group, OFFERED_KEY, rank, SHMEMI_ATOMIC_FETCH, 0),
+                                on_word(group, OFFERED_OFFSET, rank, SHMEMI_ATOMIC_FETCH, 0)});
+}
+
+void group_withdraw_offer(group_t group) {
+  if (!group.team)
+    store_offer(group, (offer_t){SHMEM_SYNC_VALUE, SHMEM_SYNC_VALUE, SHMEM_SYNC_VALUE});
 }

@@ -20,17 +20,30 @@ static inline int group_pe(group_t group, int rank) { return members_pe(group.me
 
 void group_sync(group_t group);
 
-/* Whether data of this size can ride in a barrier, which saves the second one. */
+/* Whether data of this size can travel inside a barrier, which saves the second one. */
 static inline bool group_carries(group_t group, size_t size) {
-  return group.team && size <= BARRIER_PAYLOAD_BYTES;
+  return group.team &&
+         (size <= BARRIER_PAYLOAD_BYTES ||
+          (size <= NODE_PAYLOAD_BYTES && !group.team->bridge && group.members.size > 1));
 }
 
 /* One barrier. The data, which may be in device memory, is then found with team_gathered. */
 void group_carry(group_t group, const void *data, size_t size);
 
-/* One barrier, after which each PE's number can be read until the next. Then call group_unshow. */
-void group_show(group_t group, size_t number);
-size_t group_shown(group_t group, int rank);
-void group_unshow(group_t group);
+/* How much a PE has to give, and where that lies in symmetric memory. It lets a PE that passed NULL
+ * find the others' sources. */
+typedef struct {
+  uint64_t size, segment_key, offset;
+} offer_t;
+
+offer_t offer_of(const void *source, size_t size);
+/* This PE's address for what was offered, or NULL. */
+const void *offer_source(offer_t offer);
+
+/* One barrier, after which each PE's offer can be read until the next. Then withdraw it. */
+void group_offer(group_t group, offer_t offer);
+size_t group_offered_size(group_t group, int rank);
+const void *group_offered_source(group_t group, int rank);
+void group_withdraw_offer(group_t group);
 
 #endif

@@ -3,9 +3,8 @@
 #include <pthread.h>
 #include <shmemx.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "base/std_fds.h"
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"
 #include "gpu/runtime/gpu.h"
@@ -32,19 +31,26 @@ static int open_once(void) {
   if (is_ready) return SHMEMX_SUCCESS;
   int device = own_gpu_index();
   if (device < 0) return SHMEMX_ERR_NO_GPU;
+  std_fds_reserve();
   int status = gpu_open(&own_gpu, device);
   if (!status) status = gpu_load_kernels(&own_gpu);
-  if (!status) status = gpu_stream_create(&own_gpu, &own_gpu.stream);
-  if (status) return status;
-  is_ready = true;
-  gpu_bus_id_t id = gpu_bus_id(device);
-  node_pe_control(node.pe)->gpu = digest_add_text(0, id.text);
+  if (!status) status = gpu_stream_create(&own_gpu, GPU_HIGHEST_PRIORITY, &own_gpu.stream);
+  std_fds_release();
+  is_ready = !status;
   return status;
+}
+
+static uint64_t gpu_of(int pe) {
+  return atomic_load_explicit(&node_pe_control(pe)->gpu, memory_order_relaxed);
 }
 
 int own_gpu_open(void) {
   pthread_mutex_lock(&lock);
   int status = open_once();
+  if (!status && !gpu_of(node.pe))
+    atomic_store_explicit(&node_pe_control(node.pe)->gpu,
+                          digest_add_text(0, gpu_bus_id(own_gpu.device).text),
+                          memory_order_relaxed);
   pthread_mutex_unlock(&lock);
   return status;
 }
@@ -57,6 +63,6 @@ int own_gpu_copy(void *dest, const void *source, size_t size) {
 bool own_gpu_is_shared(void) {
   int users = 0;
   for (int rank = 0; rank < node.members.size; rank++)
-    users += node.control->pes[rank].gpu == node_pe_control(node.pe)->gpu;
+    users += gpu_of(members_pe(node.members, rank)) == gpu_of(node.pe);
   return users > 1;
 }

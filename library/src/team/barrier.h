@@ -12,7 +12,8 @@
 /* Each of these is one barrier, and ends the job if the PEs are in different calls. */
 void team_sync(team_t *team, call_t call);
 
-/* size is at most BARRIER_PAYLOAD_BYTES. The data can be read until the team's next exchange. */
+/* size is at most BARRIER_PAYLOAD_BYTES, or NODE_PAYLOAD_BYTES for several PEs on one node. The
+ * data can be read until the team's next exchange. */
 void team_gather(team_t *team, call_t call, const void *data, size_t size);
 const void *team_gathered(const team_t *team, int rank);
 

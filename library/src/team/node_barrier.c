@@ -56,7 +56,7 @@ static void await_member(const team_t *team, call_t call, int rank) {
 static bool post_and_wait(team_t *team, call_t call, const void *data, size_t size) {
   uint64_t identity = call_identity(call);
   uint64_t differences = 0;
-  SHMEMI_ASSERT(size <= BARRIER_PAYLOAD_BYTES);
+  SHMEMI_ASSERT(size <= NODE_PAYLOAD_BYTES);
   team->epoch++;
   arrival_t *own = arrival_of(team, team->near_rank);
   if (size) memcpy(own->data, data, size);

@@ -6,7 +6,8 @@
 #include "team/call.h"
 #include "team/team.h"
 
-/* Ends the job if the PEs are in different calls. size is at most BARRIER_PAYLOAD_BYTES. */
+/* Ends the job if the PEs are in different calls. size is at most NODE_PAYLOAD_BYTES, or
+ * BARRIER_PAYLOAD_BYTES for a PE that is alone on its node. */
 void node_barrier(team_t *team, call_t call, const void *data, size_t size);
 
 /* What a near member posted. It can be read until the team's next round. */

@@ -1,54 +1,13 @@
-/* What the library tells kernels about the job, and the mailbox through which they ask the host for
- * what they cannot reach. A change here needs a new SHMEMI_JOB_LAYOUT. */
+/* What the library tells kernels about the job. A change here, or in a header of this folder that
+ * this one includes, needs a new SHMEMI_JOB_LAYOUT. */
 #ifndef SHMEMI_ABI_JOB_H
 #define SHMEMI_ABI_JOB_H
 
-#include "../arch/words.h"
+#include "mailbox.h"
 #include "members.h"
+#include "reduction.h"
 
-enum {
-  SHMEMI_JOB_LAYOUT = 1,
-  SHMEMI_FIRST_HEAPS = 8,
-  SHMEMI_MAILBOX_REQUESTS = 512,
-  SHMEMI_REQUEST_BYTES = 2048,
-  SHMEMI_ROUTINE_BYTES = 64
-};
-
-typedef enum {
-  SHMEMI_ASK_PUT,
-  SHMEMI_ASK_GET,
-  SHMEMI_ASK_FETCH,
-  SHMEMI_ASK_POST,
-  SHMEMI_ASK_QUIET,
-  SHMEMI_ASK_CHECK, /* of an access that the kernel makes itself */
-  SHMEMI_ASK_EXIT,  /* of the job, with the status in place of the PE */
-  SHMEMI_ASK_FAULT  /* the payload is a message */
-} shmemi_ask_t;
-
-typedef struct {
-  shmemi_ask_t kind;
-  bool waits; /* the asker goes on only once the operation is complete */
-  int pe;
-  char *address;
-  uint64_t size;
-  shmemi_atomic_t atomic; /* its value comes back as the word that was found */
-} shmemi_question_t;
-
-/* turn counts the steps below, three for each lap of the mailbox. */
-enum { SHMEMI_TURN_VACANT, SHMEMI_TURN_ASKED, SHMEMI_TURN_ANSWERED, SHMEMI_TURNS };
-
-typedef struct __attribute__((aligned(64))) {
-  char payload[SHMEMI_REQUEST_BYTES];
-  uint64_t turn;
-  shmemi_question_t question;
-  char routine[SHMEMI_ROUTINE_BYTES];
-} shmemi_request_t;
-
-/* In pinned memory. */
-typedef struct {
-  shmemi_request_t requests[SHMEMI_MAILBOX_REQUESTS];
-  uint64_t has_waited_long;
-} shmemi_mailbox_t;
+enum { SHMEMI_JOB_LAYOUT = 2, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
 typedef struct {
@@ -59,47 +18,111 @@ typedef struct {
   bool leaves_atomics_to_host;
 } shmemi_reach_t;
 
-typedef struct {
-  shmemi_members_t members; /* size 0 if the slot holds no team */
-  int rank;
-  shmem_team_t handle;
-  uint64_t *words;    /* symmetric, for its barriers; NULL if no heap in GPU memory spans it */
-  char *const *peers; /* of the memory that holds them */
-  uint64_t offset;    /* in that memory */
-} shmemi_team_t;
+SHMEMI_ABI_SIZE(shmemi_reach_t, 32);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, base, 0);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, size, 8);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, peers, 16);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_host, 24);
 
-typedef struct {
-  int pe, npes; /* 0 PEs until the library has filled this in */
-  shmemi_members_t node;
-  uint32_t heap_count;
-  bool checks;        /* every access is shown to the host first */
-  bool reports_waits; /* long ones, since this GPU may be running one process at a time */
-  shmemi_team_t world;
-  shmemi_reach_t first_heaps[SHMEMI_FIRST_HEAPS];
-  /* In device memory. */
-  const shmemi_reach_t *heaps;
-  const shmemi_team_t *teams; /* by handle minus 1 */
-  uint32_t team_count;
-  uint64_t *tickets;
-  shmemi_mailbox_t *mailbox;
-} shmemi_job_t;
+/* One device heap, whose addresses a kernel translates from its constants alone. */
+typedef struct __attribute__((aligned(16))) {
+  char *base;
+  uint64_t size;                    /* 0 if there is no such heap, or if accesses are checked */
+  char *peers[SHMEMI_SHORTCUT_PES]; /* by PE, counted from the node's first; NULL if not mapped */
+} shmemi_shortcut_t;
 
-/* One translation unit's copy of the job. fill returns whether it succeeded. */
-typedef struct shmemi_listener {
-  int layout;
-  bool (*fill)(const shmemi_job_t *job, void *stream);
-  struct shmemi_listener *next;
-} shmemi_listener_t;
+SHMEMI_ABI_SIZE(shmemi_shortcut_t, 272);
+SHMEMI_ABI_OFFSET(shmemi_shortcut_t, base, 0);
+SHMEMI_ABI_OFFSET(shmemi_shortcut_t, size, 8);
+SHMEMI_ABI_OFFSET(shmemi_shortcut_t, peers, 16);
 
-/* A team's barrier has rounds in which each PE signals this many others, at most. */
+/* A team's control words, which are symmetric and start as zeros. */
+enum {
+  SHMEMI_TEAM_BARRIERS,    /* how many it has passed */
+  SHMEMI_TEAM_SMALL_CALLS, /* how many collectives it has made with packets */
+  SHMEMI_TEAM_SIZE_GIVEN,  /* by this PE to a collect, for the others to read */
+  SHMEMI_TEAM_PLAN,        /* passed from one kernel of a stream's collective to the next */
+  SHMEMI_TEAM_FLAGS        /* two for each signal that this PE gets in a barrier */
+};
+
+/* In each round of a barrier a PE signals this many others, at most. */
 enum { SHMEMI_FAN_OUT = 7 };
 
 SHMEMI_INLINE int shmemi_signals_in_round(int size, int distance) {
   return (int)shmemi_min32(SHMEMI_FAN_OUT, (uint32_t)((size - 1) / distance));
 }
 
-/* A number of 47 bits rides in a barrier. The highest comes out, with this flag if any differed. */
+/* A barrier can carry a number of 47 bits. It gives the highest, with this flag if any differed. */
 #define SHMEMI_DIFFERS ((uint64_t)1 << 47)
+
+/* A packet is two words, each with 4 bytes of data and a tag. A team that uses packets has two
+ * buffers, each with this many for every sender. */
+enum { SHMEMI_PACKET_DATA = 8, SHMEMI_PACKET_BYTES = 16, SHMEMI_PACKETS_PER_SENDER = 64 };
+
+typedef struct {
+  shmemi_members_t members; /* size 0 if the slot holds no team */
+  int rank;
+  shmem_team_t handle;
+  uint64_t *words;    /* its control words; NULL if no heap in GPU memory spans it */
+  char *const *peers; /* of the memory that holds them */
+  uint32_t offset;    /* of the words in that memory */
+  uint32_t packets;   /* bytes from the words to its packet buffers; 0 if it has none */
+} shmemi_team_t;
+
+SHMEMI_ABI_SIZE(shmemi_team_t, 48);
+SHMEMI_ABI_OFFSET(shmemi_team_t, members, 0);
+SHMEMI_ABI_OFFSET(shmemi_team_t, rank, 12);
+SHMEMI_ABI_OFFSET(shmemi_team_t, handle, 16);
+SHMEMI_ABI_OFFSET(shmemi_team_t, words, 24);
+SHMEMI_ABI_OFFSET(shmemi_team_t, peers, 32);
+SHMEMI_ABI_OFFSET(shmemi_team_t, offset, 40);
+SHMEMI_ABI_OFFSET(shmemi_team_t, packets, 44);
+
+typedef struct {
+  int pe, npes; /* 0 PEs until the library has filled this in */
+  shmemi_members_t node;
+  uint32_t heap_count;
+  bool checks;        /* the host checks every access first */
+  bool reports_waits; /* long ones, since this GPU may be running one process at a time */
+  uint32_t team_count;
+  shmemi_shortcut_t shortcut;
+  shmemi_team_t world;
+  shmemi_reach_t first_heaps[SHMEMI_FIRST_HEAPS];
+  /* In device memory. */
+  const shmemi_reach_t *heaps;
+  const shmemi_team_t *teams; /* by handle minus 1 */
+  uint64_t *tickets;
+  shmemi_mailbox_t *mailbox;
+} shmemi_job_t;
+
+SHMEMI_ABI_SIZE(shmemi_job_t, 640);
+SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
+SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
+SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
+SHMEMI_ABI_OFFSET(shmemi_job_t, heap_count, 20);
+SHMEMI_ABI_OFFSET(shmemi_job_t, checks, 24);
+SHMEMI_ABI_OFFSET(shmemi_job_t, reports_waits, 25);
+SHMEMI_ABI_OFFSET(shmemi_job_t, team_count, 28);
+SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut, 32);
+SHMEMI_ABI_OFFSET(shmemi_job_t, world, 304);
+SHMEMI_ABI_OFFSET(shmemi_job_t, first_heaps, 352);
+SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 608);
+SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 616);
+SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 624);
+SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 632);
+
+/* One translation unit's copy of the job. fill returns whether it succeeded. This struct never
+ * changes, since it is how a program tells its layout. */
+typedef struct shmemi_listener {
+  int layout;
+  bool (*fill)(const shmemi_job_t *job, void *stream);
+  struct shmemi_listener *next;
+} shmemi_listener_t;
+
+SHMEMI_ABI_SIZE(shmemi_listener_t, 24);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, layout, 0);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, fill, 8);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, next, 16);
 
 #ifdef __cplusplus
 extern "C" {
@@ -110,9 +133,16 @@ SHMEMI_EXPORT void shmemi_job_unlisten(shmemi_listener_t *listener);
 /* Ends the job with the PE's number and the message. */
 SHMEMI_EXPORT __attribute__((noreturn)) void shmemi_fail(const char *routine, const char *message);
 
-/* What a CPU thread calls, where a kernel would use the mailbox and the team's words. */
+/* What a CPU thread calls, where a kernel would use the mailbox and a team's barrier. They end the
+ * job unless layout is the library's SHMEMI_JOB_LAYOUT. */
+SHMEMI_EXPORT uint64_t shmemi_cpu_ask(int layout, const char *routine,
+                                      const shmemi_question_t *question, void *payload);
+SHMEMI_EXPORT uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team,
+                                           uint64_t value);
+
+/* The same for programs of release 1.0, which pass no layout. */
 SHMEMI_EXPORT uint64_t shmemi_host_answer(const char *routine, const shmemi_question_t *question,
-                                          void *buffer);
+                                          void *payload);
 SHMEMI_EXPORT uint64_t shmemi_host_exchange(const char *routine, shmem_team_t team, uint64_t value);
 #ifdef __cplusplus
 }

@@ -3,10 +3,16 @@
 #define SHMEMI_ABI_MEMBERS_H
 
 #include "../arch/portable.h"
+#include "layout.h"
 
 typedef struct {
   int start, stride, size;
 } shmemi_members_t;
+
+SHMEMI_ABI_SIZE(shmemi_members_t, 12);
+SHMEMI_ABI_OFFSET(shmemi_members_t, start, 0);
+SHMEMI_ABI_OFFSET(shmemi_members_t, stride, 4);
+SHMEMI_ABI_OFFSET(shmemi_members_t, size, 8);
 
 SHMEMI_INLINE int shmemi_member(shmemi_members_t members, int rank) {
   return members.start + rank * members.stride;

@@ -52,10 +52,17 @@
   SHMEMI_DISTINCT_BITWISE(X, A) SHMEMI_NARROW_UNSIGNED(X, A) SHMEMI_EXACT_UNSIGNED(X, A) \
   X(A, size_t, _size)
 
+/* The 16-bit floating-point types of <shmemx.h>. */
+#define SHMEMI_HALVES(X, A) X(A, shmemx_half_t, _half) X(A, shmemx_bfloat16_t, _bfloat16)
+
 /* Types of the deprecated routines. */
 #define SHMEMI_OLD_INTEGERS(X, A) X(A, short, _short) SHMEMI_SIGNED_WORDS(X, A)
 #define SHMEMI_OLD_ORDERED(X, A) SHMEMI_OLD_INTEGERS(X, A) SHMEMI_REALS(X, A)
 #define SHMEMI_OLD_ARITHMETIC(X, A) SHMEMI_OLD_ORDERED(X, A) SHMEMI_COMPLEXES(X, A)
+
+/* The operations of reductions, as X(_op, type, _name). */
+#define SHMEMI_ARITHMETIC_OPS(X, T, N) X(_max, T, N) X(_min, T, N) X(_sum, T, N) X(_prod, T, N)
+#define SHMEMI_BITWISE_OPS(X, T, N) X(_and, T, N) X(_or, T, N) X(_xor, T, N)
 
 /* Element widths in bits, as X(bits). */
 #define SHMEMI_RMA_WIDTHS(X) X(8) X(16) X(32) X(64) X(128)

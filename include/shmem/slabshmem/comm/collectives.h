@@ -1,136 +1,209 @@
-/* Collectives in kernels, on untyped data. PEs read each other's buffers in place, between two
- * barriers. Each returns nonzero for SHMEM_TEAM_INVALID. */
+/* Collectives in kernels. A small one travels in packets. Any other has three steps: a barrier, in
+ * which the PEs may also agree on a plan; the work, on each other's buffers in place; and a second
+ * barrier. A stream runs the steps of a large one as kernels of their own, so that a whole grid can
+ * do the work. */
 #ifndef SHMEMI_COMM_COLLECTIVES_H
 #define SHMEMI_COMM_COLLECTIVES_H
 
-#include "teams.h"
+#include "../../shmemx.h"
+#include "packets.h"
+#include "reduce.h"
 
-SHMEMI_ALWAYS_INLINE int shmemi_broadcast(shmemi_call_t call, shmem_team_t handle, void *dest,
-                                          const void *source, size_t size, int root) {
-  if (shmemi_meet(call, handle, false)) return 1;
-  shmemi_team_t team = shmemi_team_of(call, handle);
-  if (root < 0 || root >= team.members.size)
-    shmemi_fault(call.routine, "the root is no PE of the team");
-  if (root != team.rank || dest != source)
-    shmemi_get(call, dest, source, size, shmemi_member(team.members, root));
-  return shmemi_meet(call, handle, false);
+/* The plan is whether the root must put its data: a PE that passes no source cannot get it. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_plan_broadcast(shmemi_call_t call, shmemi_collective_t asked) {
+  uint64_t plan = 0;
+  if (shmemi_scope_leads(call.scope))
+    plan = shmemi_exchange(call, shmemi_team_of(call, asked.team), !asked.source);
+  return shmemi_scope_share(call.scope, plan) & 1;
 }
 
-/* Takes size bytes from each PE: the same ones on all for fcollect, and its own part for alltoall.
- */
-SHMEMI_ALWAYS_INLINE int shmemi_gather(shmemi_call_t call, shmem_team_t handle, void *dest,
-                                       const void *source, size_t size, bool is_personal) {
-  if (shmemi_meet(call, handle, false)) return 1;
-  shmemi_team_t team = shmemi_team_of(call, handle);
-  for (int step = 0; step < team.members.size; step++) {
-    int rank = (team.rank + step) % team.members.size; /* so that not all read one PE at once */
-    shmemi_get(call, (char *)dest + (size_t)rank * size,
-               (const char *)source + (is_personal ? (size_t)team.rank * size : 0), size,
-               shmemi_member(team.members, rank));
-  }
-  return shmemi_meet(call, handle, false);
-}
-
-typedef enum {
-  SHMEMI_FOLD_and,
-  SHMEMI_FOLD_or,
-  SHMEMI_FOLD_xor,
-  SHMEMI_FOLD_max,
-  SHMEMI_FOLD_min,
-  SHMEMI_FOLD_sum,
-  SHMEMI_FOLD_prod
-} shmemi_fold_op_t;
-
-typedef struct {
-  shmemi_fold_op_t op;
-  size_t width;
-  bool is_signed, is_real;
-} shmemi_fold_t;
-
-#define SHMEMI_COMBINE_AS(T)                              \
-  do {                                                    \
-    T x;                                                  \
-    T y;                                                  \
-    __builtin_memcpy(&x, &a, sizeof x);                   \
-    __builtin_memcpy(&y, &b, sizeof y);                   \
-    if (fold.op == SHMEMI_FOLD_max) return y > x ? b : a; \
-    if (fold.op == SHMEMI_FOLD_min) return y < x ? b : a; \
-    x = fold.op == SHMEMI_FOLD_sum ? x + y : x * y;       \
-    __builtin_memcpy(&a, &x, sizeof x);                   \
-    return a;                                             \
-  } while (0)
-
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_combine(shmemi_fold_t fold, uint64_t a, uint64_t b) {
-  if (fold.is_real && fold.width == sizeof(float)) SHMEMI_COMBINE_AS(float);
-  if (fold.is_real) SHMEMI_COMBINE_AS(double);
-  switch (fold.op) {
-    case SHMEMI_FOLD_and: return a & b;
-    case SHMEMI_FOLD_or: return a | b;
-    case SHMEMI_FOLD_xor: return a ^ b;
-    case SHMEMI_FOLD_sum: return a + b;
-    case SHMEMI_FOLD_prod: return a * b;
-    default:
-      return shmemi_compare(b, fold.op == SHMEMI_FOLD_max ? SHMEM_CMP_GT : SHMEM_CMP_LT, a,
-                            fold.width, fold.is_signed)
-                 ? b
-                 : a;
-  }
-}
-
-/* A request costs a round trip, so where the host is needed a thread takes many elements at once.
- */
-enum { SHMEMI_FOLD_BYTES = 256 };
-
-SHMEMI_NOINLINE void shmemi_fold_piece(const char *routine, shmemi_members_t members,
-                                       shmemi_fold_t fold, char *dest, const char *source,
-                                       size_t size) {
-  shmemi_call_t call = {routine, SHMEMI_BY_THREAD};
-  shmemi_unit_t buffers[2][SHMEMI_FOLD_BYTES / sizeof(shmemi_unit_t)];
-  char *total = (char *)buffers[0];
-  char *more = (char *)buffers[1];
-  for (int rank = 0; rank < members.size; rank++) {
-    shmemi_get(call, rank ? more : total, source, size, shmemi_member(members, rank));
-    for (size_t at = 0; rank && at < size; at += fold.width)
-      shmemi_word_store_relaxed(
-          total + at,
-          shmemi_combine(fold, shmemi_word_load_relaxed(total + at, fold.width),
-                         shmemi_word_load_relaxed(more + at, fold.width)),
-          fold.width);
-  }
-  for (int rank = 0; rank < members.size; rank++)
-    shmemi_put(call, dest, total, size, shmemi_member(members, rank));
-}
-
-/* Each PE combines one slice for all, in the order of the ranks. So dest may be source. */
-SHMEMI_ALWAYS_INLINE int shmemi_reduce(shmemi_call_t call, shmem_team_t handle, void *dest,
-                                       const void *source, size_t count, shmemi_fold_t fold) {
-  if (shmemi_meet(call, handle, false)) return 1;
-  shmemi_team_t team = shmemi_team_of(call, handle);
-  bool is_mapped = true;
-  for (int rank = 0; rank < team.members.size && is_mapped; rank++)
-    is_mapped = shmemi_mapped(source, fold.width, shmemi_member(team.members, rank), false) != NULL;
-  size_t piece = is_mapped ? fold.width : (size_t)SHMEMI_FOLD_BYTES;
-  size_t slice = (count / (size_t)team.members.size + 1) * fold.width;
-  size_t end = shmemi_min(shmemi_bytes(count, fold.width), slice * ((size_t)team.rank + 1));
-
-  for (size_t at = slice * (size_t)team.rank + shmemi_scope_rank(call.scope) * piece; at < end;
-       at += shmemi_scope_size(call.scope) * piece) {
-    if (!is_mapped) {
-      shmemi_fold_piece(call.routine, team.members, fold, (char *)dest + at,
-                        (const char *)source + at, shmemi_min(piece, end - at));
-      continue;
+/* The plan is where this PE's data goes in dest. Only streams offer a collect. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_plan_collect(shmemi_call_t call, shmemi_collective_t asked) {
+  uint64_t offset = 0;
+#ifdef SHMEMI_IN_KERNEL
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (shmemi_scope_leads(call.scope) && team.words) {
+    uint64_t *given = team.words + SHMEMI_TEAM_SIZE_GIVEN;
+    shmemi_word_store_relaxed(given, asked.size, 8);
+    shmemi_exchange(call, team, 0);
+    SHMEMI_NO_UNROLL
+    for (int rank = 0; rank < team.rank; rank++) {
+      const uint64_t *words = shmemi_words_of(team, rank);
+      offset += words ? shmemi_word_load_relaxed(words + SHMEMI_TEAM_SIZE_GIVEN, 8)
+                      : shmemi_word_through_host(call.routine, SHMEMI_ASK_GET_WORD, given, 0, 8,
+                                                 shmemi_member(team.members, rank));
     }
-    uint64_t total = 0;
+  }
+#endif
+  (void)asked;
+  return shmemi_scope_share(call.scope, offset);
+}
+
+/* An alltoallv's sizes, on any PE. */
+SHMEMI_GPU_INLINE size_t shmemi_get_size(const char *routine, const size_t *word, int pe) {
+  const shmemi_call_t call = {routine, SHMEMI_BY_THREAD};
+  return shmemi_get_word(call, word, sizeof *word, pe);
+}
+
+SHMEMI_GPU_INLINE void shmemi_put_size(const char *routine, size_t *word, size_t size, int pe) {
+  const shmemi_call_t call = {routine, SHMEMI_BY_THREAD};
+  shmemi_put_word(call, word, size, sizeof *word, pe);
+}
+
+/* Until the last step, received[i] holds where the piece of rank i ends in dest, for that rank to
+ * read. The plan is whether some PE would overflow. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_plan_alltoallv(shmemi_call_t call, shmemi_collective_t asked) {
+  uint64_t overflows = 0;
+  shmemi_meet(call, asked.team, false);
+  if (shmemi_scope_rank(call.scope) == 0) {
+    shmemi_team_t team = shmemi_team_of(call, asked.team);
+    size_t end = 0;
+    SHMEMI_NO_UNROLL
     for (int rank = 0; rank < team.members.size; rank++) {
-      uint64_t more = shmemi_get_word(call, (const char *)source + at, fold.width,
-                                      shmemi_member(team.members, rank));
-      total = rank ? shmemi_combine(fold, total, more) : more;
+      size_t size =
+          shmemi_get_size(call.routine, asked.sizes + team.rank, shmemi_member(team.members, rank));
+      overflows |= size > asked.size - end;
+      end += size;
+      shmemi_put_size(call.routine, asked.received + rank, end, shmemi_own_pe(team));
     }
-    for (int rank = 0; rank < team.members.size; rank++)
-      shmemi_put_word(call, (char *)dest + at, total, fold.width,
-                      shmemi_member(team.members, rank));
+    overflows = shmemi_exchange(call, team, overflows);
   }
-  return shmemi_meet(call, handle, true);
+  return shmemi_scope_share(call.scope, overflows) & 1;
+}
+
+/* The first step. Returns the plan. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_begin(shmemi_call_t call,
+                                                      shmemi_collective_t asked) {
+  if (asked.kind == SHMEMI_BROADCAST) return shmemi_plan_broadcast(call, asked);
+  if (asked.kind == SHMEMI_COLLECT) return shmemi_plan_collect(call, asked);
+  if (asked.kind == SHMEMI_ALLTOALLV) return shmemi_plan_alltoallv(call, asked);
+  shmemi_meet(call, asked.team, false);
+  return 0;
+}
+
+/* Whether the PEs put their data. Else each gets its own result. */
+SHMEMI_ALWAYS_INLINE bool shmemi_puts(shmemi_collective_t asked, uint64_t plan) {
+  return asked.kind == SHMEMI_COLLECT || asked.kind == SHMEMI_ALLTOALLV ||
+         (asked.kind == SHMEMI_BROADCAST && plan);
+}
+
+/* The work of a collective that only moves data: one copy to or from each member. */
+SHMEMI_ALWAYS_INLINE void shmemi_collective_copy(shmemi_call_t call, shmemi_workers_t workers,
+                                                 shmemi_team_t team, shmemi_collective_t asked,
+                                                 uint64_t plan) {
+  bool is_put = shmemi_puts(asked, plan);
+  const char *next = asked.source; /* of an alltoallv */
+  SHMEMI_NO_UNROLL
+  for (int step = 0; step < team.members.size; step++) {
+    /* Each starts with itself, so that not all use one PE at once. */
+    int rank = asked.kind == SHMEMI_ALLTOALLV ? step : team.rank + step;
+    if (rank >= team.members.size) rank -= team.members.size;
+    int pe = shmemi_member(team.members, rank);
+    char *dest = asked.dest;
+    const char *source = asked.source;
+    size_t size = asked.size;
+    shmemi_workers_t sharing = workers;
+    if (asked.kind == SHMEMI_BROADCAST) {
+      if ((is_put ? team.rank : rank) != asked.root || (rank == team.rank && dest == source))
+        continue;
+    } else if (asked.kind == SHMEMI_COLLECT) {
+      dest += plan;
+    } else if (asked.kind == SHMEMI_ALLTOALLV) {
+      size = shmemi_get_size(call.routine, asked.sizes + rank, shmemi_own_pe(team));
+      source = next;
+      next += size;
+      /* Where a word costs a request, one worker asks for the piece's place and makes the copy. */
+      if (!shmemi_mapped(asked.received, sizeof size, pe))
+        sharing = shmemi_workers_of(SHMEMI_BY_THREAD);
+      if (!size || workers.rank >= sharing.count) continue;
+      dest += shmemi_get_size(call.routine, asked.received + team.rank, pe) - size;
+    } else {
+      dest += (size_t)rank * size;
+      if (asked.kind == SHMEMI_ALLTOALL) source += (size_t)team.rank * size;
+    }
+    shmemi_copy_share(call, sharing, is_put, is_put ? dest : source, is_put ? source : dest, size,
+                      pe);
+  }
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_collective_stride(shmemi_call_t call, shmemi_workers_t workers,
+                                                   shmemi_team_t team, shmemi_collective_t asked) {
+  ptrdiff_t size = (ptrdiff_t)asked.size;
+  SHMEMI_NO_UNROLL
+  for (int rank = 0; rank < team.members.size; rank++)
+    shmemi_strided_share(call, workers, false, asked.dest + rank * size * asked.dest_stride,
+                         asked.source + team.rank * size * asked.source_stride, asked.dest_stride,
+                         asked.source_stride, asked.size >> shmemi_lowest_bit(asked.fold.width),
+                         asked.fold.width, shmemi_member(team.members, rank));
+}
+
+/* The second step. The workers need not meet during it. */
+SHMEMI_ALWAYS_INLINE void shmemi_collective_work(shmemi_call_t call, shmemi_workers_t workers,
+                                                 shmemi_collective_t asked, uint64_t plan) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (shmemi_combines(asked.kind))
+    shmemi_reduce_share(call, workers,
+                        shmemi_share_of(shmemi_reduction_of(asked, team.members), team.rank));
+  else if (asked.kind == SHMEMI_ALLTOALLS)
+    shmemi_collective_stride(call, workers, team, asked);
+  else if (asked.kind != SHMEMI_ALLTOALLV || !plan)
+    shmemi_collective_copy(call, workers, team, asked, plan);
+}
+
+/* The third step. */
+SHMEMI_ALWAYS_INLINE void shmemi_collective_end(shmemi_call_t call, shmemi_collective_t asked,
+                                                uint64_t plan) {
+  shmemi_meet(call, asked.team, shmemi_puts(asked, plan));
+  if (asked.kind != SHMEMI_ALLTOALLV) return;
+  if (shmemi_scope_rank(call.scope) == 0) {
+    shmemi_team_t team = shmemi_team_of(call, asked.team);
+    size_t start = 0;
+    SHMEMI_NO_UNROLL
+    for (int rank = 0; rank < team.members.size; rank++) {
+      size_t end = shmemi_get_size(call.routine, asked.received + rank, shmemi_own_pe(team));
+      shmemi_put_size(call.routine, asked.received + rank, plan ? SIZE_MAX : end - start,
+                      shmemi_own_pe(team));
+      start = end;
+    }
+  }
+  shmemi_scope_sync(call.scope);
+}
+
+/* After the third step of a reduce-scatter in place, this moves the result to the front. */
+SHMEMI_ALWAYS_INLINE void shmemi_collective_shift(shmemi_call_t call, shmemi_workers_t workers,
+                                                  shmemi_collective_t asked) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (team.rank)
+    shmemi_copy_share(call, workers, false, asked.source + (size_t)team.rank * asked.size,
+                      asked.dest, asked.size, shmemi_own_pe(team));
+}
+
+/* Makes the whole call if it is a small one. All PEs decide alike, whatever their scopes. */
+SHMEMI_ALWAYS_INLINE bool shmemi_collective_try_packets(shmemi_call_t call, shmemi_team_t team,
+                                                        shmemi_collective_t asked) {
+  if (!team.packets || !shmemi_fits_packets(asked, team.members.size)) return false;
+#ifdef SHMEMI_IN_KERNEL
+  shmemi_packets_exchange(call, team, asked);
+#endif
+  (void)call;
+  return true;
+}
+
+/* A whole collective, by the threads of one scope. Returns a status. */
+SHMEMI_GPU_INLINE int shmemi_collective_run(shmemi_call_t call, shmemi_collective_t asked) {
+  if (asked.team == SHMEM_TEAM_INVALID) return SHMEMX_ERR_INVALID;
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (asked.kind == SHMEMI_BROADCAST && (unsigned)asked.root >= (unsigned)team.members.size)
+    shmemi_fault(call.routine, "the root is no PE of the team");
+  if (shmemi_collective_try_packets(call, team, asked)) return SHMEMX_SUCCESS;
+  uint64_t plan = shmemi_collective_begin(call, asked);
+  shmemi_collective_work(call, shmemi_workers_of(call.scope), asked, plan);
+  shmemi_collective_end(call, asked, plan);
+  if (shmemi_needs_shift(asked)) {
+    shmemi_collective_shift(call, shmemi_workers_of(call.scope), asked);
+    shmemi_scope_sync(call.scope);
+  }
+  return asked.kind == SHMEMI_ALLTOALLV && plan ? SHMEMX_ERR_NO_MEMORY : SHMEMX_SUCCESS;
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Copies by the threads of a scope, as wide as the two addresses allow. */
+/* Copies that several threads share. They move 16 bytes at a time at any alignment. */
 #ifndef SHMEMI_COMM_COPY_H
 #define SHMEMI_COMM_COPY_H
 
@@ -9,7 +9,23 @@ typedef struct __attribute__((aligned(16), may_alias)) {
   uint64_t low, high;
 } shmemi_unit_t;
 
-/* What others write must not come from a compute unit's own cache. */
+/* How many loads of a unit a thread has under way at once. */
+enum { SHMEMI_DEPTH = 4 };
+
+#ifdef SHMEMI_ON_CPU
+#define SHMEMI_UNROLL
+#else
+#define SHMEMI_UNROLL _Pragma("unroll")
+#endif
+
+/* Foreign data is written by other PEs, so it must not come from a compute unit's own cache. Call
+ * the first of these before loading such data with the second. */
+SHMEMI_ALWAYS_INLINE void shmemi_expect_foreign_data(void) {
+#ifdef SHMEMI_ON_HIP
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
+#endif
+}
+
 SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_unit_load(const shmemi_unit_t *unit, bool is_foreign) {
   (void)is_foreign;
 #ifdef SHMEMI_ON_CUDA
@@ -21,30 +37,103 @@ SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_unit_load(const shmemi_unit_t *unit, b
   return *unit;
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_move(shmemi_scope_t scope, void *dest, const void *source,
-                                      size_t size, bool is_foreign) {
-  size_t step = shmemi_scope_size(scope);
-  size_t skew = (uintptr_t)dest | (uintptr_t)source;
-  size_t units = skew % sizeof(shmemi_unit_t) ? 0 : size / sizeof(shmemi_unit_t);
-  shmemi_unit_t *to = (shmemi_unit_t *)dest;
-  const shmemi_unit_t *from = (const shmemi_unit_t *)source;
-#ifdef SHMEMI_ON_HIP
-  if (is_foreign) __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "");
-#endif
-  size_t i = shmemi_scope_rank(scope);
-  /* Four loads are under way at once. */
-  for (; i + 3 * step < units; i += 4 * step) {
-    shmemi_unit_t loaded[4];
-    for (size_t k = 0; k < 4; k++) loaded[k] = shmemi_unit_load(&from[i + k * step], is_foreign);
-    for (size_t k = 0; k < 4; k++) to[i + k * step] = loaded[k];
-  }
-  for (; i < units; i += step) to[i] = shmemi_unit_load(&from[i], is_foreign);
+/* The widest word, up to 8 bytes, that divides all the numbers whose bits are given. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_common_width(size_t bits) {
+  uint32_t low = (uint32_t)bits | 8;
+  return low & (0 - low);
+}
 
-  size_t width = (skew | size | 8) & (0 - (skew | size | 8));
-  for (i = units * sizeof(shmemi_unit_t) + shmemi_scope_rank(scope) * width; i < size;
-       i += step * width)
-    shmemi_word_store_relaxed((char *)dest + i,
-                              shmemi_word_load_relaxed((const char *)source + i, width), width);
+SHMEMI_ALWAYS_INLINE void shmemi_move_word(char *dest, const char *source, uint32_t width) {
+  shmemi_word_store_relaxed(dest, shmemi_word_load_relaxed(source, width), width);
+}
+
+/* The 16 bytes that start `shift` bytes into two successive units. */
+SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_unit_shifted(shmemi_unit_t first, shmemi_unit_t second,
+                                                       uint32_t shift) {
+  uint64_t low = shift < 8 ? first.low : first.high;
+  uint64_t middle = shift < 8 ? first.high : second.low;
+  uint64_t high = shift < 8 ? second.low : second.high;
+  uint32_t bits = shift % 8 * 8;
+  shmemi_unit_t unit = {low >> bits | middle << 1 << (63 - bits),
+                        middle >> bits | high << 1 << (63 - bits)};
+  return unit;
+}
+
+/* With a shift, each unit of dest is cut from two of source, so half as many are under way. */
+SHMEMI_ALWAYS_INLINE void shmemi_move_units(shmemi_workers_t workers, shmemi_unit_t *dest,
+                                            const shmemi_unit_t *source, size_t count,
+                                            bool is_shifted, uint32_t shift, bool is_foreign) {
+  const uint32_t depth = is_shifted ? SHMEMI_DEPTH / 2 : SHMEMI_DEPTH;
+  SHMEMI_NO_UNROLL
+  for (size_t i = workers.rank; i < count; i += depth * workers.count) {
+    uint32_t rest = (uint32_t)shmemi_min(count - i, UINT32_MAX);
+    shmemi_unit_t loaded[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+    SHMEMI_UNROLL
+    for (uint32_t k = 0; k < depth; k++) {
+      if (k * workers.count >= rest) continue;
+      const shmemi_unit_t *from = source + i + k * workers.count;
+      loaded[k] = shmemi_unit_load(from, is_foreign);
+      if (is_shifted) loaded[k + SHMEMI_DEPTH / 2] = shmemi_unit_load(from + 1, is_foreign);
+    }
+    SHMEMI_UNROLL
+    for (uint32_t k = 0; k < depth; k++)
+      if (k * workers.count < rest)
+        dest[i + k * workers.count] =
+            is_shifted ? shmemi_unit_shifted(loaded[k], loaded[k + SHMEMI_DEPTH / 2], shift)
+                       : loaded[k];
+  }
+}
+
+/* The body is the aligned units of dest whose loads stay inside source. The head and the tail
+ * around it go word by word. An element that is aligned in both buffers is never split. */
+SHMEMI_ALWAYS_INLINE void shmemi_move(shmemi_workers_t workers, void *dest, const void *source,
+                                      size_t size, bool is_foreign) {
+  enum { UNIT = sizeof(shmemi_unit_t) };
+  uint32_t shift = (uint32_t)((uintptr_t)source - (uintptr_t)dest) % UNIT;
+  uint32_t head = (uint32_t)(0 - (uintptr_t)dest) % UNIT;
+  if (head < shift) head += UNIT;
+  uint32_t margin = head + (shift ? UNIT - shift : 0);
+  size_t units = size > margin ? (size - margin) / UNIT : 0;
+  if (is_foreign) shmemi_expect_foreign_data();
+
+  uint32_t width = shmemi_common_width((uintptr_t)dest | (uintptr_t)source | size);
+  uint32_t edges = (uint32_t)(size - units * UNIT);
+  SHMEMI_NO_UNROLL
+  for (uint32_t at = workers.rank * width; at < edges; at += workers.count * width) {
+    size_t offset = at < head ? at : at + units * UNIT;
+    shmemi_move_word((char *)dest + offset, (const char *)source + offset, width);
+  }
+
+  if (!units) return;
+  shmemi_unit_t *to = (shmemi_unit_t *)(void *)((char *)dest + head);
+  const shmemi_unit_t *from =
+      (const shmemi_unit_t *)(const void *)((const char *)source + head - shift);
+  if (shift)
+    shmemi_move_units(workers, to, from, units, true, shift, is_foreign);
+  else
+    shmemi_move_units(workers, to, from, units, false, 0, is_foreign);
+}
+
+/* One thread's copy to or from the mailbox. It needs fewer registers than shmemi_move. */
+SHMEMI_ALWAYS_INLINE void shmemi_move_payload(void *dest, const void *source, uint32_t size,
+                                              bool is_foreign) {
+  enum { PAIR = 2 * sizeof(shmemi_unit_t) };
+  size_t skew = (uintptr_t)dest | (uintptr_t)source;
+  uint32_t at = 0;
+  if (is_foreign) shmemi_expect_foreign_data();
+  SHMEMI_NO_UNROLL
+  for (; skew % sizeof(shmemi_unit_t) == 0 && at + PAIR <= size; at += PAIR) {
+    const shmemi_unit_t *from = (const shmemi_unit_t *)(const void *)((const char *)source + at);
+    shmemi_unit_t *to = (shmemi_unit_t *)(void *)((char *)dest + at);
+    shmemi_unit_t first = shmemi_unit_load(from, is_foreign);
+    shmemi_unit_t second = shmemi_unit_load(from + 1, is_foreign);
+    to[0] = first;
+    to[1] = second;
+  }
+  uint32_t width = shmemi_common_width(skew | size);
+  SHMEMI_NO_UNROLL
+  for (; at < size; at += width)
+    shmemi_move_word((char *)dest + at, (const char *)source + at, width);
 }
 
 #endif

@@ -8,7 +8,7 @@
 
 #include "../arch/atomics.h"
 #include "copy.h"
-#include "job.h"
+#include "mapping.h"
 
 /* A failed assertion is the one way to stop a kernel that has no mailbox. */
 #if defined(SHMEMI_ON_CUDA)
@@ -21,8 +21,9 @@ extern "C" __device__ void __assertfail(const char *, const char *, unsigned, co
 #endif
 
 #ifdef SHMEMI_IN_KERNEL
-SHMEMI_NOINLINE void shmemi_refuse_without_job(const char *routine) {
+__attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_refuse_without_job(const char *routine) {
   SHMEMI_STOP(routine, "kernels know the job only once it has a device, managed or pinned heap");
+  __builtin_unreachable();
 }
 
 SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capacity) {
@@ -33,7 +34,8 @@ SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capac
 }
 
 SHMEMI_INLINE void shmemi_await_turn(const shmemi_request_t *request, uint64_t turn) {
-  /* Those far back leave the bus to those near. */
+  /* Back off in proportion to the place in the queue, so that the next in line polls undisturbed.
+   */
   for (uint64_t ahead; (ahead = turn - shmemi_word_load_acquire(&request->turn, 8)) != 0;)
     SHMEMI_NO_UNROLL
   for (uint32_t naps = ahead < SHMEMI_TURNS ? 8 : (uint32_t)ahead * 512; naps; naps--)
@@ -54,24 +56,6 @@ SHMEMI_ALWAYS_INLINE shmemi_request_t *shmemi_request_take(const char *routine, 
   return request;
 }
 
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_ask_alone(const char *routine, shmemi_question_t question,
-                                               void *buffer) {
-  uint64_t lap;
-  shmemi_request_t *request = shmemi_request_take(routine, &lap);
-  request->question = question;
-  if (question.kind == SHMEMI_ASK_PUT)
-    shmemi_move(SHMEMI_BY_THREAD, request->payload, buffer, question.size, false);
-  shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
-  if (!question.waits) return 0;
-
-  shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
-  if (question.kind == SHMEMI_ASK_GET)
-    shmemi_move(SHMEMI_BY_THREAD, buffer, request->payload, question.size, true);
-  uint64_t found = shmemi_word_load_relaxed(&request->question.atomic.value, 8);
-  shmemi_pass_turn(request, lap + SHMEMI_TURNS);
-  return found;
-}
-
 /* A wavefront's lanes go one by one, since each may wait for a request that another holds. */
 #ifdef SHMEMI_ON_HIP
 #define SHMEMI_WITHOUT_LOCKSTEP                           \
@@ -80,17 +64,54 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_ask_alone(const char *routine, shmemi_quest
 #else
 #define SHMEMI_WITHOUT_LOCKSTEP
 #endif
+
+/* Whether a write must wait for its answer. A valid write to another node need not: nothing can
+ * overtake it, since everything else for that PE goes through the mailbox too. */
+SHMEMI_ALWAYS_INLINE bool shmemi_write_waits(const void *address, size_t size, int pe) {
+  return (unsigned)pe >= (unsigned)shmemi_job.npes ||
+         shmemi_member_rank(shmemi_job.node, pe) >= 0 || !shmemi_reach_of(address, size).size;
+}
 #endif
 
-/* Moves SHMEMI_REQUEST_BYTES at most. Returns what an atomic found. */
-SHMEMI_NOINLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t question, void *buffer) {
+/* A question that waits for its answer. */
+SHMEMI_ALWAYS_INLINE shmemi_question_t shmemi_question(shmemi_ask_t kind, const void *address,
+                                                       size_t size, int pe) {
+  shmemi_question_t question = {
+      kind, true, pe, (char *)address, size, {0, 0, SHMEMI_ATOMIC_FETCH, 0}};
+  return question;
+}
+
+/* Returns the answer. A put or an atomic waits for it only where it must. Only a put, a get and a
+ * reduction have a payload, in a kernel of SHMEMI_REQUEST_BYTES at most. */
+SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t question,
+                                      void *payload) {
+  bool is_write = question.kind == SHMEMI_ASK_PUT || question.kind == SHMEMI_ASK_PUT_WORD ||
+                  question.kind == SHMEMI_ASK_POST;
 #ifdef SHMEMI_IN_KERNEL
-  uint64_t found = 0;
+  uint32_t size = (uint32_t)question.size;
+  uint64_t answer = 0;
   if (!shmemi_job.npes) shmemi_refuse_without_job(routine);
-  SHMEMI_WITHOUT_LOCKSTEP found = shmemi_ask_alone(routine, question, buffer);
-  return found;
+  if (is_write && question.waits)
+    question.waits = shmemi_write_waits(question.address, question.size, question.pe);
+  SHMEMI_WITHOUT_LOCKSTEP {
+    uint64_t lap;
+    shmemi_request_t *request = shmemi_request_take(routine, &lap);
+    request->question = question;
+    if (question.kind == SHMEMI_ASK_PUT || question.kind == SHMEMI_ASK_REDUCE)
+      shmemi_move_payload(request->payload, payload, size, false);
+    shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
+    if (question.waits) {
+      shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
+      if (question.kind == SHMEMI_ASK_GET)
+        shmemi_move_payload(payload, request->payload, size, true);
+      answer = shmemi_word_load_relaxed(&request->question.atomic.value, 8);
+      shmemi_pass_turn(request, lap + SHMEMI_TURNS);
+    }
+  }
+  return answer;
 #else
-  return shmemi_host_answer(routine, &question, buffer);
+  question.waits = !is_write;
+  return shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, payload);
 #endif
 }
 

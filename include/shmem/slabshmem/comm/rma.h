@@ -20,48 +20,12 @@ SHMEMI_ALWAYS_INLINE size_t shmemi_bytes(size_t count, size_t size) {
   return count > SIZE_MAX / size ? SIZE_MAX : count * size;
 }
 
-SHMEMI_ALWAYS_INLINE shmemi_question_t shmemi_question(shmemi_ask_t kind, const void *address,
-                                                       size_t size, int pe) {
-  shmemi_question_t question = {
-      kind, true, pe, (char *)address, size, {0, 0, SHMEMI_ATOMIC_FETCH, 0}};
-  return question;
-}
-
-#ifdef SHMEMI_IN_KERNEL
-/* Its size is 0 if no heap that kernels know holds the bytes. */
-SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t size) {
-  for (uint32_t i = 0; i < shmemi_job.heap_count; i++) {
-    shmemi_reach_t heap = i < SHMEMI_FIRST_HEAPS ? shmemi_job.first_heaps[i] : shmemi_job.heaps[i];
-    size_t offset = (uintptr_t)address - (uintptr_t)heap.base;
-    if (offset < heap.size && size <= heap.size - offset) return heap;
-  }
-  return shmemi_reach_t{NULL, 0, NULL, false};
-}
-
-SHMEMI_ALWAYS_INLINE char *shmemi_peer(char *const *peers, size_t offset, int pe) {
-  int rank = shmemi_member_rank(shmemi_job.node, pe);
-  char *base = rank < 0 ? NULL : peers[rank];
-  return base ? base + offset : NULL;
-}
-#endif
-
-/* Where loads and stores reach a PE's copy, or NULL. */
-SHMEMI_ALWAYS_INLINE char *shmemi_mapped(const void *address, size_t size, int pe, bool is_atomic) {
-#ifdef SHMEMI_IN_KERNEL
-  shmemi_reach_t heap = shmemi_reach_of(address, size);
-  if (!heap.size || (is_atomic && heap.leaves_atomics_to_host)) return NULL;
-  return pe == shmemi_job.pe
-             ? (char *)address
-             : shmemi_peer(heap.peers, (size_t)((const char *)address - heap.base), pe);
-#else
-  (void)address, (void)size, (void)pe, (void)is_atomic;
-  return NULL;
-#endif
-}
-
+/* The same as shmemi_mapped, but with ROCSHMEM_CHECK the host checks the access first. */
 SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address, size_t size,
                                          int pe, bool is_atomic) {
-  char *mapped = shmemi_mapped(address, size, pe, is_atomic);
+  char *mapped = shmemi_shortcut(address, size, pe);
+  if (SHMEMI_LIKELY(mapped)) return mapped;
+  mapped = shmemi_look_up(address, size, pe, is_atomic);
 #ifdef SHMEMI_IN_KERNEL
   if (SHMEMI_UNLIKELY(shmemi_job.checks) && mapped && shmemi_scope_rank(call.scope) == 0)
     shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_CHECK, address, size, pe), NULL);
@@ -70,77 +34,91 @@ SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address
   return mapped;
 }
 
-/* Only a sound write to another node goes on without an answer. Nothing can overtake it, since
- * all else for that PE takes the same way. */
-SHMEMI_INLINE bool shmemi_write_waits(const void *address, size_t size, int pe) {
-#ifdef SHMEMI_IN_KERNEL
-  return (unsigned)pe >= (unsigned)shmemi_job.npes ||
-         shmemi_member_rank(shmemi_job.node, pe) >= 0 || !shmemi_reach_of(address, size).size;
+/* Whether the host should copy straight from or to a kernel's buffer. On AMD its copies may be
+ * kernels, for which the waiting one might leave no room. */
+SHMEMI_ALWAYS_INLINE bool shmemi_is_copied_directly(size_t size) {
+#if defined(SHMEMI_IN_KERNEL) && !defined(SHMEMI_ON_HIP)
+  return size > 2 * SHMEMI_REQUEST_BYTES;
 #else
-  (void)address, (void)size, (void)pe;
+  (void)size;
   return false;
 #endif
 }
 
-/* Thread `rank` of `threads` moves its share of the pieces. */
-SHMEMI_NOINLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_t kind,
-                                              const char *remote, char *buffer, size_t size, int pe,
-                                              uint32_t rank, uint32_t threads) {
+/* A worker's share of a put or get that loads and stores cannot make. */
+SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_t kind,
+                                                const char *remote, char *buffer, size_t size,
+                                                int pe, uint32_t rank, uint32_t workers) {
 #ifdef SHMEMI_IN_KERNEL
   size_t piece = SHMEMI_REQUEST_BYTES;
 #else
   size_t piece = size;
 #endif
   /* A size beyond any memory is passed on whole, for the host to refuse. */
-  if (size >> 48) shmemi_ask(routine, shmemi_question(SHMEMI_ASK_CHECK, remote, size, pe), NULL);
-  for (size_t done = rank * piece; done < size; done += threads * piece) {
-    shmemi_question_t question =
-        shmemi_question(kind, remote + done, shmemi_min(piece, size - done), pe);
-    question.waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
-    shmemi_ask(routine, question, buffer + done);
+  if (size >> 48 || shmemi_is_copied_directly(size)) {
+    if (rank) return;
+    shmemi_question_t question = shmemi_question(size >> 48               ? SHMEMI_ASK_CHECK
+                                                 : kind == SHMEMI_ASK_PUT ? SHMEMI_ASK_PUT_DIRECT
+                                                                          : SHMEMI_ASK_GET_DIRECT,
+                                                 remote, size, pe);
+    question.atomic.value = (uintptr_t)buffer;
+    if (shmemi_ask(routine, question, NULL)) return;
+    workers = 1; /* the buffer is in shared or local memory, and the others have left */
   }
+  SHMEMI_NO_UNROLL
+  for (size_t done = rank * piece; done < size; done += workers * piece)
+    shmemi_ask(routine, shmemi_question(kind, remote + done, shmemi_min(piece, size - done), pe),
+               buffer + done);
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_copy(shmemi_call_t call, shmemi_ask_t kind, const void *remote,
+/* A worker's share of a put or get. The workers must have met before, and must meet after. */
+SHMEMI_ALWAYS_INLINE void shmemi_copy_share(shmemi_call_t call, shmemi_workers_t workers,
+                                            bool is_put, const void *remote, const void *buffer,
+                                            size_t size, int pe) {
+  if (!size) return;
+  char *mapped = shmemi_access(call, remote, size, pe, false);
+  if (SHMEMI_LIKELY(mapped))
+    shmemi_move(workers, is_put ? mapped : (void *)buffer, is_put ? buffer : mapped, size, !is_put);
+  else
+    shmemi_copy_through_host(call.routine, is_put ? SHMEMI_ASK_PUT : SHMEMI_ASK_GET,
+                             (const char *)remote, (char *)buffer, size, pe, workers.rank,
+                             workers.count);
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_copy(shmemi_call_t call, bool is_put, const void *remote,
                                       const void *buffer, size_t size, int pe) {
   shmemi_scope_sync(call.scope);
-  char *mapped = size ? shmemi_access(call, remote, size, pe, false) : NULL;
-  if (SHMEMI_UNLIKELY(!mapped))
-    shmemi_copy_through_host(call.routine, kind, (const char *)remote, (char *)buffer, size, pe,
-                             shmemi_scope_rank(call.scope), shmemi_scope_size(call.scope));
-  else if (kind == SHMEMI_ASK_PUT)
-    shmemi_move(call.scope, mapped, buffer, size, false);
-  else
-    shmemi_move(call.scope, (void *)buffer, mapped, size, true);
+  shmemi_copy_share(call, shmemi_workers_of(call.scope), is_put, remote, buffer, size, pe);
   shmemi_scope_sync(call.scope);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_put(shmemi_call_t call, void *dest, const void *source,
                                      size_t size, int pe) {
-  shmemi_copy(call, SHMEMI_ASK_PUT, dest, source, size, pe);
+  shmemi_copy(call, true, dest, source, size, pe);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_get(shmemi_call_t call, void *dest, const void *source,
                                      size_t size, int pe) {
-  shmemi_copy(call, SHMEMI_ASK_GET, source, dest, size, pe);
+  shmemi_copy(call, false, source, dest, size, pe);
 }
 
-/* Apart, so that the word needs an address only here. Returns it. */
-SHMEMI_NOINLINE uint64_t shmemi_word_through_host(const char *routine, shmemi_ask_t kind,
-                                                  const void *remote, uint64_t bits, size_t width,
-                                                  int pe) {
-  shmemi_copy_through_host(routine, kind, (const char *)remote, (char *)&bits, width, pe, 0, 1);
-  return bits;
+/* A put or get of up to 8 bytes, which travel in the question itself. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_word_through_host(const char *routine, shmemi_ask_t kind,
+                                                       const void *remote, uint64_t bits,
+                                                       size_t width, int pe) {
+  shmemi_question_t question = shmemi_question(kind, remote, width, pe);
+  question.atomic.value = bits;
+  return shmemi_ask(routine, question, NULL);
 }
 
-/* These two are a single thread's. */
+/* One thread calls these two. */
 SHMEMI_ALWAYS_INLINE void shmemi_put_word(shmemi_call_t call, void *dest, uint64_t bits,
                                           size_t width, int pe) {
   char *mapped = shmemi_access(shmemi_alone(call), dest, width, pe, false);
   if (SHMEMI_LIKELY(mapped))
     shmemi_word_store_relaxed(mapped, bits, width);
   else
-    shmemi_word_through_host(call.routine, SHMEMI_ASK_PUT, dest, bits, width, pe);
+    shmemi_word_through_host(call.routine, SHMEMI_ASK_PUT_WORD, dest, bits, width, pe);
 }
 
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_word(shmemi_call_t call, const void *source, size_t width,
@@ -148,23 +126,35 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_word(shmemi_call_t call, const void *so
   const char *mapped = shmemi_access(shmemi_alone(call), source, width, pe, false);
   return SHMEMI_LIKELY(mapped)
              ? shmemi_word_load_relaxed(mapped, width)
-             : shmemi_word_through_host(call.routine, SHMEMI_ASK_GET, source, 0, width, pe);
+             : shmemi_word_through_host(call.routine, SHMEMI_ASK_GET_WORD, source, 0, width, pe);
 }
 
-/* Strides count elements of `width` bytes. */
+/* A worker's share of a strided put or get. Strides count elements of `width` bytes. */
+SHMEMI_ALWAYS_INLINE void shmemi_strided_share(shmemi_call_t call, shmemi_workers_t workers,
+                                               bool is_put, void *dest, const void *source,
+                                               ptrdiff_t dest_stride, ptrdiff_t source_stride,
+                                               size_t count, size_t width, int pe) {
+  size_t word = shmemi_min(width, 8); /* a long double takes two */
+  SHMEMI_NO_UNROLL
+  for (size_t i = workers.rank; i < count; i += workers.count) {
+    for (size_t at = 0; at < width; at += word) {
+      char *to = (char *)dest + (ptrdiff_t)(i * width) * dest_stride + at;
+      const char *from = (const char *)source + (ptrdiff_t)(i * width) * source_stride + at;
+      if (is_put)
+        shmemi_put_word(call, to, shmemi_word_load_relaxed(from, word), word, pe);
+      else
+        shmemi_word_store_relaxed(to, shmemi_get_word(call, from, word, pe), word);
+    }
+  }
+}
+
 SHMEMI_ALWAYS_INLINE void shmemi_copy_strided(shmemi_call_t call, bool is_put, void *dest,
                                               const void *source, ptrdiff_t dest_stride,
                                               ptrdiff_t source_stride, size_t count, size_t width,
                                               int pe) {
   shmemi_scope_sync(call.scope);
-  for (size_t i = shmemi_scope_rank(call.scope); i < count; i += shmemi_scope_size(call.scope)) {
-    char *to = (char *)dest + (ptrdiff_t)(i * width) * dest_stride;
-    const char *from = (const char *)source + (ptrdiff_t)(i * width) * source_stride;
-    if (is_put)
-      shmemi_put_word(call, to, shmemi_word_load_relaxed(from, width), width, pe);
-    else
-      shmemi_word_store_relaxed(to, shmemi_get_word(call, from, width, pe), width);
-  }
+  shmemi_strided_share(call, shmemi_workers_of(call.scope), is_put, dest, source, dest_stride,
+                       source_stride, count, width, pe);
   shmemi_scope_sync(call.scope);
 }
 
@@ -178,7 +168,6 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
       found = shmemi_atomic_apply(mapped, atomic);
     } else {
       shmemi_question_t question = shmemi_question(kind, word, atomic.width, pe);
-      question.waits = kind == SHMEMI_ASK_FETCH || shmemi_write_waits(word, atomic.width, pe);
       question.atomic = atomic;
       found = shmemi_ask(call.routine, question, NULL);
     }
@@ -188,7 +177,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
   return 0;
 }
 
-/* One thread's fence also orders what the scope did before it met. */
+/* Once the scope's threads have met, one thread's fence orders what all of them did. */
 SHMEMI_ALWAYS_INLINE void shmemi_fence(shmemi_call_t call) {
 #ifdef SHMEMI_IN_KERNEL
   if (shmemi_scope_leads(call.scope)) shmemi_system_fence();
@@ -199,12 +188,10 @@ SHMEMI_ALWAYS_INLINE void shmemi_fence(shmemi_call_t call) {
 #endif
 }
 
-/* A single thread's. Stores need only the fence that follows. */
+/* One thread calls this. It completes what went through the host; stores need only a fence. */
 SHMEMI_ALWAYS_INLINE void shmemi_complete_requests(shmemi_call_t call) {
-#ifdef SHMEMI_IN_KERNEL
-  if (SHMEMI_LIKELY(shmemi_job.node.size == shmemi_job.npes)) return;
-#endif
-  shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_QUIET, NULL, 0, 0), NULL);
+  if (SHMEMI_UNLIKELY(shmemi_has_other_nodes()))
+    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_QUIET, NULL, 0, 0), NULL);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_quiet(shmemi_call_t call) {

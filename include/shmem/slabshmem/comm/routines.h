@@ -23,9 +23,9 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_bits_of(const void *value, size_t width) {
   return bits;
 }
 #define SHMEMI_BITS(value) shmemi_bits_of(&(value), sizeof(value))
-#define SHMEMI_AS(T, name, word) uint64_t bits = word; T name; __builtin_memcpy(&name, &bits, sizeof name)
+#define SHMEMI_AS(T, name, word) uint64_t bits = word; T name; __builtin_memcpy((void *)&name, &bits, sizeof name)
 
-/* Puts and gets. They are local to the caller when they return, so the _nbi forms are the same. */
+/* Puts and gets. The caller's buffer is free again when they return, so the _nbi forms are the same. */
 #define SHMEMI_DEV_COPIES(T, N, S, size, nbi) \
   SHMEMI_DEV_SCOPED(void, N, _put##S##nbi, (T *dest, const T *source, size_t nelems, int pe), \
                     shmemi_put(call, dest, source, shmemi_bytes(nelems, size), pe)) \
@@ -34,17 +34,21 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_bits_of(const void *value, size_t width) {
   SHMEMI_DEV_SCOPED(void, N, _put##S##_signal##nbi, \
                     (T *dest, const T *source, size_t nelems, uint64_t *sig_addr, uint64_t signal, int sig_op, int pe), \
                     shmemi_put_signal(call, dest, source, shmemi_bytes(nelems, size), sig_addr, signal, sig_op, pe))
-#define SHMEMI_DEV_STRIDED(T, N, op, is_put) \
+#define SHMEMI_DEV_STRIDED(T, N, size, op, is_put) \
   SHMEMI_DEV_SCOPED(void, N, op, (T *dest, const T *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe), \
-                    shmemi_copy_strided(call, is_put, dest, source, dst, sst, nelems, sizeof(T), pe))
-#define SHMEMI_DEV_RMA(unused, T, N) \
-  SHMEMI_DEV_COPIES(T, N, , sizeof(T), ) SHMEMI_DEV_COPIES(T, N, , sizeof(T), _nbi) \
-  SHMEMI_DEV_STRIDED(T, N, _iput, true) SHMEMI_DEV_STRIDED(T, N, _iget, false) \
-  SHMEMI_DEV(void, N, _p, (T *dest, T value, int pe), shmemi_put_word(call, dest, SHMEMI_BITS(value), sizeof(T), pe)) \
+                    shmemi_copy_strided(call, is_put, dest, source, dst, sst, nelems, size, pe))
+#define SHMEMI_DEV_ARRAYS(T, N, size) \
+  SHMEMI_DEV_COPIES(T, N, , size, ) SHMEMI_DEV_COPIES(T, N, , size, _nbi) \
+  SHMEMI_DEV_STRIDED(T, N, size, _iput, true) SHMEMI_DEV_STRIDED(T, N, size, _iget, false)
+#define SHMEMI_DEV_P(T, N) \
+  SHMEMI_DEV(void, N, _p, (T *dest, T value, int pe), shmemi_put_word(call, dest, SHMEMI_BITS(value), sizeof(T), pe))
+#define SHMEMI_DEV_G(T, N) \
   SHMEMI_DEV(T, N, _g, (const T *source, int pe), SHMEMI_AS(T, value, shmemi_get_word(call, source, sizeof(T), pe)); return value)
+#define SHMEMI_DEV_RMA(unused, T, N) SHMEMI_DEV_ARRAYS(T, N, sizeof(T)) SHMEMI_DEV_P(T, N) SHMEMI_DEV_G(T, N)
 #define SHMEMI_DEV_SIZED(bits) SHMEMI_DEV_COPIES(void, , bits, (bits) / 8, ) SHMEMI_DEV_COPIES(void, , bits, (bits) / 8, _nbi)
 
 SHMEMI_KERNEL_TYPES(SHMEMI_DEV_RMA, )
+SHMEMI_HALVES(SHMEMI_DEV_RMA, )
 SHMEMI_RMA_WIDTHS(SHMEMI_DEV_SIZED)
 SHMEMI_DEV_COPIES(void, , mem, 1, )
 SHMEMI_DEV_COPIES(void, , mem, 1, _nbi)
@@ -107,25 +111,42 @@ SHMEMI_DEV_SCOPED(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, 
                   SHMEMI_WATCH(uint64_t, true, sig_addr, 1, NULL, value, NULL); return shmemi_watch_all(call, watch))
 
 /* Collectives. */
+#define SHMEMI_DEV_COLLECTIVE(T, N, op, kind, size, detail, ...) \
+  SHMEMI_DEV_SCOPED(int, N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__), \
+                    shmemi_collective_t asked = shmemi_collective(kind, team, dest, source, shmemi_bytes(nelems, size)); \
+                    detail; return shmemi_collective_run(call, asked))
 #define SHMEMI_DEV_MOVES(T, N, S, size) \
-  SHMEMI_DEV_SCOPED(int, N, _broadcast##S, (shmem_team_t team, T *dest, const T *source, size_t nelems, int PE_root), \
-                    return shmemi_broadcast(call, team, dest, source, shmemi_bytes(nelems, size), PE_root)) \
-  SHMEMI_DEV_SCOPED(int, N, _fcollect##S, (shmem_team_t team, T *dest, const T *source, size_t nelems), \
-                    return shmemi_gather(call, team, dest, source, shmemi_bytes(nelems, size), false)) \
-  SHMEMI_DEV_SCOPED(int, N, _alltoall##S, (shmem_team_t team, T *dest, const T *source, size_t nelems), \
-                    return shmemi_gather(call, team, dest, source, shmemi_bytes(nelems, size), true))
-#define SHMEMI_DEV_REDUCE(op, T, N) \
-  SHMEMI_DEV_SCOPED(int, N, op##_reduce, (shmem_team_t team, T *dest, const T *source, size_t nelems), \
-                    shmemi_fold_t fold = {SHMEMI_FOLD##op, sizeof(T), (T)-1 < (T)1, (T)1 / 2 > 0}; \
-                    return shmemi_reduce(call, team, dest, source, nelems, fold))
-#define SHMEMI_DEV_COLLECTIVES(unused, T, N) \
-  SHMEMI_DEV_MOVES(T, N, , sizeof(T)) \
-  SHMEMI_DEV_REDUCE(_max, T, N) SHMEMI_DEV_REDUCE(_min, T, N) SHMEMI_DEV_REDUCE(_sum, T, N) SHMEMI_DEV_REDUCE(_prod, T, N)
-#define SHMEMI_DEV_BITWISE(unused, T, N) SHMEMI_DEV_REDUCE(_and, T, N) SHMEMI_DEV_REDUCE(_or, T, N) SHMEMI_DEV_REDUCE(_xor, T, N)
+  SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, SHMEMI_BROADCAST, size, asked.root = PE_root, size_t nelems, int PE_root) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, SHMEMI_FCOLLECT, size, , size_t nelems) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _alltoall##S, SHMEMI_ALLTOALL, size, , size_t nelems)
+#define SHMEMI_DEV_FOLD(T, N, op, size, FOLD) \
+  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce, SHMEMI_REDUCE, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems) \
+  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce_scatter, SHMEMI_REDUCE_SCATTER, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems)
+#define SHMEMI_DEV_REDUCE(op, T, N) SHMEMI_DEV_FOLD(T, N, op, sizeof(T), (SHMEMI_FOLD(op, T)))
+#define SHMEMI_DEV_REDUCE_HALVES(op, T, N) SHMEMI_DEV_FOLD(T, N, op, 2, (SHMEMI_FOLD##N(op)))
+#define SHMEMI_DEV_COLLECTIVES(unused, T, N) SHMEMI_DEV_MOVES(T, N, , sizeof(T)) SHMEMI_ARITHMETIC_OPS(SHMEMI_DEV_REDUCE, T, N)
+#define SHMEMI_DEV_HALF_COLLECTIVES(unused, T, N) SHMEMI_DEV_MOVES(T, N, , 2) SHMEMI_ARITHMETIC_OPS(SHMEMI_DEV_REDUCE_HALVES, T, N)
+#define SHMEMI_DEV_BITWISE(unused, T, N) SHMEMI_BITWISE_OPS(SHMEMI_DEV_REDUCE, T, N)
 
 SHMEMI_KERNEL_TYPES(SHMEMI_DEV_COLLECTIVES, )
+SHMEMI_HALVES(SHMEMI_DEV_HALF_COLLECTIVES, )
 SHMEMI_BITWISE_TYPES(SHMEMI_DEV_BITWISE, )
 SHMEMI_DEV_MOVES(void, , mem, 1)
+SHMEMI_DEV_SCOPED(int, , _alltoallvmem,
+                  (shmem_team_t team, void *dest, size_t capacity, size_t *received, const void *source, const size_t *sizes),
+                  shmemi_collective_t asked = shmemi_collective(SHMEMI_ALLTOALLV, team, dest, source, capacity);
+                  asked.received = received; asked.sizes = sizes; return shmemi_collective_run(call, asked))
+
+/* Overloads for the runtime's own 16-bit types, which may be incomplete here. */
+#ifdef SHMEMI_RUNTIME_HALVES
+#include <type_traits>
+#define SHMEMI_ONCE_COMPLETE(T) template <typename Half, typename std::enable_if<std::is_same<Half, T>::value, T *>::type = nullptr>
+#define SHMEMI_DEV_RUNTIME_HALF(unused, T, N) \
+  SHMEMI_DEV_ARRAYS(T, N, 2) SHMEMI_DEV_HALF_COLLECTIVES(, T, N) \
+  SHMEMI_ONCE_COMPLETE(T) SHMEMI_DEV_P(Half, N) SHMEMI_ONCE_COMPLETE(T) SHMEMI_DEV_G(Half, N)
+SHMEMI_RUNTIME_HALVES(SHMEMI_DEV_RUNTIME_HALF, )
+#endif
+
 SHMEMI_DEV_SCOPED(void, , _barrier_all, (void), shmemi_meet(call, SHMEM_TEAM_WORLD, true))
 SHMEMI_DEV_SCOPED(void, , _sync_all, (void), shmemi_meet(call, SHMEM_TEAM_WORLD, false))
 SHMEMI_DEV_SCOPED(int, , _team_barrier, (shmem_team_t team), return shmemi_meet(call, team, true))
@@ -144,7 +165,7 @@ SHMEMI_DEV(int, , _team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_
 /* NULL where loads and stores do not reach the PE's copy. */
 SHMEMI_ALWAYS_INLINE void *shmemx_dev_ptr(const void *dest, int pe) {
 #ifdef SHMEMI_IN_KERNEL
-  return shmemi_mapped(dest, 1, pe, false);
+  return shmemi_mapped(dest, 1, pe);
 #else
   return shmem_ptr(dest, pe);
 #endif

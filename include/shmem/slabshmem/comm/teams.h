@@ -1,6 +1,6 @@
-/* Teams in kernels, and their barrier. It needs no atomics: each PE stores its epoch, and the
- * number that rides with it, into a word of its own on a few others. Words alternate between
- * barriers. */
+/* Teams in kernels, and their barrier. The barrier needs no atomics: each PE stores the barrier's
+ * number, and the value that it carries, into a flag of its own on a few other PEs. Successive
+ * barriers use alternate flags, since a PE may enter the next while another still reads. */
 #ifndef SHMEMI_COMM_TEAMS_H
 #define SHMEMI_COMM_TEAMS_H
 
@@ -8,7 +8,7 @@
 
 /* Its size is -1 for SHMEM_TEAM_INVALID. */
 SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team_t handle) {
-  shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0};
+  shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0, 0};
   if (handle == SHMEM_TEAM_INVALID) return team;
 #ifdef SHMEMI_IN_KERNEL
   uintptr_t slot = (uintptr_t)handle - 1;
@@ -28,6 +28,15 @@ SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team
   return team;
 }
 
+SHMEMI_ALWAYS_INLINE int shmemi_own_pe(shmemi_team_t team) {
+#ifdef SHMEMI_IN_KERNEL
+  (void)team;
+  return shmemi_job.pe;
+#else
+  return shmemi_member(team.members, team.rank);
+#endif
+}
+
 SHMEMI_ALWAYS_INLINE int shmemi_translate(shmemi_call_t call, shmem_team_t from, int pe,
                                           shmem_team_t to) {
   shmemi_members_t members = shmemi_team_of(call, from).members;
@@ -36,15 +45,22 @@ SHMEMI_ALWAYS_INLINE int shmemi_translate(shmemi_call_t call, shmem_team_t from,
 }
 
 #ifdef SHMEMI_IN_KERNEL
-SHMEMI_ALWAYS_INLINE void shmemi_team_signal(shmemi_call_t call, shmemi_team_t team, int rank,
-                                             uint32_t word, uint64_t bits) {
-  int pe = shmemi_member(team.members, rank < team.members.size ? rank : rank - team.members.size);
-  char *mapped = shmemi_peer(team.peers, team.offset + word * sizeof bits, pe);
-  if (SHMEMI_LIKELY(mapped)) {
-    shmemi_word_store_relaxed(mapped, bits, sizeof bits);
+/* Where loads and stores reach a member's control words, or NULL. */
+SHMEMI_ALWAYS_INLINE uint64_t *shmemi_words_of(shmemi_team_t team, int rank) {
+  return (uint64_t *)(void *)shmemi_peer(team.peers, team.offset,
+                                         shmemi_member(team.members, rank));
+}
+
+/* It finds the flag's address before the fence, so that the two take their time together. */
+SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t team, int rank,
+                                            uint32_t flag, uint64_t bits, bool fences) {
+  uint64_t *words = shmemi_words_of(team, rank);
+  if (fences) shmemi_system_fence();
+  if (SHMEMI_LIKELY(words)) {
+    shmemi_word_store_relaxed(words + flag, bits, sizeof bits);
   } else {
-    shmemi_question_t question =
-        shmemi_question(SHMEMI_ASK_POST, team.words + word, sizeof bits, pe);
+    shmemi_question_t question = shmemi_question(SHMEMI_ASK_POST, team.words + flag, sizeof bits,
+                                                 shmemi_member(team.members, rank));
     question.waits = false;
     question.atomic = shmemi_atomic_t{bits, 0, SHMEMI_ATOMIC_SET, sizeof bits};
     shmemi_ask(call.routine, question, NULL);
@@ -52,46 +68,68 @@ SHMEMI_ALWAYS_INLINE void shmemi_team_signal(shmemi_call_t call, shmemi_team_t t
 }
 #endif
 
-/* A single thread's barrier. See SHMEMI_DIFFERS for the value and the result. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team,
-                                              uint64_t value) {
+/* The barrier, for threads that have met. They share its signals, so the result is whole only in
+ * the scope of one thread. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
+                                                    uint64_t value) {
 #ifdef SHMEMI_IN_KERNEL
   enum { EPOCH_SHIFT = 48 };
   if (team.members.size == 1) return value;
   if (SHMEMI_UNLIKELY(!team.words))
     shmemi_fault(call.routine,
                  "a team's kernels meet only once a device, managed or pinned heap spans the team");
-  uint64_t epoch = shmemi_word_load_relaxed(team.words, 8) + 1;
-  uint32_t word = 1 + (uint32_t)epoch % 2;
+  int first = (int)shmemi_scope_rank(call.scope);
+  int step = (int)shmemi_scope_size(call.scope);
+  uint32_t epoch =
+      first < SHMEMI_FAN_OUT
+          ? (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_BARRIERS, 4) + 1
+          : 0;
+  uint32_t flags = SHMEMI_TEAM_FLAGS + epoch % 2;
   uint32_t polls = 0;
+  SHMEMI_NO_UNROLL
   for (int distance = 1; distance < team.members.size; distance *= SHMEMI_FAN_OUT + 1) {
     int count = shmemi_signals_in_round(team.members.size, distance);
-    shmemi_system_fence();
-    for (int i = 0; i < count; i++)
-      shmemi_team_signal(call, team, team.rank + (i + 1) * distance, word + 2 * i,
-                         epoch << EPOCH_SHIFT | value);
-    for (int i = 0; i < count; i++, word += 2) {
+    SHMEMI_NO_UNROLL
+    for (int i = first; i < count; i += step) {
+      int rank = team.rank + (i + 1) * distance;
+      shmemi_raise_flag(call, team, rank < team.members.size ? rank : rank - team.members.size,
+                        flags + 2 * (uint32_t)i, (uint64_t)epoch << EPOCH_SHIFT | value,
+                        i == first);
+    }
+    SHMEMI_NO_UNROLL
+    for (int i = first; i < count; i += step) {
       uint64_t other;
-      while ((other = shmemi_word_load_acquire(team.words + word, 8) ^ epoch << EPOCH_SHIFT) >>
+      while ((other = shmemi_word_load_acquire(team.words + flags + 2 * i, 8) ^
+                      (uint64_t)epoch << EPOCH_SHIFT) >>
              EPOCH_SHIFT)
         shmemi_wait_step(&polls);
       if (other != value) value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
     }
+    flags += 2 * (uint32_t)count;
+    shmemi_scope_sync(call.scope);
   }
-  shmemi_word_store_relaxed(team.words, epoch, 8);
+  if (first == 0) shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_BARRIERS, epoch, 4);
   return value;
 #else
-  return shmemi_host_exchange(call.routine, team.handle, value);
+  return shmemi_cpu_exchange(SHMEMI_JOB_LAYOUT, call.routine, team.handle, value);
 #endif
+}
+
+/* A barrier that one thread makes. See SHMEMI_DIFFERS for the value and the result. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team,
+                                              uint64_t value) {
+  return shmemi_barrier_rounds(shmemi_alone(call), team, value);
 }
 
 /* With `completes` a barrier, and else a sync. Returns nonzero for SHMEM_TEAM_INVALID. */
 SHMEMI_ALWAYS_INLINE int shmemi_meet(shmemi_call_t call, shmem_team_t team, bool completes) {
   if (team == SHMEM_TEAM_INVALID) return 1;
-  if (shmemi_scope_leads(call.scope)) {
-    if (completes) shmemi_complete_requests(call);
-    shmemi_exchange(call, shmemi_team_of(call, team), 0);
+  shmemi_scope_sync(call.scope);
+  if (completes && shmemi_has_other_nodes()) {
+    if (shmemi_scope_rank(call.scope) == 0) shmemi_complete_requests(call);
+    shmemi_scope_sync(call.scope);
   }
+  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0);
   shmemi_scope_sync(call.scope);
   return 0;
 }

@@ -58,7 +58,8 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_watch_all(shmemi_call_t call, shmemi_watch_
   return shmemi_scope_share(call.scope, watch.waits ? bits : i == watch.count);
 }
 
-/* A single thread's. Finds up to `most` words, looking from index `start` on and going round. */
+/* One thread calls this. It finds up to `most` words, looking from index `start` on and going
+ * round. */
 SHMEMI_ALWAYS_INLINE size_t shmemi_watch_some(shmemi_call_t call, shmemi_watch_t watch,
                                               size_t start, size_t most, size_t *indices) {
   for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
@@ -75,7 +76,7 @@ SHMEMI_ALWAYS_INLINE size_t shmemi_watch_some(shmemi_call_t call, shmemi_watch_t
   }
 }
 
-/* A start that varies lets every word have its turn. */
+/* The search starts at a varying place, so that no word that is ready is passed over for ever. */
 SHMEMI_ALWAYS_INLINE size_t shmemi_watch_any(shmemi_call_t call, shmemi_watch_t watch) {
 #ifdef SHMEMI_ON_CPU
   static __thread uint32_t calls;

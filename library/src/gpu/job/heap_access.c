@@ -1,6 +1,7 @@
 #include "gpu/job/heap_access.h"
 
 #include "gpu/job/tables.h"
+#include "gpu/offload.h"
 #include "gpu/own_gpu.h"
 #include "transport/messages/client.h"
 #include "transport/staging/gpu_access.h"
@@ -38,6 +39,7 @@ static int open_ways(const heap_t *heap) {
   int status = tables_open();
   if (!status && (memory == SHMEMX_MEM_DEVICE || heap->region.team->bridge))
     status = gpu_access_open();
+  if (!status && memory == SHMEMX_MEM_DEVICE) status = offload_open();
   if (!status && memory == SHMEMX_MEM_MANAGED && has_peers) status = remote_open();
   return status;
 }
@@ -45,7 +47,8 @@ static int open_ways(const heap_t *heap) {
 int heap_access_open(heap_t *heap, const char *routine) {
   team_t *team = heap->region.team;
   call_t call = {routine, CALL_HEAP_CREATE, 0};
-  if (heap->region.segment.memory == SHMEMX_MEM_HOST || team_highest(team, call, !own_gpu.is_open))
+  if (heap->region.segment.memory == SHMEMX_MEM_HOST ||
+      team_highest(team, call, !atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)))
     return SHMEMX_SUCCESS;
   int status = team_status(team, call, open_ways(heap));
   if (!status && team->members.size > 1) status = make_meeting_place(heap, routine);

@@ -4,13 +4,18 @@
 
 #include "base/config.h"
 #include "gpu/job/proxy.h"
+#include "gpu/offload.h"
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
 
-enum { MOST_HEAPS = 256, MOST_TEAM_WORDS = 128 };
+enum { MOST_HEAPS = 256 };
 
-/* In device memory. For each heap it has the peers of the heap, and then those of its meeting
- * place. */
+/* Packet buffers take memory, so only small teams in the first slots have them. */
+enum { PACKET_TEAMS = 32, MOST_PACKET_PES = 16 };
+enum { PACKET_BYTES_PER_PE = 2 * SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_BYTES };
+
+/* In device memory. For each heap, peers has the addresses of the node's copies of the heap, and
+ * then those of its meeting place: the internal heap that holds the control words of teams. */
 typedef struct {
   uint64_t tickets;
   shmemi_team_t teams[MOST_TEAMS];
@@ -32,17 +37,21 @@ static entry_t entries[MOST_HEAPS];
 
 /* A listener that fails has no code for this GPU, or is still being loaded. Its kernels say so. */
 static int publish(void) {
-  bool is_done = gpu_fill_job(&job, own_gpu.stream);
+  bool is_done = gpu_fill(&own_gpu, &(shmemi_listener_t){.fill = gpu_fill_job}, &job);
   for (const shmemi_listener_t *listener = listeners; listener; listener = listener->next)
-    listener->fill(&job, own_gpu.stream);
+    gpu_fill(&own_gpu, listener, &job);
   return is_done ? SHMEMX_SUCCESS
                  : fail_because(SHMEMX_ERR_GPU, "the GPU could not take the job's constants");
 }
 
-void shmemi_job_listen(shmemi_listener_t *listener) {
-  if (listener->layout != SHMEMI_JOB_LAYOUT)
+void tables_require_layout(int layout) {
+  if (layout != SHMEMI_JOB_LAYOUT)
     job_fail("shmemx_device.h",
              "the program was compiled with another release's headers; compile it again");
+}
+
+void shmemi_job_listen(shmemi_listener_t *listener) {
+  tables_require_layout(listener->layout);
   pthread_mutex_lock(&lock);
   listener->next = listeners;
   listeners = listener;
@@ -60,38 +69,58 @@ void shmemi_job_unlisten(shmemi_listener_t *listener) {
 
 bool tables_have_listeners(void) { return listeners != NULL; }
 
-static size_t bytes_for_each_team(const team_t *team) {
-  size_t words = 1;
+static size_t word_bytes(const team_t *team) {
+  size_t words = SHMEMI_TEAM_FLAGS;
   for (int distance = 1; distance < team->members.size; distance *= SHMEMI_FAN_OUT + 1)
     words += 2 * (size_t)shmemi_signals_in_round(team->members.size, distance);
   return words * sizeof(uint64_t);
 }
 
-size_t tables_meeting_size(const team_t *team) { return MOST_TEAMS * bytes_for_each_team(team); }
+static size_t packet_bytes(const team_t *team) {
+  return shmemi_min((size_t)team->members.size, MOST_PACKET_PES) * PACKET_BYTES_PER_PE;
+}
+
+/* A meeting place has control words for every slot, and then the packet buffers. */
+size_t tables_meeting_size(const team_t *team) {
+  return MOST_TEAMS * word_bytes(team) + PACKET_TEAMS * packet_bytes(team);
+}
 
 static char **peers_of(const entry_t *entry, bool of_meeting) {
   return tables->peers + (2 * (entry - entries) + of_meeting) * node.members.size;
 }
 
 static bool can_host(const entry_t *entry, const team_t *team) {
-  return entry->meeting && members_contain(entry->meeting->region.segment.members, team->members);
+  return entry->meeting && team->members.size > 1 &&
+         members_contain(entry->meeting->region.segment.members, team->members);
 }
 
-static size_t offset_in(const entry_t *entry, const team_t *team) {
-  return (size_t)team_index(team) * bytes_for_each_team(entry->meeting->region.team);
+static bool is_mapped(const region_t *region) {
+  return region->segment.memory != SHMEMX_MEM_PINNED || region->shares_pages;
+}
+
+static shmemi_team_t describe_in(const entry_t *entry, const team_t *team) {
+  const region_t *region = &entry->meeting->region;
+  size_t slot = (size_t)team_index(team);
+  size_t offset = slot * word_bytes(region->team);
+  size_t packets = MOST_TEAMS * word_bytes(region->team) + slot * packet_bytes(region->team);
+  bool has_packets = slot < PACKET_TEAMS && team->members.size <= MOST_PACKET_PES &&
+                     team->near.size == team->members.size && is_mapped(region);
+  return (shmemi_team_t){team->members,
+                         team->rank,
+                         team_handle(team),
+                         (uint64_t *)(void *)(region->segment.base + offset),
+                         peers_of(entry, true),
+                         (uint32_t)offset,
+                         has_packets ? (uint32_t)(packets - offset) : 0};
 }
 
 /* A team meets in the oldest place that spans it, which is the same one on all its PEs. */
 static shmemi_team_t describe(const team_t *team) {
-  shmemi_team_t view = {team->members, team->rank, team_handle(team)};
   const entry_t *oldest = NULL;
   for (const entry_t *entry = entries; entry < entries + job.heap_count; entry++)
     if (can_host(entry, team) && (!oldest || entry->serial < oldest->serial)) oldest = entry;
-  if (!oldest) return view;
-  view.offset = offset_in(oldest, team);
-  view.words = (uint64_t *)(void *)(oldest->meeting->region.segment.base + view.offset);
-  view.peers = peers_of(oldest, true);
-  return view;
+  return oldest ? describe_in(oldest, team)
+                : (shmemi_team_t){team->members, team->rank, team_handle(team)};
 }
 
 bool tables_let_team_meet(const team_t *team) {
@@ -110,9 +139,16 @@ static int publish_teams(void) {
   return status ? status : publish();
 }
 
-/* A team that goes leaves its words as zeros, for the next one in its slot. */
+/* A team that goes leaves zeros behind, for the next one in its slot. */
+static int clear_team(const entry_t *entry, const team_t *team) {
+  static char zeros[MOST_PACKET_PES * PACKET_BYTES_PER_PE];
+  shmemi_team_t view = describe_in(entry, team);
+  int status = own_gpu_copy(view.words, zeros, word_bytes(team));
+  if (status || !view.packets) return status;
+  return own_gpu_copy((char *)view.words + view.packets, zeros, packet_bytes(team));
+}
+
 static void observe_team(const team_t *team, bool is_made) {
-  static const uint64_t zeros[MOST_TEAM_WORDS];
   pthread_mutex_lock(&lock);
   if (!tables) {
     pthread_mutex_unlock(&lock);
@@ -122,9 +158,7 @@ static void observe_team(const team_t *team, bool is_made) {
   int status = own_gpu_copy(&tables->teams[team_index(team)], &view, sizeof view);
   for (const entry_t *entry = entries; !is_made && !status && entry < entries + job.heap_count;
        entry++)
-    if (can_host(entry, team))
-      status = own_gpu_copy(entry->meeting->region.segment.base + offset_in(entry, team), zeros,
-                            bytes_for_each_team(team));
+    if (can_host(entry, team)) status = clear_team(entry, team);
   pthread_mutex_unlock(&lock);
   if (status) job_fail(is_made ? "shmem_team_split" : "shmem_team_destroy", "%s", failure_cause());
 }
@@ -138,6 +172,7 @@ static void close_tables(void) {
   job = (shmemi_job_t){0};
   if (tables) publish();
   proxy_stop();
+  offload_close();
   gpu_free(&own_gpu, GPU_DEVICE, tables);
   tables = NULL;
   memset(entries, 0, sizeof entries);
@@ -178,9 +213,8 @@ void tables_close(void) {
 
 static int upload_peers(char **dest, const region_t *region) {
   char *peers[MOST_PES_ON_NODE];
-  bool is_mapped = region->segment.memory != SHMEMX_MEM_PINNED || region->shares_pages;
   for (int rank = 0; rank < node.members.size; rank++)
-    peers[rank] = is_mapped ? region->segment.peers[members_pe(node.members, rank)] : NULL;
+    peers[rank] = is_mapped(region) ? region->segment.peers[members_pe(node.members, rank)] : NULL;
   return own_gpu_copy(dest, peers, (size_t)node.members.size * sizeof *peers);
 }
 
@@ -190,6 +224,15 @@ static int publish_heap(const entry_t *entry, shmemi_reach_t reach) {
   if (index >= job.heap_count) job.heap_count = index + 1;
   int status = own_gpu_copy(&tables->heaps[index], &reach, sizeof reach);
   return status ? status : publish_teams();
+}
+
+/* The shortcut never passes from one live heap to another, since a running kernel could see half of
+ * that change. */
+static void offer_shortcut(const segment_t *segment) {
+  if (job.shortcut.size || job.checks || segment->memory != SHMEMX_MEM_DEVICE) return;
+  job.shortcut = (shmemi_shortcut_t){segment->base, segment->size};
+  for (int i = 0; i < SHMEMI_SHORTCUT_PES && node.members.start + i < node.npes; i++)
+    job.shortcut.peers[i] = segment->peers[node.members.start + i];
 }
 
 static entry_t *entry_of(const heap_t *heap) {
@@ -206,6 +249,7 @@ static int add_heap(heap_t *heap, heap_t *meeting) {
     return fail_because(SHMEMX_ERR_NO_MEMORY, "a PE can have %d heaps that kernels reach, at most",
                         MOST_HEAPS);
   *entry = (entry_t){heap, meeting, added++};
+  offer_shortcut(segment);
   int status = upload_peers(peers_of(entry, false), &heap->region);
   if (!status && meeting) status = upload_peers(peers_of(entry, true), &meeting->region);
   return status ? status
@@ -225,6 +269,7 @@ void tables_remove_heap(const heap_t *heap) {
   pthread_mutex_lock(&lock);
   entry_t *entry = entry_of(heap);
   if (entry) {
+    if (job.shortcut.base == heap->region.segment.base) job.shortcut = (shmemi_shortcut_t){0};
     *entry = (entry_t){0};
     publish_heap(entry, (shmemi_reach_t){0});
   }

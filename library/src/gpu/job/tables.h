@@ -5,6 +5,9 @@
 
 #include "memory/heap/heap.h"
 
+/* Ends the job unless a program was compiled with this SHMEMI_JOB_LAYOUT. */
+void tables_require_layout(int layout);
+
 /* Whether the program has been compiled with <shmemx_device.h> for a GPU. */
 bool tables_have_listeners(void);
 
@@ -20,6 +23,7 @@ int tables_add_heap(heap_t *heap);
 void tables_remove_heap(const heap_t *heap);
 size_t tables_meeting_size(const team_t *team);
 
+/* Whether kernels can make collective calls on the team. */
 bool tables_let_team_meet(const team_t *team);
 
 #endif

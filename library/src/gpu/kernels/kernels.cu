@@ -1,8 +1,13 @@
-/* The kernels behind staged copies, the host's atomics on device memory, and calls on streams. */
-#define SHMEMI_JOB_IS_FILLED_DIRECTLY
-#include <slabshmem/comm/teams.h>
+/* The library's kernels: for staged copies, for the host's atomics and collectives on device
+ * memory, and for calls on streams. */
+#include "gpu/kernels/bodies.h"
 
-#include "gpu/kernels/kernels.h"
+/* Lets a kernel take its argument's address without copying it. */
+#ifdef __CUDACC__
+#define IN_PLACE __grid_constant__
+#else
+#define IN_PLACE
+#endif
 
 namespace {
 
@@ -89,22 +94,16 @@ __global__ void apply_atomic(gpu_atomic_t request) {
   *request.result = shmemi_atomic_apply(request.word, request.atomic);
 }
 
-__global__ void call_on_stream(gpu_stream_call_t asked) {
-  const shmemi_call_t call = {asked.routine, SHMEMI_BY_BLOCK};
-  switch (asked.kind) {
-    case STREAM_PUT: shmemi_put(call, asked.remote, asked.buffer, asked.size, asked.pe); break;
-    case STREAM_GET: shmemi_get(call, asked.buffer, asked.remote, asked.size, asked.pe); break;
-    case STREAM_SIGNAL:
-      shmemi_fence(call);
-      shmemi_atomic(call, SHMEMI_ASK_POST, asked.remote, asked.atomic, asked.pe);
-      break;
-    case STREAM_WAIT:
-      shmemi_watch_all(call, {true, asked.atomic.width, asked.is_signed, asked.remote, 1, nullptr,
-                              asked.comparison, asked.atomic.value, nullptr});
-      break;
-    case STREAM_QUIET: shmemi_quiet(call); break;
-    case STREAM_BARRIER: shmemi_meet(call, asked.team, true); break;
-  }
+__global__ void call_on_stream(const IN_PLACE gpu_stream_call_t asked) { run_stream_call(asked); }
+
+__global__ __launch_bounds__(GPU_WORK_THREADS) void collective_on_stream(
+    const IN_PLACE gpu_collective_t launch) {
+  run_collective(launch, {blockIdx.x, gridDim.x});
+}
+
+__global__ __launch_bounds__(GPU_WORK_THREADS) void work_for_host(
+    const IN_PLACE gpu_offload_t offload) {
+  run_offload(offload, {blockIdx.x, gridDim.x});
 }
 
 }  // namespace
@@ -116,6 +115,8 @@ const void *gpu_kernel_entry(gpu_kernel_t kernel) {
     case GPU_SCATTER: return reinterpret_cast<const void *>(move_pieces<true>);
     case GPU_GATHER: return reinterpret_cast<const void *>(move_pieces<false>);
     case GPU_ATOMIC: return reinterpret_cast<const void *>(apply_atomic);
+    case GPU_COLLECTIVE: return reinterpret_cast<const void *>(collective_on_stream);
+    case GPU_OFFLOAD: return reinterpret_cast<const void *>(work_for_host);
     default: return reinterpret_cast<const void *>(call_on_stream);
   }
 }

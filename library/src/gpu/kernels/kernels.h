@@ -2,13 +2,21 @@
 #ifndef GPU_KERNELS_KERNELS_H
 #define GPU_KERNELS_KERNELS_H
 
-#include <slabshmem/abi/job.h>
+#include <slabshmem/comm/arguments.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-typedef enum { GPU_SCATTER, GPU_GATHER, GPU_ATOMIC, GPU_ON_STREAM, GPU_KERNELS } gpu_kernel_t;
+typedef enum {
+  GPU_SCATTER,
+  GPU_GATHER,
+  GPU_ATOMIC,
+  GPU_ON_STREAM,
+  GPU_COLLECTIVE,
+  GPU_OFFLOAD,
+  GPU_KERNELS
+} gpu_kernel_t;
 
 /* One small copy between an address and a place in a packed payload. */
 typedef struct {
@@ -41,7 +49,8 @@ typedef enum {
   STREAM_SIGNAL,
   STREAM_WAIT,
   STREAM_QUIET,
-  STREAM_BARRIER
+  STREAM_BARRIER,
+  STREAM_SYNC
 } stream_kind_t;
 typedef struct {
   stream_kind_t kind;
@@ -54,6 +63,56 @@ typedef struct {
   shmem_team_t team;
   char routine[SHMEMI_ROUTINE_BYTES];
 } gpu_stream_call_t;
+
+/* The blocks that share a collective's work. */
+enum { GPU_WORK_THREADS = 256, GPU_BYTES_PER_BLOCK = 16 << 10, GPU_MOST_BLOCKS = 4096 };
+
+static inline unsigned gpu_blocks_for(size_t size, unsigned most) {
+  return size ? (unsigned)shmemi_min((size - 1) / GPU_BYTES_PER_BLOCK + 1, most) : 1;
+}
+
+/* Some steps of a collective on a stream. Only STEP_WORK or STEP_SHIFT alone may take a grid. */
+enum { STEP_BEGIN = 1, STEP_WORK = 2, STEP_END = 4, STEP_SHIFT = 8, STEPS_ALL = 15 };
+typedef struct {
+  shmemi_collective_t asked;
+  unsigned steps;
+  char routine[SHMEMI_ROUTINE_BYTES];
+} gpu_collective_t;
+
+typedef struct {
+  char *dest;
+  const char *source;
+  size_t size;
+} gpu_copy_t;
+
+/* Each copy is made `repeats` times, moving on by the strides. */
+enum { GPU_MOST_COPIES = 16 };
+typedef struct {
+  uint32_t count;
+  ptrdiff_t repeats, dest_stride, source_stride;
+  gpu_copy_t list[GPU_MOST_COPIES];
+} gpu_copies_t;
+
+/* In pinned memory. A verdict is twice a kernel's serial number, plus 1 if it does the work. */
+typedef struct {
+  uint64_t started, withdrawn; /* serial numbers, from the kernel and from the host */
+  uint64_t verdict;            /* once all blocks have finished */
+} gpu_offload_signals_t;
+
+/* In device memory. */
+typedef struct {
+  uint64_t started, finished; /* blocks of all kernels so far */
+  uint64_t verdict;           /* from the first block to the others */
+} gpu_offload_counts_t;
+
+/* Work of a host collective, which the host may withdraw until the kernel starts. */
+typedef struct {
+  gpu_offload_signals_t *signals;
+  gpu_offload_counts_t *counts;
+  uint64_t serial, earlier_blocks;
+  shmemi_reduction_t share; /* unless there are copies */
+  gpu_copies_t copies;
+} gpu_offload_t;
 
 /* Gives these kernels their copy of the job. */
 bool gpu_fill_job(const shmemi_job_t *job, void *stream);

@@ -37,6 +37,8 @@
 #define POINTER_TYPE(attributes) ((attributes).memoryType)
 #endif
 #define POINTER_IS_MANAGED(attributes) ((attributes).isManaged)
+typedef hipStreamCaptureMode capture_mode_t;
+typedef hipStreamCaptureStatus capture_status_t;
 typedef hipError_t driver_error_t;
 typedef void *driver_address_t;
 typedef hipPointerAttribute_t pointer_attributes_t;
@@ -68,6 +70,8 @@ void *gpu_driver_entry(const char *name, void **cache);
 #define FILE_HANDLE(file) ((void *)(intptr_t)(file))
 #define POINTER_TYPE(attributes) ((attributes).type)
 #define POINTER_IS_MANAGED(attributes) ((attributes).type == cudaMemoryTypeManaged)
+typedef enum cudaStreamCaptureMode capture_mode_t;
+typedef enum cudaStreamCaptureStatus capture_status_t;
 typedef CUresult driver_error_t;
 typedef CUdeviceptr driver_address_t;
 typedef struct cudaPointerAttributes pointer_attributes_t;
@@ -77,13 +81,19 @@ typedef CUmemGenericAllocationHandle memory_handle_t;
 #endif
 /* clang-format on */
 
-/* Selects the GPU's device, and returns the one to go back to, or -1 if there is none. */
-int gpu_select(const gpu_t *gpu);
-void gpu_restore(const int *device);
+/* What a thread had before the library used the runtime. */
+typedef struct {
+  int device; /* -1 if there is none to go back to */
+  capture_mode_t capture_mode;
+} selection_t;
 
-/* The GPU's device is current from here to the end of the enclosing block. */
+selection_t gpu_select(const gpu_t *gpu);
+void gpu_restore(selection_t *previous);
+
+/* From here to the end of the enclosing block, the GPU's device is current, and this thread's calls
+ * are allowed while the program captures a graph. */
 #define SELECT(gpu) \
-  __attribute__((cleanup(gpu_restore), unused)) const int previous_device = gpu_select(gpu)
+  __attribute__((cleanup(gpu_restore), unused)) selection_t previous_selection = gpu_select(gpu)
 
 /* Turn a result into a status. what says what was being done. */
 int gpu_check(RUNTIME(Error_t) error, const char *what);

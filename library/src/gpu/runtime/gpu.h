@@ -67,12 +67,16 @@ void gpu_close_handle(const gpu_t *gpu, void *address);
 bool gpu_takes_turns(const gpu_t *gpu);
 
 /* A stream of ours does not wait for the program's default stream, which is NULL. Its priority
- * keeps it out of the hardware queues that the program's streams share. */
-int gpu_stream_create(const gpu_t *gpu, void **stream);
+ * keeps it out of the hardware queues that the program's streams share, and out of those of
+ * our other stream. */
+typedef enum { GPU_HIGHEST_PRIORITY, GPU_SECOND_PRIORITY } gpu_priority_t;
+int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream);
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream);
 /* The error of the stream's work so far, without waiting. */
 int gpu_stream_check(const gpu_t *gpu, void *stream);
+/* Whether work for the stream would now go into a graph. */
+bool gpu_stream_is_captured(const gpu_t *gpu, void *stream);
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream);
 
@@ -80,6 +84,9 @@ int gpu_event_create(const gpu_t *gpu, gpu_event_t *event);
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event);
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream);
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
+
+/* Has a translation unit copy the job into its constants. Returns whether it could. */
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job);
 
 /* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
 int gpu_load_kernels(const gpu_t *gpu);

@@ -44,10 +44,14 @@ int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { ret
 void gpu_close_handle(const gpu_t *gpu, void *address) {}
 bool gpu_takes_turns(const gpu_t *gpu) { return false; }
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
-int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
+int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) { return absent(); }
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }
+bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return false; }
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
+  return false;
+}
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
   return absent();
 }

@@ -2,6 +2,7 @@
 #include <shmemx.h>
 
 #include "base/log.h"
+#include "base/std_fds.h"
 #include "gpu/runtime/backend.h"
 #include "gpu/runtime/gpu.h"
 
@@ -22,7 +23,9 @@ int gpu_check(RUNTIME(Error_t) error, const char *what) {
 
 int gpu_count(void) {
   int count = 0;
+  std_fds_reserve(); /* the first call starts the runtime, which opens files */
   RUNTIME(Error_t) error = RUNTIME(GetDeviceCount)(&count);
+  std_fds_release();
   if (error == RUNTIME(Success) && count > 0) return count;
   (void)RUNTIME(GetLastError)();
   return fail_because(0, "there is no GPU (%s says: %s)", BACKEND, RUNTIME(GetErrorString)(error));
@@ -64,25 +67,34 @@ int gpu_open(gpu_t *gpu, int device) {
   int status = gpu_check(RUNTIME(SetDevice)(device), "be selected");
   if (status) return status;
   gpu->device = device;
-  gpu->is_open = true;
+  atomic_store_explicit(&gpu->is_open, true, memory_order_release);
   return SHMEMX_SUCCESS;
 }
 
 /* A thread with no device keeps ours: going back to device 0 would make CUDA open that one. */
-int gpu_select(const gpu_t *gpu) {
+selection_t gpu_select(const gpu_t *gpu) {
+  selection_t previous = {-1, RUNTIME(StreamCaptureModeRelaxed)};
 #ifdef SLABSHMEM_HIP
-  int previous = -1;
-  (void)hipGetDevice(&previous);
+  (void)hipGetDevice(&previous.device);
 #else
-  int previous = gpu_chosen();
+  previous.device = gpu_chosen();
 #endif
-  if (previous == gpu->device) return -1;
-  (void)RUNTIME(SetDevice)(gpu->device);
+  if (previous.device == gpu->device)
+    previous.device = -1;
+  else
+    (void)RUNTIME(SetDevice)(gpu->device);
+  (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous.capture_mode);
   return previous;
 }
 
-void gpu_restore(const int *device) {
-  if (*device >= 0) (void)RUNTIME(SetDevice)(*device);
+void gpu_restore(selection_t *previous) {
+  (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous->capture_mode);
+  if (previous->device >= 0) (void)RUNTIME(SetDevice)(previous->device);
+}
+
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
+  SELECT(gpu);
+  return listener->fill(job, gpu->stream);
 }
 
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) {
@@ -119,14 +131,15 @@ void gpu_unregister(const gpu_t *gpu, void *address) {
   CALL("unregister memory", RUNTIME(HostUnregister)(address));
 }
 
-int gpu_stream_create(const gpu_t *gpu, void **stream) {
+int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) {
   RUNTIME(Stream_t) created = NULL;
   int lowest = 0;
   int highest = 0;
   int status = CALL("create a stream", RUNTIME(DeviceGetStreamPriorityRange)(&lowest, &highest));
   if (!status)
-    status = CALL("create a stream",
-                  RUNTIME(StreamCreateWithPriority)(&created, RUNTIME(StreamNonBlocking), highest));
+    status =
+        CALL("create a stream", RUNTIME(StreamCreateWithPriority)(
+                                    &created, RUNTIME(StreamNonBlocking), highest + (int)priority));
   *stream = created;
   return status;
 }
@@ -140,6 +153,15 @@ int gpu_stream_check(const gpu_t *gpu, void *stream) {
   RUNTIME(Error_t) error = RUNTIME(StreamQuery)(stream);
   return error == RUNTIME(ErrorNotReady) ? SHMEMX_SUCCESS
                                          : gpu_check(error, "finish the stream's work");
+}
+
+/* The default stream gives an error while a stream that it waits for is being captured. */
+bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) {
+  capture_status_t status = RUNTIME(StreamCaptureStatusNone);
+  SELECT(gpu);
+  RUNTIME(Error_t) error = RUNTIME(StreamIsCapturing)(stream, &status);
+  if (error != RUNTIME(Success)) (void)RUNTIME(GetLastError)();
+  return error == RUNTIME(ErrorStreamCaptureImplicit) || status != RUNTIME(StreamCaptureStatusNone);
 }
 
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {

@@ -2,6 +2,7 @@
 #include <shmemx.h>
 
 #include "base/log.h"
+#include "base/std_fds.h"
 #include "gpu/runtime/backend.h"
 #include "gpu/runtime/gpu.h"
 
@@ -60,9 +61,11 @@ int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) {
   memory_handle_t handle;
   int status = check(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
   if (status) return status;
+  std_fds_reserve();
   if (file)
     status = check(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
                    "share memory (see ulimit -n)");
+  std_fds_release();
   if (!status) return map_handle(gpu, address, size, handle);
   (void)DRIVER(MemRelease)(handle);
   return status;

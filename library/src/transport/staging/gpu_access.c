@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "gpu/own_gpu.h"
-#include "rma/rma.h"
+#include "transport/routing.h"
 #include "transport/staging/queue.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -12,7 +12,7 @@ static uint64_t *result; /* pinned, for the atomics' kernel to write */
 
 gpu_memory_t gpu_kind_of(const void *address) {
   static const gpu_memory_t kinds[] = {GPU_UNKNOWN, GPU_PINNED, GPU_MANAGED, GPU_DEVICE};
-  if (!own_gpu.is_open) return GPU_UNKNOWN;
+  if (!atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)) return GPU_UNKNOWN;
   const segment_t *segment = segment_find(address);
   return segment ? kinds[segment->memory] : gpu_memory_kind(&own_gpu, address);
 }
@@ -29,7 +29,7 @@ int gpu_access_open(void) {
 int gpu_access_put(void *dest, const void *source, size_t size) {
   pthread_mutex_lock(&lock);
   queue_send(queue, (endpoint_t){dest, ENGINE_GPU}, source, size);
-  transport_pending |= PENDING_GPU;
+  atomic_fetch_or_explicit(&transport_pending, PENDING_GPU, memory_order_release);
   pthread_mutex_unlock(&lock);
   return SHMEMX_SUCCESS;
 }
@@ -37,7 +37,7 @@ int gpu_access_put(void *dest, const void *source, size_t size) {
 int gpu_access_drain(void) {
   pthread_mutex_lock(&lock);
   int status = queue ? queue_wait(queue) : SHMEMX_SUCCESS;
-  transport_pending &= ~(unsigned)PENDING_GPU;
+  atomic_fetch_and_explicit(&transport_pending, ~(unsigned)PENDING_GPU, memory_order_release);
   pthread_mutex_unlock(&lock);
   return status;
 }

@@ -8,8 +8,8 @@
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "report/report.h"
-#include "rma/rma.h"
 #include "transport/messages/client.h"
+#include "transport/routing.h"
 #include "transport/staging/parallel_copy.h"
 
 enum {
@@ -37,7 +37,7 @@ struct shmemi_queue {
 
   /* Around the host memory that copies under way will write. */
   extent_t put_writes, get_writes;
-  bool has_messages; /* puts that went to the MPI transport, which has a ring of its own */
+  bool has_messages; /* puts that went to the network, which has a ring of its own */
   /* Regions that have passed for the GPU's memory or the host's. Asking the driver is slow, and
    * a stale entry only skips a check. */
   uintptr_t known[2][KNOWN_REGIONS];
@@ -72,14 +72,32 @@ __attribute__((noinline)) static void submit_batch(queue_t *queue) {
   ring_submit(&queue->ring, batch, batch.size + piece_bytes + home_bytes);
 }
 
+static inline size_t room_for(endpoint_t remote, size_t size) {
+  return shmemi_round_up((uintptr_t)remote.address % PIECE_ALIGNMENT + size, PIECE_ALIGNMENT);
+}
+
+ALWAYS_INLINE bool joins_batch(const queue_t *queue, endpoint_t remote, size_t size, bool is_get) {
+  const transfer_t *batch = &queue->batch;
+  return batch->count && batch->count < MOST_PIECES && batch->engine == remote.engine &&
+         batch->is_get == is_get && size <= queue->piece_bytes &&
+         batch->size + room_for(remote, size) + (batch->count + (size_t)1) * PIECE_RECORD <=
+             queue->batch_bytes;
+}
+
+/* A graph would replay copies from parts of the ring that hold other bytes by then. */
+static int refuse_capture(const queue_t *queue) {
+  if (!ring_is_captured(&queue->ring)) return SHMEMX_SUCCESS;
+  return fail_because(SHMEMX_ERR_UNSUPPORTED,
+                      "a queue cannot be captured in a graph; use it after the capture, or "
+                      "capture shmemx_putmem_on_stream from pinned memory");
+}
+
 /* Adds a piece to the batch, and returns its place in the payload. */
 ALWAYS_INLINE char *pack(queue_t *queue, endpoint_t remote, size_t size, bool is_get) {
   transfer_t *batch = &queue->batch;
   size_t skew = (uintptr_t)remote.address % PIECE_ALIGNMENT;
-  size_t room = shmemi_round_up(skew + size, PIECE_ALIGNMENT);
-  if (!batch->count || batch->count == MOST_PIECES || batch->engine != remote.engine ||
-      batch->is_get != is_get ||
-      batch->size + room + (batch->count + (size_t)1) * PIECE_RECORD > queue->batch_bytes) {
+  size_t room = room_for(remote, size);
+  if (!joins_batch(queue, remote, size, is_get)) {
     submit_batch(queue);
     *batch = (transfer_t){remote.engine, is_get,
                           .staged = ring_reserve(&queue->ring, queue->batch_bytes)};
@@ -159,8 +177,9 @@ static inline bool is_known(const queue_t *queue, const void *address, bool gpu_
 
 static inline bool passes_for(queue_t *queue, const void *address, bool gpu_memory) {
   /* A new heap may lie where other memory was. */
-  if (queue->segment_changes != segment_changes) memset(queue->known, 0, sizeof queue->known);
-  queue->segment_changes = segment_changes;
+  unsigned changes = atomic_load_explicit(&segment_changes, memory_order_acquire);
+  if (queue->segment_changes != changes) memset(queue->known, 0, sizeof queue->known);
+  queue->segment_changes = changes;
   if (is_known(queue, address, gpu_memory)) return true;
   gpu_memory_t kind = queue->ring.has_gpu ? gpu_memory_kind(&own_gpu, address) : GPU_UNKNOWN;
   if (!address || (gpu_memory ? kind == GPU_UNKNOWN : kind == GPU_DEVICE)) return false;
@@ -201,11 +220,15 @@ __attribute__((noinline)) static int put_anything(queue_t *queue, void *remote, 
   place_t place;
   int status = resolve(queue, remote, buffer, size, pe, true, &dest, &on_host, &place);
   if (status) return status;
-  count(queue, size);
   /* The source is read now, and gets are delivered late. Either could overtake an earlier copy. */
-  if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size) ||
-      (on_host && touches(queue->get_writes, dest.address, size)))
-    finish_all(queue);
+  bool must_wait = touches(queue->put_writes, buffer, size) ||
+                   touches(queue->get_writes, buffer, size) ||
+                   (on_host && touches(queue->get_writes, dest.address, size));
+  if (must_wait || (dest.address && !joins_batch(queue, dest, size, false)))
+    status = refuse_capture(queue);
+  if (status) return status;
+  count(queue, size);
+  if (must_wait) finish_all(queue);
   if (!dest.address) {
     queue->has_messages = true;
     remote_put(place, buffer, size);
@@ -222,12 +245,13 @@ __attribute__((noinline)) static int put_anything(queue_t *queue, void *remote, 
   return SHMEMX_SUCCESS;
 }
 
-/* Small puts to the caller's own device memory come in crowds, so they have a short way. */
+/* Small puts to the caller's own device memory come in large numbers, so they have a fast path. */
 int queue_put(queue_t *queue, void *remote, const void *buffer, size_t size, int pe) {
   enum { AHEAD = 512 };
-  if (size >= LEAST_STREAMED / 4 || pe != node.pe || queue->segment_changes != segment_changes ||
+  if (size >= LEAST_STREAMED / 4 || pe != node.pe ||
+      queue->segment_changes != atomic_load_explicit(&segment_changes, memory_order_relaxed) ||
       !is_known(queue, remote, true) || !is_known(queue, buffer, false) || queue->put_writes.end ||
-      queue->get_writes.end || size > queue->piece_bytes)
+      queue->get_writes.end || !joins_batch(queue, (endpoint_t){remote, ENGINE_GPU}, size, false))
     return put_anything(queue, remote, buffer, size, pe);
   count(queue, size);
   char *packed = pack(queue, (endpoint_t){remote, ENGINE_GPU}, size, false);
@@ -242,14 +266,18 @@ int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int
   place_t place;
   int status = resolve(queue, remote, buffer, size, pe, false, &source, &on_host, &place);
   if (status) return status;
+  bool must_wait = source.address ? on_host && touches(queue->get_writes, source.address, size)
+                                  : touches(queue->put_writes, buffer, size) ||
+                                        touches(queue->get_writes, buffer, size);
+  if (must_wait || (source.address && !joins_batch(queue, source, size, true)))
+    status = refuse_capture(queue);
+  if (status) return status;
   count(queue, size);
+  if (must_wait) finish_all(queue);
   if (!source.address) {
-    if (touches(queue->put_writes, buffer, size) || touches(queue->get_writes, buffer, size))
-      finish_all(queue);
     remote_get(place, buffer, size, true);
     return SHMEMX_SUCCESS;
   }
-  if (on_host && touches(queue->get_writes, source.address, size)) finish_all(queue);
   extend(&queue->get_writes, buffer, size);
 
   if (size > queue->piece_bytes) {
@@ -263,6 +291,8 @@ int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int
 
 /* The stream cannot wait for the worker, so the caller does. */
 int queue_flush(queue_t *queue) {
+  int status = refuse_capture(queue);
+  if (status) return status;
   submit_batch(queue);
   finish_messages(queue);
   ring_await_worker(&queue->ring);
@@ -271,6 +301,8 @@ int queue_flush(queue_t *queue) {
 }
 
 int queue_wait(queue_t *queue) {
+  int status = refuse_capture(queue);
+  if (status) return status;
   submit_batch(queue);
   finish_messages(queue);
   queue->put_writes = queue->get_writes = (extent_t){0};
@@ -303,6 +335,18 @@ int queue_create(void *stream, bool is_internal, queue_t **made) {
   return SHMEMX_SUCCESS;
 }
 
+/* The last copies cannot be refused, so during a capture they take the library's own stream. */
+static void finish_for_good(queue_t *queue) {
+  void *stream = queue->ring.stream;
+  if (ring_is_captured(&queue->ring)) {
+    ring_retire_all(&queue->ring);
+    queue->ring.stream = own_gpu.stream;
+  }
+  finish_all(queue);
+  queue->ring.stream = stream;
+  add_to_report(queue);
+}
+
 void queue_destroy(queue_t *queue) {
   pthread_mutex_lock(&list_lock);
   queue_t **link = &all_queues;
@@ -310,8 +354,7 @@ void queue_destroy(queue_t *queue) {
   *link = queue->next;
   pthread_mutex_unlock(&list_lock);
 
-  finish_all(queue);
-  add_to_report(queue);
+  finish_for_good(queue);
   ring_close(&queue->ring);
   parallel_copy_release();
   free(queue);
@@ -320,9 +363,7 @@ void queue_destroy(queue_t *queue) {
 void queues_drain(void) {
   pthread_mutex_lock(&list_lock);
   for (queue_t *queue = all_queues; queue; queue = queue->next) {
-    if (queue->is_internal) continue;
-    finish_all(queue);
-    add_to_report(queue);
+    if (!queue->is_internal) finish_for_good(queue);
   }
   pthread_mutex_unlock(&list_lock);
 }

@@ -8,7 +8,7 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
-#include "rma/rma.h"
+#include "transport/routing.h"
 #include "transport/staging/parallel_copy.h"
 
 enum { LINE = 64, THREADS_PER_BLOCK = 256 };
@@ -32,9 +32,9 @@ static void run_on_host(const transfer_t *transfer) {
 
 static void *work(void *argument) {
   ring_t *ring = argument;
-  for (uint32_t next = 0;; ring->finished = ++next) {
+  for (uint32_t next = 0;; atomic_store_explicit(&ring->finished, ++next, memory_order_release)) {
     wait_while_equal(&ring->posted, next);
-    if (ring->is_closing) return NULL;
+    if (atomic_load_explicit(&ring->is_closing, memory_order_relaxed)) return NULL;
     run_on_host(ring->for_worker[next % MOST_TRANSFERS]);
   }
 }
@@ -60,7 +60,7 @@ static int run_on_gpu(const ring_t *ring, const transfer_t *transfer) {
                     THREADS_PER_BLOCK, &batch, ring->stream);
 }
 
-static void note_error(ring_t *ring, int status) {
+static void keep_first_error(ring_t *ring, int status) {
   if (!status || ring->error) return;
   ring->error = status;
   snprintf(ring->cause, sizeof ring->cause, "%.250s", failure_cause());
@@ -73,17 +73,27 @@ static void deliver(const transfer_t *transfer) {
     memcpy(homes[i], transfer->staged + pieces_of(transfer)[i].offset, pieces_of(transfer)[i].size);
 }
 
+static uint32_t posted(const ring_t *ring) {
+  return atomic_load_explicit(&ring->posted, memory_order_relaxed);
+}
+
+static void wake_worker(ring_t *ring) {
+  atomic_fetch_add_explicit(&ring->posted, 1, memory_order_release);
+  wait_wake_all(&ring->posted);
+}
+
 static void await_worker_up_to(ring_t *ring, uint32_t count) {
-  for (waiter_t waiter = {&node.progress, .is_local = true}; (int32_t)(ring->finished - count) < 0;)
+  for (waiter_t waiter = {&node.progress, .is_local = true};
+       (int32_t)(atomic_load_explicit(&ring->finished, memory_order_acquire) - count) < 0;)
     wait_step(&waiter);
 }
 
-void ring_await_worker(ring_t *ring) { await_worker_up_to(ring, ring->posted); }
+void ring_await_worker(ring_t *ring) { await_worker_up_to(ring, posted(ring)); }
 
 static void await_event(ring_t *ring, gpu_event_t event) {
   waiter_t waiter = {&node.progress, .is_local = true};
   for (bool reached = false; !reached;) {
-    note_error(ring, gpu_event_query(&own_gpu, event, &reached));
+    keep_first_error(ring, gpu_event_query(&own_gpu, event, &reached));
     if (!reached) wait_step(&waiter);
   }
 }
@@ -118,13 +128,17 @@ void ring_submit(ring_t *ring, transfer_t transfer, size_t used) {
   ring->transfers[index] = transfer;
   stream_fence();
   if (transfer.engine == ENGINE_WORKER) {
-    ring->for_worker[ring->posted % MOST_TRANSFERS] = &ring->transfers[index];
-    ring->posted++;
-    wait_wake_all(&ring->posted);
+    ring->for_worker[posted(ring) % MOST_TRANSFERS] = &ring->transfers[index];
+    wake_worker(ring);
   } else {
-    note_error(ring, run_on_gpu(ring, &transfer));
-    note_error(ring, gpu_event_record(&own_gpu, ring->events[index], ring->stream));
+    keep_first_error(ring, run_on_gpu(ring, &transfer));
+    keep_first_error(ring, gpu_event_record(&own_gpu, ring->events[index], ring->stream));
   }
+}
+
+bool ring_is_captured(const ring_t *ring) {
+  return ring->has_gpu && ring->stream != own_gpu.stream &&
+         gpu_stream_is_captured(&own_gpu, ring->stream);
 }
 
 void ring_retire_all(ring_t *ring) {
@@ -133,7 +147,7 @@ void ring_retire_all(ring_t *ring) {
 
 int ring_drain(ring_t *ring) {
   if (ring->has_gpu && ring->retired == ring->submitted)
-    note_error(ring, gpu_stream_check(&own_gpu, ring->stream));
+    keep_first_error(ring, gpu_stream_check(&own_gpu, ring->stream));
   ring_retire_all(ring);
   int status = ring->error;
   ring->error = SHMEMX_SUCCESS;
@@ -161,9 +175,8 @@ int ring_open(ring_t *ring, size_t capacity, size_t largest_batch, bool has_gpu,
 
 void ring_close(ring_t *ring) {
   if (ring->has_worker) {
-    ring->is_closing = true;
-    ring->posted++;
-    wait_wake_all(&ring->posted);
+    atomic_store_explicit(&ring->is_closing, true, memory_order_relaxed);
+    wake_worker(ring);
     pthread_join(ring->worker, NULL);
   }
   if (!ring->has_gpu) {

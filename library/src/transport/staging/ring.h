@@ -57,6 +57,9 @@ char *ring_reserve(ring_t *ring, size_t size);
 /* Starts a transfer that uses the first `used` bytes of the latest reservation. */
 void ring_submit(ring_t *ring, transfer_t transfer, size_t used);
 
+/* Whether a transfer would now go into a graph. */
+bool ring_is_captured(const ring_t *ring);
+
 void ring_await_worker(ring_t *ring);
 void ring_retire_all(ring_t *ring);
 /* Also reports, and forgets, the first error. */

@@ -1,0 +1,79 @@
+/* The mailbox through which kernels ask the host for what they cannot reach. CPU threads ask the
+ * same questions by a call. Programs of release 1.0 do so too, so the question keeps its layout,
+ * and new kinds go last. */
+#ifndef SHMEMI_ABI_MAILBOX_H
+#define SHMEMI_ABI_MAILBOX_H
+
+#include "../arch/words.h"
+#include "layout.h"
+
+enum { SHMEMI_MAILBOX_REQUESTS = 512, SHMEMI_REQUEST_BYTES = 2048, SHMEMI_ROUTINE_BYTES = 64 };
+
+typedef enum {
+  SHMEMI_ASK_PUT, /* from the payload */
+  SHMEMI_ASK_GET, /* into the payload */
+  SHMEMI_ASK_FETCH,
+  SHMEMI_ASK_POST, /* an atomic whose result is not wanted */
+  SHMEMI_ASK_QUIET,
+  SHMEMI_ASK_CHECK,    /* of an access that the kernel makes itself */
+  SHMEMI_ASK_EXIT,     /* of the job, with the status in place of the PE */
+  SHMEMI_ASK_FAULT,    /* the payload is a message */
+  SHMEMI_ASK_PUT_WORD, /* the atomic's value is the data */
+  SHMEMI_ASK_GET_WORD,
+  /* The atomic's value is the address of the kernel's buffer, which the host copies itself. The
+   * answer is 0 if the host cannot reach that buffer. */
+  SHMEMI_ASK_PUT_DIRECT,
+  SHMEMI_ASK_GET_DIRECT,
+  SHMEMI_ASK_REDUCE /* the payload is a shmemi_reduction_t */
+} shmemi_ask_t;
+
+SHMEMI_ABI_SIZE(shmemi_atomic_t, 24);
+SHMEMI_ABI_OFFSET(shmemi_atomic_t, value, 0);
+SHMEMI_ABI_OFFSET(shmemi_atomic_t, expected, 8);
+SHMEMI_ABI_OFFSET(shmemi_atomic_t, op, 16);
+SHMEMI_ABI_OFFSET(shmemi_atomic_t, width, 20);
+
+typedef struct {
+  shmemi_ask_t kind;
+  bool waits; /* the thread goes on only once it has the answer */
+  int pe;
+  char *address;
+  uint64_t size;
+  shmemi_atomic_t atomic; /* the answer comes back in its value */
+} shmemi_question_t;
+
+SHMEMI_ABI_SIZE(shmemi_question_t, 56);
+SHMEMI_ABI_OFFSET(shmemi_question_t, kind, 0);
+SHMEMI_ABI_OFFSET(shmemi_question_t, waits, 4);
+SHMEMI_ABI_OFFSET(shmemi_question_t, pe, 8);
+SHMEMI_ABI_OFFSET(shmemi_question_t, address, 16);
+SHMEMI_ABI_OFFSET(shmemi_question_t, size, 24);
+SHMEMI_ABI_OFFSET(shmemi_question_t, atomic, 32);
+
+/* A request's turn counts through these steps, once for each lap of the mailbox. */
+enum { SHMEMI_TURN_VACANT, SHMEMI_TURN_ASKED, SHMEMI_TURN_ANSWERED, SHMEMI_TURNS };
+
+typedef struct __attribute__((aligned(64))) {
+  char payload[SHMEMI_REQUEST_BYTES];
+  uint64_t turn;
+  shmemi_question_t question;
+  char routine[SHMEMI_ROUTINE_BYTES];
+} shmemi_request_t;
+
+SHMEMI_ABI_SIZE(shmemi_request_t, 2176);
+SHMEMI_ABI_OFFSET(shmemi_request_t, payload, 0);
+SHMEMI_ABI_OFFSET(shmemi_request_t, turn, 2048);
+SHMEMI_ABI_OFFSET(shmemi_request_t, question, 2056);
+SHMEMI_ABI_OFFSET(shmemi_request_t, routine, 2112);
+
+/* In pinned memory. */
+typedef struct {
+  shmemi_request_t requests[SHMEMI_MAILBOX_REQUESTS];
+  uint64_t has_waited_long;
+} shmemi_mailbox_t;
+
+SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1114176);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, requests, 0);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, has_waited_long, 1114112);
+
+#endif

@@ -1,0 +1,99 @@
+/* One PE's share of a reduction or scan, which a kernel or the host carries out. */
+#ifndef SHMEMI_ABI_REDUCTION_H
+#define SHMEMI_ABI_REDUCTION_H
+
+#include "members.h"
+
+/* In lower case, so that macros can paste the name of a routine's operation. */
+enum {
+  SHMEMI_OP_and,
+  SHMEMI_OP_or,
+  SHMEMI_OP_xor,
+  SHMEMI_OP_max,
+  SHMEMI_OP_min,
+  SHMEMI_OP_sum,
+  SHMEMI_OP_prod
+};
+
+/* SHMEMI_REAL is IEEE 754 of 2, 4 or 8 bytes. Only the host combines SHMEMI_HOST_ONLY. */
+enum { SHMEMI_UNSIGNED, SHMEMI_SIGNED, SHMEMI_REAL, SHMEMI_BFLOAT, SHMEMI_HOST_ONLY };
+
+/* An operation on a type of element. */
+typedef struct {
+  uint8_t op, number, width;
+} shmemi_fold_t;
+
+SHMEMI_ABI_SIZE(shmemi_fold_t, 3);
+SHMEMI_ABI_OFFSET(shmemi_fold_t, op, 0);
+SHMEMI_ABI_OFFSET(shmemi_fold_t, number, 1);
+SHMEMI_ABI_OFFSET(shmemi_fold_t, width, 2);
+
+/* The initializer of a fold, for one of C's integer types, float or double. */
+#define SHMEMI_FOLD(op, T)                \
+  {                                       \
+    SHMEMI_OP##op,                        \
+        (T)1 / 2 > 0   ? SHMEMI_REAL      \
+        : (T)-1 < (T)1 ? SHMEMI_SIGNED    \
+                       : SHMEMI_UNSIGNED, \
+        sizeof(T)                         \
+  }
+#define SHMEMI_FOLD_half(op) \
+  { SHMEMI_OP##op, SHMEMI_REAL, 2 }
+#define SHMEMI_FOLD_bfloat16(op) \
+  { SHMEMI_OP##op, SHMEMI_BFLOAT, 2 }
+
+/* The 16-bit floating-point types are combined as floats, and rounded once at the end. */
+SHMEMI_INLINE bool shmemi_fold_widens(shmemi_fold_t fold) {
+  return fold.number >= SHMEMI_REAL && fold.width == 2;
+}
+
+/* Who gets which result. */
+typedef enum {
+  SHMEMI_TO_ALL,    /* every PE gets the total */
+  SHMEMI_TO_SELF,   /* only this PE does */
+  SHMEMI_INCLUSIVE, /* each PE gets the total of the ranks up to its own */
+  SHMEMI_EXCLUSIVE  /* each PE gets the total of the ranks before its own */
+} shmemi_delivery_t;
+
+/* Combines size bytes at source of all members, in the order of their ranks. No other PE touches
+ * these bytes of anyone's buffers meanwhile, so dest may be source. */
+typedef struct {
+  char *dest;
+  const char *source;
+  uint64_t size;
+  shmemi_members_t members;
+  shmemi_delivery_t delivery;
+  shmemi_fold_t fold;
+} shmemi_reduction_t;
+
+SHMEMI_ABI_SIZE(shmemi_reduction_t, 48);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, dest, 0);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, source, 8);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, size, 16);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, members, 24);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, delivery, 36);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, fold, 40);
+
+/* The share that a rank carries out, of a whole call. A reduce-scatter gives the size of one PE's
+ * result. In place, that result first replaces the PE's own part of source, since the others are
+ * still reading the rest. */
+SHMEMI_ALWAYS_INLINE shmemi_reduction_t shmemi_share_of(shmemi_reduction_t whole, int rank) {
+  enum { LINE = 64 }; /* holds whole elements of every type */
+  if (whole.delivery == SHMEMI_TO_SELF) {
+    if (whole.dest == whole.source) whole.dest += (size_t)rank * whole.size;
+    whole.source += (size_t)rank * whole.size;
+    return whole;
+  }
+  /* A division of 64 bits would cost a kernel a call. This slice is larger by 1% at most. */
+  uint32_t part = (uint32_t)0x80000000U / (uint32_t)whole.members.size + 1;
+  uint64_t slice = (whole.size >> 31) * part + ((whole.size & 0x7fffffffU) * part >> 31);
+  if (slice * (uint64_t)whole.members.size < whole.size) slice++;
+  slice = shmemi_round_up(slice, LINE);
+  uint64_t start = shmemi_min(slice * (uint64_t)rank, whole.size);
+  whole.dest += start;
+  whole.source += start;
+  whole.size = shmemi_min(slice, whole.size - start);
+  return whole;
+}
+
+#endif

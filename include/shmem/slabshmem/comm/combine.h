@@ -1,0 +1,126 @@
+/* The arithmetic of reductions, on all the elements in a word at once. In a program's kernel the
+ * fold is a constant, so only its own operation is compiled. */
+#ifndef SHMEMI_COMM_COMBINE_H
+#define SHMEMI_COMM_COMBINE_H
+
+#include "../abi/reduction.h"
+#include "../arch/halves.h"
+#include "copy.h"
+
+/* Runs a statement in which `constant` is the fold. The library's own kernels learn theirs at run
+ * time, and define this as a switch with a case for each. */
+#ifndef SHMEMI_WITH_CONSTANT_FOLD
+#define SHMEMI_WITH_CONSTANT_FOLD(fold, ...) \
+  do {                                       \
+    const shmemi_fold_t constant = (fold);   \
+    __VA_ARGS__;                             \
+  } while (0)
+#endif
+
+#define SHMEMI_ARITHMETIC(op, a, b)                   \
+  ((op) == SHMEMI_OP_sum    ? (a) + (b)               \
+   : (op) == SHMEMI_OP_prod ? (a) * (b)               \
+   : (op) == SHMEMI_OP_max  ? ((b) > (a) ? (b) : (a)) \
+                            : ((b) < (a) ? (b) : (a)))
+
+/* With its sign bit flipped, a signed number compares as an unsigned one. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_sign_flip(shmemi_fold_t fold, uint32_t bits) {
+  bool compares = fold.op == SHMEMI_OP_max || fold.op == SHMEMI_OP_min;
+  return (uint64_t)(compares && fold.number == SHMEMI_SIGNED) << (bits - 1);
+}
+
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_combine_integers(shmemi_fold_t fold, uint32_t a, uint32_t b,
+                                                      uint32_t bits) {
+  uint32_t mask = (uint32_t)shmemi_low_bits(bits);
+  uint32_t flip = (uint32_t)shmemi_sign_flip(fold, bits);
+  uint32_t result = 0;
+  SHMEMI_UNROLL
+  for (uint32_t shift = 0; shift < 32; shift += bits) {
+    uint32_t x = (a >> shift & mask) ^ flip;
+    uint32_t y = (b >> shift & mask) ^ flip;
+    result |= ((SHMEMI_ARITHMETIC(fold.op, x, y) ^ flip) & mask) << shift;
+  }
+  return result;
+}
+
+/* For elements of up to 4 bytes. Those of the 16-bit floating-point types have been widened. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_combine32(shmemi_fold_t fold, uint32_t a, uint32_t b) {
+  if (fold.number >= SHMEMI_REAL)
+    return shmemi_float_bits(SHMEMI_ARITHMETIC(fold.op, shmemi_float_of(a), shmemi_float_of(b)));
+  if (fold.width == 4) return shmemi_combine_integers(fold, a, b, 32);
+  return fold.width == 2 ? shmemi_combine_integers(fold, a, b, 16)
+                         : shmemi_combine_integers(fold, a, b, 8);
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_combine64(shmemi_fold_t fold, uint64_t a, uint64_t b) {
+  if (fold.op <= SHMEMI_OP_xor)
+    return fold.op == SHMEMI_OP_and ? a & b : fold.op == SHMEMI_OP_or ? a | b : a ^ b;
+  if (fold.width < 8)
+    return shmemi_combine32(fold, (uint32_t)a, (uint32_t)b) |
+           (uint64_t)shmemi_combine32(fold, (uint32_t)(a >> 32), (uint32_t)(b >> 32)) << 32;
+  if (fold.number == SHMEMI_REAL) {
+    double x;
+    double y;
+    __builtin_memcpy(&x, &a, sizeof x);
+    __builtin_memcpy(&y, &b, sizeof y);
+    x = SHMEMI_ARITHMETIC(fold.op, x, y);
+    __builtin_memcpy(&a, &x, sizeof x);
+    return a;
+  }
+  uint64_t flip = shmemi_sign_flip(fold, 64);
+  return SHMEMI_ARITHMETIC(fold.op, a ^ flip, b ^ flip) ^ flip;
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_widen_pair(shmemi_fold_t fold, uint32_t pair) {
+  uint16_t low = (uint16_t)pair;
+  uint16_t high = (uint16_t)(pair >> 16);
+  bool is_half = fold.number == SHMEMI_REAL;
+  return shmemi_float_bits(is_half ? shmemi_widen_half(low) : shmemi_widen_bfloat16(low)) |
+         (uint64_t)shmemi_float_bits(is_half ? shmemi_widen_half(high)
+                                             : shmemi_widen_bfloat16(high))
+             << 32;
+}
+
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_narrow_pair(shmemi_fold_t fold, uint64_t pair) {
+  float low = shmemi_float_of((uint32_t)pair);
+  float high = shmemi_float_of((uint32_t)(pair >> 32));
+  return fold.number == SHMEMI_REAL
+             ? shmemi_narrow_to_half(low) | (uint32_t)shmemi_narrow_to_half(high) << 16
+             : shmemi_narrow_to_bfloat16(low) | (uint32_t)shmemi_narrow_to_bfloat16(high) << 16;
+}
+
+/* A running total is one unit. That stands for 16 bytes of data, or for 8 if they are widened. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_bytes_per_total(shmemi_fold_t fold) {
+  return shmemi_fold_widens(fold) ? 8 : 16;
+}
+
+/* Adds data to a running total, or starts one with it. */
+SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_accumulate(shmemi_fold_t fold, shmemi_unit_t total,
+                                                     shmemi_unit_t data, bool is_first) {
+  if (shmemi_fold_widens(fold)) {
+    data.high = shmemi_widen_pair(fold, (uint32_t)(data.low >> 32));
+    data.low = shmemi_widen_pair(fold, (uint32_t)data.low);
+  }
+  if (is_first) return data;
+  total.low = shmemi_combine64(fold, total.low, data.low);
+  total.high = shmemi_combine64(fold, total.high, data.high);
+  return total;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_accumulate_all(shmemi_fold_t fold, shmemi_unit_t *totals,
+                                                const shmemi_unit_t *data, uint32_t count,
+                                                bool is_first) {
+  SHMEMI_UNROLL
+  for (uint32_t k = 0; k < count; k++)
+    totals[k] = shmemi_accumulate(fold, totals[k], data[k], is_first);
+}
+
+/* The data that a running total stands for. */
+SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_result(shmemi_fold_t fold, shmemi_unit_t total) {
+  if (shmemi_fold_widens(fold))
+    total.low = shmemi_narrow_pair(fold, total.low) | (uint64_t)shmemi_narrow_pair(fold, total.high)
+                                                          << 32;
+  return total;
+}
+
+#endif

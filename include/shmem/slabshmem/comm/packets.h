@@ -1,0 +1,189 @@
+/* Small collectives, which take no barrier and no fence. Each PE stores its data into a buffer on
+ * every member, in packets whose words each hold data and the call's tag. A receiver polls a packet
+ * until it has that tag, and then has the data too.
+ *
+ * Successive calls use alternate buffers. Every call sends each member at least one packet, so a PE
+ * that has finished a call knows that all have finished the one before, whose buffer is next. */
+#ifndef SHMEMI_COMM_PACKETS_H
+#define SHMEMI_COMM_PACKETS_H
+
+#include "arguments.h"
+#include "combine.h"
+#include "teams.h"
+
+#ifdef SHMEMI_IN_KERNEL
+/* Each word is stored whole. The two need not arrive together. */
+SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, uint32_t tag) {
+  uint64_t low = (uint64_t)tag << 32 | (uint32_t)data;
+  uint64_t high = (uint64_t)tag << 32 | data >> 32;
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(packet), "l"(low), "l"(high) : "memory");
+#else
+  shmemi_word_store_relaxed(packet, low, 8);
+  shmemi_word_store_relaxed(packet + 1, high, 8);
+#endif
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(const uint64_t *packet, uint32_t tag) {
+  for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
+    uint64_t low;
+    uint64_t high;
+#ifdef SHMEMI_ON_CUDA
+    asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(low), "=l"(high)
+                 : "l"(packet)
+                 : "memory");
+#else
+    low = shmemi_word_load_relaxed(packet, 8);
+    high = shmemi_word_load_relaxed(packet + 1, 8);
+#endif
+    if (low >> 32 == tag && high >> 32 == tag) return high << 32 | (uint32_t)low;
+  }
+}
+
+/* A packet of a sender, given the receiver's control words. */
+SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *words, uint32_t tag,
+                                                int sender, uint32_t index) {
+  uint32_t row = (uint32_t)sender + tag % 2 * (uint32_t)team.members.size;
+  return words + (team.packets + (row * SHMEMI_PACKETS_PER_SENDER + index) * SHMEMI_PACKET_BYTES) /
+                     sizeof *words;
+}
+
+/* Up to 8 bytes of this PE's own buffers, at any alignment. Without is_mapped the host moves them.
+ */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_bytes_load(shmemi_call_t call, const char *source,
+                                                uint32_t size, bool is_mapped) {
+  if (SHMEMI_UNLIKELY(!is_mapped))
+    return shmemi_word_through_host(call.routine, SHMEMI_ASK_GET_WORD, source, 0, size,
+                                    shmemi_job.pe);
+  uint32_t width = shmemi_common_width((uintptr_t)source | size);
+  uint64_t data = 0;
+  SHMEMI_NO_UNROLL
+  for (uint32_t at = 0; at < size; at += width)
+    data |= shmemi_word_load_relaxed(source + at, width) << 8 * at;
+  return data;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_bytes_store(shmemi_call_t call, char *dest, uint64_t data,
+                                             uint32_t size, bool is_mapped) {
+  if (SHMEMI_UNLIKELY(!is_mapped)) {
+    shmemi_word_through_host(call.routine, SHMEMI_ASK_PUT_WORD, dest, data, size, shmemi_job.pe);
+    return;
+  }
+  uint32_t width = shmemi_common_width((uintptr_t)dest | size);
+  SHMEMI_NO_UNROLL
+  for (uint32_t at = 0; at < size; at += width)
+    shmemi_word_store_relaxed(dest + at, data >> 8 * at, width);
+}
+
+/* The bytes of data in a packet of a sender that has `size` in all. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_size(uint32_t size, uint32_t index) {
+  return shmemi_min32(size - index * SHMEMI_PACKET_DATA, SHMEMI_PACKET_DATA);
+}
+
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_count(uint32_t size) {
+  return size ? (size - 1) / SHMEMI_PACKET_DATA + 1 : 1;
+}
+
+/* Sends this PE's packets, to itself too. Returns the call's tag. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
+                                                  shmemi_collective_t asked) {
+  /* The high bit keeps a tag apart from the zeros of an unused packet. */
+  uint32_t tag =
+      ((uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, 4) + 1) | 1U << 31;
+  uint32_t size =
+      asked.kind == SHMEMI_BROADCAST && team.rank != asked.root ? 0 : (uint32_t)asked.size;
+  uint32_t stride = shmemi_is_personal(asked.kind) ? size : 0;
+  uint32_t count = shmemi_packet_count(size);
+  bool is_mapped =
+      !size || shmemi_access(call, asked.source, size + stride * (uint32_t)(team.members.size - 1),
+                             shmemi_job.pe, false);
+  SHMEMI_NO_UNROLL
+  for (uint32_t i = shmemi_scope_rank(call.scope); i < count * (uint32_t)team.members.size;
+       i += shmemi_scope_size(call.scope)) {
+    uint32_t rank = i / count;
+    uint32_t index = i % count;
+    uint64_t *words = shmemi_words_of(team, (int)rank);
+    uint64_t data =
+        size ? shmemi_bytes_load(call, asked.source + rank * stride + index * SHMEMI_PACKET_DATA,
+                                 shmemi_packet_size(size, index), is_mapped)
+             : 0;
+    shmemi_packet_send(shmemi_packet_at(team, words, tag, team.rank, index), data, tag);
+  }
+  return tag;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_t team,
+                                                shmemi_collective_t asked, uint32_t tag) {
+  uint32_t size = (uint32_t)asked.size;
+  uint32_t count = shmemi_packet_count(size);
+  bool is_broadcast = asked.kind == SHMEMI_BROADCAST;
+  SHMEMI_NO_UNROLL
+  for (uint32_t i = shmemi_scope_rank(call.scope); i < count * (uint32_t)team.members.size;
+       i += shmemi_scope_size(call.scope)) {
+    int sender = (int)(i / count);
+    uint32_t index = i % count;
+    bool is_empty = !size || (is_broadcast && sender != asked.root);
+    if (is_empty && index) continue;
+    uint64_t data =
+        shmemi_packet_await(shmemi_packet_at(team, team.words, tag, sender, index), tag);
+    if (is_empty) continue;
+    uint32_t offset = (is_broadcast ? 0 : (uint32_t)sender * size) + index * SHMEMI_PACKET_DATA;
+    shmemi_bytes_store(call, asked.dest + offset, data, shmemi_packet_size(size, index), true);
+  }
+}
+
+/* Every PE combines the same data in the order of the ranks, so all get the same bits. */
+SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team_t team,
+                                                 shmemi_collective_t asked, uint32_t tag) {
+  uint32_t size = (uint32_t)asked.size;
+  bool is_mapped = !size || shmemi_access(call, asked.dest, size, shmemi_job.pe, false);
+  SHMEMI_NO_UNROLL
+  for (uint32_t index = shmemi_scope_rank(call.scope); index < shmemi_packet_count(size);
+       index += shmemi_scope_size(call.scope)) {
+    shmemi_unit_t total = {0, 0};
+    SHMEMI_NO_UNROLL
+    for (int sender = 0; sender < team.members.size; sender++) {
+      shmemi_unit_t data = {
+          shmemi_packet_await(shmemi_packet_at(team, team.words, tag, sender, index), tag), 0};
+      SHMEMI_WITH_CONSTANT_FOLD(asked.fold,
+                                total = shmemi_accumulate(constant, total, data, sender == 0));
+    }
+    if (size)
+      shmemi_bytes_store(call, asked.dest + index * SHMEMI_PACKET_DATA,
+                         shmemi_result(asked.fold, total).low, shmemi_packet_size(size, index),
+                         is_mapped);
+  }
+}
+
+/* Tags come round again after 2^31 calls, when a packet left from a larger call would pass for a
+ * new one. So each buffer is cleared every 2^30 calls, once all its packets have been read. */
+SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_t team,
+                                                uint32_t tag) {
+  if (SHMEMI_LIKELY(tag % (1U << 30) > 1)) return;
+  SHMEMI_NO_UNROLL
+  for (uint32_t i = shmemi_scope_rank(call.scope);
+       i < (uint32_t)team.members.size * SHMEMI_PACKETS_PER_SENDER;
+       i += shmemi_scope_size(call.scope))
+    shmemi_packet_send(shmemi_packet_at(team, team.words, tag, 0, i), 0, 0);
+  shmemi_system_fence();
+  shmemi_scope_sync(call.scope);
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_packets_exchange(shmemi_call_t call, shmemi_team_t team,
+                                                  shmemi_collective_t asked) {
+  shmemi_scope_sync(call.scope);
+  uint32_t tag = shmemi_packets_send(call, team, asked);
+  /* From here on source has been read, so dest may be the same. */
+  if (shmemi_scope_leads(call.scope))
+    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, tag, 4);
+  if (shmemi_combines(asked.kind))
+    shmemi_packets_combine(call, team, asked, tag);
+  else
+    shmemi_packets_unpack(call, team, asked, tag);
+  shmemi_scope_sync(call.scope);
+  shmemi_packets_retire(call, team, tag);
+}
+#endif
+
+#endif

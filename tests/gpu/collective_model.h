@@ -1,0 +1,356 @@
+// Checks collectives against a model. A Runner makes one Call, in one of the library's forms.
+#ifndef TESTS_COLLECTIVE_MODEL_H
+#define TESTS_COLLECTIVE_MODEL_H
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <functional>
+#include <vector>
+
+#include "make_heap.h"
+
+enum class Kind {
+  BROADCAST,
+  FCOLLECT,
+  ALLTOALL,
+  ALLTOALLV,
+  REDUCE,
+  REDUCE_SCATTER,
+  COLLECT,
+  ALLTOALLS,  // of ints, with the strides below
+  INSCAN,
+  EXSCAN
+};
+constexpr ptrdiff_t DEST_STRIDE = 2;
+constexpr ptrdiff_t SOURCE_STRIDE = 3;
+
+enum class Op { _and, _or, _xor, _max, _min, _sum, _prod };
+
+struct Call {
+  Kind kind;
+  int fold;  // an index into the Runner's folds
+  shmem_team_t team;
+  void *dest, *source;
+  size_t count;  // of elements; the capacity of an alltoallv
+  int root;
+  size_t *received, *sizes;
+};
+
+using Bytes = std::vector<char>;
+
+// A 16-bit floating-point format, by its definition.
+template <int FRACTION_BITS, int BIAS>
+struct Format {
+  static float widen(uint16_t bits) {
+    int exponent = (bits & 0x7fff) >> FRACTION_BITS;
+    int significand = (bits & ((1 << FRACTION_BITS) - 1)) + (exponent ? 1 << FRACTION_BITS : 0);
+    float size =
+        std::ldexp(static_cast<float>(significand), std::max(exponent, 1) - BIAS - FRACTION_BITS);
+    if (exponent == 2 * BIAS + 1) size = significand == 1 << FRACTION_BITS ? INFINITY : NAN;
+    return bits & 0x8000 ? -size : size;
+  }
+
+  static uint16_t narrow(float value) {
+    int infinity = (2 * BIAS + 1) << FRACTION_BITS;
+    int exponent = std::max(value == 0 ? -BIAS : std::min(std::ilogb(value), BIAS + 1), 1 - BIAS);
+    double steps = std::nearbyint(std::ldexp(std::fabs(double{value}), FRACTION_BITS - exponent));
+    double bits = ((exponent + BIAS - 1) << FRACTION_BITS) + steps;
+    return static_cast<uint16_t>(static_cast<int>(std::min<double>(bits, infinity)) |
+                                 std::signbit(value) << 15);
+  }
+};
+
+template <typename T>
+struct Number {
+  using Total = T;
+  static T widen(T value) { return value; }
+  static T narrow(T value) { return value; }
+};
+
+template <typename T, typename Bits>
+struct ShortNumber {
+  using Total = float;
+  static float widen(T value) { return Bits::widen(value.bits); }
+  static T narrow(float value) { return {Bits::narrow(value)}; }
+};
+
+template <>
+struct Number<shmemx_half_t> : ShortNumber<shmemx_half_t, Format<10, 15>> {};
+template <>
+struct Number<shmemx_bfloat16_t> : ShortNumber<shmemx_bfloat16_t, Format<7, 127>> {};
+
+template <typename T>
+T apply(Op op, T a, T b) {
+  if (op == Op::_max || op == Op::_min) return op == Op::_max ? std::max(a, b) : std::min(a, b);
+  if constexpr (std::is_integral_v<T>) {
+    auto x = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(a));
+    auto y = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(b));
+    const uint64_t results[] = {x & y, x | y, x ^ y, 0, 0, x + y, x * y};
+    return static_cast<T>(results[static_cast<int>(op)]);
+  } else {
+    return op == Op::_sum ? a + b : a * b;
+  }
+}
+
+// Unless is_exact, sums of floats depend on their order. Sums of the 16-bit types always depend on
+// where they are rounded.
+template <typename T>
+T element(Op op, uint64_t *seed, bool is_exact) {
+  using Total = typename Number<T>::Total;
+  uint64_t random = next_random(seed);
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(random << 32 ^ next_random(seed));
+  } else {
+    auto value = static_cast<Total>(static_cast<int>(random % (op == Op::_prod ? 3 : 2000)) + 1);
+    if (!is_exact) value /= 7;
+    return Number<T>::narrow(random >> 20 & 1 ? value : -value);
+  }
+}
+
+struct Fold {
+  size_t width;
+  bool has_scans;
+  std::function<Bytes(size_t count, uint64_t seed, bool is_exact)> make;
+  std::function<Bytes(const std::vector<Bytes> &sources, int ranks)> total;  // of the first ranks
+};
+
+template <typename T>
+Fold fold_of(Op op) {
+  auto make = [op](size_t count, uint64_t seed, bool is_exact) {
+    Bytes bytes(count * sizeof(T));
+    for (size_t i = 0; i < count; i++)
+      reinterpret_cast<T *>(bytes.data())[i] = element<T>(op, &seed, is_exact);
+    return bytes;
+  };
+  auto total = [op](const std::vector<Bytes> &sources, int ranks) {
+    Bytes bytes(sources[0].size());
+    for (size_t i = 0; ranks && i < bytes.size() / sizeof(T); i++) {
+      auto of = [&](int rank) {
+        return Number<T>::widen(reinterpret_cast<const T *>(sources[rank].data())[i]);
+      };
+      auto sum = of(0);
+      for (int rank = 1; rank < ranks; rank++) sum = apply(op, sum, of(rank));
+      reinterpret_cast<T *>(bytes.data())[i] = Number<T>::narrow(sum);
+    }
+    return bytes;
+  };
+  return {sizeof(T), op == Op::_sum && std::is_arithmetic_v<T>, make, total};
+}
+
+// For a list of X(_op, type, _name).
+#define FOLD_ENTRY(op, T, N) fold_of<T>(Op::op),
+
+struct Runner {
+  Kind last_kind;  // it has those up to this one
+  std::vector<Fold> folds;
+  std::function<int(const Call &)> run;  // returns the status once the call is complete
+  bool returns_overflow = true;
+  bool keeps_rank_order = true;  // between nodes too
+};
+
+class Model {
+ public:
+  static constexpr size_t ROOM = 1200 * KIB;
+
+  // largest is the most bytes that one PE has for another.
+  Model(shmemx_heap_t heap, size_t largest)
+      : dest_(static_cast<char *>(shmemx_heap_malloc(heap, ROOM))),
+        source_(static_cast<char *>(shmemx_heap_malloc(heap, ROOM))),
+        sizes_(static_cast<size_t *>(shmemx_heap_malloc(heap, sizeof(size_t) * 2 * npes))),
+        largest_(std::min(largest, ROOM / 4 / npes)) {}
+
+  // Each kind in each class of size, with the folds in turn. It does so on the world, and on a team
+  // of an odd size in the reverse order.
+  void check(const Runner &runner, int rounds = 1) {
+    shmem_team_t odd;
+    int size = npes - 1 + npes % 2;
+    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, size - 1, -1, size, nullptr, 0, &odd), 0);
+    for (shmem_team_t team : {SHMEM_TEAM_WORLD, odd})
+      for (int kind = 0; team && kind <= static_cast<int>(runner.last_kind); kind++)
+        for (int round = 0; round < rounds; round++)
+          for (size_t most : {size_t{0}, size_t{12}, size_t{700}, largest_})
+            check_call(runner, team, static_cast<Kind>(kind), most);
+    shmem_team_destroy(odd);
+    seed_ = ++checks_;  // PEs outside the team have drawn fewer numbers
+    next_fold_ = 0;
+  }
+
+  void check_every_fold(const Runner &runner) {
+    for (size_t most : {size_t{100}, size_t{5000}})
+      for (size_t i = 0; i < runner.folds.size(); i++)
+        check_call(runner, SHMEM_TEAM_WORLD, Kind::REDUCE, most);
+  }
+
+ private:
+  static constexpr char POISON = 0x5a;
+  static constexpr size_t MARGIN = 64;
+
+  size_t random(size_t limit) { return next_random(&seed_) % (limit + 1); }
+
+  // One call's data, as all PEs know it.
+  struct Plan {
+    Call call;
+    int ranks, rank;
+    size_t size;  // that one PE has for another
+    std::vector<Bytes> sources;
+    std::vector<std::vector<size_t>> sizes;  // of an alltoallv, by sender and receiver
+    bool overflows;
+  };
+
+  void plan_alltoallv(Plan &plan) {
+    std::vector<size_t> arriving(plan.ranks);
+    plan.sizes.assign(plan.ranks, arriving);
+    for (int from = 0; from < plan.ranks; from++) {
+      for (int to = 0; to < plan.ranks; to++) {
+        plan.sizes[from][to] = from != plan.call.root && random(3) ? random(plan.size) : 0;
+        arriving[to] += plan.sizes[from][to];
+      }
+    }
+    plan.call.count = *std::max_element(arriving.begin(), arriving.end());
+    plan.overflows = plan.call.count && !random(3);
+    plan.call.count -= plan.overflows;
+  }
+
+  size_t source_size(const Plan &plan, int rank) {
+    size_t sum = 0;
+    switch (plan.call.kind) {
+      case Kind::BROADCAST: return rank == plan.call.root ? plan.size : 0;
+      case Kind::COLLECT: return rank == plan.call.root ? 0 : random(plan.size);
+      case Kind::ALLTOALL:
+      case Kind::REDUCE_SCATTER: return plan.size * plan.ranks;
+      case Kind::ALLTOALLS: return plan.size * plan.ranks * SOURCE_STRIDE;
+      case Kind::ALLTOALLV:
+        for (size_t size : plan.sizes[rank]) sum += size;
+        return sum;
+      default: return plan.size;
+    }
+  }
+
+  static Bytes slice(const Bytes &bytes, size_t start, size_t size) {
+    return {bytes.data() + start, bytes.data() + start + size};
+  }
+
+  // What a PE that only moves data takes from one rank.
+  static Bytes piece_from(const Plan &plan, int rank) {
+    const Bytes &source = plan.sources[rank];
+    size_t start = 0;
+    Bytes strided(plan.size * DEST_STRIDE, POISON);
+    switch (plan.call.kind) {
+      case Kind::ALLTOALL: return slice(source, plan.rank * plan.size, plan.size);
+      case Kind::ALLTOALLV:
+        for (int to = 0; to < plan.rank; to++) start += plan.sizes[rank][to];
+        return slice(source, start, plan.overflows ? 0 : plan.sizes[rank][plan.rank]);
+      case Kind::ALLTOALLS:
+        for (size_t at = 0; at < plan.size; at += sizeof(int))
+          memcpy(&strided[at * DEST_STRIDE], &source[(plan.rank * plan.size + at) * SOURCE_STRIDE],
+                 sizeof(int));
+        return strided;
+      default: return source;
+    }
+  }
+
+  static Bytes result(const Plan &plan, const Fold &fold) {
+    Bytes all;
+    switch (plan.call.kind) {
+      case Kind::REDUCE: return fold.total(plan.sources, plan.ranks);
+      case Kind::REDUCE_SCATTER:
+        return slice(fold.total(plan.sources, plan.ranks), plan.rank * plan.size, plan.size);
+      case Kind::INSCAN: return fold.total(plan.sources, plan.rank + 1);
+      case Kind::EXSCAN: return fold.total(plan.sources, plan.rank);
+      default:
+        for (int rank = 0; rank < plan.ranks; rank++) {
+          Bytes piece = piece_from(plan, rank);
+          all.insert(all.end(), piece.begin(), piece.end());
+        }
+        return all;
+    }
+  }
+
+  void check_received(const Plan &plan) const {
+    std::vector<size_t> received(plan.ranks);
+    shmem_size_get(received.data(), plan.call.received, plan.ranks, me);
+    for (int rank = 0; rank < plan.ranks; rank++)
+      CHECK_EQ(received[rank], plan.overflows ? SIZE_MAX : plan.sizes[rank][plan.rank]);
+  }
+
+  void check_call(const Runner &runner, shmem_team_t team, Kind kind, size_t most) {
+    bool scans = kind == Kind::INSCAN || kind == Kind::EXSCAN;
+    bool combines = scans || kind == Kind::REDUCE || kind == Kind::REDUCE_SCATTER;
+    Plan plan = {{kind, 0, team}, shmem_team_n_pes(team), shmem_team_my_pe(team)};
+    Call &call = plan.call;
+    while (combines && (call.fold = next_fold_++ % static_cast<int>(runner.folds.size()),
+                        scans && !runner.folds[call.fold].has_scans))
+      continue;
+    Fold fold = combines                  ? runner.folds[call.fold]
+                : kind == Kind::ALLTOALLS ? fold_of<int>(Op::_or)
+                                          : fold_of<char>(Op::_or);
+    if (kind == Kind::ALLTOALLS) most = std::min(most, size_t{2000});
+    call.count = (most - random(most * 3 / 4)) / fold.width;
+    call.root = static_cast<int>(random(plan.ranks - 1));
+    plan.size = call.count * fold.width;
+    if (kind == Kind::ALLTOALLV) plan_alltoallv(plan);
+    bool is_exact = !runner.keeps_rank_order && shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes;
+    for (int rank = 0; rank < plan.ranks; rank++) {
+      size_t count = source_size(plan, rank) / fold.width;
+      plan.sources.push_back(fold.make(count, next_random(&seed_), is_exact));
+    }
+
+    const Bytes &own = plan.sources[plan.rank];
+    bool is_in_place = combines && !random(2);
+    char *dest = dest_ + MARGIN + random(1) * random(20) * fold.width;
+    char *source = is_in_place ? dest : source_ + random(1) * random(20) * fold.width;
+    bool passes_null = random(1);
+    call.dest = dest;
+    call.source = own.empty() && passes_null ? nullptr : source;
+    call.sizes = sizes_;
+    call.received = sizes_ + npes;
+    if (kind == Kind::COLLECT) call.count = own.size();
+
+    Bytes expected = result(plan, fold);
+    size_t used = std::max(expected.size(), is_in_place ? own.size() : 0);
+    Bytes seen(used + 2 * MARGIN, POISON);
+    shmem_putmem(dest - MARGIN, seen.data(), seen.size(), me);
+    shmem_putmem(source, own.data(), own.size(), me);
+    if (kind == Kind::ALLTOALLV)
+      shmem_size_put(sizes_, plan.sizes[plan.rank].data(), plan.ranks, me);
+    shmem_quiet();
+    shmem_team_sync(team);
+
+    int status = runner.run(call);
+    CHECK_EQ(status != 0, plan.overflows && runner.returns_overflow);
+    shmem_getmem(seen.data(), dest - MARGIN, seen.size(), me);
+    for (size_t i = 0; i < seen.size(); i++) {
+      bool is_result = i - MARGIN < expected.size();
+      if (!is_result && i - MARGIN < used) continue;  // the rest of a reduce-scatter in place
+      if (seen[i] == (is_result ? expected[i - MARGIN] : POISON)) continue;
+      fprintf(stderr, "kind %d, fold %d, %zu elements, %d ranks: byte %td of dest is wrong\n",
+              static_cast<int>(kind), call.fold, call.count, plan.ranks,
+              static_cast<ptrdiff_t>(i - MARGIN));
+      CHECK_EQ(seen[i], is_result ? expected[i - MARGIN] : POISON);
+    }
+    if (kind == Kind::ALLTOALLV) check_received(plan);
+  }
+
+  char *dest_, *source_;
+  size_t *sizes_;
+  size_t largest_;
+  uint64_t seed_ = 0, checks_ = 0;
+  int next_fold_ = 0;
+};
+
+// The cases of a switch over call.kind for the collectives that only move data, and that every form
+// has. NAMED(name, arguments) makes the call.
+#define MOVE_CASES(NAMED, EXTENSION)                                                              \
+  case Kind::BROADCAST:                                                                           \
+    return NAMED(_broadcastmem, call.team, call.dest, call.source, call.count, call.root);        \
+  case Kind::FCOLLECT: return NAMED(_fcollectmem, call.team, call.dest, call.source, call.count); \
+  case Kind::ALLTOALL: return NAMED(_alltoallmem, call.team, call.dest, call.source, call.count); \
+  case Kind::ALLTOALLV:                                                                           \
+    return EXTENSION(_alltoallvmem, call.team, call.dest, call.count, call.received, call.source, \
+                     call.sizes)
+
+#define TYPED_ARGUMENTS(T) \
+  call.team, static_cast<T *>(call.dest), static_cast<const T *>(call.source), call.count
+
+#endif

@@ -1,0 +1,16 @@
+/* Runs the library's kernels on the CPU, for the stand-in GPU. */
+#ifndef TESTS_FAKE_KERNELS_H
+#define TESTS_FAKE_KERNELS_H
+
+#include "gpu/kernels/kernels.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+bool fake_kernels_fill(const shmemi_job_t *job);
+void fake_kernels_run(gpu_kernel_t kernel, unsigned blocks, const void *argument);
+#ifdef __cplusplus
+}
+#endif
+
+#endif
