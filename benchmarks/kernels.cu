@@ -1,23 +1,5 @@
 // Communication between the kernels of 2 PEs. With -DWITH_NVSHMEM the same source measures NVSHMEM.
-#ifdef WITH_NVSHMEM
-#include <mpi.h>
-#include <nvshmem.h>
-#include <nvshmemx.h>
-#define WHO "NVSHMEM"
-#define HOST(name) nvshmem_##name
-#define THREAD(name) nvshmem_##name
-#define BLOCK(name) nvshmemx_##name##_block
-#define EQUAL NVSHMEM_CMP_EQ
-#else
-#include <shmemx_device.h>
-#define WHO US
-#define HOST(name) shmem_##name
-#define THREAD(name) shmemx_dev_##name
-#define BLOCK(name) shmemx_dev_##name##_block
-#define EQUAL SHMEM_CMP_EQ
-#endif
-
-#include "gpu_timer.h"
+#include "gpu_peer.h"
 
 namespace {
 
@@ -29,13 +11,9 @@ constexpr size_t PER_BLOCK = 64 << 10;
 __global__ void ping_pong(long *flag, long first, int me) {
   for (long value = first; value < first + STEPS; value++) {
     if (me == 0) THREAD(long_p)(flag, value, 1);
-    THREAD(long_wait_until)(flag, EQUAL, value);
+    THREAD(long_wait_until)(flag, CONSTANT(CMP_EQ), value);
     if (me == 1) THREAD(long_p)(flag, value, 0);
   }
-}
-
-__global__ void barriers() {
-  for (int step = 0; step < STEPS; step++) BLOCK(barrier_all)();
 }
 
 __global__ void put_by_blocks(char *dest, const char *source) {
@@ -56,21 +34,7 @@ void show(const char *what, const char *unit, double value) {
   if (HOST(my_pe)() == 0) report(what, unit, WHO, value);
 }
 
-#ifdef WITH_NVSHMEM
-void start() {
-  MPI_Comm world = MPI_COMM_WORLD;
-  nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
-  attributes.mpi_comm = &world;
-  MPI_Init(nullptr, nullptr);
-  GPU_CALL(SetDevice(0));
-  nvshmemx_init_attr(NVSHMEMX_INIT_WITH_MPI_COMM, &attributes);
-}
-
-void finish() {
-  nvshmem_finalize();
-  MPI_Finalize();
-}
-#else
+#ifndef WITH_NVSHMEM
 __global__ void team_mallocs(shmemx_slab_t slab, void **blocks, int count, bool frees) {
   for (int i = 0; i < count; i++) {
     if (frees) {
@@ -82,12 +46,7 @@ __global__ void team_mallocs(shmemx_slab_t slab, void **blocks, int count, bool 
   }
 }
 
-void start() {
-  setenv("ROCSHMEM_HEAP_MEMORY", "device", 1);
-  shmem_init();
-}
-
-void finish() {
+void measure_team_malloc() {
   constexpr int COUNT = 500;
   shmemx_slab_t slab;
   require(!shmemx_slab_create(SHMEMX_HEAP_DEFAULT, "pow2bins", 0, &slab), "a slab");
@@ -100,7 +59,6 @@ void finish() {
     return taken;
   });
   show("team malloc in a kernel", "us", time / COUNT / 1e3);
-  shmem_finalize();
 }
 #endif
 
@@ -108,7 +66,7 @@ void finish() {
 
 int main() {
   if (!has_gpu()) return report_no_gpu();
-  start();
+  start_job();
   int me = HOST(my_pe)();
   require(HOST(n_pes)() == 2, "there are 2 PEs");
   auto *flag = static_cast<long *>(HOST(calloc)(1, sizeof(long)));
@@ -127,13 +85,14 @@ int main() {
   long first = 1 - STEPS;
   time = median_ns([&] { return gpu_ns([&] { ping_pong<<<1, 1>>>(flag, first += STEPS, me); }); });
   show("ping-pong between kernels", "us", time / STEPS / 1e3);
-  show("barrier in a kernel", "us",
-       median_ns([] { return gpu_ns([] { barriers<<<1, 128>>>(); }); }) / STEPS / 1e3);
   time = median_ns([&] {
     return me ? 1 : gpu_ns([&] { put_by_blocks<<<LARGE / PER_BLOCK, 256>>>(dest, source); });
   });
   show("put by many blocks", "GB/s", LARGE / time);
   HOST(barrier_all)();
   require(me == 0 || gpu_value(dest + LARGE - 1) == 7, "the put arrives");
-  finish();
+#ifndef WITH_NVSHMEM
+  measure_team_malloc();
+#endif
+  finish_job();
 }
