@@ -43,6 +43,7 @@ endforeach()
 add_job_by_id(ucx.collectives.np5 aaaaa collectives_test ${over_ucx})
 # Managed heaps need messages even on one node.
 add_job_by_id(ucx.one_node.device_calls aaa device_calls_fake_test)
+add_job_by_id(ucx.one_node.device_calls.shared_memory aaa device_calls_fake_test BY_ID_TLS=posix,self)
 add_job_by_id(hosts.by_id.kernels aab kernels_emulated_test)
 
 add_cases(team_slots teams.c)

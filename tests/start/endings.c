@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness.h"
@@ -96,6 +97,21 @@ SCENARIO(link_is_cut_briefly) {
     set_link("up");
   }
   shmem_barrier_all();
+  shmem_finalize();
+}
+
+SCENARIO(all_are_suspended) {
+  harness_start();
+  pid_t pe = getpid();
+  shmem_barrier_all();
+  if (fork() == 0) {
+    kill(pe, SIGSTOP);
+    sleep(4);
+    kill(pe, SIGCONT);
+    _exit(0);
+  }
+  CHECK_GT(wait(NULL), 0);
+  usleep(200000);
   shmem_finalize();
 }
 

@@ -75,8 +75,7 @@ INSTANTIATE_TEST_SUITE_P(ThreeHosts, Ending, testing::Values("aabc"), host_names
 class Link : public Ending {};
 
 TEST_P(Link, ThatStaysCutEndsTheJobOnBothSides) {
-  Job job = run_by_id(GetParam(), "link_stays_cut",
-                      "UCX_TCP_KEEPIDLE=1s UCX_TCP_KEEPINTVL=1s UCX_TCP_KEEPCNT=2");
+  Job job = run_by_id(GetParam(), "link_stays_cut", "ROCSHMEM_PEER_TIMEOUT=3");
   EXPECT_EQ(job.lines_with("ended with 1$"), 4) << job.output;
   EXPECT_GE(job.lines_with("PE [012]: .*PE 3 has died or is out of reach"), 1) << job.output;
   EXPECT_EQ(job.lines_with("PE 3: .* is out of reach"), 1) << job.output;
@@ -84,6 +83,10 @@ TEST_P(Link, ThatStaysCutEndsTheJobOnBothSides) {
 
 TEST_P(Link, ThatComesBackDoesNoHarm) {
   expect_success(run_by_id(GetParam(), "link_is_cut_briefly"));
+}
+
+TEST_P(Link, SuspendedJobGoesOn) {
+  expect_success(run_by_id(GetParam(), "all_are_suspended", "ROCSHMEM_PEER_TIMEOUT=3"));
 }
 
 INSTANTIATE_TEST_SUITE_P(ThreeHosts, Link, testing::Values("aabc"), host_names);

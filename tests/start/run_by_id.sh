@@ -3,6 +3,7 @@
 # Runs a job with no launcher: nothing but the library ends a PE when another dies.
 # HOSTS has one letter for each PE. With letters other than a, the hosts a, b and c are network
 # namespaces that end with the job. a and b share their name, as containers on one machine may.
+# BY_ID_TLS names UCX's transports, which are otherwise TCP.
 # Prints each PE's status that is not 0, and exits with the last.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -46,7 +47,7 @@ shift 2
 BY_ID_FOLDER=$(mktemp -d)
 trap 'rm -r "$BY_ID_FOLDER"' EXIT
 export BY_ID_FOLDER BY_ID_NPES=${#hosts} BY_ID_PE=0 BY_ID_HOSTS="$hosts"
-export ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME=$interface UCX_TLS=tcp,self UCX_NET_DEVICES=$interface
+export ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME=$interface UCX_TLS="${BY_ID_TLS-tcp,self}" UCX_NET_DEVICES=$interface
 
 processes=
 for host in $(echo "$hosts" | sed 's/./& /g'); do

@@ -60,6 +60,8 @@ static const variable_t VARIABLES[] = {
   {{"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME"}, TEXT, config.bootstrap_ifname,
    .help = "the interface that a unique id listens on; unset: the one that the host's name "
            "resolves to"},
+  {{"ROCSHMEM_PEER_TIMEOUT"}, SECONDS, &config.peer_timeout, "30",
+   .help = "how long a PE may be out of reach over UCX before the job ends"},
   {{"ROCSHMEM_MPI_THREADS"}, SWITCH, &config.mpi_threads, "on",
    .help = "off gives the program the MPI thread level that it asks for, and refuses what needs "
            "a progress thread"},

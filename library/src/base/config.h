@@ -29,6 +29,7 @@ typedef struct {
   int bootstrap;
   double bootstrap_timeout; /* in seconds */
   char bootstrap_ifname[CONFIG_TEXT_BYTES];
+  double peer_timeout; /* in seconds */
   bool mpi_threads;
   bool check;
   bool stats;

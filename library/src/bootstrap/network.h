@@ -74,7 +74,8 @@ typedef struct {
   void (*sleep)(uint64_t duration_ns);
   void (*wake)(void);
 
-  /* A PE that has died or is out of reach, with a cause, or -1. NULL if a launcher sees to that. */
+  /* A PE that has died or is out of reach, with a cause, or -1. One thread calls this many times
+   * a second. NULL if a launcher sees to that. */
   int (*lost_pe)(void);
 } network_t;
 

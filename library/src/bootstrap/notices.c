@@ -55,5 +55,6 @@ static bool next_on_node_has_died(void) {
 
 bool notices_find_lost_pe(void) {
   if (!node.bootstrap.ops->is_mpi && next_on_node_has_died()) return true;
-  return notices_can_travel() && node.network->lost_pe && node.network->lost_pe() >= 0;
+  const network_t *network = node.network;
+  return network && network->lost_pe && !network->is_halted() && network->lost_pe() >= 0;
 }

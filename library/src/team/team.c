@@ -119,8 +119,10 @@ static team_t *claim_slot(members_t members, uint64_t least) {
                         MOST_TEAMS_OF_PE - FIRST_FREE_SLOT);
   team_t *team = take_vacant_slot(least);
   if (!team)
-    return fail_because(NULL, "each of the %d slots for teams is taken on one of these PEs; "
-                              "destroy some teams", MOST_TEAMS - FIRST_FREE_SLOT);
+    return fail_because(NULL,
+                        "each of the %d slots for teams is taken on one of these PEs; "
+                        "destroy some teams",
+                        MOST_TEAMS - FIRST_FREE_SLOT);
   if (fill(team, members)) return team;
   forget(team);
   return NULL;
@@ -140,7 +142,7 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
   uint64_t epoch = MOVES;
   for (uint64_t slot = FIRST_FREE_SLOT; epoch == MOVES;) {
     if (is_member && !team && !(team = claim_slot(members, slot)))
- log_line(routine, "%s", failure_cause());
+      log_line(routine, "%s", failure_cause());
     slot = team_highest(parent, call,
                         team        ? (uint64_t)team_index(team)
                         : is_member ? MOST_TEAMS

@@ -3,6 +3,7 @@
 #include "base/std_fds.h"
 #include "bootstrap/node.h"
 #include "transport/networks.h"
+#include "transport/ucx/heartbeat.h"
 #include "transport/ucx/packets.h"
 #include "transport/ucx/transfers.h"
 #include "transport/ucx/worker.h"
@@ -10,6 +11,7 @@
 static atomic_bool is_parting; /* other PEs may close their ends from now on */
 
 static void close_network(void) {
+  heartbeat_stop();
   ucx_packets_close();
   worker_close();
   std_fds_release();
@@ -44,14 +46,12 @@ static bool flush_by(int next, uint64_t deadline) {
   return finish_by(flush, deadline);
 }
 
-/* The PEs watch each other in a ring, which every cut between nodes must cross. */
+/* Only the ring of heartbeats connects now. Other pairs of PEs do when they first talk. */
 static int connect_network(void) {
   int next = (node.pe + 1) % node.npes;
   int status = worker_exchange_addresses();
   if (status) return status;
-  worker_lock();
-  worker_watch(next);
-  worker_unlock();
+  heartbeat_start();
   if (flush_by(next, bootstrap_deadline()) && worker_lost_pe() < 0) return SHMEMX_SUCCESS;
   return fail_because(SHMEMX_ERR_SYSTEM, "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES",
                       next);
@@ -73,6 +73,7 @@ static void disconnect(void) {
 
 static int lost_pe(void) {
   int pe = worker_lost_pe();
+  if (pe < 0) pe = heartbeat_check();
   return atomic_load_explicit(&is_parting, memory_order_seq_cst) ? -1 : pe;
 }
 

@@ -9,15 +9,24 @@ static const ucp_request_param_t FROM_HOST = {.op_attr_mask = UCP_OP_ATTR_FIELD_
 
 static ucp_tag_t full_tag(int sender, int tag) { return (ucp_tag_t)sender << 32 | (ucp_tag_t)tag; }
 
-net_transfer_t ucx_send(int pe, int tag, const void *bytes, size_t size) {
+static net_transfer_t send_on(ucp_ep_h (*endpoint_to)(int pe), int pe, int tag, const void *bytes,
+                              size_t size) {
   worker_lock();
-  ucp_ep_h endpoint = worker_endpoint(pe);
+  ucp_ep_h endpoint = endpoint_to(pe);
   net_transfer_t transfer = worker_track(
       endpoint ? ucp.tag_send_nbx(endpoint, bytes, size, full_tag(node.pe, tag), &FROM_HOST)
                : UCS_STATUS_PTR(UCS_ERR_UNREACHABLE),
       pe);
   worker_unlock();
   return transfer;
+}
+
+net_transfer_t ucx_send(int pe, int tag, const void *bytes, size_t size) {
+  return send_on(worker_endpoint, pe, tag, bytes, size);
+}
+
+net_transfer_t ucx_signal_aside(int pe, int tag) {
+  return send_on(worker_spare_endpoint, pe, tag, NULL, 0);
 }
 
 net_transfer_t ucx_receive(int pe, int tag, void *bytes, size_t size) {

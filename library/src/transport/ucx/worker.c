@@ -25,7 +25,7 @@ static struct {
   size_t own_address_size;
   char *addresses; /* by PE; NULL in a job on one node, where they are in the control block */
   size_t address_size;
-  ucp_ep_h *endpoints; /* by PE, and then the idle one */
+  ucp_ep_h *endpoints; /* by PE, and then the spare one */
   ucs_status_t loss;
   int lost_pe;
 } state;
@@ -89,7 +89,8 @@ int worker_exchange_addresses(void) {
   return node.bootstrap.ops->allgather(own, state.addresses, state.address_size);
 }
 
-/* Nothing on it is still needed, and its PE may be gone. */
+/* Nothing on it is still needed, and its PE may be gone. UCX allows this only for endpoints that
+ * report failures. The others end with the worker. */
 static void close_endpoint(ucp_ep_h endpoint) {
   ucp_request_param_t params = {UCP_OP_ATTR_FIELD_FLAGS, UCP_EP_CLOSE_FLAG_FORCE};
   void *request = ucp.ep_close_nbx(endpoint, &params);
@@ -99,7 +100,7 @@ static void close_endpoint(ucp_ep_h endpoint) {
 }
 
 void worker_close(void) {
-  for (int i = 0; state.endpoints && i <= node.npes; i++)
+  for (int i = 0; state.addresses && i <= node.npes; i++)
     if (state.endpoints[i]) close_endpoint(state.endpoints[i]);
   if (state.own_address) ucp.worker_release_address(state.worker, state.own_address);
   if (state.worker) ucp.worker_destroy(state.worker);
@@ -180,15 +181,18 @@ static void on_error(void *pe, ucp_ep_h endpoint, ucs_status_t status) {
   record_loss((int)(intptr_t)pe, status);
 }
 
+/* Asking UCX to report failures rules out its shared memory. A job on one node need not ask, since
+ * its PEs watch each other. */
 static ucp_ep_h connect_to(int pe) {
-  const char *address = state.addresses ? state.addresses + (size_t)pe * state.address_size
-                                        : node_pe_control(pe)->network_address;
-  ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
-                                          UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
-                                          UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                            .address = (const ucp_address_t *)address,
-                            .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-                            .err_handler = {on_error, (void *)(intptr_t)pe}};
+  ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS};
+  if (node_is_whole_job()) {
+    params.address = (const ucp_address_t *)node_pe_control(pe)->network_address;
+  } else {
+    params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
+    params.address = (const ucp_address_t *)(state.addresses + (size_t)pe * state.address_size);
+    params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
+    params.err_handler = (ucp_err_handler_t){on_error, (void *)(intptr_t)pe};
+  }
   ucp_ep_h endpoint;
   ucs_status_t status = ucp.ep_create(state.worker, &params, &endpoint);
   if (status) record_loss(pe, status);
@@ -196,12 +200,13 @@ static ucp_ep_h connect_to(int pe) {
   return status ? NULL : endpoint;
 }
 
-ucp_ep_h worker_endpoint(int pe) {
-  if (!state.endpoints[pe]) state.endpoints[pe] = connect_to(pe);
-  return state.endpoints[pe];
+static ucp_ep_h endpoint_at(int index, int pe) {
+  if (!state.endpoints[index]) state.endpoints[index] = connect_to(pe);
+  return state.endpoints[index];
 }
 
-void worker_watch(int pe) { state.endpoints[node.npes] = connect_to(pe); }
+ucp_ep_h worker_endpoint(int pe) { return endpoint_at(pe, pe); }
+ucp_ep_h worker_spare_endpoint(int pe) { return endpoint_at(node.npes, pe); }
 
 net_transfer_t worker_track(ucs_status_ptr_t result, int pe) {
   if (UCS_PTR_IS_ERR(result)) record_loss(pe, UCS_PTR_STATUS(result));

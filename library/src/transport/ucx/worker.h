@@ -29,9 +29,8 @@ void worker_sleep_and_unlock(uint64_t duration_ns);
 
 /* Connects at first use. Returns NULL, and counts the PE as lost, if there is no way to it. */
 ucp_ep_h worker_endpoint(int pe);
-/* Opens a second endpoint to the PE, on which nothing is sent. TCP probes only an idle connection,
- * so this is the one that notices a cut link. The probes are answered even for a stopped PE. */
-void worker_watch(int pe);
+/* The same for a second endpoint, of which there is only one. */
+ucp_ep_h worker_spare_endpoint(int pe);
 
 /* Wraps what a UCX call has returned for a transfer with this PE. */
 net_transfer_t worker_track(ucs_status_ptr_t result, int pe);
