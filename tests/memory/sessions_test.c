@@ -21,7 +21,7 @@ static shmem_ctx_t make_context(void) {
   return ctx;
 }
 
-static long peek(const long *word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
+static long load_acquire(const long *word) { return __atomic_load_n(word, __ATOMIC_ACQUIRE); }
 
 /* Makes one random call on the right neighbour's words, and the same change to a local model. */
 static void make_random_call(shmem_ctx_t ctx, uint64_t *words, uint64_t *model, uint64_t *seed) {
@@ -87,9 +87,9 @@ CASE(random_calls_match_a_model) {
 static bool is_ever_delayed(shmem_ctx_t ctx) {
   bool is_delayed = false;
   for (int i = 0; i < 100; i++) {
-    long before = peek(&counter);
+    long before = load_acquire(&counter);
     shmem_ctx_long_atomic_inc(ctx, &counter, me);
-    is_delayed |= peek(&counter) == before;
+    is_delayed |= load_acquire(&counter) == before;
     shmem_ctx_quiet(ctx);
   }
   return is_delayed;
@@ -113,10 +113,10 @@ CASE(only_a_batch_session_delays) {
 
 #define CHECK_APPLIED_BY(...)                     \
   do {                                            \
-    long expected = peek(&counter) + 1;           \
+    long expected = load_acquire(&counter) + 1;   \
     shmem_ctx_long_atomic_inc(ctx, &counter, me); \
     __VA_ARGS__;                                  \
-    CHECK_EQ(peek(&counter), expected);           \
+    CHECK_EQ(load_acquire(&counter), expected);   \
   } while (0)
 
 static void *quiet_other_context(void *unused) {
@@ -177,7 +177,7 @@ CASE(put_arrives_though_no_further_call_is_made) {
   static long flag;
   start_batch(SHMEM_CTX_DEFAULT);
   shmem_long_p(&flag, 1, right);
-  while (!peek(&flag)) sched_yield();
+  while (!load_acquire(&flag)) sched_yield();
   shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
 }
 
@@ -211,7 +211,7 @@ CASE(threads_lose_no_add) {
 }
 
 static void *quiet_until_stopped(void *stop) {
-  while (!peek(stop)) {
+  while (!load_acquire(stop)) {
     shmem_quiet();
     usleep(100);
   }

@@ -9,8 +9,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 #define REQUEST(T, op, x, cond) ((atomic_t){WORD(T, x), WORD(T, cond), op, sizeof(T)})
 #define FETCH(T, at, op, x, cond) \
   ((union { uint64_t word; T typed; }){session_fetch(NAME, ctx, at, REQUEST(T, op, x, cond), pe)}).typed
-#define POST(T, at, op, x) session_post(NAME, ctx, at, REQUEST(T, op, x, 0), pe)
-#define POST_NOW(T, at, op, x) session_flush(ctx); rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
+#define UPDATE(T, at, op, x) session_update(NAME, ctx, at, REQUEST(T, op, x, 0), pe)
+#define UPDATE_NOW(T, at, op, x) session_flush(ctx); rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
 #define DELIVER(T, result) \
   T before = result; \
   if (buffers_are_plain()) *fetch = before; \
@@ -25,8 +25,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 #define COMPARE_LATER(F, T, N, op) F(void, N, op, (T *fetch, T *dest, T cond, T value, int pe), )
 #define SIGNAL(F, T, N, op) F(void, N, op, (T *sig_addr, T signal, int pe), )
 
-#define UPDATES(DEFINE, T, N, op, post, exchange) \
-  DEFINE(SHMEMI_STORE, T, N, post, POST(T, dest, op, value)) \
+#define UPDATES(DEFINE, T, N, op, update, exchange) \
+  DEFINE(SHMEMI_STORE, T, N, update, UPDATE(T, dest, op, value)) \
   DEFINE(SHMEMI_EXCHANGE, T, N, exchange, return FETCH(T, dest, op, value, 0))
 #define OPERATION(T, N, op, name) \
   UPDATES(TYPED_WITH_CTX, T, N, op, _atomic##name, _atomic_fetch##name) \
@@ -34,11 +34,11 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 
 #define COUNTING(DEFINE, T, N, fetch_inc, inc, compare_swap) \
   DEFINE(FETCH_COUNT, T, N, fetch_inc, return FETCH(T, dest, SHMEMI_ATOMIC_ADD, 1, 0)) \
-  DEFINE(COUNT, T, N, inc, POST(T, dest, SHMEMI_ATOMIC_ADD, 1)) \
+  DEFINE(COUNT, T, N, inc, UPDATE(T, dest, SHMEMI_ATOMIC_ADD, 1)) \
   DEFINE(COMPARE, T, N, compare_swap, return FETCH(T, dest, SHMEMI_ATOMIC_COMPARE_SWAP, value, cond))
 #define EXCHANGES(DEFINE, T, N, load, set, swap) \
   DEFINE(SHMEMI_LOAD, T, N, load, return FETCH(T, source, SHMEMI_ATOMIC_FETCH, 0, 0)) \
-  DEFINE(SHMEMI_STORE, T, N, set, POST(T, dest, SHMEMI_ATOMIC_SET, value)) \
+  DEFINE(SHMEMI_STORE, T, N, set, UPDATE(T, dest, SHMEMI_ATOMIC_SET, value)) \
   DEFINE(SHMEMI_EXCHANGE, T, N, swap, return FETCH(T, dest, SHMEMI_ATOMIC_SWAP, value, 0))
 
 #define STANDARD(unused, T, N) \
@@ -63,8 +63,8 @@ SHMEMI_BITWISE_AMO_TYPES(BITWISE, )
 SHMEMI_AMO_TYPES(OLD_STANDARD, )
 SHMEMI_EXTENDED_AMO_TYPES(OLD_EXTENDED, )
 
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, POST_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_ADD, signal))
-TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, POST_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_SET, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_add, UPDATE_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_ADD, signal))
+TYPED_WITH_CTX(SIGNAL, uint64_t, , _signal_set, UPDATE_NOW(uint64_t, sig_addr, SHMEMI_ATOMIC_SET, signal))
 
 ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t *sig_addr)) {
   shmem_ctx_t ctx = SHMEM_CTX_DEFAULT;

@@ -11,7 +11,7 @@ ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe)) {
   return place_find(addr, 1, pe, ACCESS_NONE, &place);
 }
 
-/* For device memory the result is for kernels to use. */
+/* A pointer to device memory is one that only kernels can use. */
 static void *pointer_to(const void *dest, int pe) {
   place_t place;
   if (segment_shortcut(dest, 1, pe, &place.address)) return place.address;

@@ -76,8 +76,8 @@ void session_put_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const 
   rma_put_slowly(routine, dest, source, size, pe);
 }
 
-void session_post_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
-                         atomic_kind_t kind, int pe) {
+void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
+                           atomic_kind_t kind, int pe) {
   char *target = batches_are_open() ? host_copy(routine, word, kind.width, pe) : NULL;
   batch_t *batch = target ? batch_of(ctx) : NULL;
   if (batch) {

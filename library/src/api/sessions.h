@@ -20,8 +20,8 @@ void session_start_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, 
                               size_t size, int pe);
 uint64_t session_fetch_slowly(const char *routine, shmem_ctx_t ctx, const void *word,
                               atomic_t atomic, int pe);
-void session_post_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
-                         atomic_kind_t kind, int pe);
+void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
+                           atomic_kind_t kind, int pe);
 
 /* Ends the context's session, if it has one. */
 void session_stop(shmem_ctx_t ctx);
@@ -58,14 +58,14 @@ ALWAYS_INLINE uint64_t session_fetch(const char *routine, shmem_ctx_t ctx, const
 }
 
 /* An atomic that returns nothing. */
-ALWAYS_INLINE void session_post(const char *routine, shmem_ctx_t ctx, void *word, atomic_t atomic,
-                                int pe) {
+ALWAYS_INLINE void session_update(const char *routine, shmem_ctx_t ctx, void *word, atomic_t atomic,
+                                  int pe) {
   char *mapped;
   if (segment_direct(word, atomic.width, pe, &mapped))
     shmemi_atomic_apply(mapped, atomic);
   else
-    session_post_slowly(routine, ctx, word, atomic.value,
-                        (atomic_kind_t){(uint8_t)atomic.op, (uint8_t)atomic.width}, pe);
+    session_update_slowly(routine, ctx, word, atomic.value,
+                          (atomic_kind_t){(uint8_t)atomic.op, (uint8_t)atomic.width}, pe);
 }
 
 #endif

@@ -13,7 +13,7 @@ static const shmemx_strategy_t *const TABLES[RIVALS] = {&strategy_single, &strat
 typedef struct {
   shmemx_span_t span;
   size_t asked;
-  uint64_t born; /* the number of its call */
+  uint64_t born; /* the number of the call that allocated it */
   shmemx_span_t replayed[RIVALS];
 } block_t;
 
@@ -26,7 +26,7 @@ struct usage {
   uint64_t peak_call;
   shmemx_span_t *at_peak; /* those that lived at the peak, and have been freed since */
   size_t peak_count, peak_capacity;
-  void *states[RIVALS]; /* NULL for one that has run out of room */
+  void *states[RIVALS]; /* of the replayed strategies; NULL for one that has run out of room */
   size_t highest[RIVALS];
   section_t section;
 };
@@ -59,6 +59,7 @@ void usage_destroy(usage_t *usage) {
   free(usage);
 }
 
+/* When the timeline is full, each two points become one. */
 static void count_call(usage_t *usage) {
   history_t *history = &usage->section.history;
   if (history->calls == history->calls_per_point * TIMELINE_POINTS) {
@@ -158,8 +159,8 @@ static void draw_map(section_t *section, const shmemx_span_t *spans, size_t coun
     section->history.map[i] = (unsigned char)((filled[i] * 100 + cell - 1) / cell);
 }
 
-/* Whole pages, rounded up to the digit that the report shows, so that the figure is enough as
- * printed. */
+/* Rounds up to whole pages, and then to the last digit that the report prints, so that a heap of
+ * the printed size is large enough. */
 static size_t as_shown(size_t size) {
   size = shmemi_round_up(shmemi_max(size, 1), os_page_size());
   size_t scale = shmemi_bit(shmemi_highest_bit(size) / 10 * 10);
@@ -182,7 +183,7 @@ void usage_report(usage_t *usage, const char *title, const char *huge_pages) {
   section->largest_free =
       shmemi_max(section->largest_free, section->size - section->history.extent);
   for (int i = 0; i < RIVALS; i++) {
-    /* pow2bins divides a heap of another size in another way. */
+    /* The replay holds for pow2bins only in a heap whose size is a power of two. */
     size_t needs = TABLES[i] == &strategy_pow2bins ? shmemi_bit(shmemi_log2_up(usage->highest[i]))
                                                    : usage->highest[i];
     section->history.rivals[i].name = TABLES[i]->name;

@@ -1,9 +1,10 @@
-/* Puts and gets of blocks that lie apart. */
+/* Strided puts and gets. */
 #include "process/ending.h"
 #include "rma/rma.h"
 #include "transport/staging/gpu_access.h"
 
-/* The PE's copy of the first of the blocks, if loads and stores reach them all and the buffer. */
+/* Returns the PE's copy of the first block, or NULL unless loads and stores reach both that copy
+ * and the program's buffer. */
 static char *reach_strided(const char *routine, const void *first, ptrdiff_t stride,
                            strides_t strides, const void *buffer, int pe, access_t access) {
   ptrdiff_t last;

@@ -32,14 +32,15 @@ int place_update(place_t place, atomic_t atomic, uint64_t *before);
 /* The bits of transport_pending: where operations of this PE may still be incomplete. */
 enum {
   PENDING_GPU = 1,
-  PENDING_NEAR = 2, /* messages to PEs that stores reach too, and could overtake them */
+  PENDING_NEAR = 2, /* messages to PEs of this node, which a later store could overtake */
   PENDING_FAR = 4,
   PENDING_KERNELS = 8, /* requests that kernels have left for the host */
   PENDING_BATCHES = 16 /* a batch session is open */
 };
 extern atomic_uint transport_pending __attribute__((visibility("hidden")));
 
-/* memcpy may store a word twice, which would raise a flag again after its reader has lowered it. */
+/* Copies a word with one store. memcpy may store it twice, and so set a flag again after its reader
+ * has cleared it. */
 ALWAYS_INLINE void copy_once(void *dest, const void *source, size_t size) {
   if (size == 8)
     memcpy(dest, source, 8);

@@ -116,9 +116,9 @@ const backing_t backing_host = {.default_size = host_default_size,
                                 .clear = host_clear,
                                 .commits_zeros = true};
 
-/* With a GPU, each page of small blocks and each larger block is one registration, since a copy
- * cannot span two. A granule's attached field is the length in pages of the one that starts there.
- */
+/* Each page of small blocks, and each larger block, is registered with the GPU in one piece, since
+ * a GPU copy cannot span two registrations. A granule's `attached` is the length in pages of the
+ * registration that starts there. */
 static void unregister_pages(region_t *region, size_t first, size_t end) {
   for (size_t page = first; page < end; page++) {
     if (!region->granules[page].attached) continue;
@@ -138,8 +138,9 @@ static int pinned_attach(region_t *region, shmemx_span_t block) {
   return status;
 }
 
-/* The other PEs' copies are registered in the same pieces, with the shared field as their length.
- * They are never cached, since a PE that is short of memory may drop its cached pages alone. */
+/* The other PEs' copies are registered in the same pieces, with `shared` as their length. These
+ * registrations end with the last block on a page and are never cached, since a PE that is short of
+ * memory may release its cached pages without telling the others. */
 static void unshare_up_to(region_t *region, size_t page, int end_rank) {
   for (int rank = 0; rank < end_rank; rank++)
     if (rank != region->team->near_rank)

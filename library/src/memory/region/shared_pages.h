@@ -1,4 +1,4 @@
-/* Maps the files that hold a segment of host memory on the other PEs of a team. */
+/* Maps the other PEs' copies of a segment of host memory. Each copy is a shared file. */
 #ifndef MEMORY_REGION_SHARED_PAGES_H
 #define MEMORY_REGION_SHARED_PAGES_H
 
