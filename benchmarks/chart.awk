@@ -2,7 +2,7 @@
 # library that it is compared with, on a logarithmic scale. A bar to the left is a loss.
 BEGIN {
   FS = "\t"
-  split("Open MPI,Gallatin,built-in,NVSHMEM,MemcpyAsync", rivals, ",")
+  split("Open MPI,MPI,mpi4py,Gallatin,built-in,NVSHMEM,MemcpyAsync", rivals, ",")
   LABELS = 300; DECADE = 90; ROW = 20; TOP = 44; WIDTH = 920
   lowest = 0.5
 }

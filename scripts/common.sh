@@ -54,13 +54,33 @@ build() {
     shift
   done
   (($# == 0)) || set -- --target "${@:2}"
-  cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF "${flags[@]}"
+  cmake -S . -B "$folder" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF "${flags[@]}"
   cmake --build "$folder" -j "$(nproc)" "$@"
 }
 
 # Usage: run_tests FOLDER [ctest arguments]
 # Most tests are jobs of several PEs, so two at a time already fill a small machine.
 run_tests() { ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((2 + $(nproc) / 8))" "${@:2}"; }
+
+# Sets `python`, and lets it import the package as built from this checkout. pip reads CMAKE_ARGS.
+build_python_package() {
+  python=${PYTHON:-python3}
+  "$python" -m pip install --quiet --root-user-action=ignore --no-index --no-build-isolation --upgrade \
+    --config-settings build-dir=build-python/cmake --target build-python/site .
+  export PYTHONPATH=$PWD/build-python/site OSHRUN=$PWD/build-python/cmake/bin/oshrun
+}
+
+# Usage: with_mps COMMAND...
+# PEs that share an NVIDIA GPU need MPS. If none is running, one runs for just this command.
+with_mps() (
+  if command -v nvidia-cuda-mps-control >/dev/null && ! echo get_server_list | nvidia-cuda-mps-control &>/dev/null; then
+    CUDA_MPS_PIPE_DIRECTORY=$(mktemp -d)
+    export CUDA_MPS_PIPE_DIRECTORY CUDA_MPS_LOG_DIRECTORY=$CUDA_MPS_PIPE_DIRECTORY
+    nvidia-cuda-mps-control -d
+    trap 'echo quit | nvidia-cuda-mps-control; rm -rf "$CUDA_MPS_PIPE_DIRECTORY"' EXIT
+  fi
+  "$@"
+)
 
 # Answers --help with the calling script's opening comment, and --version. Either stops it.
 offer_help() {

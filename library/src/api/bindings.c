@@ -1,0 +1,29 @@
+#include "api/bindings.h"
+
+#include "api/entry.h"
+#include "base/log.h"
+#include "bootstrap/launchers.h"
+#include "gpu/own_gpu.h"
+#include "team/barrier.h"
+
+const char *shmemi_failure_cause(void) { return failure_cause(); }
+
+int shmemi_launcher_is_foreign(void) { return launchers_detect() == LAUNCHED_FOREIGN; }
+
+shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap) {
+  return heap_of(__func__, heap)->region.segment.memory;
+}
+
+int shmemi_gpu_index(void) { return own_gpu_index(); }
+
+static call_t call_named(const char *routine) {
+  return (call_t){routine, CALL_REDUCE, (uint32_t)digest_add_text(0, routine)};
+}
+
+int shmemi_all_equal(const char *routine, shmem_team_t team, uint64_t value) {
+  return team_agree(team_of(routine, team), call_named(routine), &value, sizeof value);
+}
+
+uint64_t shmemi_highest(const char *routine, shmem_team_t team, uint64_t value) {
+  return team_highest(team_of(routine, team), call_named(routine), value);
+}

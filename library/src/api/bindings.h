@@ -1,0 +1,24 @@
+/* What the Python package needs beyond the public calls. It carries its own copy of the library, so
+ * these may change in any release. */
+#ifndef API_BINDINGS_H
+#define API_BINDINGS_H
+
+#include <shmemx.h>
+
+/* Why this thread's last call failed. */
+SHMEMI_EXPORT const char *shmemi_failure_cause(void);
+
+/* Whether shmem_init would refuse this process's launcher. If so, there is a cause. */
+SHMEMI_EXPORT int shmemi_launcher_is_foreign(void);
+
+SHMEMI_EXPORT shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap);
+
+/* The runtime's number for this PE's GPU, or -1 if there is none. */
+SHMEMI_EXPORT int shmemi_gpu_index(void);
+
+/* Collectives that need no symmetric memory. The routine's name appears in the message if the PEs
+ * are in different calls. */
+SHMEMI_EXPORT int shmemi_all_equal(const char *routine, shmem_team_t team, uint64_t value);
+SHMEMI_EXPORT uint64_t shmemi_highest(const char *routine, shmem_team_t team, uint64_t value);
+
+#endif

@@ -1,0 +1,99 @@
+"""Array: symmetric memory with a shape and a dtype, for other libraries to view."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from . import _core
+from ._dlpack import CPU
+from ._dtypes import DType
+from ._streams import Stream, current_streams
+
+
+class Array(_core.Exporter):
+    """Contiguous memory in a heap. It has no arithmetic of its own.
+
+    `numpy.asarray`, `torch.from_dlpack` and `cupy.from_dlpack` give views of it, with no copy.
+    """
+
+    __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape", "_streams")
+
+    def __init__(
+        self,
+        owner: object,
+        address: int,
+        shape: tuple[int, ...],
+        dtype: DType,
+        memory: str,
+        streams: set[Stream] | None = None,
+    ) -> None:
+        super().__init__(
+            owner, address, shape, dtype.key, "" if memory == "device" else dtype.format
+        )
+        self._address = address
+        self._shape = shape
+        self._dtype = dtype
+        self._memory = memory
+        self._streams = streams  # those that must finish before the block is reused
+        self._gpu = _core.shmemi_gpu_index() if memory in ("managed", "device") else None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> str:
+        return self._dtype.name
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self._dtype.size
+
+    @property
+    def memory(self) -> str:
+        return self._memory
+
+    @property
+    def address(self) -> int:
+        return self._address
+
+    def __repr__(self) -> str:
+        return f"slabshmem.Array(shape={self.shape}, dtype={self.dtype!r}, memory={self.memory!r})"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("symmetric memory cannot be copied or pickled; copy a view of it instead")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        # NumPy comes here if it gets no buffer. Otherwise it would make an array of one object.
+        if self.memory == "device" or not self._dtype.format:
+            raise TypeError(f"NumPy cannot view {self!r}; use from_dlpack of PyTorch or CuPy")
+        import numpy
+
+        return numpy.array(memoryview(self), dtype=dtype, copy=bool(copy))
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        # PyTorch refuses DLPack's own device type for managed memory.
+        return (CPU, 0) if self._gpu is None else (_core.GPU_DEVICE_TYPE, self._gpu)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        device = self.__dlpack_device__()
+        if dl_device == (CPU, 0) and self.memory == "managed":
+            device = dl_device
+        if copy or dl_device not in (None, device):
+            raise BufferError("a symmetric array is shared where it lies, and never copied")
+        # The consumer passes only the handle of its current stream, or -1 for none.
+        if self._streams is not None and device[0] != CPU and stream != -1:
+            self._streams.update(current_streams().values())
+        return self._capsule(max_version is not None and max_version[0] >= 1, *device)

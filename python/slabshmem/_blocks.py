@@ -1,0 +1,82 @@
+"""Tracks a heap's blocks from their allocation until the library may reuse them.
+
+The garbage collector only queues a block. The heap's next collective call releases it, so nothing
+runs in a finalizer that could wait, take a lock, or call the library from a forked process.
+"""
+
+from __future__ import annotations
+
+import bisect
+import collections
+import threading
+
+from . import _core
+from ._streams import Event, Stream
+
+
+class Block:
+    """The owner of an array's memory. It goes when the last view does."""
+
+    __slots__ = ("address", "dropped")
+
+    def __init__(self, address: int, dropped: collections.deque[int]) -> None:
+        self.address = address
+        self.dropped = dropped
+
+    def __del__(self) -> None:
+        self.dropped.append(self.address)
+
+
+class Blocks:
+    """A block is first live, then dropped, then busy while a stream uses it, and then released."""
+
+    def __init__(self, heap_handle: int, has_streams: bool) -> None:
+        self._heap_handle = heap_handle
+        self._has_streams = has_streams
+        self._lock = threading.RLock()
+        self._dropped: collections.deque[int] = collections.deque()
+        self._uses: dict[int, tuple[int, set[Stream]]] = {}  # each block's end and streams
+        self._starts: list[int] = []  # sorted, and kept only where streams can reach the blocks
+        self._busy: list[tuple[int, list[Event]]] = []
+
+    def add(self, address: int, size: int) -> Block:
+        with self._lock:
+            self._uses[address] = address + size, set()
+            if self._has_streams:
+                bisect.insort(self._starts, address)
+        return Block(address, self._dropped)
+
+    def count_live(self) -> int:
+        with self._lock:
+            return len(self._uses) - len(self._dropped)
+
+    def streams_at(self, address: int) -> set[Stream] | None:
+        """The streams that use the block around this address, for the caller to add to."""
+        with self._lock:
+            index = bisect.bisect(self._starts, address) - 1
+            if index < 0:
+                return None
+            end, streams = self._uses[self._starts[index]]
+            return streams if address < end else None
+
+    def release_dropped(self, waits: bool = False) -> None:
+        """Releases the dropped blocks that no stream still works on, or waits for the streams."""
+        with self._lock:
+            events: dict[Stream, Event] = {}
+            while self._dropped:
+                address = self._dropped.popleft()
+                _, streams = self._uses.pop(address)
+                if self._has_streams:
+                    del self._starts[bisect.bisect_left(self._starts, address)]
+                events.update((stream, stream.record()) for stream in streams - events.keys())
+                self._busy.append((address, [events[stream] for stream in streams]))
+            busy, self._busy = self._busy, []
+
+        for address, awaited in busy:
+            for event in awaited if waits else ():
+                event.wait()
+            if all(event.is_reached() for event in awaited):
+                _core.shmemx_heap_release(self._heap_handle, address)
+            else:
+                with self._lock:
+                    self._busy.append((address, awaited))

@@ -1,0 +1,113 @@
+"""Collectives that move or combine data. Both arrays must be symmetric on the whole team."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from . import _core
+from ._core import Operand, operand
+from ._dtypes import dtype_of_key
+from ._errors import choose, require_match
+from ._ordering import stream_handle
+from ._teams import TEAM_WORLD, Team, live_team
+
+_REALS = ("int", "uint", "float", "bfloat")
+_KINDS_FOR_OP = {
+    "sum": (*_REALS, "complex"),
+    "prod": (*_REALS, "complex"),
+    "min": (*_REALS, "bool"),
+    "max": (*_REALS, "bool"),
+    "and": ("int", "uint", "bool"),
+    "or": ("int", "uint", "bool"),
+    "xor": ("int", "uint", "bool"),
+}
+
+
+class _Routine(NamedTuple):
+    on_host: Callable[..., int]
+    on_stream: Callable[..., int] | None
+    unit: int  # the bytes in what it counts
+
+    def run(
+        self, team: Team, dest: Operand, source: Operand, nbytes: int, stream: Any, *more: int
+    ) -> None:
+        handle = stream_handle(stream, dest, source, has_stream_form=self.on_stream is not None)
+        if handle is None or self.on_stream is None:
+            self.on_host(team._handle, dest, source, nbytes // self.unit, *more)
+        else:
+            self.on_stream(team._handle, dest, source, nbytes // self.unit, *more, handle)
+
+
+def _routine(name: str, unit: int = 1) -> _Routine:
+    on_host = getattr(_core, f"shmem_{name}", None) or getattr(_core, f"shmemx_{name}")
+    return _Routine(on_host, getattr(_core, f"shmemx_{name}_on_stream", None), unit)
+
+
+_BROADCAST = _routine("broadcastmem")
+_ALL_GATHER = _routine("fcollectmem")
+_ALL_TO_ALL = _routine("alltoallmem")
+
+
+@functools.cache
+def _reduction(dtype_key: int, op: str, form: str) -> _Routine:
+    dtype = dtype_of_key(dtype_key)
+    if dtype.kind not in choose("op", op, _KINDS_FOR_OP):
+        raise TypeError(f"there is no {op} of {dtype.name}")
+    return _routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
+
+
+def _operands(dest: Any, source: Any, team: Team, may_coincide: bool) -> tuple[Operand, Operand]:
+    pes = live_team(team)._outline
+    written = operand("dest", dest, True, *pes)
+    read = operand("source", source, False, *pes)
+    distance = written.address - read.address
+    if -written.nbytes < distance < read.nbytes and (distance or not may_coincide):
+        raise ValueError("dest and source overlap")
+    return written, read
+
+
+def broadcast(
+    dest: Any, source: Any, root: int, *, team: Team = TEAM_WORLD, stream: Any = None
+) -> None:
+    """Every `dest` gets the `source` of the team's PE `root`. The two may be the same array."""
+    written, read = _operands(dest, source, team, may_coincide=True)
+    require_match(written, read)
+    _BROADCAST.run(team, written, read, read.nbytes, stream, team._checked_pe("root", root))
+
+
+def all_gather(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
+    """Every `dest` gets the `source` of each PE, in the team's order."""
+    written, read = _operands(dest, source, team, may_coincide=False)
+    require_match(written, read, dest_parts=len(team._pes))
+    _ALL_GATHER.run(team, written, read, read.nbytes, stream)
+
+
+def all_to_all(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
+    """Both have an equal part for each PE. Part j of PE i's `source` becomes part i on PE j."""
+    written, read = _operands(dest, source, team, may_coincide=False)
+    require_match(written, read)
+    count = read.nbytes // dtype_of_key(read.dtype).size
+    if count % len(team._pes):
+        raise ValueError(f"{count} elements make no equal parts for {len(team._pes)} PEs")
+    _ALL_TO_ALL.run(team, written, read, read.nbytes // len(team._pes), stream)
+
+
+def all_reduce(
+    dest: Any, source: Any, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Any = None
+) -> None:
+    """Every `dest` gets all PEs' `source` combined. The two may be the same array.
+
+    `op` is sum, prod, min, max, and, or or xor.
+    """
+    written, read = _operands(dest, source, team, may_coincide=True)
+    require_match(written, read)
+    _reduction(read.dtype, op, "reduce").run(team, written, read, read.nbytes, stream)
+
+
+def reduce_scatter(
+    dest: Any, source: Any, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Any = None
+) -> None:
+    """`source` has a part for each PE, and PE i's `dest` gets all PEs' part i combined."""
+    written, read = _operands(dest, source, team, may_coincide=False)
+    require_match(written, read, source_parts=len(team._pes))
+    _reduction(read.dtype, op, "reduce_scatter").run(team, written, read, written.nbytes, stream)

@@ -1,0 +1,29 @@
+from collections.abc import Callable
+from typing import Any, SupportsIndex
+
+VERSION: str
+GPU_DEVICE_TYPE: int
+NOT_RUNNING: str
+SLAB_BYTES: int
+
+class Operand:
+    array: Any
+    address: int
+    nbytes: int
+    dtype: int
+    on_gpu: bool
+
+class Exporter:
+    def __init__(
+        self, owner: object, address: int, shape: tuple[int, ...], dtype: int, format: str, /
+    ) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+    def _capsule(self, is_versioned: bool, device_type: int, device_id: int, /) -> object: ...
+
+def operand(name: str, array: object, is_written: bool, /, *pes: SupportsIndex) -> Operand: ...
+def set_pe_count(count: int, /) -> None: ...
+def watch_interrupts(main_thread_id: int | None, /) -> None: ...
+def init_allgather(gather: Callable[[bytes], bytes], pe: int, npes: int, /) -> int: ...
+
+# The routines of routines.c.
+def __getattr__(name: str) -> Callable[..., Any]: ...

@@ -1,0 +1,54 @@
+"""The element types, under the names that each side knows them by."""
+
+from typing import NamedTuple
+
+
+class DType(NamedTuple):
+    name: str
+    kind: str  # int, uint, float, bfloat, complex or bool
+    size: int
+    format: str  # for the buffer protocol, or empty
+    c_name: str  # inside the names of typed routines
+
+    @property
+    def key(self) -> int:
+        """DLPack's code and width, as dtype_key in core.h joins them."""
+        return _DLPACK_CODES[self.kind] << 8 | 8 * self.size
+
+
+_DLPACK_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+_ALL = [
+    DType("bool", "bool", 1, "?", "uint8"),
+    DType("int8", "int", 1, "b", "int8"),
+    DType("int16", "int", 2, "h", "int16"),
+    DType("int32", "int", 4, "i", "int32"),
+    DType("int64", "int", 8, "l", "int64"),
+    DType("uint8", "uint", 1, "B", "uint8"),
+    DType("uint16", "uint", 2, "H", "uint16"),
+    DType("uint32", "uint", 4, "I", "uint32"),
+    DType("uint64", "uint", 8, "L", "uint64"),
+    DType("float16", "float", 2, "e", "half"),
+    DType("bfloat16", "bfloat", 2, "", "bfloat16"),
+    DType("float32", "float", 4, "f", "float"),
+    DType("float64", "float", 8, "d", "double"),
+    DType("complex64", "complex", 8, "Zf", "complexf"),
+    DType("complex128", "complex", 16, "Zd", "complexd"),
+]
+_BY_KEY = {dtype.key: dtype for dtype in _ALL}
+_BY_NAME = {dtype.name: dtype for dtype in _ALL}
+_ALIASES = {"int": "int64", "float": "float64", "complex": "complex128", "bool_": "bool"}
+
+
+def dtype_named(given: object) -> DType:
+    """Takes a name, a type of Python or NumPy, or a dtype of NumPy or PyTorch."""
+    name = given.__name__ if isinstance(given, type) else str(given).removeprefix("torch.")
+    dtype = _BY_NAME.get(_ALIASES.get(name, name))
+    if dtype is None:
+        raise TypeError(f"the dtype {given!r} is not one of {', '.join(_BY_NAME)}")
+    return dtype
+
+
+def dtype_of_key(key: int) -> DType:
+    if key not in _BY_KEY:
+        raise TypeError(f"the array's dtype is not one of {', '.join(_BY_NAME)}")
+    return _BY_KEY[key]

@@ -1,0 +1,82 @@
+"""Puts, gets, and direct access to other PEs' copies."""
+
+import sys
+from typing import Any
+
+from . import _core, _state
+from ._arrays import Array
+from ._core import operand
+from ._dtypes import dtype_of_key
+from ._errors import choose, require_match
+from ._heaps import heap_holding
+from ._ordering import stream_handle
+from ._streams import library_of
+from ._words import signal_word
+
+_SIGNAL_OPS = {"set": 1, "add": 2}
+
+
+def put(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
+    """Copies `source` into `pe`'s copy of `dest`. The data has arrived after a quiet or barrier."""
+    there = operand("dest", dest, True, pe)
+    here = operand("source", source, False)
+    require_match(there, here)
+    if (handle := stream_handle(stream, there, here)) is None:
+        _core.shmem_putmem(there, here, here.nbytes, pe)
+    else:
+        _core.shmemx_putmem_on_stream(there, here, here.nbytes, pe, handle)
+
+
+def get(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
+    """Copies `pe`'s copy of `source` into `dest`."""
+    here = operand("dest", dest, True)
+    there = operand("source", source, False, pe)
+    require_match(here, there)
+    if (handle := stream_handle(stream, there, here)) is None:
+        _core.shmem_getmem(here, there, here.nbytes, pe)
+    else:
+        _core.shmemx_getmem_on_stream(here, there, here.nbytes, pe, handle)
+
+
+def put_signal(
+    dest: Any,
+    source: Any,
+    signal: Any,
+    value: int,
+    op: str,
+    pe: int,
+    *,
+    stream: Any = None,
+) -> None:
+    """A put, after which `pe`'s `signal` gets `value` by the `op` "set" or "add"."""
+    there = operand("dest", dest, True, pe)
+    here = operand("source", source, False)
+    require_match(there, here)
+    word = signal_word(signal, pe)
+    update = word.operand, word.bits_of(value), choose("op", op, _SIGNAL_OPS), pe
+    if (handle := stream_handle(stream, there, here, word.operand)) is None:
+        _core.shmem_putmem_signal(there, here, here.nbytes, *update)
+    else:
+        _core.shmemx_putmem_signal_on_stream(there, here, here.nbytes, *update, handle)
+
+
+def peer(array: Any, pe: int) -> Any:
+    """A view of `pe`'s copy of the array, or None if loads and stores do not reach it.
+
+    The view belongs to the same library as the array, and keeps the array's block alive.
+    """
+    own = operand("array", array, False, pe)
+    heap = heap_holding(own.address, _state.running().heaps)
+    if heap is None and own.nbytes:
+        raise ValueError("array lies in no heap that this package has made")
+    address = _core.shmem_ptr(own, pe) if own.nbytes else own.address
+    if own.nbytes and not address:
+        return None
+    dtype = dtype_of_key(own.dtype)
+    shape = tuple(getattr(array, "shape", [own.nbytes // dtype.size]))
+    memory, streams = (heap.memory, heap._streams_at(own.address)) if heap else ("host", None)
+    theirs = Array(own, address, shape, dtype, memory, streams)
+    library = library_of(array)
+    if library == "numpy":
+        return sys.modules[library].asarray(theirs)
+    return sys.modules[library].from_dlpack(theirs) if library else theirs

@@ -1,0 +1,71 @@
+"""The streams of PyTorch and CuPy behind one interface. Neither library is ever imported here."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Event(NamedTuple):
+    """A point in a stream's work."""
+
+    is_reached: Callable[[], bool]
+    wait: Callable[[], None]
+
+
+class Stream:
+    """Keeps the other library's stream alive. Two are equal if they stand for the same stream."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self._is_torch = hasattr(native, "cuda_stream")
+        if not self._is_torch and not (hasattr(native, "ptr") and hasattr(native, "record")):
+            raise TypeError(
+                f"stream must be a stream of PyTorch or CuPy, not {type(native).__name__}; "
+                "their ExternalStream wraps any other"
+            )
+        self.handle: int = native.cuda_stream if self._is_torch else native.ptr
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Stream) and self.handle == other.handle
+
+    def __hash__(self) -> int:
+        return self.handle
+
+    def record(self) -> Event:
+        if self._is_torch:
+            event = self._native.record_event()
+            return Event(event.query, event.synchronize)
+        event = self._native.record()
+        return Event(lambda: bool(event.done), event.synchronize)
+
+    def is_capturing(self) -> bool:
+        if not self._is_torch:
+            return self.handle != 0 and bool(self._native.is_capturing())
+        cuda = sys.modules["torch"].cuda
+        with cuda.stream(self._native):
+            return bool(cuda.is_current_stream_capturing())
+
+    def synchronize(self) -> None:
+        if self.is_capturing():
+            raise ValueError("this call runs on the host, so it cannot be captured in a graph")
+        self._native.synchronize()
+
+
+def current_streams() -> dict[str, Stream]:
+    """The current stream of each library that the program uses the GPU through, PyTorch first."""
+    streams = {}
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        streams["torch"] = Stream(torch.cuda.current_stream())
+    if cupy := sys.modules.get("cupy"):
+        streams["cupy"] = Stream(cupy.cuda.get_current_stream())
+    return streams
+
+
+def library_of(array: object) -> str | None:
+    """Which of numpy, torch and cupy the array belongs to."""
+    for name, class_name in ("numpy", "ndarray"), ("torch", "Tensor"), ("cupy", "ndarray"):
+        if (module := sys.modules.get(name)) and isinstance(array, getattr(module, class_name)):
+            return name
+    return None

@@ -1,0 +1,141 @@
+/* The base class of Array: it offers contiguous memory through the buffer protocol and DLPack.
+ * Every consumer holds a reference to it, and it holds the memory's owner. The cycle collector is
+ * not told of that last reference, so the owner is never finalized while a view could still come
+ * back. */
+#include "core.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+  PyObject ob_base;
+  PyObject *owner;
+  dlpack_tensor_t tensor; /* its device is filled in for each export */
+  Py_ssize_t *byte_strides;
+  Py_ssize_t nbytes;
+  char format[4]; /* empty if the CPU cannot read the memory, or Python has no name for the type */
+} exporter_t;
+
+_Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "both protocols share one shape");
+
+static int set_shape(exporter_t *self, PyObject *shape) {
+  dlpack_tensor_t *tensor = &self->tensor;
+  size_t axes = (size_t)tensor->ndim;
+  tensor->shape = PyMem_Calloc(3 * axes + 1, sizeof(int64_t));
+  if (!tensor->shape) return PyErr_NoMemory(), -1;
+  tensor->strides = tensor->shape + axes;
+  self->byte_strides = tensor->strides + axes;
+  int64_t count = 1;
+  for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
+    tensor->shape[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+    if (PyErr_Occurred()) return -1;
+    tensor->strides[axis] = count;
+    self->byte_strides[axis] = count * (tensor->bits / 8);
+    count *= tensor->shape[axis];
+  }
+  self->nbytes = count * (tensor->bits / 8);
+  return 0;
+}
+
+/* Exporter(owner, address, shape, dtype_key, format) */
+static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+  PyObject *owner;
+  PyObject *shape;
+  unsigned long address;
+  int dtype;
+  const char *format;
+  if (!PyArg_ParseTuple(arguments, "OkO!is", &owner, &address, &PyTuple_Type, &shape, &dtype,
+                        &format))
+    return -1;
+  if (self->owner) return PyErr_Format(PyExc_TypeError, "an array cannot be initialized twice"), -1;
+  self->owner = Py_NewRef(owner);
+  self->tensor =
+      (dlpack_tensor_t){(void *)address, .ndim = (int32_t)PyTuple_Size(shape),
+                        .code = (uint8_t)(dtype >> 8), .bits = (uint8_t)dtype, .lanes = 1};
+  snprintf(self->format, sizeof self->format, "%s", format);
+  return set_shape(self, shape);
+}
+
+static void destroy(exporter_t *self) {
+  PyTypeObject *type = Py_TYPE(&self->ob_base);
+  Py_XDECREF(self->owner);
+  PyMem_Free(self->tensor.shape);
+  ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+  Py_DECREF(type);
+}
+
+static int get_buffer(exporter_t *self, Py_buffer *view, int flags) {
+  bool has_shape = (flags & PyBUF_ND) == PyBUF_ND;
+  *view =
+      (Py_buffer){.buf = self->tensor.data,
+                  .len = self->nbytes,
+                  .itemsize = self->tensor.bits / 8,
+                  .ndim = has_shape ? self->tensor.ndim : 1,
+                  .format = flags & PyBUF_FORMAT ? self->format : NULL,
+                  .shape = has_shape ? self->tensor.shape : NULL,
+                  .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? self->byte_strides : NULL};
+  if (!self->format[0] ||
+      ((flags & PyBUF_F_CONTIGUOUS) == PyBUF_F_CONTIGUOUS && !PyBuffer_IsContiguous(view, 'F'))) {
+    PyErr_SetString(PyExc_BufferError, "this array offers no such buffer; use from_dlpack");
+    return -1;
+  }
+  view->obj = Py_NewRef(&self->ob_base);
+  return 0;
+}
+
+/* A consumer may call this on any thread, and after the interpreter has ended. */
+static void release(void *export, PyObject *exporter) {
+  free(export);
+  if (!Py_IsInitialized()) return;
+  PyGILState_STATE state = PyGILState_Ensure();
+  Py_DECREF(exporter);
+  PyGILState_Release(state);
+}
+
+static void release_legacy(dlpack_legacy_t *export) { release(export, export->owner); }
+static void release_versioned(dlpack_versioned_t *export) { release(export, export->owner); }
+
+/* A capsule that still has its first name was never taken. */
+static void destroy_capsule(PyObject *capsule) {
+  if (PyCapsule_IsValid(capsule, DLPACK_LEGACY_CAPSULE))
+    release_legacy(PyCapsule_GetPointer(capsule, DLPACK_LEGACY_CAPSULE));
+  else if (PyCapsule_IsValid(capsule, DLPACK_VERSIONED_CAPSULE))
+    release_versioned(PyCapsule_GetPointer(capsule, DLPACK_VERSIONED_CAPSULE));
+}
+
+/* _capsule(is_versioned, device_type, device_id) */
+static PyObject *make_capsule(exporter_t *self, PyObject *arguments) {
+  dlpack_tensor_t tensor = self->tensor;
+  int is_versioned;
+  if (!PyArg_ParseTuple(arguments, "pii", &is_versioned, &tensor.device_type, &tensor.device_id))
+    return NULL;
+  union {
+    dlpack_legacy_t legacy;
+    dlpack_versioned_t versioned;
+  } *export = malloc(sizeof *export);
+  if (!export) return PyErr_NoMemory();
+  Py_INCREF(&self->ob_base);
+  if (is_versioned)
+    export->versioned = (dlpack_versioned_t){1, 0, self, release_versioned, 0, tensor};
+  else
+    export->legacy = (dlpack_legacy_t){tensor, self, release_legacy};
+  PyObject *capsule = PyCapsule_New(
+      export, is_versioned ? DLPACK_VERSIONED_CAPSULE : DLPACK_LEGACY_CAPSULE, destroy_capsule);
+  if (!capsule) release(export, &self->ob_base);
+  return capsule;
+}
+
+int exporter_add_to(PyObject *module) {
+  static PyMethodDef methods[] = {{"_capsule", AS_METHOD(make_capsule), METH_VARARGS}, {0}};
+  static PyType_Slot slots[] = {{Py_tp_init, initialize},
+                                {Py_tp_dealloc, destroy},
+                                {Py_bf_getbuffer, get_buffer},
+                                {Py_tp_methods, methods},
+                                {0}};
+  static PyType_Spec spec = {"slabshmem._core.Exporter", sizeof(exporter_t), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+  PyObject *type = PyType_FromSpec(&spec);
+  int status = type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
+  Py_XDECREF(type);
+  return status;
+}

@@ -1,0 +1,153 @@
+/* Reads an array argument through the buffer protocol or DLPack, and checks it. The library ends
+ * the job over a bad argument, so each one must raise an exception here first. */
+#include "core.h"
+
+#include <shmem.h>
+#include <string.h>
+#include <structmember.h>
+
+#define NOT_RUNNING "slabshmem is not running in this process; call slabshmem.init() first"
+
+PyTypeObject *operand_type;
+static PyObject *capsule_of; /* the function of that name in _dlpack.py */
+static long pe_count;        /* 0 outside a job */
+
+static int refuse(PyObject *error, PyObject *name, const char *problem) {
+  PyErr_Format(error, "%U %s", name, problem);
+  return -1;
+}
+
+/* The DLPack code for a format of the struct module, or -1. */
+static int code_of_format(const char *format) {
+  if (*format && strchr("@=<", *format)) format++;
+  if (strcmp(format, "Zf") == 0 || strcmp(format, "Zd") == 0) return DLPACK_COMPLEX;
+  if (!format[0] || format[1]) return -1;
+  if (strchr("bhilqn", *format)) return DLPACK_INT;
+  if (strchr("BHILQN", *format)) return DLPACK_UINT;
+  if (strchr("efd", *format)) return DLPACK_FLOAT;
+  return *format == '?' ? DLPACK_BOOL : -1;
+}
+
+static int read_buffer(operand_t *self, PyObject *name, bool is_written) {
+  const Py_buffer *view = &self->view;
+  int code = code_of_format(view->format ? view->format : "B");
+  if (code < 0) return refuse(PyExc_TypeError, name, "has a dtype that slabshmem does not know");
+  if (!PyBuffer_IsContiguous(view, 'C')) return refuse(PyExc_ValueError, name, "is not contiguous");
+  if (is_written && view->readonly)
+    return refuse(PyExc_ValueError, name,
+                  "is read-only; for one element, pass a slice like x[0:1]");
+  self->address = view->buf;
+  self->nbytes = view->len;
+  self->dtype = dtype_key(code, (int)view->itemsize * 8);
+  return 0;
+}
+
+static int read_tensor(operand_t *self, PyObject *name, const dlpack_tensor_t *tensor) {
+  int64_t count = 1;
+  bool is_contiguous = true;
+  for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
+    if (tensor->strides && tensor->shape[axis] > 1 && tensor->strides[axis] != count)
+      is_contiguous = false;
+    count *= tensor->shape[axis];
+  }
+  if (tensor->lanes != 1 || tensor->bits % 8)
+    return refuse(PyExc_TypeError, name, "has a dtype that slabshmem does not know");
+  if (count && !is_contiguous) return refuse(PyExc_ValueError, name, "is not contiguous");
+  self->address = (char *)tensor->data + tensor->byte_offset;
+  self->nbytes = count * (tensor->bits / 8);
+  self->dtype = dtype_key(tensor->code, tensor->bits);
+  return 0;
+}
+
+static int read_capsule(operand_t *self, PyObject *name) {
+  self->capsule = PyObject_CallFunctionObjArgs(capsule_of, name, self->array, NULL);
+  if (!self->capsule) return -1;
+  const dlpack_legacy_t *held = PyCapsule_GetPointer(self->capsule, DLPACK_LEGACY_CAPSULE);
+  if (!held) return -1;
+  int device = held->tensor.device_type;
+  self->on_gpu =
+      (char)(device != DLPACK_CPU && device != DLPACK_CUDA_PINNED && device != DLPACK_ROCM_PINNED);
+  if (self->on_gpu && device != GPU_DEVICE_TYPE &&
+      (device != DLPACK_CUDA_MANAGED || GPU_DEVICE_TYPE != DLPACK_CUDA))
+    return refuse(PyExc_ValueError, name,
+                  "is on a kind of device that this build does not support");
+  return read_tensor(self, name, &held->tensor);
+}
+
+static int read_array(operand_t *self, PyObject *name, bool is_written) {
+  if (PyObject_CheckBuffer(self->array)) {
+    if (!PyObject_GetBuffer(self->array, &self->view, PyBUF_RECORDS_RO))
+      return read_buffer(self, name, is_written);
+    PyErr_Clear(); /* Arrays on a GPU, or of bfloat16, refuse this way and offer DLPack. */
+  }
+  return read_capsule(self, name);
+}
+
+static int require_symmetric(const operand_t *self, PyObject *name, PyObject *number) {
+  int overflow;
+  long pe = PyLong_AsLongAndOverflow(number, &overflow);
+  if (pe == -1 && PyErr_Occurred()) return -1;
+  if (pe < 0 || pe >= pe_count) {
+    PyErr_Format(PyExc_ValueError, "there is no PE %S; the PEs are 0 to %ld", number, pe_count - 1);
+    return -1;
+  }
+  if (!self->nbytes || (shmem_addr_accessible(self->address, (int)pe) &&
+                        shmem_addr_accessible(self->address + self->nbytes - 1, (int)pe)))
+    return 0;
+  PyErr_Format(PyExc_ValueError,
+               "%U is not symmetric: it lies in no heap that PE %d shares with PE %ld", name,
+               shmem_my_pe(), pe);
+  return -1;
+}
+
+/* operand(name, array, is_written, *pes): the array must be symmetric on each of the PEs. */
+static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                              Py_ssize_t count) {
+  if (count < 3 || !PyUnicode_Check(arguments[0]))
+    return PyErr_Format(PyExc_TypeError, "bad call of operand");
+  if (!pe_count) return PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
+  operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
+  if (!self) return NULL;
+  self->array = Py_NewRef(arguments[1]);
+  int status = read_array(self, arguments[0], arguments[2] == Py_True);
+  for (Py_ssize_t i = 3; !status && i < count; i++)
+    status = require_symmetric(self, arguments[0], arguments[i]);
+  if (status) Py_CLEAR(self);
+  return (PyObject *)self;
+}
+
+static void destroy(operand_t *self) {
+  PyBuffer_Release(&self->view);
+  Py_XDECREF(self->capsule);
+  Py_XDECREF(self->array);
+  PyObject_Free(self);
+  Py_DECREF(operand_type);
+}
+
+static PyObject *set_pe_count(PyObject *Py_UNUSED(module), PyObject *count) {
+  pe_count = PyLong_AsLong(count);
+  return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
+int operand_add_to(PyObject *module) {
+  static PyMemberDef members[] = {{"array", T_OBJECT, offsetof(operand_t, array), READONLY},
+                                  {"address", T_ULONG, offsetof(operand_t, address), READONLY},
+                                  {"nbytes", T_PYSSIZET, offsetof(operand_t, nbytes), READONLY},
+                                  {"dtype", T_INT, offsetof(operand_t, dtype), READONLY},
+                                  {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
+                                  {0}};
+  static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}};
+  static PyType_Spec spec = {"slabshmem._core.Operand", sizeof(operand_t), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  static PyMethodDef functions[] = {{"operand", AS_METHOD(make_operand), METH_FASTCALL},
+                                    {"set_pe_count", set_pe_count, METH_O},
+                                    {0}};
+  PyObject *dlpack = PyImport_ImportModule("slabshmem._dlpack");
+  capsule_of = dlpack ? PyObject_GetAttrString(dlpack, "capsule_of") : NULL;
+  Py_XDECREF(dlpack);
+  if (!capsule_of) return -1;
+  operand_type = (PyTypeObject *)PyType_FromSpec(&spec);
+  if (!operand_type || PyModule_AddType(module, operand_type)) return -1;
+  if (PyModule_AddStringConstant(module, "NOT_RUNNING", NOT_RUNNING)) return -1;
+  return PyModule_AddFunctions(module, functions);
+}

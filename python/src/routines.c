@@ -1,0 +1,158 @@
+/* The library's routines under their C names, with no checks. An argument is an integer, an operand
+ * for its address, or bytes or a bytearray for the address of the contents. */
+#include "core.h"
+
+#include <stdlib.h>
+
+#include "api/bindings.h"
+
+enum { MOST_ARGUMENTS = 8 };
+
+static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *words) {
+  for (Py_ssize_t i = 0; i < count && i < MOST_ARGUMENTS; i++) {
+    PyObject *argument = arguments[i];
+    if (Py_IS_TYPE(argument, operand_type))
+      words[i] = (uintptr_t)((operand_t *)argument)->address;
+    else if (PyBytes_CheckExact(argument))
+      words[i] = (uintptr_t)PyBytes_AsString(argument);
+    else if (PyByteArray_CheckExact(argument))
+      words[i] = (uintptr_t)PyByteArray_AsString(argument);
+    else if ((words[i] = PyLong_AsUnsignedLongLongMask(argument)) == UINT64_MAX && PyErr_Occurred())
+      return false;
+  }
+  return true;
+}
+
+/* Argument number i as a pointer or handle, an int, a 64-bit word, and a slab. */
+#define P(i) ((void *)(uintptr_t)words[i])
+#define I(i) ((int)words[i])
+#define W(i) words[i]
+#define SLAB(i) (*(shmemx_slab_t *)P(i))
+
+/* The kinds of result: each keeps a call's value, and later turns it into an object. */
+#define KEEP_VOID(call) call
+#define KEEP_INT(call) long result = (call)
+#define KEEP_WORD(call) uint64_t result = (uint64_t)(call)
+#define KEEP_TEXT(call) const char *result = (call)
+#define OBJECT_VOID Py_NewRef(Py_None)
+#define OBJECT_INT PyLong_FromLong(result)
+#define OBJECT_WORD PyLong_FromUnsignedLongLong(result)
+#define OBJECT_TEXT (result ? PyUnicode_DecodeFSDefault(result) : Py_NewRef(Py_None))
+
+/* clang-format off */
+#define WITH_STREAM_FORM(X, result, name, stream, ...) \
+  X(result, shmem##name, __VA_ARGS__) X(result, shmemx##name##_on_stream, __VA_ARGS__, P(stream))
+
+/* Signed and floating-point values pass through the unsigned routines as their bits. */
+#define ATOMIC_UPDATE(X, T, N, op) \
+  X(VOID, shmem##N##_atomic##op, P(0), (T)W(1), I(2)) \
+  X(WORD, shmem##N##_atomic_fetch##op, P(0), (T)W(1), I(2))
+#define ATOMICS(X, T, N) \
+  X(WORD, shmem##N##_atomic_fetch, P(0), I(1)) \
+  X(VOID, shmem##N##_atomic_set, P(0), (T)W(1), I(2)) \
+  X(WORD, shmem##N##_atomic_swap, P(0), (T)W(1), I(2)) \
+  X(WORD, shmem##N##_atomic_compare_swap, P(0), (T)W(1), (T)W(2), I(3)) \
+  ATOMIC_UPDATE(X, T, N, _add) ATOMIC_UPDATE(X, T, N, _and) \
+  ATOMIC_UPDATE(X, T, N, _or) ATOMIC_UPDATE(X, T, N, _xor)
+
+#define WAITS(X, T, N) \
+  WITH_STREAM_FORM(X, VOID, N##_wait_until, 3, P(0), I(1), (T)W(2)) \
+  X(INT, shmem##N##_test, P(0), I(1), (T)W(2))
+
+/* `start` is shmem or shmemx. */
+#define ON_HOST(X, start, name) \
+  X(INT, start##name##_reduce, P(0), P(1), P(2), W(3)) \
+  X(INT, shmemx##name##_reduce_scatter, P(0), P(1), P(2), W(3))
+#define ANYWHERE(X, start, name) \
+  ON_HOST(X, start, name) \
+  X(INT, shmemx##name##_reduce_on_stream, P(0), P(1), P(2), W(3), P(4)) \
+  X(INT, shmemx##name##_reduce_scatter_on_stream, P(0), P(1), P(2), W(3), P(4))
+#define REAL_REDUCTIONS(X, start, N) \
+  ANYWHERE(X, start, N##_sum) ANYWHERE(X, start, N##_prod) \
+  ANYWHERE(X, start, N##_min) ANYWHERE(X, start, N##_max)
+#define INTEGER_REDUCTIONS(X, T, N) \
+  REAL_REDUCTIONS(X, shmem, N) \
+  ANYWHERE(X, shmem, N##_and) ANYWHERE(X, shmem, N##_or) ANYWHERE(X, shmem, N##_xor)
+#define COMPLEX_REDUCTIONS(X, T, N) ON_HOST(X, shmem, N##_sum) ON_HOST(X, shmem, N##_prod)
+
+#define ROUTINES(X) \
+  X(INT, shmem_init_thread, I(0), NULL) \
+  X(INT, shmemx_get_uniqueid, P(0)) \
+  X(INT, shmemx_init_uniqueid, P(0), I(1), I(2)) \
+  X(VOID, shmem_finalize, ) \
+  X(VOID, shmem_global_exit, I(0)) \
+  X(TEXT, shmemi_failure_cause, ) \
+  X(INT, shmemi_launcher_is_foreign, ) \
+  X(TEXT, getenv, P(0)) \
+  X(INT, shmemi_gpu_index, ) \
+  X(INT, shmemi_all_equal, P(0), P(1), W(2)) \
+  X(WORD, shmemi_highest, P(0), P(1), W(2)) \
+  \
+  X(INT, shmem_team_my_pe, P(0)) \
+  X(INT, shmem_team_n_pes, P(0)) \
+  X(INT, shmem_team_translate_pe, P(0), I(1), P(2)) \
+  X(INT, shmem_team_split_strided, P(0), I(1), I(2), I(3), NULL, 0, P(4)) \
+  X(INT, shmem_team_split_2d, P(0), I(1), NULL, 0, P(2), NULL, 0, P(3)) \
+  X(VOID, shmem_team_destroy, P(0)) \
+  X(INT, shmem_team_sync, P(0)) \
+  X(INT, shmemx_team_barrier_on_stream, P(0), P(1)) \
+  \
+  X(INT, shmemx_heap_create, P(0), (shmemx_mem_t)I(1), P(2), W(3), P(4)) \
+  X(VOID, shmemx_heap_destroy, P(0)) \
+  X(WORD, shmemx_heap_malloc, P(0), W(1)) \
+  X(WORD, shmemx_heap_calloc, P(0), 1, W(1)) \
+  X(VOID, shmemx_heap_release, P(0), P(1)) \
+  X(WORD, shmemx_heap_stat, P(0), (shmemx_stat_t)I(1)) \
+  X(TEXT, shmemx_heap_strategy, P(0)) \
+  X(WORD, shmemx_heap_base, P(0)) \
+  X(INT, shmemi_heap_memory, P(0)) \
+  X(INT, shmemx_slab_create, P(0), P(1), W(2), P(3)) \
+  X(VOID, shmemx_slab_destroy, SLAB(0)) \
+  X(VOID, shmemx_slab_reset, SLAB(0)) \
+  X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
+  X(WORD, slab_base, SLAB(0)) \
+  \
+  X(WORD, shmem_ptr, P(0), I(1)) \
+  X(VOID, shmem_fence, ) \
+  X(VOID, shmem_quiet, ) \
+  X(VOID, shmemx_quiet_on_stream, P(0)) \
+  X(VOID, shmem_barrier_all, ) \
+  WITH_STREAM_FORM(X, VOID, _putmem, 4, P(0), P(1), W(2), I(3)) \
+  WITH_STREAM_FORM(X, VOID, _getmem, 4, P(0), P(1), W(2), I(3)) \
+  WITH_STREAM_FORM(X, VOID, _putmem_signal, 7, P(0), P(1), W(2), P(3), W(4), I(5), I(6)) \
+  WITH_STREAM_FORM(X, VOID, _signal_set, 3, P(0), W(1), I(2)) \
+  WITH_STREAM_FORM(X, VOID, _signal_add, 3, P(0), W(1), I(2)) \
+  SHMEMI_EXACT_UNSIGNED(ATOMICS, X) \
+  SHMEMI_EXACT_SIGNED(WAITS, X) SHMEMI_EXACT_UNSIGNED(WAITS, X) \
+  \
+  WITH_STREAM_FORM(X, INT, _broadcastmem, 5, P(0), P(1), P(2), W(3), I(4)) \
+  WITH_STREAM_FORM(X, INT, _fcollectmem, 4, P(0), P(1), P(2), W(3)) \
+  WITH_STREAM_FORM(X, INT, _alltoallmem, 4, P(0), P(1), P(2), W(3)) \
+  SHMEMI_EXACT_SIGNED(INTEGER_REDUCTIONS, X) SHMEMI_EXACT_UNSIGNED(INTEGER_REDUCTIONS, X) \
+  SHMEMI_NARROW_SIGNED(INTEGER_REDUCTIONS, X) SHMEMI_NARROW_UNSIGNED(INTEGER_REDUCTIONS, X) \
+  REAL_REDUCTIONS(X, shmem, _float) REAL_REDUCTIONS(X, shmem, _double) \
+  REAL_REDUCTIONS(X, shmemx, _half) REAL_REDUCTIONS(X, shmemx, _bfloat16) \
+  SHMEMI_COMPLEXES(COMPLEX_REDUCTIONS, X)
+/* clang-format on */
+
+static void *slab_base(shmemx_slab_t slab) { return slab.base; }
+
+#define DEFINE(kind, name, ...)                                                         \
+  static PyObject *call_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments, \
+                               Py_ssize_t count) {                                      \
+    uint64_t words[MOST_ARGUMENTS] = {0};                                               \
+    if (!read_words(arguments, count, words)) return NULL;                              \
+    PyThreadState *thread = waiting_begin();                                            \
+    KEEP_##kind(name(__VA_ARGS__));                                                     \
+    waiting_end(thread);                                                                \
+    return OBJECT_##kind;                                                               \
+  }
+ROUTINES(DEFINE)
+
+#define LIST(kind, name, ...) {#name, AS_METHOD(call_##name), METH_FASTCALL},
+
+int routines_add_to(PyObject *module) {
+  static PyMethodDef functions[] = {ROUTINES(LIST){0}};
+  if (PyModule_AddIntConstant(module, "SLAB_BYTES", sizeof(shmemx_slab_t))) return -1;
+  return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,138 @@
+"""Blocks go with their last view, in any order, and never while something still uses them."""
+
+import os
+import random
+import threading
+from typing import Any
+
+import numpy
+import pytest
+from views import Views, own_heap, ring
+
+import slabshmem as shmem
+from slabshmem._blocks import Blocks
+from slabshmem._streams import Stream
+
+
+def blocks_after_settling(heap: shmem.Heap) -> int:
+    """An allocation frees what all PEs have dropped. Its own block is not counted."""
+    heap.empty(1)
+    return heap.stats().blocks - (shmem.n_pes() > 1)
+
+
+def test_100000_arrays_dropped_in_different_orders_keep_the_heap_small() -> None:
+    order = random.Random(shmem.my_pe())
+    with own_heap(strategy="dlmalloc") as heap:
+        for _ in range(1000 if shmem.n_pes() <= 2 else 50):
+            batch = [heap.empty(100) for _ in range(100)]
+            order.shuffle(batch)
+            while batch:
+                batch.pop()
+        assert blocks_after_settling(heap) == 0
+        assert heap.stats().peak <= 2 * 100 * 800
+
+
+def test_a_block_stays_until_the_last_view_of_the_last_pe(views: Views) -> None:
+    me, n, _, _ = ring()
+    with own_heap(views.memory, size=1 << 22) as heap:
+        view = views.view(heap.zeros(8, "int64"))[2:4]
+        if me != n - 1:
+            del view
+        assert blocks_after_settling(heap) == 1
+        with pytest.raises(BufferError, match=f"PE {n - 1} still has"):
+            heap.close()
+        with pytest.raises(BufferError, match=f"PE {n - 1} still has"):
+            shmem.finalize()
+        if me == n - 1:
+            views.expect(view, [0, 0])
+            del view
+    with pytest.raises(ValueError, match="closed"):
+        heap.empty(1)
+
+
+def test_views_that_are_only_capsules_or_peers_keep_the_block() -> None:
+    with own_heap() as heap:
+        keepers = [
+            heap.empty(1).__dlpack__(),
+            heap.empty(1).__dlpack__(max_version=(1, 0)),
+            shmem.peer(numpy.asarray(heap.empty(1)), shmem.my_pe()),
+        ]
+        while keepers:
+            assert blocks_after_settling(heap) == len(keepers)
+            keepers.pop()
+        assert blocks_after_settling(heap) == 0
+
+
+def test_other_threads_drop_arrays_during_allocations() -> None:
+    with own_heap() as heap:
+        arrays = [heap.empty(10) for _ in range(300)]
+
+        def drop(share: list[Any]) -> None:
+            while share:
+                share.pop()
+                heap.stats()
+
+        threads = [threading.Thread(target=drop, args=[arrays[i::3]]) for i in range(3)]
+        arrays.clear()
+        for thread in threads:
+            thread.start()
+        for _ in range(100):
+            heap.empty(10)
+        for thread in threads:
+            thread.join()
+        assert blocks_after_settling(heap) == 0
+
+
+def test_garbage_in_a_cycle_causes_neither_exhaustion_nor_buffer_error() -> None:
+    with own_heap(size=1 << 20) as heap:
+        for _ in range(2):
+            cycle: list[Any] = [heap.empty(1 << 20, "uint8")]
+            cycle.append(cycle)
+            del cycle
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_frees_nothing_and_is_no_pe() -> None:
+    with own_heap(team=shmem.TEAM_SELF) as heap:
+        view = numpy.asarray(heap.empty(1 << 22, "uint8"))
+        view[:] = 3
+        child = os.fork()
+        if child == 0:
+            del view
+            try:
+                heap.stats()
+            except RuntimeError:
+                os._exit(0)
+            finally:
+                os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
+        assert view.min() == 3
+        del view
+
+
+class ManualStream:
+    """Has the methods of a stream of CuPy, and finishes only when it is waited for."""
+
+    ptr = 1
+    done = False
+
+    def record(self) -> "ManualStream":
+        return self
+
+    def synchronize(self) -> None:
+        self.done = True
+
+
+def test_a_dropped_block_waits_for_its_own_streams_only() -> None:
+    with own_heap(team=shmem.TEAM_SELF) as heap:
+        heap._blocks = Blocks(heap._handle, has_streams=True)
+        used, unused = heap.empty(100, "uint8"), heap.empty(100, "uint8")
+        streams = heap._streams_at(used.address + 99)
+        assert streams is not None
+        assert heap._streams_at(used.address + 100) is None
+        stream = ManualStream()
+        streams.add(Stream(stream))
+        del used, unused
+        assert heap.stats().blocks == 1
+        stream.synchronize()
+        assert heap.stats().blocks == 0
