@@ -28,15 +28,15 @@ class Array(_core.Exporter):
         memory: str,
         streams: set[Stream] | None = None,
     ) -> None:
-        super().__init__(
-            owner, address, shape, dtype.key, "" if memory == "device" else dtype.format
-        )
+        on_gpu = memory in ("managed", "device")
+        buffer_format = "" if memory == "device" else dtype.format
+        super().__init__(owner, address, shape, dtype.key, buffer_format, on_gpu)
         self._address = address
         self._shape = shape
         self._dtype = dtype
         self._memory = memory
         self._streams = streams  # those that must finish before the block is reused
-        self._gpu = _core.shmemi_gpu_index() if memory in ("managed", "device") else None
+        self._gpu = _core.shmemi_gpu_index() if on_gpu else None
 
     @property
     def shape(self) -> tuple[int, ...]:

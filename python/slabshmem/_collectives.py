@@ -1,8 +1,7 @@
 """Collectives that move or combine data. Both arrays must be symmetric on the whole team."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import _core
 from ._core import Operand, operand
@@ -23,29 +22,30 @@ _KINDS_FOR_OP = {
 }
 
 
-class _Routine(NamedTuple):
-    on_host: Callable[..., int]
-    on_stream: Callable[..., int] | None
-    unit: int  # the bytes in what it counts
+class _Routine:
+    """A collective of the library, with its form for streams if it has one."""
+
+    def __init__(self, name: str, unit: int = 1) -> None:
+        self.on_host = getattr(_core, f"shmem_{name}", None) or getattr(_core, f"shmemx_{name}")
+        self.on_stream = getattr(_core, f"shmemx_{name}_on_stream", None)
+        self.unit = unit  # the bytes in what it counts
 
     def run(
-        self, team: Team, dest: Operand, source: Operand, nbytes: int, stream: Any, *more: int
+        self, team: Team, dest: Operand, source: Operand, nbytes: int, stream: Any, root: int = 0
     ) -> None:
-        handle = stream_handle(stream, dest, source, has_stream_form=self.on_stream is not None)
-        if handle is None or self.on_stream is None:
-            self.on_host(team._handle, dest, source, nbytes // self.unit, *more)
-        else:
-            self.on_stream(team._handle, dest, source, nbytes // self.unit, *more, handle)
+        count = nbytes // self.unit
+        if stream is not None or dest.on_gpu or source.on_gpu:
+            handle = stream_handle(stream, dest, source, has_stream_form=bool(self.on_stream))
+            if handle is not None and self.on_stream:
+                roots = [root] if self is _BROADCAST else []
+                self.on_stream(team._handle, dest, source, count, *roots, handle)
+                return
+        self.on_host(team._handle, dest, source, count, root)  # Only a broadcast reads the root.
 
 
-def _routine(name: str, unit: int = 1) -> _Routine:
-    on_host = getattr(_core, f"shmem_{name}", None) or getattr(_core, f"shmemx_{name}")
-    return _Routine(on_host, getattr(_core, f"shmemx_{name}_on_stream", None), unit)
-
-
-_BROADCAST = _routine("broadcastmem")
-_ALL_GATHER = _routine("fcollectmem")
-_ALL_TO_ALL = _routine("alltoallmem")
+_BROADCAST = _Routine("broadcastmem")
+_ALL_GATHER = _Routine("fcollectmem")
+_ALL_TO_ALL = _Routine("alltoallmem")
 
 
 @functools.cache
@@ -53,13 +53,13 @@ def _reduction(dtype_key: int, op: str, form: str) -> _Routine:
     dtype = dtype_of_key(dtype_key)
     if dtype.kind not in choose("op", op, _KINDS_FOR_OP):
         raise TypeError(f"there is no {op} of {dtype.name}")
-    return _routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
+    return _Routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
 
 
 def _operands(dest: Any, source: Any, team: Team, may_coincide: bool) -> tuple[Operand, Operand]:
     pes = live_team(team)._outline
-    written = operand("dest", dest, True, *pes)
-    read = operand("source", source, False, *pes)
+    written = operand("dest", dest, True, pes)
+    read = operand("source", source, False, pes)
     distance = written.address - read.address
     if -written.nbytes < distance < read.nbytes and (distance or not may_coincide):
         raise ValueError("dest and source overlap")

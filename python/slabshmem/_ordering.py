@@ -41,7 +41,7 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
     """
     if given is None:
         for each in operands:
-            if each.on_gpu or (_state.running().gpu_heaps and _is_managed_array(each)):
+            if each.on_gpu:
                 break
         else:
             return None
@@ -53,11 +53,6 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
         return stream.handle
     _complete_on_host(stream)
     return None
-
-
-def _is_managed_array(each: Operand) -> bool:
-    """Our own managed arrays are read through their buffer, which does not tell of the GPU."""
-    return getattr(each.array, "memory", None) == "managed"
 
 
 def record_stream(array: Any, stream: Any) -> None:

@@ -94,7 +94,8 @@ def live_team(team: Team) -> Team:
     """Returns its argument, described for the running job."""
     if not isinstance(team, Team):
         raise TypeError(f"team must be a Team, not {type(team).__name__}")
-    if team._job is not _state.running():
+    if team._job is not _state.job or team._job is None:
+        _state.running()
         if not team._is_predefined:
             raise ValueError("the team has been destroyed, or its job has ended")
         team._describe()

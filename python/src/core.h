@@ -12,7 +12,7 @@
 typedef struct {
   PyObject ob_base;
   PyObject *array;
-  /* One of these two holds the memory, even if the array is later pointed at other memory. */
+  /* One of these holds another library's memory, even if its array is later pointed elsewhere. */
   Py_buffer view;
   PyObject *capsule;
   char *address;
@@ -25,6 +25,9 @@ typedef struct {
 static inline int dtype_key(int code, int bits) { return code << 8 | bits; }
 
 extern PyTypeObject *operand_type;
+
+/* Fills in an operand whose array is one of the package's own. Returns whether it is. */
+bool exporter_describe(operand_t *operand);
 
 /* Each adds the names of its file to the module, and returns 0 or -1. */
 int operand_add_to(PyObject *module);

@@ -14,7 +14,10 @@ typedef struct {
   Py_ssize_t *byte_strides;
   Py_ssize_t nbytes;
   char format[4]; /* empty if the CPU cannot read the memory, or Python has no name for the type */
+  int on_gpu;
 } exporter_t;
+
+static PyTypeObject *exporter_type;
 
 _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "both protocols share one shape");
 
@@ -37,18 +40,20 @@ static int set_shape(exporter_t *self, PyObject *shape) {
   return 0;
 }
 
-/* Exporter(owner, address, shape, dtype_key, format) */
+/* Exporter(owner, address, shape, dtype_key, format, on_gpu) */
 static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   PyObject *owner;
   PyObject *shape;
   unsigned long address;
   int dtype;
+  int on_gpu;
   const char *format;
-  if (!PyArg_ParseTuple(arguments, "OkO!is", &owner, &address, &PyTuple_Type, &shape, &dtype,
-                        &format))
+  if (!PyArg_ParseTuple(arguments, "OkO!isp", &owner, &address, &PyTuple_Type, &shape, &dtype,
+                        &format, &on_gpu))
     return -1;
   if (self->owner) return PyErr_Format(PyExc_TypeError, "an array cannot be initialized twice"), -1;
   self->owner = Py_NewRef(owner);
+  self->on_gpu = on_gpu;
   self->tensor =
       (dlpack_tensor_t){(void *)address, .ndim = (int32_t)PyTuple_Size(shape),
                         .code = (uint8_t)(dtype >> 8), .bits = (uint8_t)dtype, .lanes = 1};
@@ -62,6 +67,16 @@ static void destroy(exporter_t *self) {
   PyMem_Free(self->tensor.shape);
   ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
   Py_DECREF(type);
+}
+
+bool exporter_describe(operand_t *operand) {
+  if (!PyObject_TypeCheck(operand->array, exporter_type)) return false;
+  const exporter_t *self = (exporter_t *)operand->array;
+  operand->address = self->tensor.data;
+  operand->nbytes = self->nbytes;
+  operand->dtype = dtype_key(self->tensor.code, self->tensor.bits);
+  operand->on_gpu = (char)self->on_gpu;
+  return true;
 }
 
 static int get_buffer(exporter_t *self, Py_buffer *view, int flags) {
@@ -134,8 +149,6 @@ int exporter_add_to(PyObject *module) {
                                 {0}};
   static PyType_Spec spec = {"slabshmem._core.Exporter", sizeof(exporter_t), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
-  PyObject *type = PyType_FromSpec(&spec);
-  int status = type ? PyModule_AddType(module, (PyTypeObject *)type) : -1;
-  Py_XDECREF(type);
-  return status;
+  exporter_type = (PyTypeObject *)PyType_FromSpec(&spec);
+  return exporter_type ? PyModule_AddType(module, exporter_type) : -1;
 }

@@ -75,10 +75,11 @@ static int read_capsule(operand_t *self, PyObject *name) {
 }
 
 static int read_array(operand_t *self, PyObject *name, bool is_written) {
+  if (exporter_describe(self)) return 0;
   if (PyObject_CheckBuffer(self->array)) {
     if (!PyObject_GetBuffer(self->array, &self->view, PyBUF_RECORDS_RO))
       return read_buffer(self, name, is_written);
-    PyErr_Clear(); /* Arrays on a GPU, or of bfloat16, refuse this way and offer DLPack. */
+    PyErr_Clear(); /* CuPy's arrays refuse this way, and offer DLPack. */
   }
   return read_capsule(self, name);
 }
@@ -100,7 +101,14 @@ static int require_symmetric(const operand_t *self, PyObject *name, PyObject *nu
   return -1;
 }
 
-/* operand(name, array, is_written, *pes): the array must be symmetric on each of the PEs. */
+static int require_symmetric_on(const operand_t *self, PyObject *name, PyObject *pes) {
+  if (!PyTuple_CheckExact(pes)) return require_symmetric(self, name, pes);
+  for (Py_ssize_t i = PyTuple_Size(pes); i--;)
+    if (require_symmetric(self, name, PyTuple_GetItem(pes, i))) return -1;
+  return 0;
+}
+
+/* operand(name, array, is_written[, pes]). pes is a PE, or a tuple, where it must be symmetric. */
 static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                               Py_ssize_t count) {
   if (count < 3 || !PyUnicode_Check(arguments[0]))
@@ -110,8 +118,7 @@ static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *argu
   if (!self) return NULL;
   self->array = Py_NewRef(arguments[1]);
   int status = read_array(self, arguments[0], arguments[2] == Py_True);
-  for (Py_ssize_t i = 3; !status && i < count; i++)
-    status = require_symmetric(self, arguments[0], arguments[i]);
+  if (!status && count > 3) status = require_symmetric_on(self, arguments[0], arguments[3]);
   if (status) Py_CLEAR(self);
   return (PyObject *)self;
 }
