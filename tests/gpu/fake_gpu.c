@@ -75,6 +75,12 @@ int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) 
   return add_range(*address, size, kind);
 }
 
+void *fake_gpu_malloc(size_t size) {
+  void *address = NULL;
+  gpu_alloc(NULL, GPU_DEVICE, size, &address);
+  return address;
+}
+
 void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {
   if (address) munmap(address, remove_range(address));
 }

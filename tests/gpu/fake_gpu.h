@@ -16,6 +16,9 @@ SHMEMI_EXPORT extern _Atomic long fake_gpu_countdown;
 /* Allocations, registrations and mappings that have not been given back. */
 SHMEMI_EXPORT int fake_gpu_holdings(void);
 
+/* Device memory outside the heaps, as from cudaMalloc. It lasts as long as the process. */
+SHMEMI_EXPORT void *fake_gpu_malloc(size_t size);
+
 /* Whether the program's streams count as being captured in a graph. */
 SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
 

@@ -21,7 +21,7 @@ forbid() {
 
 cd "$source/include/shmem"
 includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/abi/ shmemx.h \
-  slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,mpp/
+  slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,nvshmem,mpp/
 
 cd "$source/library/src"
 includes_point_down 0 base/ process/mpi/ bootstrap/ process/ team/ gpu/ strategies/ report/ memory/ \

@@ -14,19 +14,29 @@
 #include <mpi.h>
 
 // Programs rely on rocSHMEM's header to bring these.
+#include <array>
 #include <cassert>
 #include <cstring>
 #include <iostream>
 
-#include "../shmemx_device.h"
-#include "../slabshmem/compat/rocshmem_entry.h"
+#include "../slabshmem/compat/rocshmem_codes.hpp"
 
-#define SHMEMI_ROC static inline __attribute__((always_inline, unused)) SHMEMI_ANYWHERE
-// The routine of this name for where the code runs.
-#ifdef SHMEMI_IN_KERNEL
-#define SHMEMI_HERE(name) shmemx_dev##name
+// The release of rocSHMEM that this header follows, by which programs choose their calls.
+#define ROCSHMEM_VENDOR_MAJOR_VERSION 3
+#define ROCSHMEM_VENDOR_MINOR_VERSION 5
+#define ROCSHMEM_VENDOR_PATCH_VERSION 0
+#define ROCSHMEM_VERSION "3.5.0"
+#define ROCSHMEM_VENDOR_STRING SHMEM_VENDOR_STRING
+#define ROCSHMEM_MAJOR_VERSION 1
+#define ROCSHMEM_MINOR_VERSION 4
+#define ROCSHMEM_MAX_NAME_LEN 64
+#define ROCSHMEM_UNIQUE_ID_BYTES 128
+
+// A constant of any type that both the host and kernels read.
+#if defined(SHMEMI_ON_CUDA) || defined(SHMEMI_ON_HIP)
+#define SHMEMI_CONSTANT __attribute__((unused)) static __device__ const
 #else
-#define SHMEMI_HERE(name) shmem##name
+#define SHMEMI_CONSTANT __attribute__((unused)) static const
 #endif
 
 namespace rocshmem {
@@ -36,30 +46,35 @@ using rocshmem_team_config_t = shmem_team_config_t;
 
 // A context only numbers the PEs of its team.
 struct rocshmem_ctx_t {
-  rocshmem_team_t team;
+  union {
+    rocshmem_team_t team;
+    void *ctx_opaque;  // null in an invalid context
+  };
+  void *team_opaque;  // always null
 };
 
-SHMEMI_ROC bool operator==(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.team == b.team; }
-SHMEMI_ROC bool operator!=(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.team != b.team; }
+SHMEMI_FOR_BOTH bool operator==(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.team == b.team; }
+SHMEMI_FOR_BOTH bool operator!=(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.team != b.team; }
 
-// Macros, since a kernel cannot read a host constant of these types.
-#define ROCSHMEM_TEAM_WORLD SHMEM_TEAM_WORLD
-#define ROCSHMEM_TEAM_SHARED SHMEM_TEAM_SHARED
-#define ROCSHMEM_TEAM_INVALID SHMEM_TEAM_INVALID
-#define ROCSHMEM_CTX_DEFAULT (rocshmem::rocshmem_ctx_t{SHMEM_TEAM_WORLD})
-#define ROCSHMEM_CTX_INVALID (rocshmem::rocshmem_ctx_t{SHMEM_TEAM_INVALID})
+SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_WORLD = SHMEM_TEAM_WORLD;
+SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_SHARED = SHMEM_TEAM_SHARED;
+SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_INVALID = SHMEM_TEAM_INVALID;
+SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {{SHMEM_TEAM_WORLD}, nullptr};
+SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_INVALID = {{SHMEM_TEAM_INVALID}, nullptr};
 
-enum { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
-enum { ROCSHMEM_SIGNAL_SET = SHMEM_SIGNAL_SET, ROCSHMEM_SIGNAL_ADD };
-enum rocshmem_cmps {
-  ROCSHMEM_CMP_EQ = SHMEM_CMP_EQ,
-  ROCSHMEM_CMP_NE,
-  ROCSHMEM_CMP_GT,
-  ROCSHMEM_CMP_GE,
-  ROCSHMEM_CMP_LT,
-  ROCSHMEM_CMP_LE
+enum ROCSHMEM_STATUS { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
+enum ROCSHMEM_OP {
+  ROCSHMEM_SUM,
+  ROCSHMEM_MAX,
+  ROCSHMEM_MIN,
+  ROCSHMEM_PROD,
+  ROCSHMEM_AND,
+  ROCSHMEM_OR,
+  ROCSHMEM_XOR,
+  ROCSHMEM_REPLACE
 };
-enum {
+enum class BackendType { GDA_BACKEND, RO_BACKEND, IPC_BACKEND };
+enum rocshmem_thread_ops {
   ROCSHMEM_THREAD_SINGLE,
   ROCSHMEM_THREAD_FUNNELED,
   ROCSHMEM_THREAD_WG_FUNNELED,
@@ -73,23 +88,31 @@ enum {
   ROCSHMEM_CTX_WG_PRIVATE = 4,
   ROCSHMEM_CTX_SHARED = 8
 };
-enum { ROCSHMEM_TEAM_DEFAULT_CONFIGS, ROCSHMEM_TEAM_NUM_CONTEXTS = SHMEM_TEAM_NUM_CONTEXTS };
-enum { ROCSHMEM_INIT_WITH_MPI_COMM };
+enum rocshmem_team_configs {
+  ROCSHMEM_TEAM_DEFAULT_CONFIGS,
+  ROCSHMEM_TEAM_NUM_CONTEXTS = SHMEM_TEAM_NUM_CONTEXTS
+};
+enum { ROCSHMEM_INIT_WITH_MPI_COMM, ROCSHMEM_INIT_WITH_UNIQUEID };
+constexpr char VERSION[] = ROCSHMEM_VERSION;
 constexpr long ROCSHMEM_SYNC_VALUE = SHMEM_SYNC_VALUE;
-constexpr size_t ROCSHMEM_BARRIER_SYNC_SIZE = SHMEM_SYNC_SIZE,
-                 ROCSHMEM_BCAST_SYNC_SIZE = SHMEM_SYNC_SIZE,
-                 ROCSHMEM_REDUCE_SYNC_SIZE = SHMEM_SYNC_SIZE,
-                 ROCSHMEM_ALLTOALL_SYNC_SIZE = SHMEM_SYNC_SIZE,
-                 ROCSHMEM_FCOLLECT_SYNC_SIZE = SHMEM_SYNC_SIZE,
-                 ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = SHMEM_REDUCE_MIN_WRKDATA_SIZE;
+constexpr size_t ROCSHMEM_BARRIER_SYNC_SIZE = 256, ROCSHMEM_BCAST_SYNC_SIZE = 256,
+                 ROCSHMEM_REDUCE_SYNC_SIZE = 256, ROCSHMEM_ALLTOALL_SYNC_SIZE = 257,
+                 ROCSHMEM_FCOLLECT_SYNC_SIZE = 257, ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024;
+constexpr size_t SHMEMI_ROC_ALIGNMENT = 128;
+
+// Returns a status. A communicator like the world's keeps the connection that rocshmem_my_pe made.
+inline int shmemi_init_on(MPI_Comm comm) {
+  int relation = MPI_IDENT;
+  if (comm != MPI_COMM_WORLD && comm != MPI_COMM_NULL)
+    MPI_Comm_compare(comm, MPI_COMM_WORLD, &relation);
+  const shmemi_start_t start = {&comm, nullptr, 0, 0};
+  if (relation != MPI_IDENT && relation != MPI_CONGRUENT) return shmemi_rocshmem_start(&start);
+  shmemi_rocshmem_init(SHMEM_THREAD_MULTIPLE);
+  return SHMEMX_SUCCESS;
+}
 
 inline void rocshmem_init(MPI_Comm comm = MPI_COMM_WORLD) {
-  int relation = MPI_IDENT;
-  if (comm != MPI_COMM_WORLD) MPI_Comm_compare(comm, MPI_COMM_WORLD, &relation);
-  if (relation != MPI_IDENT && relation != MPI_CONGRUENT)
-    shmemi_fail("rocshmem_init",
-                "the communicator must hold all processes of MPI_COMM_WORLD, in order");
-  shmemi_rocshmem_init(SHMEM_THREAD_MULTIPLE);
+  if (int status = shmemi_init_on(comm)) shmemi_fail("rocshmem_init", shmemx_strerror(status));
 }
 
 inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm = MPI_COMM_WORLD) {
@@ -98,21 +121,78 @@ inline int rocshmem_init_thread(int, int *provided, MPI_Comm comm = MPI_COMM_WOR
   return ROCSHMEM_SUCCESS;
 }
 
+using rocshmem_uniqueid_t = std::array<uint8_t, ROCSHMEM_UNIQUE_ID_BYTES>;
+static_assert(sizeof(rocshmem_uniqueid_t) == sizeof(shmemx_uniqueid_t), "an id is passed as it is");
+
 struct rocshmem_init_attr_t {
   void *mpi_comm;
+  int32_t rank, nranks;
+  rocshmem_uniqueid_t uid;
 };
 
-inline int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t *attr) {
-  if (flags != ROCSHMEM_INIT_WITH_MPI_COMM || !attr || !attr->mpi_comm) return ROCSHMEM_ERROR;
-  rocshmem_init(*static_cast<MPI_Comm *>(attr->mpi_comm));
+inline int rocshmem_get_uniqueid(rocshmem_uniqueid_t *uid) {
+  return shmemx_get_uniqueid(reinterpret_cast<shmemx_uniqueid_t *>(uid)) != 0;
+}
+
+inline int rocshmem_set_attr_uniqueid_args(int rank, int nranks, const rocshmem_uniqueid_t *uid,
+                                           rocshmem_init_attr_t *attr) {
+  if (!uid || !attr) return ROCSHMEM_ERROR;
+  *attr = {nullptr, rank, nranks, *uid};
   return ROCSHMEM_SUCCESS;
 }
 
+inline int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t *attr) {
+  if (attr && flags == ROCSHMEM_INIT_WITH_MPI_COMM && attr->mpi_comm)
+    return shmemi_init_on(*static_cast<MPI_Comm *>(attr->mpi_comm)) != 0;
+  if (!attr || flags != ROCSHMEM_INIT_WITH_UNIQUEID) return ROCSHMEM_ERROR;
+  const shmemi_start_t start = {nullptr, attr->uid.data(), attr->rank, attr->nranks};
+  return shmemi_rocshmem_start(&start) != 0;
+}
+
 inline void rocshmem_finalize() { shmem_finalize(); }
-inline void *rocshmem_malloc(size_t size) { return shmem_malloc(size); }
-inline void *rocshmem_calloc(size_t count, size_t size) { return shmem_calloc(count, size); }
-inline void *rocshmem_align(size_t alignment, size_t size) { return shmem_align(alignment, size); }
+
+inline void rocshmem_info_get_version(int *major, int *minor) {
+  *major = ROCSHMEM_MAJOR_VERSION;
+  *minor = ROCSHMEM_MINOR_VERSION;
+}
+
+inline void rocshmem_info_get_name(char *name) { shmem_info_get_name(name); }
+
+inline void rocshmem_vendor_get_version_info(int *major, int *minor, int *patch) {
+  *major = ROCSHMEM_VENDOR_MAJOR_VERSION;
+  *minor = ROCSHMEM_VENDOR_MINOR_VERSION;
+  *patch = ROCSHMEM_VENDOR_PATCH_VERSION;
+}
+
+// Kernels reach other nodes through the host, which is what rocSHMEM calls reverse offload.
+inline BackendType rocshmem_query_backend_type() {
+  return shmem_team_n_pes(SHMEM_TEAM_SHARED) == shmem_n_pes() ? BackendType::IPC_BACKEND
+                                                              : BackendType::RO_BACKEND;
+}
+
+// Calls are not counted, so the figures are the heap's, and there is no counter to reset.
+inline void rocshmem_dump_stats() {
+  printf("PE %d: heap of %zu bytes, with %zu in %zu blocks\n", shmem_my_pe(),
+         shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_SIZE),
+         shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_USED),
+         shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_BLOCKS));
+}
+inline void rocshmem_reset_stats() {}
+
+SHMEMI_FOR_HOST void *rocshmem_align(size_t alignment, size_t size) {
+  return shmem_align(shmemi_raise_alignment(alignment, SHMEMI_ROC_ALIGNMENT), size);
+}
+inline void *rocshmem_malloc(size_t size) { return shmem_align(SHMEMI_ROC_ALIGNMENT, size); }
+inline void *rocshmem_calloc(size_t count, size_t size) {
+  return shmemi_aligned_calloc(__func__, SHMEMX_HEAP_DEFAULT, SHMEMI_ROC_ALIGNMENT, count, size);
+}
 inline void rocshmem_free(void *ptr) { shmem_free(ptr); }
+
+SHMEMI_FOR_HOST int rocshmem_buffer_register(void *addr, size_t length) {
+  return shmemi_check_buffer(addr, length);
+}
+SHMEMI_FOR_HOST int rocshmem_buffer_unregister(void *addr) { return shmemi_check_buffer(addr, 1); }
+inline void rocshmem_buffer_unregister_all() {}
 
 inline int rocshmem_team_split_strided(rocshmem_team_t parent, int start, int stride, int size,
                                        const rocshmem_team_config_t *config, long config_mask,
@@ -120,73 +200,99 @@ inline int rocshmem_team_split_strided(rocshmem_team_t parent, int start, int st
   return shmem_team_split_strided(parent, start, stride, size, config, config_mask, team) != 0;
 }
 
-inline void rocshmem_team_destroy(rocshmem_team_t team) { shmem_team_destroy(team); }
+inline int rocshmem_team_split_2d(rocshmem_team_t parent, int xrange,
+                                  const rocshmem_team_config_t *x_config, long x_mask,
+                                  rocshmem_team_t *x_team, const rocshmem_team_config_t *y_config,
+                                  long y_mask, rocshmem_team_t *y_team) {
+  return shmem_team_split_2d(parent, xrange, x_config, x_mask, x_team, y_config, y_mask, y_team) !=
+         0;
+}
 
-SHMEMI_ROC void rocshmem_global_exit(int status) {
-#ifdef SHMEMI_IN_KERNEL
-  shmemi_ask("rocshmem_global_exit", shmemi_question(SHMEMI_ASK_EXIT, nullptr, 0, status), nullptr);
-#else
-  shmem_global_exit(status);
-#endif
+inline void rocshmem_team_destroy(rocshmem_team_t team) {
+  if (team != SHMEM_TEAM_WORLD && team != SHMEM_TEAM_SHARED) shmem_team_destroy(team);
+}
+
+SHMEMI_FOR_BOTH void rocshmem_global_exit(int status) {
+  shmemi_exit_job("rocshmem_global_exit", status);
 }
 
 // The host may ask for these two before rocshmem_init.
-SHMEMI_ROC int rocshmem_my_pe() {
+SHMEMI_FOR_BOTH int rocshmem_my_pe() {
 #ifndef SHMEMI_IN_KERNEL
   shmemi_rocshmem_connect();
 #endif
-  return SHMEMI_HERE(_my_pe)();
+  return SHMEMI_HERE(, _my_pe)();
 }
 
-SHMEMI_ROC int rocshmem_n_pes() {
+SHMEMI_FOR_BOTH int rocshmem_n_pes() {
   rocshmem_my_pe();
-  return SHMEMI_HERE(_n_pes)();
+  return SHMEMI_HERE(, _n_pes)();
 }
 
-SHMEMI_ROC void rocshmem_query_thread(int *provided) { *provided = ROCSHMEM_THREAD_MULTIPLE; }
-SHMEMI_ROC void *rocshmem_ptr(const void *dest, int pe) { return SHMEMI_HERE(_ptr)(dest, pe); }
-SHMEMI_ROC int rocshmem_team_my_pe(rocshmem_team_t team) { return SHMEMI_HERE(_team_my_pe)(team); }
-SHMEMI_ROC int rocshmem_team_n_pes(rocshmem_team_t team) { return SHMEMI_HERE(_team_n_pes)(team); }
-SHMEMI_ROC int rocshmem_team_translate_pe(rocshmem_team_t from, int pe, rocshmem_team_t to) {
-  return SHMEMI_HERE(_team_translate_pe)(from, pe, to);
+SHMEMI_FOR_BOTH void rocshmem_query_thread(int *provided) { *provided = ROCSHMEM_THREAD_MULTIPLE; }
+SHMEMI_FOR_BOTH void *rocshmem_ptr(const void *dest, int pe) {
+  return SHMEMI_HERE(, _ptr)(dest, pe);
+}
+SHMEMI_FOR_BOTH int rocshmem_team_my_pe(rocshmem_team_t team) {
+  return SHMEMI_HERE(, _team_my_pe)(team);
+}
+SHMEMI_FOR_BOTH int rocshmem_team_n_pes(rocshmem_team_t team) {
+  return SHMEMI_HERE(, _team_n_pes)(team);
+}
+SHMEMI_FOR_BOTH int rocshmem_team_translate_pe(rocshmem_team_t from, int pe, rocshmem_team_t to) {
+  return SHMEMI_HERE(, _team_translate_pe)(from, pe, to);
 }
 
 // Contexts. Blocks need no setting up, so their calls only meet.
-SHMEMI_ROC int rocshmem_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
-  ctx->team = team;
+SHMEMI_FOR_BOTH int rocshmem_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
+  *ctx = {{team}, nullptr};
   return team == SHMEM_TEAM_INVALID;
 }
 
-SHMEMI_ROC int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
-  ctx->team = team;  // by every thread, since ctx may be shared or each one's own
+SHMEMI_FOR_BOTH int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
+  *ctx = {{team}, nullptr};  // by every thread, since ctx may be shared or each one's own
   shmemi_block_sync();
   return team == SHMEM_TEAM_INVALID;
 }
 
-SHMEMI_ROC int rocshmem_ctx_create(int64_t options, rocshmem_ctx_t *ctx) {
+SHMEMI_FOR_BOTH int rocshmem_ctx_create(int64_t options, rocshmem_ctx_t *ctx) {
   return rocshmem_team_create_ctx(SHMEM_TEAM_WORLD, options, ctx);
 }
-SHMEMI_ROC int rocshmem_wg_ctx_create(int64_t options, rocshmem_ctx_t *ctx) {
+SHMEMI_FOR_BOTH int rocshmem_wg_ctx_create(int64_t options, rocshmem_ctx_t *ctx) {
   return rocshmem_wg_team_create_ctx(SHMEM_TEAM_WORLD, options, ctx);
 }
-SHMEMI_ROC int rocshmem_wg_ctx_create(rocshmem_ctx_t *ctx) {
+SHMEMI_FOR_BOTH int rocshmem_wg_ctx_create(rocshmem_ctx_t *ctx) {
   return rocshmem_wg_ctx_create(0, ctx);
 }
 inline void rocshmem_ctx_destroy(rocshmem_ctx_t) { shmem_quiet(); }
-SHMEMI_ROC void rocshmem_wg_ctx_destroy(rocshmem_ctx_t *) { shmemx_dev_quiet_block(); }
-SHMEMI_ROC void rocshmem_wg_init() { shmemi_block_sync(); }
-SHMEMI_ROC void rocshmem_wg_init_thread(int, int *provided) { rocshmem_query_thread(provided); }
-SHMEMI_ROC void rocshmem_wg_finalize() { shmemi_block_sync(); }
-SHMEMI_ROC int rocshmem_ctx_my_pe(rocshmem_ctx_t ctx) { return rocshmem_team_my_pe(ctx.team); }
-SHMEMI_ROC int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) { return rocshmem_team_n_pes(ctx.team); }
+SHMEMI_FOR_BOTH void rocshmem_wg_ctx_destroy(rocshmem_ctx_t *) { shmemx_dev_quiet_block(); }
+SHMEMI_FOR_BOTH void rocshmem_wg_init() { shmemi_block_sync(); }
+SHMEMI_FOR_BOTH void rocshmem_wg_init_thread(int, int *provided) {
+  rocshmem_query_thread(provided);
+}
+SHMEMI_FOR_BOTH void rocshmem_wg_finalize() { shmemi_block_sync(); }
+SHMEMI_FOR_BOTH int rocshmem_ctx_my_pe(rocshmem_ctx_t ctx) { return rocshmem_team_my_pe(ctx.team); }
+SHMEMI_FOR_BOTH int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) { return rocshmem_team_n_pes(ctx.team); }
 
-SHMEMI_ROC int shmemi_ctx_pe(rocshmem_ctx_t ctx, int pe) {
+SHMEMI_FOR_BOTH int shmemi_ctx_pe(rocshmem_ctx_t ctx, int pe) {
   return ctx.team == SHMEM_TEAM_WORLD ? pe
                                       : rocshmem_team_translate_pe(ctx.team, pe, SHMEM_TEAM_WORLD);
 }
 
 }  // namespace rocshmem
 
-#include "../slabshmem/compat/rocshmem_routines.hpp"
+// These five need no namespace, and #ifdef finds them.
+using rocshmem::ROCSHMEM_CTX_DEFAULT;
+using rocshmem::ROCSHMEM_CTX_INVALID;
+using rocshmem::ROCSHMEM_TEAM_INVALID;
+using rocshmem::ROCSHMEM_TEAM_SHARED;
+using rocshmem::ROCSHMEM_TEAM_WORLD;
+#define ROCSHMEM_CTX_DEFAULT ROCSHMEM_CTX_DEFAULT
+#define ROCSHMEM_CTX_INVALID ROCSHMEM_CTX_INVALID
+#define ROCSHMEM_TEAM_INVALID ROCSHMEM_TEAM_INVALID
+#define ROCSHMEM_TEAM_SHARED ROCSHMEM_TEAM_SHARED
+#define ROCSHMEM_TEAM_WORLD ROCSHMEM_TEAM_WORLD
+
+#include "../slabshmem/compat/rocshmem_collectives.hpp"
 
 #endif

@@ -1,4 +1,6 @@
 /* shmem_malloc's family, and the same calls on any heap. */
+#include <slabshmem/compat/entry.h>
+
 #include "api/entry.h"
 #include "api/heap_setup.h"
 #include "base/config.h"
@@ -129,6 +131,11 @@ void *shmemx_heap_malloc(shmemx_heap_t heap, size_t size) {
 
 void *shmemx_heap_calloc(shmemx_heap_t heap, size_t count, size_t size) {
   return allocate_zeros(__func__, heap, count, size);
+}
+
+void *shmemi_aligned_calloc(const char *routine, shmemx_heap_t heap, size_t alignment, size_t count,
+                            size_t size) {
+  return allocate(routine, heap, CALL_CALLOC, bytes_in(count, size), alignment, false);
 }
 
 void *shmemx_heap_align(shmemx_heap_t heap, size_t alignment, size_t size) {

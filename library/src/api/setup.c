@@ -2,7 +2,7 @@
 
 #include "api/setup.h"
 
-#include <slabshmem/compat/rocshmem_entry.h>
+#include <slabshmem/compat/entry.h>
 
 #include "api/connection.h"
 #include "api/entry.h"
@@ -23,6 +23,7 @@
 
 library_t library;
 static bool writes_page;
+static bool starts_as_rocshmem;
 
 static bool is_active(void) { return library.depth > 0; }
 
@@ -135,6 +136,12 @@ static int open_default_heap(call_t call, bool is_rocshmem) {
   return SHMEMX_SUCCESS;
 }
 
+/* rocSHMEM's puts to the caller's own PE take any memory of its GPU. */
+static int open_own_gpu_memory(void) {
+  place_allow_own_gpu_memory(own_gpu.is_open);
+  return own_gpu.is_open ? gpu_access_open() : SHMEMX_SUCCESS;
+}
+
 /* These three must be the same on all PEs, so one PE's wish holds for all. */
 static void agree_on_settings(call_t call) {
   config.check = team_highest(team_world, call, config.check);
@@ -155,6 +162,7 @@ static int activate(const char *routine, int thread_level, bool is_rocshmem) {
   agree_on_settings(call);
   print_start_up();
   status = open_default_heap(call, is_rocshmem);
+  if (!status && is_rocshmem) status = team_status(team_world, call, open_own_gpu_memory());
   if (!status) shortcuts.npes = (unsigned)node.npes;
   return status;
 }
@@ -166,6 +174,7 @@ static void close_job(void) {
   segment_set_window(WINDOW_HEAP, NULL);
   contexts_destroy(SHMEM_TEAM_INVALID);
   tables_close();
+  place_allow_own_gpu_memory(false);
   gpu_access_close();
   slabs_close();
   heaps_close();
@@ -177,6 +186,14 @@ static void close_job(void) {
 static void start(const char *routine, int thread_level, bool is_rocshmem) {
   connect_as_launched(routine);
   job_require(routine, activate(routine, thread_level, is_rocshmem));
+}
+
+void setup_start_as_rocshmem(bool is_rocshmem) { starts_as_rocshmem = is_rocshmem; }
+
+void setup_disconnect_if_idle(const char *routine) {
+  if (!node.control || is_active()) return;
+  team_sync(team_world, (call_t){routine, CALL_FINALIZE, 0});
+  close_job();
 }
 
 int setup_begin(int pe, int npes) {
@@ -192,7 +209,7 @@ int setup_begin(int pe, int npes) {
 int setup_finish(const char *routine, int status, const bootstrap_t *bootstrap) {
   bool has_bootstrap = status == SHMEMX_SUCCESS;
   if (!status) status = open_connection(routine, *bootstrap);
-  if (!status) status = activate(routine, SHMEM_THREAD_MULTIPLE, false);
+  if (!status) status = activate(routine, SHMEM_THREAD_MULTIPLE, starts_as_rocshmem);
   if (status) log_line(routine, "%s", failure_cause());
   if (status && has_bootstrap) close_job();
   return status;

@@ -11,4 +11,10 @@ int setup_begin(int pe, int npes);
  * a failure, after which the process is as it was before. */
 int setup_finish(const char *routine, int status, const bootstrap_t *bootstrap);
 
+/* Whether setup_finish makes the default heap that rocSHMEM's programs expect. */
+void setup_start_as_rocshmem(bool is_rocshmem);
+
+/* Leaves a job that rocshmem_my_pe has joined and nothing has started. Collective over that job. */
+void setup_disconnect_if_idle(const char *routine);
+
 #endif

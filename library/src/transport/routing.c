@@ -8,6 +8,9 @@
 #include "transport/staging/gpu_access.h"
 
 atomic_uint transport_pending;
+static bool allows_own_gpu_memory;
+
+void place_allow_own_gpu_memory(bool is_allowed) { allows_own_gpu_memory = is_allowed; }
 
 bool place_check_pe(int pe) {
   if (!shortcuts.npes)
@@ -27,10 +30,18 @@ static bool explain_not_symmetric(const void *address) {
                             "allocate it on a symmetric heap");
 }
 
+static bool find_outside_segments(const void *address, int pe, access_t access, place_t *place) {
+  static const segment_t gpu_memory = {.memory = SHMEMX_MEM_DEVICE};
+  if (!allows_own_gpu_memory || pe != node.pe || !access || gpu_kind_of(address) < GPU_MANAGED)
+    return explain_not_symmetric(address);
+  *place = (place_t){(char *)address, &gpu_memory, 0, pe};
+  return true;
+}
+
 bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place) {
   if (!place_check_pe(pe)) return false;
   const segment_t *segment = segment_find(address);
-  if (!segment) return explain_not_symmetric(address);
+  if (!segment) return find_outside_segments(address, pe, access, place);
   if (!static_segments_allow(address, pe)) return false;
   size_t offset = (size_t)((const char *)address - segment->base);
   if (size > segment->size - offset)

@@ -23,6 +23,10 @@ typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE } access_t;
 bool place_check_pe(int pe);
 bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place);
 
+/* Whether a PE's accesses to itself take any memory of its GPU, as rocSHMEM's do. It needs
+ * gpu_access_open. */
+void place_allow_own_gpu_memory(bool is_allowed);
+
 /* These use a place that is mapped in this process, and a buffer in host memory. They return a
  * status. */
 int place_read(place_t place, void *dest, size_t size);
