@@ -267,9 +267,7 @@ static uint64_t run_step(void *context) {
 
 void huge_pages_await_backlogs(void) {
   if (node.members.size == 1) return;
-  for (waiter_t waiter = {&node.progress};
-       atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed);)
-    wait_step(&waiter);
+  for (waiter_t waiter = {&node.progress}; huge_pages_are_behind();) wait_step(&waiter);
 }
 
 /* An empty range is accepted by a kernel that knows the advice, and refused by an older one. */

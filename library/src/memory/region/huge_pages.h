@@ -30,14 +30,18 @@ void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size);
 
 /* The mappings whose chore has more touched extents to collapse than it can do in one step. */
 extern atomic_uint huge_pages_backlogs __attribute__((visibility("hidden")));
+
+static inline bool huge_pages_are_behind(void) {
+  return atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed) != 0;
+}
+
 void huge_pages_await_backlogs(void);
 
 /* For a barrier, after which other PEs will probably use what this one has just filled. Each of
  * them would fault on every small page, only to lose it again, which costs more than to wait here.
  */
 static inline void huge_pages_catch_up(void) {
-  if (__builtin_expect(atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed), 0))
-    huge_pages_await_backlogs();
+  if (__builtin_expect(huge_pages_are_behind(), 0)) huge_pages_await_backlogs();
 }
 
 /* For the report, such as "512 MiB at most" or "off". */
