@@ -42,30 +42,13 @@ struct ByFirstThread : Base {
 };
 
 template <bool BLOCK_WIDE, typename Allocator>
-__device__ void take_one(Allocator allocator, void **blocks, size_t size) {
+__global__ void take_all(Allocator allocator, void **blocks, size_t size) {
   if (BLOCK_WIDE) {
     void *block = allocator.take_block(size);
     if (threadIdx.x == blockDim.x - 1) blocks[blockIdx.x] = block;
   } else {
     blocks[thread_index()] = allocator.take(size_for(size, thread_index()));
   }
-}
-
-template <bool BLOCK_WIDE, typename Allocator>
-__global__ void take_all(Allocator allocator, void **blocks, size_t size) {
-  take_one<BLOCK_WIDE>(allocator, blocks, size);
-}
-
-// A block-wide call waits on memory, so its rate follows the number of blocks that a GPU holds.
-#if CUDART_VERSION >= 12040
-#define FEW_REGISTERS __maxnreg__(32)
-#else
-#define FEW_REGISTERS
-#endif
-
-template <typename Allocator>
-__global__ void FEW_REGISTERS take_all_tightly(Allocator allocator, void **blocks, size_t size) {
-  take_one<true>(allocator, blocks, size);
 }
 
 template <bool BLOCK_WIDE, typename Allocator>
@@ -109,6 +92,26 @@ __global__ void replace_blocks(Allocator allocator, Tag *boxes, unsigned box_cou
   }
 }
 
+// The same with few boxes and no pause between kernels, so a slot is soon in new hands.
+template <typename Allocator>
+__global__ void pass_blocks(Allocator allocator, Tag *boxes, unsigned steps, Tag *faults) {
+  uint32_t dice = thread_index();
+  for (unsigned step = 0; step < steps; step++) {
+    dice = dice * 1664525 + 1013904223;
+    auto *words = static_cast<volatile unsigned *>(allocator.take(size_for(MIXED, dice)));
+    if (!words) atomicAdd(faults, 1);
+    for (int i = 0; words && i < 4; i++) words[i] = dice;
+    __threadfence();
+    words =
+        reinterpret_cast<unsigned *>(atomicExch(&boxes[dice >> 16], reinterpret_cast<Tag>(words)));
+    __threadfence();
+    if (!words) continue;
+    if (words[0] != words[3]) atomicAdd(faults, 1);
+    words[3] = ~words[0];
+    allocator.give(const_cast<unsigned *>(words));
+  }
+}
+
 template <typename Allocator>
 class KernelBenchmark {
  public:
@@ -123,23 +126,15 @@ class KernelBenchmark {
     if (is_real_) churn("malloc + free in one kernel, mixed", MANY / 4, 1);
   }
 
-  void run_tightly() {
-    for (size_t size : {256, 4096, 65536})
-      take_and_give<true>(size, 65536, take_all_tightly<Allocator>);
-  }
-
   template <bool BLOCK_WIDE>
-  void take_and_give(size_t size, unsigned count,
-                     void (*take)(Allocator, void **, size_t) = nullptr) {
+  void take_and_give(size_t size, unsigned count) {
     auto **blocks = gpu_zeros<void *>(count);
     unsigned grid = BLOCK_WIDE ? count : count / THREADS;
     std::vector<double> takes;
     std::vector<double> gives;
     for (int round = 0; round < rounds_; round++) {
-      takes.push_back(gpu_ns([&] {
-        (take ? take : take_all<BLOCK_WIDE, Allocator>)<<<grid, THREADS>>>(allocator_, blocks,
-                                                                           size);
-      }));
+      takes.push_back(
+          gpu_ns([&] { take_all<BLOCK_WIDE><<<grid, THREADS>>>(allocator_, blocks, size); }));
       for (bool writes : {true, false})
         if (is_real_) visit_all<<<count * 32 / THREADS, THREADS>>>(blocks, size, writes, faults_);
       gives.push_back(gpu_ns([&] { give_all<BLOCK_WIDE><<<grid, THREADS>>>(allocator_, blocks); }));
@@ -147,7 +142,7 @@ class KernelBenchmark {
     std::string what = (BLOCK_WIDE ? " block-wide, " : " per thread, ") +
                        (size == MIXED ? "mixed" : std::to_string(size) + " B");
     finish("malloc" + what, count, takes);
-    if (!take) finish("free" + what, count, gives);
+    finish("free" + what, count, gives);
     GPU_CALL(Free(blocks));
   }
 
@@ -164,6 +159,18 @@ class KernelBenchmark {
       }));
     give_all<false><<<box_count / THREADS, THREADS>>>(allocator_, reinterpret_cast<void **>(boxes));
     finish(what, 1.0 * MANY * steps, times);
+    GPU_CALL(Free(boxes));
+  }
+
+  void hand_over() {
+    constexpr unsigned BOXES = 1 << 16, PASSERS = 1 << 18, STEPS = 64;
+    Tag *boxes = gpu_zeros<Tag>(BOXES);
+    std::vector<double> times(rounds_);
+    for (double &time : times)
+      time = gpu_ns(
+          [&] { pass_blocks<<<PASSERS / THREADS, THREADS>>>(allocator_, boxes, STEPS, faults_); });
+    give_all<false><<<BOXES / THREADS, THREADS>>>(allocator_, reinterpret_cast<void **>(boxes));
+    finish("malloc + free, blocks handed over", 1.0 * PASSERS * STEPS, times);
     GPU_CALL(Free(boxes));
   }
 

@@ -1,23 +1,9 @@
 // Allocation inside kernels, beside the built-in malloc and no allocator at all.
 // With the argument "quick" the built-in one, which takes most of the time, is left out.
-#include <shmemx_device.h>
-
+#include "allocators.h"
 #include "kernel_malloc.h"
 
 namespace {
-
-struct Slab {
-  shmemx_slab_t slab;
-  __device__ void *take(size_t size) const { return shmemx_slab_malloc(slab, size); }
-  __device__ void give(void *block) const { shmemx_slab_free(slab, block); }
-  __device__ void *take_block(size_t size) const { return shmemx_slab_malloc_block(slab, size); }
-  __device__ void give_block(void *block) const { shmemx_slab_free_block(slab, block); }
-};
-
-struct BuiltIn {
-  __device__ void *take(size_t size) const { return malloc(size); }
-  __device__ void give(void *block) const { free(block); }
-};
 
 struct Nothing {
   __device__ void *take(size_t size) const {
@@ -67,6 +53,7 @@ void report_registers(const char *what, const char *who, Kernel kernel) {
 template <typename Allocator>
 void measure_registers(const char *who) {
   report_registers("kernel with a malloc", who, take_all<false, Allocator>);
+  report_registers("kernel with a block-wide malloc", who, take_all<true, Allocator>);
   report_registers("kernel with a free", who, give_all<false, Allocator>);
 }
 
@@ -84,7 +71,7 @@ __global__ void give_tenths(shmemx_slab_t slab, void **blocks, unsigned tenths) 
 void measure_reuse(shmemx_heap_t heap) {
   constexpr size_t SIZE = 64 << 20;
   shmemx_slab_t slab;
-  require(!shmemx_slab_create(heap, "pow2bins", SIZE, &slab), "a slab");
+  require(!shmemx_slab_create(heap, nullptr, SIZE, &slab), "a slab");
   auto **blocks = gpu_zeros<void *>(SIZE / 16);
   auto percent = [&](shmemx_stat_t what) {
     return 100.0 * static_cast<double>(shmemx_slab_stat(slab, what)) / SIZE;
@@ -126,13 +113,13 @@ int main(int argc, char **argv) {
 #endif
   require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap),
           "a device heap");
-  require(!shmemx_slab_create(heap, "pow2bins", HEAP_BYTES, &ours.slab), "a slab");
+  require(!shmemx_slab_create(heap, nullptr, HEAP_BYTES, &ours.slab), "a slab");
   KernelBenchmark<Slab> benchmark(US, ours, 9);
   benchmark.run();
-  KernelBenchmark<Slab>("with 32 registers", ours, 9).run_tightly();
   // The nine mixed sizes average 8176 / 9 bytes.
   benchmark.churn("malloc + free, 80% full, random lifetimes",
                   HEAP_BYTES * 8 / 10 * 9 / 8176 / THREADS * THREADS, 8);
+  benchmark.hand_over();
   measure_latency(ours.slab);
   measure_reuse(heap);
   measure_registers<Slab>(US);

@@ -17,30 +17,60 @@
 /* Any GPU thread, divergent or not; any CPU thread on a slab that is not in device memory. */
 
 SHMEMI_INLINE void *shmemx_slab_malloc(shmemx_slab_t slab, size_t size) {
-  return shmemi_slab_allocate(slab, shmemi_slab_lanes(slab), size, 1);
+  void *block = NULL;
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) block = shmemi_slab_allocate(slab, lanes, size, 1);
+  return block;
 }
 
 SHMEMI_INLINE void *shmemx_slab_calloc(shmemx_slab_t slab, size_t count, size_t size) {
-  shmemi_lanes_t lanes = shmemi_slab_lanes(slab);
   size = shmemi_array_size(count, size);
-  void *block = shmemi_slab_allocate(slab, lanes, size, 1);
-  shmemi_fill(lanes, block, NULL, size);
+  void *block = shmemx_slab_malloc(slab, size);
+  shmemi_fill(shmemi_active(), block, NULL, size);
+  shmemi_slab_mend_zone(slab, block, size);
   return block;
 }
 
 /* NULL also if alignment is no power of two, or exceeds the slab's size. */
 SHMEMI_INLINE void *shmemx_slab_align(shmemx_slab_t slab, size_t alignment, size_t size) {
-  return shmemi_slab_allocate(slab, shmemi_slab_lanes(slab), shmemi_is_pow2(alignment) ? size : 0,
-                              alignment);
+  void *block = NULL;
+  SHMEMI_WITH_SLAB_LANES(lanes, slab)
+  block = shmemi_slab_allocate(slab, lanes, shmemi_is_pow2(alignment) ? size : 0, alignment);
+  return block;
 }
 
 /* On failure the old block stays. Size 0 frees it. */
 SHMEMI_INLINE void *shmemx_slab_realloc(shmemx_slab_t slab, void *ptr, size_t size) {
-  return shmemi_slab_reallocate(slab, shmemi_slab_lanes(slab), ptr, size);
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) ptr = shmemi_slab_reallocate(slab, lanes, ptr, size);
+  return ptr;
 }
 
 SHMEMI_INLINE void shmemx_slab_free(shmemx_slab_t slab, void *ptr) {
-  shmemi_slab_give_back(slab, shmemi_slab_lanes(slab), ptr);
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) shmemi_slab_give_back(slab, lanes, ptr);
+}
+
+/* How many bytes of a block the program may use. 0 for NULL, and in a `single` slab. */
+SHMEMI_INLINE size_t shmemx_slab_usable_size(shmemx_slab_t slab, const void *ptr) {
+  size_t size = 0;
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) size = shmemi_slab_usable_size(slab, lanes, ptr);
+  return size;
+}
+
+/* An offset means the same place in every PE's slab. That of NULL is SIZE_MAX. These two only
+ * compute, so a CPU thread may use them on a slab in device memory too. */
+
+SHMEMI_INLINE size_t shmemx_slab_offset(shmemx_slab_t slab, const void *ptr) {
+  size_t offset = (uintptr_t)ptr - (uintptr_t)slab.base;
+  if (!ptr) return SIZE_MAX;
+  if (offset > shmemi_slab_size(slab))
+    shmemi_fault("shmemx_slab_offset", "the pointer lies outside this slab");
+  return offset;
+}
+
+SHMEMI_INLINE void *shmemx_slab_at(shmemx_slab_t slab, size_t offset) {
+  if (offset == SIZE_MAX) return NULL;
+  if (offset > shmemi_slab_size(slab))
+    shmemi_fault("shmemx_slab_at", "the offset lies beyond the end of this slab");
+  return slab.base + offset;
 }
 
 /* All threads of the warp or block call with the same arguments, and all get the same pointer. */
@@ -96,7 +126,7 @@ SHMEMI_INLINE void *shmemx_pool_malloc(shmemx_pool_t pool, size_t size) {
 SHMEMI_INLINE void *shmemx_pool_calloc(shmemx_pool_t pool, size_t count, size_t size) {
   size = shmemi_array_size(count, size);
   void *block = shmemx_pool_malloc(pool, size);
-  shmemi_fill(shmemi_active(), block, NULL, size);
+  shmemi_pool_fill(pool, block, NULL, size, size);
   return block;
 }
 
@@ -123,7 +153,7 @@ SHMEMI_INLINE void *shmemx_pool_realloc(shmemx_pool_t pool, void *ptr, size_t si
     if (!old_size) return ptr;
   }
   void *moved = shmemx_pool_malloc(pool, size);
-  shmemi_fill(shmemi_active(), moved, ptr, old_size);
+  shmemi_pool_fill(pool, moved, ptr, old_size, size);
   if (moved || !size) shmemx_pool_free(pool, ptr);
   return moved;
 }

@@ -15,6 +15,11 @@ foreach(lanes 32 64)
   set_tests_properties(unit.slab.lanes${lanes} PROPERTIES TIMEOUT 300)
 endforeach()
 
+add_executable(slab_switching_test slab_switching_test.cpp)
+target_link_libraries(slab_switching_test PRIVATE slabshmem GTest::gtest)
+target_compile_definitions(slab_switching_test PRIVATE SHMEMI_LANES_EMULATED)
+add_test(NAME unit.slab.switching COMMAND slab_switching_test)
+
 add_program(gpu_slab_test gpu_slab_test.cu)
 if(TARGET gpu_slab_test)
   target_link_libraries(gpu_slab_test PRIVATE GTest::gtest)

@@ -47,7 +47,7 @@ using Memory = SlabFixture;
 TEST_F(Memory, KernelsUseManagedAndPinnedSlabs) {
   for (shmemx_mem_t kind : {SHMEMX_MEM_MANAGED, SHMEMX_MEM_PINNED}) {
     memory = kind;
-    create("pow2bins", 4 * MiB);
+    create("finebins", 4 * MiB);
     want(1000, 1024, true);
     launch(USUAL, Allocate{kernel()});
     EXPECT_EQ(check_live(), blocks.size());
@@ -59,7 +59,7 @@ TEST_F(Memory, SlabMayBeMostOfTheCard) {
   size_t unused;
   size_t total;
   GPU_CALL(MemGetInfo(&unused, &total));
-  create("pow2bins", unused / 10 * 7 / (2 * MiB) * (2 * MiB));
+  create("finebins", unused / 10 * 7 / (2 * MiB) * (2 * MiB));
   want(100000, 4096, true);
   launch(USUAL, Allocate{kernel()});
   EXPECT_EQ(check_live(), blocks.size());
@@ -69,7 +69,7 @@ TEST_F(Memory, SlabMayBeMostOfTheCard) {
 TEST_F(Memory, KernelRefusesASlabInPlainHostMemory) {
   testing::GTEST_FLAG(death_test_style) = "threadsafe";
   memory = SHMEMX_MEM_HOST;
-  create("pow2bins", MiB);
+  create("finebins", MiB);
   want(1, 16);
   EXPECT_DEATH(launch(USUAL, Allocate{kernel()}), "plain host memory");
 }

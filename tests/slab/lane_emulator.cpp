@@ -19,13 +19,14 @@ struct BlockState {
   std::vector<char> shared = std::vector<char>(SHARED_BYTES, 1);
 };
 
-enum class At { ACTIVE, EXCHANGE, BLOCK_SYNC, END };
+enum class At { ACTIVE, EXCHANGE, PAUSE, BLOCK_SYNC, END };
 
 struct Lane {
   ucontext_t context;
   std::unique_ptr<char[]> stack{new char[STACK_BYTES]};
   At at;
-  uint64_t key;  // of an exchange its lanes, and else the place in the code
+  uint64_t key;       // of an exchange its lanes, and else the place in the code
+  const void *place;  // of an exchange
   uint64_t value;
 };
 
@@ -44,12 +45,15 @@ class Warp {
 
   shmemi_shape_t shape() const { return {shape_.thread + current_, shape_.threads, shape_.width}; }
 
+  uint32_t home() const { return first_.id / shape_.width * 5; }
+
   // Returns once the lane's meeting has taken place, with the lanes that came to it.
-  uint64_t meet(At at, uint64_t key, uint64_t value) {
+  uint64_t meet(At at, uint64_t key, uint64_t value, const void *place = nullptr) {
     Lane &lane = lanes_[current_];
     lane.at = at;
     lane.key = key;
     lane.value = value;
+    lane.place = place;
     swapcontext(&lane.context, &scheduler_);
     return running_;
   }
@@ -67,18 +71,27 @@ class Warp {
     return mask;
   }
 
-  uint64_t complete_exchange(uint64_t among) const {
-    for (; among; among &= among - 1) {
+  // The lanes of the first exchange that is complete. Those of others in the same place move with
+  // them, as in a wavefront, which has one program counter whatever the lanes' masks say.
+  uint64_t complete_exchanges(uint64_t among, bool with_others) const {
+    uint64_t groups = 0;
+    for (; among && (with_others || !groups); among &= (among - 1) & ~groups) {
       const Lane &lane = lanes_[shmemi_lowest_bit(among)];
-      if (lane.at == At::EXCHANGE && waiting(At::EXCHANGE, lane.key) == lane.key) return lane.key;
+      if (lane.at != At::EXCHANGE || waiting(At::EXCHANGE, lane.key) != lane.key) continue;
+      if (!groups || lane.place == lanes_[shmemi_lowest_bit(groups)].place) groups |= lane.key;
     }
-    return 0;
+    return groups;
   }
 
   // A branch runs on as far as it can before another does, and some branches split at random.
+  // Lanes that leave a loop stand still until those that spin in it have left too.
   uint64_t next_group(uint64_t all) {
-    if (uint64_t group = complete_exchange(running_)) return group;
-    if (uint64_t group = complete_exchange(all)) return group;
+    if (uint64_t spinning = waiting(At::PAUSE, 0)) {
+      sched_yield();
+      return spinning;
+    }
+    if (uint64_t groups = complete_exchanges(running_, true)) return groups;
+    if (uint64_t group = complete_exchanges(all, false)) return group;
     for (const Lane &lane : lanes_) {
       if (lane.at != At::ACTIVE) continue;
       uint64_t group = waiting(At::ACTIVE, lane.key);
@@ -140,9 +153,18 @@ shmemi_lanes_t shmemi_emulated_active() {
 }
 
 const uint64_t *shmemi_emulated_exchange(shmemi_lanes_t lanes, uint64_t value) {
-  warp->meet(At::EXCHANGE, lanes, value);
+  warp->meet(At::EXCHANGE, lanes, value, __builtin_return_address(0));
   return warp->values.data();
 }
+
+void shmemi_emulated_pause() {
+  if (warp)
+    warp->meet(At::PAUSE, 0, 0);
+  else
+    sched_yield();
+}
+
+uint32_t shmemi_emulated_home() { return warp->home(); }
 
 void shmemi_emulated_block_sync() { warp->meet(At::BLOCK_SYNC, 0, 0); }
 

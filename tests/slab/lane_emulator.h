@@ -1,5 +1,6 @@
 // Runs a kernel on the CPU, with a thread for each warp and a fiber for each lane. Lanes switch
-// only where they meet, as in a wavefront: one that waited for another in any other way would hang.
+// only where they meet or pause, as in a wavefront: one that waited for another in any other way
+// would hang.
 #ifndef TESTS_LANE_EMULATOR_H
 #define TESTS_LANE_EMULATOR_H
 

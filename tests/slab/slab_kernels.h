@@ -3,6 +3,7 @@
 #define TESTS_SLAB_KERNELS_H
 
 #include <shmemx_device.h>
+#include <slabshmem/slab/slab_check.h>
 
 struct Thread {
   unsigned id;     // in the launch
@@ -57,6 +58,43 @@ struct Kernel {
 
   SHMEMI_ANYWHERE void expect(bool holds) const {
     if (!holds) shmemi_fetch_add_acquire(errors, 1);
+  }
+};
+
+struct CheckRecords : Kernel {
+  SHMEMI_ANYWHERE void operator()(Thread thread) const {
+    expect(shmemi_slab_is_valid(slab, thread.id, thread.count));
+  }
+};
+
+// Each block may be used to its usable size, and is found again by its offset.
+struct Widen : Kernel {
+  SHMEMI_ANYWHERE void operator()(Thread thread) const {
+    expect(!shmemx_slab_usable_size(slab, nullptr) &&
+           !shmemx_slab_at(slab, shmemx_slab_offset(slab, nullptr)));
+    for (uint32_t i = thread.id; i < count; i += thread.count) {
+      char *last = blocks[i].address + blocks[i].size - 1;
+      size_t offset = shmemx_slab_offset(slab, last);
+      expect(slab.base + offset == last && shmemx_slab_at(slab, offset) == last);
+      size_t usable = shmemx_slab_usable_size(slab, blocks[i].address);
+      expect(slab.strategy == SHMEMI_SLAB_SINGLE ? !usable : usable >= blocks[i].size);
+      if (usable) blocks[i].size = usable;
+      paint(blocks[i], i);
+    }
+  }
+};
+
+// Neighbouring lanes use different slabs, and neighbouring warps have them the other way round.
+struct UseTwoSlabs : Kernel {
+  shmemx_slab_t other;
+  SHMEMI_ANYWHERE void operator()(Thread thread) const {
+    shmemx_slab_t own = (thread.id + thread.id / shmemi_shape().width) % 2 ? other : slab;
+    Block block = {static_cast<char *>(shmemx_slab_malloc(own, 100)), 100};
+    expect(block.address && shmemx_slab_offset(own, block.address) < shmemi_slab_size(own));
+    paint(block, thread.id);
+    block.address = static_cast<char *>(shmemx_slab_realloc(own, block.address, 300));
+    expect(is_painted(block, thread.id));
+    shmemx_slab_free(own, block.address);
   }
 };
 
@@ -159,11 +197,11 @@ struct PassAround : Kernel {
   uint32_t box_count, rounds;
   size_t most;
 
-  SHMEMI_ANYWHERE void swap_in(uint32_t box, uint64_t parcel) const {
+  SHMEMI_ANYWHERE void swap_in(uint32_t box, uint64_t entry) const {
     uint64_t found;
     shmemi_fence_release();
     do found = shmemi_load_relaxed(&boxes[box]);
-    while (!shmemi_cas_acquire(&boxes[box], found, parcel));
+    while (!shmemi_cas_acquire(&boxes[box], found, entry));
     if (!found) return;
     auto tag = static_cast<uint32_t>(found);
     Block block = {slab.base + (found >> 32) * 16, mixed_size(tag, most)};

@@ -1,5 +1,6 @@
 // The slab suite on emulated warps. The argument is their width.
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "lane_emulator.h"
@@ -19,6 +20,24 @@ static void launch(Shape shape, const std::function<void(Thread)> &body) {
 }
 
 #include "slab_suite.h"
+
+using Lockstep = SlabFixture;
+
+// The test holds the second slab's lock until the first is released, as another wave might.
+// A wave that kept the first while it waited would hang here.
+TEST_F(Lockstep, WaveHoldsNoSlabsLockWhileItWaitsForAnothers) {
+  create("dlmalloc", MiB);
+  shmemx_slab_t second = create_second("dlmalloc");
+  shmemi_ticket_lock_t *first_lock = &shmemi_slab_head(slab)->lock;
+  uint64_t *second_tickets = &shmemi_slab_head(second)->lock.next.value;
+  shmemi_add_relaxed(second_tickets, 1);
+  std::thread wave([&] { emulate(1, width, width, UseTwoSlabs{kernel(), second}); });
+  while (!shmemi_load_acquire(&first_lock->next.value)) std::this_thread::yield();
+  while (!shmemi_load_acquire(&first_lock->serving.value)) std::this_thread::yield();
+  shmemi_add_relaxed(&shmemi_slab_head(second)->lock.serving.value, 1);
+  wave.join();
+  expect_empty();
+}
 
 int main(int argc, char **argv) {
   testing::InitGoogleTest(&argc, argv);

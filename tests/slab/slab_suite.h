@@ -30,6 +30,18 @@ class SlabFixture : public testing::Test {
     ASSERT_EQ(shmemx_slab_create(heap_, strategy.c_str(), size, &slab), 0);
   }
 
+  shmemx_slab_t create_second(const std::string &strategy) {
+    shmemx_slab_t second = {};
+    EXPECT_EQ(shmemx_slab_create(heap_, strategy.c_str(), MiB, &second), 0);
+    return second;
+  }
+
+  void check_records() {
+    uint64_t earlier = errors_[0];
+    launch({32, 1, 1}, CheckRecords{kernel()});
+    EXPECT_EQ(errors_[0], earlier) << "the slab's records do not agree";
+  }
+
   void want(size_t count, size_t size, bool is_mixed = false) {
     blocks.resize(count);
     for (size_t i = 0; i < count; i++)
@@ -43,6 +55,7 @@ class SlabFixture : public testing::Test {
 
   // The model: blocks lie apart, aligned and inside the slab, and the figures say the same.
   size_t check_live() {
+    check_records();
     std::vector<Block> live;
     std::copy_if(blocks.begin(), blocks.end(), std::back_inserter(live),
                  [](Block block) { return block.address; });
@@ -67,6 +80,7 @@ class SlabFixture : public testing::Test {
   }
 
   void expect_empty() {
+    check_records();
     if (slab.strategy == SHMEMI_SLAB_SINGLE) shmemx_slab_reset(slab);
     EXPECT_EQ(stat(SHMEMX_STAT_USED), 0U);
     EXPECT_EQ(stat(SHMEMX_STAT_BLOCKS), 0U);
@@ -101,6 +115,24 @@ TEST_P(Slab, MixedSizesLieApartAndAreFreedByALaterKernel) {
     EXPECT_EQ(check_live(), blocks.size());
     free_all();
   }
+}
+
+TEST_P(Slab, UsableSizesLieApartAndOffsetsLeadBack) {
+  create(GetParam(), 32 * MiB * scale());
+  want(1000 * scale(), MiB / 8, true);
+  launch(USUAL, Allocate{kernel()});
+  launch(USUAL, Widen{kernel()});
+  EXPECT_EQ(check_live(), blocks.size());
+  free_all();
+}
+
+TEST_P(Slab, LanesOfOneWarpUseDifferentSlabs) {
+  create(GetParam(), MiB);
+  shmemx_slab_t second = create_second(GetParam());
+  launch({BLOCKS > 100 ? 4U : 128U, 1, 1}, UseTwoSlabs{kernel(), second});
+  expect_empty();
+  slab = second;
+  expect_empty();
 }
 
 TEST_P(Slab, DivergentLanesCallocAndAlignInUsedMemory) {
@@ -168,14 +200,14 @@ TEST_P(Slab, BlocksChangeHandsWhileOthersAllocate) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Slab, testing::Values("pow2bins", "single", "dlmalloc"),
+INSTANTIATE_TEST_SUITE_P(Each, Slab, testing::Values("finebins", "pow2bins", "single", "dlmalloc"),
                          [](const auto &test) { return test.param; });
 
-using Reuse = SlabFixture;
+using Bins = Slab;
 
-TEST_F(Reuse, FreedSlotsReturnWhileNeighboursLiveAndPagesChangeClass) {
+TEST_P(Bins, FreedSlotsReturnWhileNeighboursLiveAndPagesChangeClass) {
   size_t size = SCALE > 1 ? 64 * MiB : MiB / 2;
-  create("pow2bins", size);
+  create(GetParam(), size);
   for (size_t block = 16; block <= size / 64; block *= 4) {
     SCOPED_TRACE(block);
     want(size / block + 50, block);
@@ -192,10 +224,43 @@ TEST_F(Reuse, FreedSlotsReturnWhileNeighboursLiveAndPagesChangeClass) {
   EXPECT_EQ(check_live(), 1U);
 }
 
+TEST_P(Bins, NullComesOnlyWhenNoFreeBlockIsLargeEnough) {
+  create(GetParam(), MiB * SCALE);
+  want(3000 * SCALE, 16384, true);
+  for (int round = 0; round < 3; round++) {
+    launch(USUAL, Allocate{kernel()});
+    ASSERT_LT(check_live(), blocks.size());
+    size_t refused = SIZE_MAX;
+    for (Block block : blocks)
+      if (!block.address) refused = std::min(refused, block.size);
+    EXPECT_GT(refused, stat(SHMEMX_STAT_LARGEST_FREE));
+    launch(USUAL, Free{kernel(), 3U + 3U * round});
+  }
+  free_all();
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Bins, testing::Values("finebins", "pow2bins"),
+                         [](const auto &test) { return test.param; });
+
+using FineBins = SlabFixture;
+
+TEST_F(FineBins, AnyOneSizeFillsMostOfTheSlab) {
+  size_t size = SCALE > 1 ? 1024 * MiB : 4 * MiB;
+  create("finebins", size);
+  // Each is just over the size of a class, or of some pages.
+  for (size_t block : {257, 1025, 1100, 4097, 8193, 9217, 33793, 65537, 66560, 262145}) {
+    SCOPED_TRACE(block);
+    want(size / block * 2, block);
+    launch(USUAL, Allocate{kernel()});
+    EXPECT_GE(check_live() * block, size / 100 * 85);
+    free_all();
+  }
+}
+
 using Pool = SlabFixture;
 
 TEST_F(Pool, ServesAllThreadsAndMergesWhatTheyFree) {
-  create("pow2bins", 64 * MiB);
+  create("finebins", 64 * MiB);
   for (bool falls_back : {false, true})
     for (Shape shape : {USUAL, Shape{9, 5, 1}}) launch(shape, UsePool{kernel(), falls_back});
   expect_empty();

@@ -1,7 +1,7 @@
 /* The host's calls on slabs. */
 #include "api/entry.h"
 #include "base/config.h"
-#include "memory/slab/records.h"
+#include "memory/slab/figures.h"
 #include "memory/slab/slab.h"
 
 int shmemx_slab_create(shmemx_heap_t heap, const char *strategy, size_t size, shmemx_slab_t *slab) {

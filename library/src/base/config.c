@@ -10,7 +10,7 @@
 config_t config;
 
 const char *const MEMORY_NAMES[] = {"host", "pinned", "managed", "device", NULL};
-const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", NULL};
+const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", "finebins", NULL};
 static const char *const ALLOCATOR_NAMES[] = {"coarsegrained", "finegrained", "uncached", NULL};
 static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", "ucx", NULL};
 static const char *const BOOTSTRAP_NAMES[] = {"auto", "none", NULL};
@@ -44,7 +44,7 @@ static const variable_t VARIABLES[] = {
    .choices = ALLOCATOR_NAMES},
   {{"ROCSHMEM_SLAB_SIZE"}, SIZE, &config.slab_size, "256M",
    .help = "the size of a slab that is created with size 0", .least = 1},
-  {{"ROCSHMEM_SLAB_STRATEGY"}, CHOICE, &config.slab_strategy, "pow2bins",
+  {{"ROCSHMEM_SLAB_STRATEGY"}, CHOICE, &config.slab_strategy, "finebins",
    .help = "the strategy of a slab that is created with none", .choices = SLAB_STRATEGY_NAMES},
   {{"ROCSHMEM_LOWLAT_SIZE"}, SIZE, &config.lowlat_size, "8K",
    .help = "the shared memory of a block's low-latency pool", .most = 1 << 20},

@@ -1,17 +1,20 @@
-/* The handle of a slab. Its fields are private: programs only copy it. */
+/* The handles of a slab and of a pool. Their fields are private: programs only copy them. */
 #ifndef SHMEMI_ABI_SLAB_HANDLE_H
 #define SHMEMI_ABI_SLAB_HANDLE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-enum { SHMEMI_SLAB_POW2BINS, SHMEMI_SLAB_SINGLE, SHMEMI_SLAB_DLMALLOC };
+#include "layout.h"
+
+enum { SHMEMI_SLAB_POW2BINS, SHMEMI_SLAB_SINGLE, SHMEMI_SLAB_DLMALLOC, SHMEMI_SLAB_FINEBINS };
 
 /* Who may use a slab. The upper bits number the layout of its records, which programs have
  * compiled in, so that one built with another release's headers stops instead of going wrong. */
 enum {
   SHMEMI_SLAB_FOR_CPU = 1,
   SHMEMI_SLAB_FOR_GPU = 2,
-  SHMEMI_SLAB_CHECKED = 4, /* for double frees */
+  SHMEMI_SLAB_CHECKED = 4, /* for misuse */
   SHMEMI_SLAB_COUNTED = 8, /* for the report */
   SHMEMI_SLAB_FLAGS = 15,
   SHMEMI_SLAB_LAYOUT = 2 << 4
@@ -21,12 +24,42 @@ typedef struct {
   char *base;
   uint64_t *records; /* outside the slab, in memory of the same kind */
   uint32_t pages;
-  uint32_t set_words; /* the size of one set of pages */
-  uint16_t cursor_mask;
+  uint16_t set_words;   /* the size of one set of pages with its cursors */
+  uint8_t classes;      /* of slots; 0 unless the strategy has bins */
+  uint8_t class_bits;   /* the logarithm of the classes in each doubling of size */
+  uint16_t cursor_mask; /* the cursors of a class, less one */
   uint16_t access;
   uint16_t team; /* the handle of a team of its own, for team calls */
   uint8_t page_shift;
   uint8_t strategy;
 } shmemx_slab_t;
+
+typedef struct {
+  uint32_t *records; /* the rover, then the bitmaps */
+  char *base;
+  uint32_t units;
+  bool has_fallback;
+  shmemx_slab_t fallback;
+} shmemx_pool_t;
+
+SHMEMI_ABI_SIZE(shmemx_slab_t, 32);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, base, 0);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, records, 8);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, pages, 16);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, set_words, 20);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, classes, 22);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, class_bits, 23);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, cursor_mask, 24);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, access, 26);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, team, 28);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, page_shift, 30);
+SHMEMI_ABI_OFFSET(shmemx_slab_t, strategy, 31);
+
+SHMEMI_ABI_SIZE(shmemx_pool_t, 56);
+SHMEMI_ABI_OFFSET(shmemx_pool_t, records, 0);
+SHMEMI_ABI_OFFSET(shmemx_pool_t, base, 8);
+SHMEMI_ABI_OFFSET(shmemx_pool_t, units, 16);
+SHMEMI_ABI_OFFSET(shmemx_pool_t, has_fallback, 20);
+SHMEMI_ABI_OFFSET(shmemx_pool_t, fallback, 24);
 
 #endif

@@ -1,22 +1,29 @@
-/* Where a slab's records lie. The host sets them up and reads them; threads change them.
- * A change here needs a new SHMEMI_SLAB_LAYOUT. */
+/* The records of a slab. The host sets them up and reads them, and threads change them.
+ * A change here, or to their order in slab/records.h, needs a new SHMEMI_SLAB_LAYOUT. */
 #ifndef SHMEMI_ABI_SLAB_RECORDS_H
 #define SHMEMI_ABI_SLAB_RECORDS_H
 
-#include "../slab/mspace.h"
-#include "../slab/ticket_lock.h"
+#include "../arch/portable.h"
+#include "mspace.h"
 #include "slab_handle.h"
 
 enum {
-  SHMEMI_SLOT_SHIFT = 4, /* the smallest block, and every block's alignment, is 16 bytes */
-  SHMEMI_SHARDS = 8,     /* of a counter that all threads add to */
-  SHMEMI_SIZE_CLASSES = 48,
-  SHMEMI_MOST_PAGES = 1 << 18
+  SHMEMI_SLOT_SHIFT = 4, /* a unit, which is the smallest block and every block's alignment */
+  SHMEMI_LEAST_PAGE_SHIFT = SHMEMI_SLOT_SHIFT + 6, /* so that a page fills a word of slot bits */
+  SHMEMI_MOST_PAGES = 1 << 18,
+  SHMEMI_MOST_CLASSES = 160,
+  SHMEMI_SHARDS = 8, /* of a counter that all threads add to */
+  SHMEMI_SIZE_CLASSES = 48
 };
 
+/* A word with a cache line to itself. */
 typedef struct {
   uint64_t value, padding[15];
 } shmemi_line_t;
+
+typedef struct {
+  shmemi_line_t next, serving;
+} shmemi_ticket_lock_t;
 
 /* What a counted slab keeps for the report. It outlasts a reset. */
 typedef struct {
@@ -27,9 +34,12 @@ typedef struct {
 /* The start of every slab's records. */
 typedef struct {
   shmemi_slab_counts_t counts;
-  shmemi_line_t rover; /* pow2bins: the next page to try; single: the bump pointer */
-  shmemi_line_t shards[SHMEMI_SHARDS]; /* pow2bins: changes under way; single: blocks */
+  shmemi_line_t rover;                 /* bins: the next page to try; single: the bump pointer */
+  shmemi_line_t shards[SHMEMI_SHARDS]; /* bins: claims of pages under way; single: blocks */
   shmemi_ticket_lock_t lock;
+  shmemi_line_t pages_in_use;
+  shmemi_line_t classes_in_use;       /* a bit for each, modulo 64 */
+  uint64_t bins[SHMEMI_MOST_CLASSES]; /* how many each class has */
 } shmemi_slab_head_t;
 
 /* After the head of a dlmalloc slab. Its chunks and buckets follow. */
@@ -38,70 +48,46 @@ typedef struct {
   shmemi_mspace_t space;
 } shmemi_slab_mspace_t;
 
-SHMEMI_INLINE uint64_t shmemi_slab_size(shmemx_slab_t slab) {
-  return (uint64_t)slab.pages << slab.page_shift;
-}
+/* The words of a set of pages: a root, a count of changes, up to 64 middle words, and the leaves,
+ * which have a bit for each page. Each part starts a cache line. */
+enum {
+  SHMEMI_SET_CHANGES = 16,
+  SHMEMI_SET_MIDDLE = 32,
+  SHMEMI_SET_LEAVES = SHMEMI_SET_MIDDLE + 64
+};
 
-SHMEMI_INLINE shmemi_slab_head_t *shmemi_slab_head(shmemx_slab_t slab) {
-  return (shmemi_slab_head_t *)slab.records;
-}
+/* A page's state word has a label in its upper half, and the reserved slots in the lower. A label
+ * is 0, or one of these kinds with the details that they name. */
+#define SHMEMI_BIN 0x40000000U  /* a bin's first page: the class, and above it the capacity */
+#define SHMEMI_TAIL 0xc0000000U /* its other pages: the class, and above it the distance back */
+#define SHMEMI_SPAN 0x80000000U /* a large block's first page: its pages */
+#define SHMEMI_KIND_MASK 0xc0000000U
+enum { SHMEMI_CLASS_BITS = 8, SHMEMI_CLASS_MASK = 0xff };
 
-SHMEMI_INLINE uint64_t *shmemi_slab_shard(shmemx_slab_t slab) {
-  return &shmemi_slab_head(slab)->shards[shmemi_home() / 8 % SHMEMI_SHARDS].value;
-}
+SHMEMI_ABI_SIZE(shmemi_line_t, 128);
+SHMEMI_ABI_OFFSET(shmemi_line_t, value, 0);
 
-SHMEMI_INLINE shmemi_slab_mspace_t *shmemi_slab_mspace(shmemx_slab_t slab) {
-  return (shmemi_slab_mspace_t *)(shmemi_slab_head(slab) + 1);
-}
+SHMEMI_ABI_SIZE(shmemi_ticket_lock_t, 256);
+SHMEMI_ABI_OFFSET(shmemi_ticket_lock_t, next, 0);
+SHMEMI_ABI_OFFSET(shmemi_ticket_lock_t, serving, 128);
 
-/* After the head of a pow2bins slab come cursors, sets of pages, page states and slot bitmaps.
- * An order is the logarithm of a slot's size, from SHMEMI_SLOT_SHIFT up to half a page. */
-SHMEMI_INLINE uint32_t shmemi_cursors_at(shmemx_slab_t slab, uint32_t order) {
-  return (uint32_t)(sizeof(shmemi_slab_head_t) / 8) +
-         (order - SHMEMI_SLOT_SHIFT) * (slab.cursor_mask + 1U);
-}
+SHMEMI_ABI_SIZE(shmemi_slab_counts_t, 512);
+SHMEMI_ABI_OFFSET(shmemi_slab_counts_t, requests, 0);
+SHMEMI_ABI_OFFSET(shmemi_slab_counts_t, waste, 384);
 
-enum { SHMEMI_SET_VACANT, SHMEMI_SET_TOUCHED, SHMEMI_SETS_OF_ORDERS };
+SHMEMI_ABI_SIZE(shmemi_slab_head_t, 3456);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, counts, 0);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, rover, 512);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, shards, 640);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, lock, 1664);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, pages_in_use, 1920);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, classes_in_use, 2048);
+SHMEMI_ABI_OFFSET(shmemi_slab_head_t, bins, 2176);
 
-SHMEMI_INLINE uint32_t shmemi_set_at(shmemx_slab_t slab, uint32_t set) {
-  return ((shmemi_cursors_at(slab, slab.page_shift) + 15) & ~15U) + set * slab.set_words;
-}
-
-/* Pages of an order that have been full, and have room again. */
-SHMEMI_INLINE uint32_t shmemi_set_reopened(uint32_t order) {
-  return SHMEMI_SETS_OF_ORDERS + 2 * (order - SHMEMI_SLOT_SHIFT);
-}
-
-/* Pages of an order that have not yet been full. */
-SHMEMI_INLINE uint32_t shmemi_set_young(uint32_t order) { return shmemi_set_reopened(order) + 1; }
-
-SHMEMI_INLINE uint64_t *shmemi_set(shmemx_slab_t slab, uint32_t set) {
-  return slab.records + shmemi_set_at(slab, shmemi_opaque(set));
-}
-
-/* A set is a root word, up to 64 middle words, and a bit for each page. */
-enum { SHMEMI_SET_MIDDLE = 16, SHMEMI_SET_LEAVES = SHMEMI_SET_MIDDLE + 64 };
-
-SHMEMI_INLINE uint32_t shmemi_states_at(shmemx_slab_t slab) {
-  return shmemi_set_at(slab, shmemi_set_reopened(slab.page_shift));
-}
-
-/* A page's state has its kind in the upper half, and its reserved slots in the lower. The kind is
- * 0, an order, or on the first page of a span this flag and the span's pages. */
-#define SHMEMI_KIND_SPAN 0x80000000U
-
-SHMEMI_INLINE uint64_t *shmemi_state(shmemx_slab_t slab, uint32_t page) {
-  return slab.records + (shmemi_opaque(shmemi_states_at(slab)) + page);
-}
-
-/* A page has at least 1 KiB, which is one word of the smallest slots. */
-enum { SHMEMI_LEAST_PAGE_SHIFT = SHMEMI_SLOT_SHIFT + 6 };
-
-/* Each order's words are packed, so that the pages of large slots share cache lines. */
-SHMEMI_INLINE uint64_t *shmemi_slot_bits(shmemx_slab_t slab, uint32_t page, uint32_t order) {
-  uint32_t slot_shift = slab.page_shift - shmemi_opaque(order);
-  uint32_t word_shift = slot_shift > 6 ? slot_shift - 6 : 0;
-  return shmemi_state(slab, 0) + ((uint64_t)(slab.pages + page) << word_shift);
-}
+SHMEMI_ABI_SIZE(shmemi_slab_mspace_t, 3232);
+SHMEMI_ABI_OFFSET(shmemi_slab_mspace_t, used, 0);
+SHMEMI_ABI_OFFSET(shmemi_slab_mspace_t, peak, 8);
+SHMEMI_ABI_OFFSET(shmemi_slab_mspace_t, blocks, 16);
+SHMEMI_ABI_OFFSET(shmemi_slab_mspace_t, space, 24);
 
 #endif

@@ -10,6 +10,11 @@
 
 #include "portable.h"
 
+/* Tests define SHMEMI_BEFORE_ATOMIC to switch threads there. */
+#ifndef SHMEMI_BEFORE_ATOMIC
+#define SHMEMI_BEFORE_ATOMIC() (void)0
+#endif
+
 /* clang-format off */
 #if defined(SHMEMI_ON_CUDA)
 #define SHMEMI_GLOBAL(word) "l"(__cvta_generic_to_global(word))
@@ -41,14 +46,20 @@
 #define SHMEMI_PAUSE() __builtin_amdgcn_s_sleep(2)
 
 #else
-#define SHMEMI_LOAD_WORD(result, word, ptx, order) (result) = __atomic_load_n(word, __ATOMIC_SEQ_CST)
-#define SHMEMI_STORE_WORD(word, value) __atomic_store_n(word, value, __ATOMIC_SEQ_CST)
-#define SHMEMI_FETCH_WORD(result, word, value, ptx, op) (result) = __atomic_##op(word, value, __ATOMIC_SEQ_CST)
-#define SHMEMI_POST_WORD(word, value, ptx, op) __atomic_##op(word, value, __ATOMIC_SEQ_CST)
+#define SHMEMI_STEP(operation) (SHMEMI_BEFORE_ATOMIC(), operation)
+#define SHMEMI_LOAD_WORD(result, word, ptx, order) (result) = SHMEMI_STEP(__atomic_load_n(word, __ATOMIC_SEQ_CST))
+#define SHMEMI_STORE_WORD(word, value) SHMEMI_STEP(__atomic_store_n(word, value, __ATOMIC_SEQ_CST))
+#define SHMEMI_FETCH_WORD(result, word, value, ptx, op) (result) = SHMEMI_STEP(__atomic_##op(word, value, __ATOMIC_SEQ_CST))
+#define SHMEMI_POST_WORD(word, value, ptx, op) SHMEMI_STEP(__atomic_##op(word, value, __ATOMIC_SEQ_CST))
 #define SHMEMI_SWAP_WORD_IF(seen, word, value) \
-  __atomic_compare_exchange_n(word, &(seen), value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+  SHMEMI_STEP(__atomic_compare_exchange_n(word, &(seen), value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
 #define SHMEMI_RELEASE() (void)0
+#ifdef SHMEMI_LANES_EMULATED
+void shmemi_emulated_pause(void);
+#define SHMEMI_PAUSE() shmemi_emulated_pause()
+#else
 #define SHMEMI_PAUSE() sched_yield()
+#endif
 #endif
 
 /* clang-format on */
@@ -73,6 +84,16 @@ SHMEMI_INLINE uint64_t shmemi_fetch_clear_acquire(uint64_t *word, uint64_t bits)
   uint64_t before;
   SHMEMI_FETCH_WORD(before, word, ~bits, "and.b64", fetch_and);
   return before;
+}
+
+SHMEMI_INLINE uint64_t shmemi_fetch_flip_acquire(uint64_t *word, uint64_t bits) {
+  uint64_t before;
+  SHMEMI_FETCH_WORD(before, word, bits, "xor.b64", fetch_xor);
+  return before;
+}
+
+SHMEMI_INLINE void shmemi_flip_bits_relaxed(uint64_t *word, uint64_t bits) {
+  SHMEMI_POST_WORD(word, bits, "xor.b64", fetch_xor);
 }
 
 SHMEMI_INLINE void shmemi_set_bits_relaxed(uint64_t *word, uint64_t bits) {

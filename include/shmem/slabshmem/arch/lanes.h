@@ -30,6 +30,7 @@ shmemi_lanes_t shmemi_emulated_active(void);
 const uint64_t *shmemi_emulated_exchange(shmemi_lanes_t lanes, uint64_t value);
 void shmemi_emulated_block_sync(void);
 void **shmemi_emulated_block_word(void);
+uint32_t shmemi_emulated_home(void);
 #endif
 
 SHMEMI_INLINE shmemi_shape_t shmemi_shape(void) {
@@ -151,6 +152,12 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_ballot(shmemi_lanes_t lanes, bool vote) {
 #endif
 }
 
+/* Those of the lanes that pass the same key as the leader of some. */
+SHMEMI_INLINE shmemi_lanes_t shmemi_like_leader(shmemi_lanes_t lanes, shmemi_lanes_t some,
+                                                uint64_t key) {
+  return shmemi_ballot(lanes, key == shmemi_shuffle(lanes, key, shmemi_leader(some)));
+}
+
 /* Those of the lanes that pass the same key as this one. */
 SHMEMI_INLINE shmemi_lanes_t shmemi_match(shmemi_lanes_t lanes, uint64_t key) {
 #ifdef SHMEMI_ON_CUDA
@@ -158,9 +165,8 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_match(shmemi_lanes_t lanes, uint64_t key) {
 #else
   shmemi_lanes_t peers = 0;
   for (shmemi_lanes_t rest = lanes; rest;) {
-    bool is_same = key == shmemi_shuffle(lanes, key, shmemi_leader(rest));
-    shmemi_lanes_t same = shmemi_ballot(lanes, is_same);
-    if (is_same) peers = same;
+    shmemi_lanes_t same = shmemi_like_leader(lanes, rest, key);
+    if (same & shmemi_own_lane()) peers = same;
     rest &= ~same;
   }
   return peers;
@@ -177,7 +183,7 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_match32(shmemi_lanes_t lanes, uint32_t key) 
 
 /* The sum of the values of the lanes before this one, and in *total of all. */
 SHMEMI_INLINE uint64_t shmemi_prefix_sum(shmemi_lanes_t lanes, uint64_t value, uint64_t *total) {
-  if (shmemi_ballot(lanes, value == shmemi_shuffle(lanes, value, shmemi_leader(lanes))) == lanes) {
+  if (shmemi_like_leader(lanes, lanes, value) == lanes) {
     *total = value * shmemi_lane_count(lanes);
     return value * shmemi_rank(lanes);
   }
@@ -196,6 +202,19 @@ SHMEMI_INLINE uint64_t shmemi_prefix_sum(shmemi_lanes_t lanes, uint64_t value, u
        shmemi_rest &= shmemi_rest - 1, shmemi_lanes_sync(lanes)) \
     if (shmemi_leader(shmemi_rest) == shmemi_lane())
 
+/* Runs the statement that follows with `group` set to the lanes that are here with the same key.
+ * In lockstep the groups take turns: otherwise one could hold a lock while it waits for another
+ * group to get a second lock. CUDA's lanes move on by themselves. */
+#ifdef SHMEMI_ON_CUDA
+#define SHMEMI_FOR_EACH_GROUP(group, key) \
+  for (shmemi_lanes_t group = shmemi_match(shmemi_active(), key); (group); (group) = 0)
+#else
+#define SHMEMI_FOR_EACH_GROUP(group, key)                                                         \
+  for (shmemi_lanes_t shmemi_all = shmemi_active(), shmemi_left = shmemi_all, group; shmemi_left; \
+       shmemi_left &= ~(group), shmemi_lanes_sync(shmemi_all))                                    \
+    if (((group) = shmemi_like_leader(shmemi_all, shmemi_left, key)) & shmemi_own_lane())
+#endif
+
 SHMEMI_INLINE void shmemi_block_sync(void) {
 #if defined(SHMEMI_EMULATED)
   shmemi_emulated_block_sync();
@@ -204,7 +223,8 @@ SHMEMI_INLINE void shmemi_block_sync(void) {
 #endif
 }
 
-/* A number for where this thread runs: its compute unit, times 8, plus a part of that unit. */
+/* A number for where this thread runs: its compute unit, times 8, plus a part of that unit.
+ * It may change at any moment, since a GPU can move a warp. */
 SHMEMI_INLINE uint32_t shmemi_home(void) {
 #if defined(SHMEMI_ON_CUDA)
   uint32_t unit, warp;
@@ -213,6 +233,8 @@ SHMEMI_INLINE uint32_t shmemi_home(void) {
   return unit * 8 + warp / 4 % 8;
 #elif defined(SHMEMI_ON_HIP)
   return __smid() * 8 + blockIdx.x / 64 % 8;
+#elif defined(SHMEMI_EMULATED)
+  return shmemi_emulated_home();
 #else
   static __thread char mark;
   return (uint32_t)((uintptr_t)&mark * 0x9e3779b97f4a7c15U >> 48);

@@ -57,6 +57,13 @@
 #define SHMEMI_ASSERT_FAILED(text) assert(!text)
 #endif
 
+/* Unrolling a slow path would only cost registers. */
+#if !defined(SHMEMI_NO_UNROLL) && defined(SHMEMI_ON_CPU)
+#define SHMEMI_NO_UNROLL
+#elif !defined(SHMEMI_NO_UNROLL)
+#define SHMEMI_NO_UNROLL _Pragma("unroll 1")
+#endif
+
 #define SHMEMI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SHMEMI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -66,6 +73,18 @@
 SHMEMI_INLINE uint32_t shmemi_opaque(uint32_t value) {
 #ifdef SHMEMI_ON_CUDA
   asm volatile("" : "+r"(value));
+#endif
+  return value;
+}
+
+/* The same, but hidden from CUDA's assembler too, which hoists as well. It takes three
+ * instructions, so it is for slow paths. The mask of active lanes is never 0. */
+SHMEMI_INLINE uint32_t shmemi_fresh(uint32_t value) {
+#ifdef SHMEMI_ON_CUDA
+  asm volatile(
+      "{ .reg .b32 lanes; .reg .pred any; activemask.b32 lanes;"
+      "setp.ne.u32 any, lanes, 0; selp.b32 %0, %0, 0, any; }"
+      : "+r"(value));
 #endif
   return value;
 }
@@ -101,10 +120,26 @@ SHMEMI_INLINE uint64_t shmemi_low_bits(unsigned count) {
   return count >= 64 ? ~(uint64_t)0 : shmemi_bit(count) - 1;
 }
 
-/* The first set bit at or after start, going round. */
-SHMEMI_INLINE unsigned shmemi_bit_from(uint64_t bits, unsigned start) {
-  uint64_t later = bits >> start << start;
-  return shmemi_lowest_bit(later ? later : bits);
+SHMEMI_INLINE unsigned shmemi_highest_bit32(uint32_t bits) {
+#ifdef SHMEMI_ON_CUDA
+  unsigned index;
+  asm("bfind.u32 %0, %1;" : "=r"(index) : "r"(bits));
+  return index;
+#else
+  return 31 - (unsigned)__builtin_clz(bits);
+#endif
+}
+
+/* The set bit that has rank set bits below it. There must be one. */
+SHMEMI_INLINE unsigned shmemi_nth_bit(uint64_t bits, unsigned rank) {
+  unsigned below = shmemi_count_bits((uint32_t)bits);
+  unsigned index = rank < below ? 0 : 32;
+  uint32_t half = (uint32_t)(bits >> index);
+  if (index) rank -= below;
+  unsigned at = 0;
+  for (unsigned step = 16; step; step /= 2)
+    if (shmemi_count_bits(half & ((1U << (at + step)) - 1)) <= rank) at += step;
+  return index + at;
 }
 
 SHMEMI_INLINE unsigned shmemi_log2_up(uint64_t value) {
@@ -119,6 +154,7 @@ SHMEMI_INLINE uint64_t shmemi_round_up(uint64_t value, uint64_t pow2) {
 
 SHMEMI_INLINE uint64_t shmemi_min(uint64_t a, uint64_t b) { return a < b ? a : b; }
 SHMEMI_INLINE uint64_t shmemi_max(uint64_t a, uint64_t b) { return a > b ? a : b; }
+SHMEMI_INLINE uint32_t shmemi_max32(uint32_t a, uint32_t b) { return a > b ? a : b; }
 SHMEMI_INLINE uint32_t shmemi_min32(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
 #endif

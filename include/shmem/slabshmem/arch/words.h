@@ -6,13 +6,6 @@
 #include "../../shmem.h"
 #include "portable.h"
 
-/* Unrolling a slow path would only cost registers. */
-#if !defined(SHMEMI_NO_UNROLL) && defined(SHMEMI_ON_CPU)
-#define SHMEMI_NO_UNROLL
-#elif !defined(SHMEMI_NO_UNROLL)
-#define SHMEMI_NO_UNROLL _Pragma("unroll 1")
-#endif
-
 typedef enum {
   SHMEMI_ATOMIC_FETCH,
   SHMEMI_ATOMIC_SET,

@@ -24,7 +24,7 @@ SHMEMI_INLINE uint32_t shmemi_run_step(shmemi_run_t run, uint64_t bits, uint32_t
   if (first + run.count <= base + (~bits ? shmemi_lowest_bit(~bits) : 64)) return first;
   if (!~bits) return SHMEMI_NONE;
   *open = base + shmemi_highest_bit(~bits) + 1;
-  if (run.count >= 64) return SHMEMI_NONE;
+  if (run.count > shmemi_count_bits(bits)) return SHMEMI_NONE;
 
   /* After this a bit is set where count set bits begin. */
   for (uint32_t have = 1; have < run.count;) {
@@ -41,7 +41,7 @@ SHMEMI_INLINE uint32_t shmemi_run_step(shmemi_run_t run, uint64_t bits, uint32_t
 
 /* The bits from first up to end that lie in first's word. */
 SHMEMI_INLINE uint64_t shmemi_run_bits(uint32_t first, uint32_t end) {
-  return shmemi_low_bits(shmemi_min32(end - first, 64 - first % 64)) << (first % 64);
+  return ~(uint64_t)0 >> (64 - shmemi_min32(end - first, 64)) << (first % 64);
 }
 
 #endif

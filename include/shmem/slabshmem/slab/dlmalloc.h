@@ -2,11 +2,9 @@
 #ifndef SHMEMI_SLAB_DLMALLOC_H
 #define SHMEMI_SLAB_DLMALLOC_H
 
-#include "../abi/slab_records.h"
-
-SHMEMI_INLINE uint64_t shmemi_units_for(uint64_t size) {
-  return ((size - 1) >> SHMEMI_SLOT_SHIFT) + 1;
-}
+#include "mspace.h"
+#include "records.h"
+#include "ticket_lock.h"
 
 SHMEMI_INLINE void shmemi_mspace_count(shmemi_slab_mspace_t *heap, uint64_t taken, uint64_t freed) {
   heap->used += (taken - freed) << SHMEMI_SLOT_SHIFT;
@@ -18,10 +16,10 @@ SHMEMI_INLINE bool shmemi_mspace_has_records(const shmemi_slab_mspace_t *heap) {
   return shmemi_mspace_spare_records(&heap->space) >= SHMEMI_MSPACE_RECORDS_PER_CALL;
 }
 
-SHMEMI_ALWAYS_INLINE void *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
+SHMEMI_ALWAYS_INLINE char *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
                                                      uint64_t size, uint64_t alignment) {
   shmemi_slab_mspace_t *heap = shmemi_slab_mspace(slab);
-  void *block = NULL;
+  char *block = NULL;
   shmemi_lock(&shmemi_slab_head(slab)->lock, lanes);
   SHMEMI_IN_TURN(lanes) {
     shmemi_mspace_request_t request = {shmemi_units_for(size), shmemi_units_for(alignment),
@@ -57,6 +55,16 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_mspace_slab_resize(shmemx_slab_t slab, shme
   }
   shmemi_unlock(&shmemi_slab_head(slab)->lock, lanes);
   return before << SHMEMI_SLOT_SHIFT | is_done;
+}
+
+/* 0 if no block starts at offset. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_mspace_slab_size_of(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                                         uint64_t offset) {
+  shmemi_lock(&shmemi_slab_head(slab)->lock, lanes);
+  uint64_t units =
+      shmemi_mspace_size_of(&shmemi_slab_mspace(slab)->space, offset >> SHMEMI_SLOT_SHIFT);
+  shmemi_unlock(&shmemi_slab_head(slab)->lock, lanes);
+  return units << SHMEMI_SLOT_SHIFT;
 }
 
 #endif

@@ -1,138 +1,89 @@
-/* A lock-free set of a slab's pages: a bitmap under two levels of summary. A summary bit may be
- * set over an empty word. It is clear over one that is not empty only during a change. */
+/* A lock-free set of a slab's pages: a bitmap under two levels of summary.
+ *
+ * Whoever empties a word, or ends its emptiness, flips its bit in the level above. Flips give the
+ * same result in any order, so the summary is exact once those under way have arrived. */
 #ifndef SHMEMI_SLAB_PAGE_SET_H
 #define SHMEMI_SLAB_PAGE_SET_H
 
-#include "../abi/slab_records.h"
 #include "bit_runs.h"
+#include "search.h"
 
-/* While a thread holds free memory out of the others' sight, none of them may call the slab full.
- * The counters hold how many such changes have begun, above how many are under way. */
-SHMEMI_INLINE uint64_t *shmemi_change_begin(shmemx_slab_t slab) {
-  uint64_t *shard = shmemi_slab_shard(slab);
-  shmemi_fetch_add_acquire(shard, shmemi_bit(32) + 1);
-  return shard;
+SHMEMI_INLINE uint64_t *shmemi_set_middle(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
+  return shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + leaf / 64);
 }
 
-SHMEMI_INLINE void shmemi_change_end(uint64_t *shard) { shmemi_add_relaxed(shard, ~(uint64_t)0); }
-
-SHMEMI_INLINE uint64_t shmemi_changes(shmemx_slab_t slab) {
-  uint64_t sum = 0;
-  for (int shard = 0; shard < SHMEMI_SHARDS; shard++)
-    sum += shmemi_load_relaxed(&shmemi_slab_head(slab)->shards[shard].value);
-  return sum;
+SHMEMI_INLINE uint64_t *shmemi_set_leaf(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
+  return shmemi_set_word(slab, set, SHMEMI_SET_LEAVES + leaf);
 }
 
-/* Decides when a search that finds nothing may stop. Starts as zeros. */
-typedef struct {
-  uint32_t begun : 16; /* the low bits of that count */
-  uint32_t passes : 12, quiet_passes : 4;
-} shmemi_search_t;
-
-/* Call after each fruitless pass. The slab is full once several passes have met no change: more
- * than one, since a free announces its page a moment after it has counted down. */
-SHMEMI_INLINE bool shmemi_search_again(shmemx_slab_t slab, shmemi_search_t *search) {
-  enum { QUIET_PASSES = 3, MOST_PASSES = 1024 };
-  uint64_t changes = shmemi_changes(slab);
-  bool is_quiet =
-      search->passes++ && (uint16_t)(changes >> 32) == search->begun && !(uint32_t)changes;
-  search->begun = (uint16_t)(changes >> 32);
-  search->quiet_passes = is_quiet ? search->quiet_passes + 1 : 0;
-  if (search->quiet_passes == QUIET_PASSES || search->passes == MOST_PASSES) return false;
-  shmemi_pause();
-  return true;
+SHMEMI_INLINE bool shmemi_set_is_empty(shmemx_slab_t slab, uint32_t set) {
+  return !shmemi_load_relaxed(shmemi_set_word(slab, set, 0));
 }
 
-SHMEMI_INLINE void shmemi_set_mark_leaf(uint64_t *set, uint32_t leaf) {
-  leaf = shmemi_opaque(leaf);
-  if (!shmemi_fetch_set_acquire(&set[SHMEMI_SET_MIDDLE + leaf / 64], shmemi_bit(leaf % 64)))
-    shmemi_fetch_set_acquire(set, shmemi_bit(leaf / 64));
+SHMEMI_INLINE bool shmemi_has_no_other_bit(uint64_t bits, uint32_t index) {
+  return shmemi_count_bits(bits) == ((uint32_t)(bits >> index) & 1);
+}
+
+SHMEMI_INLINE void shmemi_set_flip_summary(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
+  leaf = shmemi_fresh(leaf);
+  uint64_t before =
+      shmemi_fetch_flip_acquire(shmemi_set_middle(slab, set, leaf), shmemi_bit(leaf % 64));
+  if (shmemi_has_no_other_bit(before, shmemi_fresh(leaf) % 64))
+    shmemi_flip_bits_relaxed(shmemi_set_word(slab, set, 0), shmemi_bit(shmemi_fresh(leaf) / 64));
 }
 
 /* Adds pages of one leaf word, and returns the word as it was. */
-SHMEMI_INLINE uint64_t shmemi_set_add_bits(uint64_t *set, uint32_t leaf, uint64_t bits) {
-  leaf = shmemi_opaque(leaf);
-  uint64_t before = shmemi_fetch_set_acquire(&set[SHMEMI_SET_LEAVES + leaf], bits);
-  if (!before) shmemi_set_mark_leaf(set, leaf);
-  return before;
+SHMEMI_INLINE uint64_t shmemi_set_add_bits(shmemx_slab_t slab, uint32_t set, uint32_t leaf,
+                                           uint64_t bits) {
+  uint64_t before = shmemi_fetch_set_acquire(shmemi_set_leaf(slab, set, leaf), bits);
+  if (before) return before;
+  shmemi_set_flip_summary(slab, set, leaf);
+  return 0;
 }
 
-SHMEMI_INLINE void shmemi_set_add(uint64_t *set, uint32_t page) {
-  shmemi_set_add_bits(set, page / 64, shmemi_bit(page % 64));
+SHMEMI_INLINE void shmemi_set_add(shmemx_slab_t slab, uint32_t set, uint32_t page) {
+  page = shmemi_fresh(page);
+  shmemi_set_add_bits(slab, set, page / 64, shmemi_bit(page % 64));
 }
 
-/* Clears the summary over a leaf that was seen empty, and sets it again if pages came meanwhile. */
-SHMEMI_INLINE void shmemi_set_tidy(shmemx_slab_t slab, uint64_t *set, uint32_t leaf) {
-  leaf = shmemi_opaque(leaf);
-  uint64_t *middle = &set[SHMEMI_SET_MIDDLE + leaf / 64];
-  uint64_t *change = shmemi_change_begin(slab);
-  uint64_t others =
-      shmemi_fetch_clear_acquire(middle, shmemi_bit(leaf % 64)) & ~shmemi_bit(leaf % 64);
-  if (leaf * 64 < slab.pages && shmemi_load_acquire(&set[SHMEMI_SET_LEAVES + leaf])) {
-    shmemi_set_mark_leaf(set, leaf);
-  } else if (!others) {
-    shmemi_fetch_clear_acquire(set, shmemi_bit(leaf / 64));
-    if (shmemi_load_acquire(middle)) shmemi_fetch_set_acquire(set, shmemi_bit(leaf / 64));
-  }
-  shmemi_change_end(change);
+/* Returns whether the page was there. A late flip would hide the pages that were added since. */
+SHMEMI_INLINE bool shmemi_set_remove(shmemx_slab_t slab, uint32_t set, uint32_t page) {
+  page = shmemi_fresh(page);
+  shmemi_change_begin(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
+  uint64_t before =
+      shmemi_fetch_clear_acquire(shmemi_set_leaf(slab, set, page / 64), shmemi_bit(page % 64));
+  bool was_there = before >> shmemi_fresh(page) % 64 & 1;
+  if (was_there && shmemi_count_bits(before) == 1) shmemi_set_flip_summary(slab, set, page / 64);
+  shmemi_change_end(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
+  return was_there;
 }
 
-/* Removes pages of one leaf word, and returns those of them that were there. */
-SHMEMI_INLINE uint64_t shmemi_set_remove_bits(shmemx_slab_t slab, uint64_t *set, uint32_t leaf,
-                                              uint64_t bits) {
-  uint64_t before = shmemi_fetch_clear_acquire(&set[SHMEMI_SET_LEAVES + leaf], bits);
-  if (before && !(before & ~bits)) shmemi_set_tidy(slab, set, leaf);
-  return before & bits;
-}
-
-SHMEMI_INLINE bool shmemi_set_remove(shmemx_slab_t slab, uint64_t *set, uint32_t page) {
-  return shmemi_set_remove_bits(slab, set, page / 64, shmemi_bit(page % 64)) != 0;
-}
-
-/* Some page of the set, or none. Each six bits of hint say where to start on one level. */
-SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint64_t *set, uint32_t hint) {
-  for (uint64_t root; (root = shmemi_load_relaxed(set)) != 0;) {
-    uint32_t leaf = shmemi_bit_from(root, hint >> 12 & 63) * 64;
-    uint64_t bits = shmemi_load_relaxed(&set[SHMEMI_SET_MIDDLE + leaf / 64]);
-    if (bits) {
-      leaf += shmemi_bit_from(bits, hint >> 6 & 63);
-      bits = shmemi_load_relaxed(&set[SHMEMI_SET_LEAVES + leaf]);
-    }
-    if (bits) return leaf * 64 + shmemi_bit_from(bits, hint & 63);
-    shmemi_set_tidy(slab, set, leaf);
-  }
-  return SHMEMI_NONE;
-}
-
-/* The first run of pages at or after from, or none. */
-SHMEMI_INLINE uint32_t shmemi_set_find_run(shmemx_slab_t slab, const uint64_t *set,
-                                           shmemi_run_t run, uint32_t from) {
-  uint32_t open = from & ~63U;
-  for (uint32_t leaf = from / 64; leaf * 64 < slab.pages;) {
-    uint64_t bits = shmemi_load_relaxed(&set[SHMEMI_SET_LEAVES + leaf]);
-    if (leaf == from / 64) bits &= ~shmemi_low_bits(from % 64);
-    uint32_t first = shmemi_run_step(run, bits, leaf++ * 64, &open);
-    if (first != SHMEMI_NONE) return first;
-    if (bits) continue;
-
-    for (; leaf * 64 < slab.pages; leaf = (leaf | 63) + 1) {
-      uint64_t later = shmemi_load_relaxed(&set[SHMEMI_SET_MIDDLE + leaf / 64]) >> (leaf % 64);
-      if (!later) continue;
-      leaf += shmemi_lowest_bit(later);
-      break;
-    }
-    open = leaf * 64;
-  }
-  return SHMEMI_NONE;
-}
-
-/* A page number that differs between threads and between attempts, so that they spread out. */
-SHMEMI_INLINE uint32_t shmemi_scatter(shmemx_slab_t slab, uint32_t attempt) {
-  uint32_t hash = (shmemi_home() * 64 + shmemi_lane() + attempt * 0x632be5abU) * 0x9e3779b1U;
+/* A number that differs between threads, so that they spread out. */
+SHMEMI_INLINE uint32_t shmemi_dice(void) {
+  uint32_t hash = (shmemi_home() * 64 + shmemi_lane()) * 0x9e3779b1U;
 #ifndef SHMEMI_ON_CPU
   hash += (uint32_t)clock() * 0x85ebca6bU;
 #endif
-  return (uint32_t)((uint64_t)((hash ^ hash >> 15) * 0x2c1b3c6dU) * slab.pages >> 32);
+  return (hash ^ hash >> 15) * 0x2c1b3c6dU;
+}
+
+/* One of the set bits, by the upper bits of dice. */
+SHMEMI_INLINE uint32_t shmemi_random_bit(uint64_t bits, uint32_t dice) {
+  return shmemi_nth_bit(bits, (dice >> 22) * shmemi_count_bits(bits) >> 10);
+}
+
+/* A page of the set, whose root is given and not 0. None if the set is changing just there. */
+SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set, uint64_t bits) {
+  uint32_t dice = shmemi_dice();
+  uint32_t index = 0;
+  SHMEMI_NO_UNROLL
+  for (uint32_t level = SHMEMI_SET_MIDDLE; bits; level += SHMEMI_SET_LEAVES - SHMEMI_SET_MIDDLE) {
+    index = index * 64 + shmemi_random_bit(bits, dice);
+    if (level > SHMEMI_SET_LEAVES) return index;
+    dice <<= 10;
+    bits = shmemi_load_relaxed(shmemi_set_word(slab, set, level + index));
+  }
+  return SHMEMI_NONE;
 }
 
 #endif

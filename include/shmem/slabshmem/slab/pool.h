@@ -7,15 +7,6 @@
 
 #include "slab.h"
 
-/* The fields are private. */
-typedef struct {
-  uint32_t *records; /* the rover, then the bitmaps */
-  char *base;
-  uint32_t units;
-  bool has_fallback;
-  shmemx_slab_t fallback;
-} shmemx_pool_t;
-
 enum { SHMEMI_POOL_HEAD_WORDS = 4 };
 
 SHMEMI_INLINE uint32_t shmemi_pool_map_words(uint32_t units) { return (units + 63) / 64 * 2; }
@@ -34,7 +25,7 @@ SHMEMI_INLINE uint32_t shmemi_pool_bits(uint32_t first, uint32_t end) {
 
 SHMEMI_INLINE shmemx_pool_t shmemi_pool_init(void *shared, uint64_t size,
                                              const shmemx_slab_t *fallback) {
-  shmemx_pool_t pool = {NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0, 0}};
+  shmemx_pool_t pool = {NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
   if (fallback) pool.fallback = *fallback;
   uint32_t skip = (uint32_t)(0 - (uintptr_t)shared) % 16;
   uint32_t units = size > skip ? (uint32_t)(shmemi_min(size - skip, 1U << 30) / 16) : 0;
@@ -117,6 +108,13 @@ SHMEMI_INLINE void *shmemi_pool_allocate(shmemx_pool_t pool, uint64_t size) {
 
 SHMEMI_INLINE bool shmemi_pool_holds(shmemx_pool_t pool, const void *block) {
   return (uintptr_t)block - (uintptr_t)pool.base < (uintptr_t)pool.units * 16;
+}
+
+/* Fills the first bytes of a block of size bytes, which may be one of the fallback's. */
+SHMEMI_ALWAYS_INLINE void shmemi_pool_fill(shmemx_pool_t pool, void *block, const void *source,
+                                           uint64_t bytes, uint64_t size) {
+  shmemi_fill(shmemi_active(), block, source, bytes);
+  if (!shmemi_pool_holds(pool, block)) shmemi_slab_mend_zone(pool.fallback, block, size);
 }
 
 SHMEMI_INLINE void shmemi_pool_refuse_pointer(void) {

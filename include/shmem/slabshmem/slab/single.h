@@ -2,7 +2,7 @@
 #ifndef SHMEMI_SLAB_SINGLE_H
 #define SHMEMI_SLAB_SINGLE_H
 
-#include "../abi/slab_records.h"
+#include "records.h"
 
 #define SHMEMI_NO_OFFSET (~(uint64_t)0)
 
@@ -14,7 +14,7 @@ SHMEMI_INLINE uint64_t shmemi_bump(shmemx_slab_t slab, uint64_t size, uint32_t b
   for (;;) {
     uint64_t start = shmemi_fetch_add_acquire(top, size);
     if (SHMEMI_LIKELY(start + size <= limit)) {
-      shmemi_add_relaxed(shmemi_slab_shard(slab), blocks);
+      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), blocks);
       return start;
     }
     if (start <= limit) {
@@ -40,7 +40,7 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
     } else if (start + size > limit) {
       return SHMEMI_NO_OFFSET;
     } else if (shmemi_cas_acquire(top, seen, start + size)) {
-      shmemi_add_relaxed(shmemi_slab_shard(slab), 1);
+      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), 1);
       return start;
     }
   }
@@ -49,33 +49,14 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
 /* Takes a block back, if it is still the last. */
 SHMEMI_INLINE void shmemi_unbump(shmemx_slab_t slab, uint64_t start, uint64_t size) {
   shmemi_cas_acquire(&shmemi_slab_head(slab)->rover.value, start + size, start);
-  shmemi_add_relaxed(shmemi_slab_shard(slab), ~(uint64_t)0);
+  shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), ~(uint64_t)0);
 }
 
-/* A checked slab has a bit for each unit, which is set where a live block starts. */
-SHMEMI_INLINE uint64_t *shmemi_single_mark(shmemx_slab_t slab, uint64_t offset, uint64_t *bit) {
-  *bit = shmemi_bit((offset >> SHMEMI_SLOT_SHIFT) % 64);
-  return (uint64_t *)(shmemi_slab_head(slab) + 1) + (offset >> SHMEMI_SLOT_SHIFT) / 64;
+SHMEMI_INLINE char *shmemi_single_block(shmemx_slab_t slab, uint64_t offset) {
+  return offset == SHMEMI_NO_OFFSET ? NULL : slab.base + offset;
 }
 
-SHMEMI_INLINE void *shmemi_single_block(shmemx_slab_t slab, uint64_t offset) {
-  if (offset == SHMEMI_NO_OFFSET) return NULL;
-  if (SHMEMI_UNLIKELY(slab.access & SHMEMI_SLAB_CHECKED)) {
-    uint64_t bit;
-    uint64_t *word = shmemi_single_mark(slab, offset, &bit);
-    shmemi_fetch_set_acquire(word, bit);
-  }
-  return slab.base + offset;
-}
-
-/* Returns false if it is known that no block starts at offset. */
-SHMEMI_INLINE bool shmemi_single_free(shmemx_slab_t slab, uint64_t offset) {
-  uint64_t bit;
-  uint64_t *word = shmemi_single_mark(slab, offset, &bit);
-  return !(slab.access & SHMEMI_SLAB_CHECKED) || shmemi_fetch_clear_acquire(word, bit) & bit;
-}
-
-SHMEMI_ALWAYS_INLINE void *shmemi_single_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
+SHMEMI_ALWAYS_INLINE char *shmemi_single_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
                                                 uint64_t size, uint64_t alignment) {
   uint64_t total;
   size = shmemi_round_up(size, 1 << SHMEMI_SLOT_SHIFT);

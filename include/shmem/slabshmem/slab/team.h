@@ -1,6 +1,6 @@
 /* Team allocation. Each PE takes the first span that is free in its own slab, and one barrier shows
  * whether all took the same. If not, those that are behind give theirs back and look on from the
- * furthest. pow2bins and dlmalloc search from the slab's end, away from private blocks, so the
+ * furthest. All but `single` search from the slab's end, away from private blocks, so the
  * first try is usually the last. A position counts pages or units in the direction of the search.
  */
 #ifndef SHMEMI_SLAB_TEAM_H
@@ -29,16 +29,16 @@ SHMEMI_INLINE uint64_t shmemi_mirror(uint64_t bits) {
 
 /* Positions count back from the end of the last word of pages. */
 SHMEMI_INLINE uint32_t shmemi_find_from_end(shmemx_slab_t slab, uint32_t count, uint32_t from) {
-  const uint64_t *set = shmemi_set(slab, SHMEMI_SET_VACANT);
   uint32_t words = (slab.pages + 63) / 64;
   shmemi_run_t run = {count, 1, 0};
   uint32_t open = from & ~63U;
   for (uint32_t word = from / 64; word < words;) {
     /* The two loads overlap. The second tells how many empty words to pass over. */
     uint32_t leaf = words - 1 - word;
-    uint64_t bits = shmemi_mirror(shmemi_load_relaxed(&set[SHMEMI_SET_LEAVES + leaf]));
-    uint64_t lower =
-        shmemi_load_relaxed(&set[SHMEMI_SET_MIDDLE + leaf / 64]) & shmemi_low_bits(leaf % 64);
+    uint64_t bits =
+        shmemi_mirror(shmemi_load_relaxed(shmemi_set_leaf(slab, SHMEMI_SET_VACANT, leaf)));
+    uint64_t lower = shmemi_load_relaxed(shmemi_set_middle(slab, SHMEMI_SET_VACANT, leaf)) &
+                     shmemi_low_bits(leaf % 64);
     uint32_t found = shmemi_run_step(
         run, word == from / 64 ? bits & ~shmemi_low_bits(from % 64) : bits, word * 64, &open);
     if (found != SHMEMI_NONE) return found;
@@ -51,20 +51,17 @@ SHMEMI_INLINE uint32_t shmemi_find_from_end(shmemx_slab_t slab, uint32_t count, 
 
 SHMEMI_ALWAYS_INLINE shmemi_claim_t shmemi_bins_claim(shmemx_slab_t slab, uint64_t size,
                                                       uint64_t from) {
-  uint32_t count = (uint32_t)((size - 1) >> slab.page_shift) + 1;
+  uint32_t count = shmemi_pages_for(slab, size);
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
   shmemi_search_t search = {0, 0, 0};
-  if (count > SHMEMI_LOCK_FREE_PAGES) shmemi_lock(&shmemi_slab_head(slab)->lock, 1);
   while (!claim.block) {
     uint32_t position = shmemi_find_from_end(slab, count, (uint32_t)from);
     uint32_t first = (uint32_t)shmemi_round_up(slab.pages, 64) - position - count;
-    if (position == SHMEMI_NONE && !shmemi_search_again(slab, &search)) break;
-    if (position == SHMEMI_NONE || !shmemi_pages_claim(slab, first, first + count)) continue;
-    shmemi_span_label(slab, first, 0, SHMEMI_KIND_SPAN | count);
+    if (position == SHMEMI_NONE && !shmemi_search_again(slab, &search, 0, SHMEMI_SHORT_PASS)) break;
+    if (position == SHMEMI_NONE || !shmemi_pages_claim(slab, first, count)) continue;
     claim.position = position;
-    claim.block = slab.base + ((uint64_t)first << slab.page_shift);
+    claim.block = shmemi_span_open(slab, first, count);
   }
-  if (count > SHMEMI_LOCK_FREE_PAGES) shmemi_unlock(&shmemi_slab_head(slab)->lock, 1);
   return claim;
 }
 
@@ -92,12 +89,12 @@ SHMEMI_ALWAYS_INLINE shmemi_claim_t shmemi_mspace_claim(shmemx_slab_t slab, uint
 
 SHMEMI_ALWAYS_INLINE shmemi_claim_t shmemi_claim(shmemx_slab_t slab, uint64_t size, uint64_t from) {
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
-  if (size - 1 >= shmemi_slab_size(slab)) return claim;
-  if (slab.strategy == SHMEMI_SLAB_POW2BINS) return shmemi_bins_claim(slab, size, from);
+  if (!size) return claim;
+  if (shmemi_has_bins(slab)) return shmemi_bins_claim(slab, size, from);
   if (slab.strategy == SHMEMI_SLAB_DLMALLOC) return shmemi_mspace_claim(slab, size, from);
   uint64_t start = shmemi_bump_aligned(slab, shmemi_units_for(size) << SHMEMI_SLOT_SHIFT, 1,
                                        from << SHMEMI_SLOT_SHIFT);
-  claim.block = (char *)shmemi_single_block(slab, start);
+  claim.block = shmemi_single_block(slab, start);
   if (claim.block) claim.position = start >> SHMEMI_SLOT_SHIFT;
   return claim;
 }
@@ -120,12 +117,13 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
   enum { DIGESTS, SIZES, POSITIONS };
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
   uint64_t from = 0;
-  shmemi_slab_check(slab);
-  shmemi_slab_count(slab, size);
+  shmemi_slab_admit(slab, size);
   shmemi_team_t team = shmemi_team_of(call, shmemi_slab_team(slab)); /* loads beside the claim */
   for (int round = DIGESTS;; round++) {
-    if (round == DIGESTS || (round > POSITIONS && !claim.block))
-      claim = shmemi_claim(slab, size, from);
+    if (round == DIGESTS || (round > POSITIONS && !claim.block)) {
+      claim = shmemi_claim(slab, shmemi_slab_need(slab, size), from);
+      shmemi_slab_hand_out(slab, claim.block, size); /* before other PEs may write to it */
+    }
     uint64_t value = round == SIZES ? shmemi_min(size, SHMEMI_DIFFERS - 1) : claim.position;
     if (round == DIGESTS) value = (size * 0x9e3779b97f4a7c15U + value) * 0xbf58476d1ce4e5b9U >> 18;
     uint64_t outcome = shmemi_exchange(call, team, value);
@@ -135,7 +133,7 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
     if (round >= POSITIONS) from = outcome & ~SHMEMI_DIFFERS;
     bool has_failed = round == SIZES ? differs : from == SHMEMI_NO_POSITION;
     if (has_failed || claim.position < from) {
-      shmemi_unclaim(slab, claim, size);
+      shmemi_unclaim(slab, claim, shmemi_slab_need(slab, size));
       claim.block = NULL;
     }
     if (has_failed) return NULL;
@@ -147,7 +145,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_team_give_back(shmemi_call_t call, shmemx_slab_
   shmemi_slab_check(slab);
   shmemi_complete_requests(call);
   if (shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)),
-                      shmemi_slab_offset(slab, block)) &
+                      shmemi_block_offset(slab, block)) &
       SHMEMI_DIFFERS)
     shmemi_fault(call.routine, "the PEs pass different blocks, or are in different calls");
   shmemi_slab_give_back(slab, 1, block);

@@ -1,35 +1,43 @@
-/* A fair lock that a group of lanes takes together. Only their leader waits, and only for other
+/* A ticket lock that a group of lanes takes together. Only their leader waits, and only for other
  * warps, so it cannot deadlock where lanes move in lockstep. */
 #ifndef SHMEMI_SLAB_TICKET_LOCK_H
 #define SHMEMI_SLAB_TICKET_LOCK_H
 
+#include "../abi/slab_records.h"
 #include "../arch/atomics.h"
 #include "../arch/lanes.h"
 
-/* The words lie on different cache lines, since waiters poll one of them. */
-typedef struct {
-  uint64_t next, padding[15];
-  uint64_t serving, more_padding[15];
-} shmemi_ticket_lock_t;
+#ifdef SHMEMI_ON_CPU
+/* A CPU thread draws a ticket only when it would be served at once. A queue would stand still each
+ * time that its first thread has no core. */
+SHMEMI_INLINE void shmemi_lock_alone(shmemi_ticket_lock_t *lock) {
+  for (;; shmemi_pause()) {
+    uint64_t serving = shmemi_load_acquire(&lock->serving.value);
+    if (shmemi_cas_acquire(&lock->next.value, serving, serving + 1)) return;
+  }
+}
+#else
+SHMEMI_INLINE void shmemi_lock_alone(shmemi_ticket_lock_t *lock) {
+  uint32_t ticket = (uint32_t)shmemi_fetch_add_acquire(&lock->next.value, 1);
+  /* Those far back look seldom, and leave the word to those near. */
+  for (uint32_t ahead;
+       (ahead = ticket - (uint32_t)shmemi_load_relaxed(&lock->serving.value)) != 0;) {
+    SHMEMI_NO_UNROLL
+    for (; ahead; ahead--) shmemi_pause();
+  }
+  shmemi_load_acquire(&lock->serving.value);
+}
+#endif
 
 SHMEMI_INLINE void shmemi_lock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lanes) {
-  if (shmemi_rank(lanes) == 0) {
-    uint64_t ticket = shmemi_fetch_add_acquire(&lock->next, 1);
-    for (uint64_t ahead; (ahead = ticket - shmemi_load_relaxed(&lock->serving)) != 0;) {
-#ifdef SHMEMI_ON_CPU
-      ahead = shmemi_min(ahead, 1);
-#endif
-      for (; ahead; ahead--) shmemi_pause(); /* those far back leave the word to those near */
-    }
-    shmemi_load_acquire(&lock->serving);
-  }
+  if (shmemi_rank(lanes) == 0) shmemi_lock_alone(lock);
   shmemi_lanes_sync(lanes);
 }
 
 SHMEMI_INLINE void shmemi_unlock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lanes) {
   shmemi_lanes_sync(lanes);
   shmemi_fence_release();
-  if (shmemi_rank(lanes) == 0) shmemi_add_relaxed(&lock->serving, 1);
+  if (shmemi_rank(lanes) == 0) shmemi_add_relaxed(&lock->serving.value, 1);
 }
 
 #endif

@@ -1,34 +1,42 @@
 #include "memory/slab/records.h"
 
-#include <slabshmem/slab/slots.h>
+#include <slabshmem/slab/mspace.h>
+#include <slabshmem/slab/page_set.h>
+#include <slabshmem/slab/size_classes.h>
 #include <string.h>
 
-#include "base/config.h"
-#include "base/log.h"
-#include "base/os.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
-#include "report/report.h"
 
 enum {
-  PAGES_WANTED = 4096,
+  POW2_PAGES_WANTED = 4096,
+  FINE_PAGES_WANTED = 32768, /* its many classes each hold some pages that are partly empty */
   USUAL_PAGE_SHIFT = 16,
-  PAGES_PER_CURSOR = 128, /* so that partly filled pages hold under 1% of a slab for each order */
+  PAGES_PER_CURSOR = 128,
   MOST_CURSORS = 2048,
   USUAL_CHUNKS = 1 << 18,
   BYTES_PER_CHUNK = 1024 /* in slabs too large for USUAL_CHUNKS */
 };
 
 shmemx_slab_t slab_plan(int strategy, size_t size) {
-  uint64_t shift = shmemi_min(shmemi_highest_bit(size / PAGES_WANTED | 1), USUAL_PAGE_SHIFT);
+  bool is_fine = strategy == SHMEMI_SLAB_FINEBINS;
+  size_t pages = is_fine ? FINE_PAGES_WANTED : POW2_PAGES_WANTED;
+  uint64_t shift = shmemi_min(shmemi_highest_bit(size / pages | 1), USUAL_PAGE_SHIFT);
   shift = shmemi_max(shift, SHMEMI_LEAST_PAGE_SHIFT);
   while ((size - 1) >> shift >= SHMEMI_MOST_PAGES) shift++;
 
   shmemx_slab_t slab = {.strategy = (uint8_t)strategy, .page_shift = (uint8_t)shift};
   slab.pages = (uint32_t)((size - 1) >> shift) + 1;
-  slab.set_words = (uint32_t)shmemi_round_up(SHMEMI_SET_LEAVES + (slab.pages + 63) / 64, 16);
+  if (!is_fine && strategy != SHMEMI_SLAB_POW2BINS) return slab;
+
+  slab.class_bits = is_fine ? SHMEMI_FINE_CLASS_BITS : 0;
+  slab.classes = (uint8_t)(shmemi_class_for(slab, shmemi_largest_slot(slab)) + 1);
+  SHMEMI_ASSERT(slab.classes <= SHMEMI_MOST_CLASSES);
   uint64_t cursors = shmemi_min(slab.pages / PAGES_PER_CURSOR, MOST_CURSORS);
   slab.cursor_mask = (uint16_t)shmemi_low_bits(shmemi_highest_bit(cursors | 1));
+  uint32_t words = SHMEMI_SET_LEAVES + (slab.pages + 63) / 64;
+  slab.set_words =
+      (uint16_t)(shmemi_round_up(words, 16) + shmemi_round_up(slab.cursor_mask + 1, 16));
   return slab;
 }
 
@@ -42,22 +50,31 @@ static uint32_t chunk_capacity(shmemx_slab_t slab) {
 
 static unsigned bucket_bits(shmemx_slab_t slab) { return shmemi_highest_bit(chunk_capacity(slab)); }
 
+static size_t sets_size(shmemx_slab_t slab) {
+  return (size_t)shmemi_set_count(slab) * slab.set_words * sizeof(uint64_t);
+}
+
+static size_t map_size(shmemx_slab_t slab) {
+  return slab.access & SHMEMI_SLAB_CHECKED ? shmemi_map_words(slab) * sizeof(uint64_t) : 0;
+}
+
+size_t slab_head_offset(shmemx_slab_t slab) {
+  return shmemi_round_up(SHMEMI_MAPS * map_size(slab) + sets_size(slab), sizeof(shmemi_line_t));
+}
+
 size_t slab_records_size(shmemx_slab_t slab) {
   size_t head = sizeof(shmemi_slab_head_t);
-  if (slab.strategy == SHMEMI_SLAB_SINGLE)
-    return head + (slab.access & SHMEMI_SLAB_CHECKED
-                       ? (shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT) / 8
-                       : 0);
+  if (slab.strategy == SHMEMI_SLAB_SINGLE) return head;
   if (slab.strategy == SHMEMI_SLAB_DLMALLOC)
     return head + sizeof(shmemi_slab_mspace_t) + chunk_capacity(slab) * sizeof(shmemi_chunk_t) +
            (sizeof(uint32_t) << bucket_bits(slab));
   size_t bitmaps = (size_t)2 * slab.pages << (slab.page_shift - SHMEMI_LEAST_PAGE_SHIFT);
-  return (shmemi_states_at(slab) + bitmaps) * sizeof(uint64_t);
+  return head + bitmaps * sizeof(uint64_t);
 }
 
 static bool is_on_gpu(shmemx_slab_t slab) { return !(slab.access & SHMEMI_SLAB_FOR_CPU); }
 
-static int copy(shmemx_slab_t slab, void *dest, const void *source, size_t size) {
+int slab_copy(shmemx_slab_t slab, void *dest, const void *source, size_t size) {
   if (!is_on_gpu(slab)) {
     memcpy(dest, source, size);
     return SHMEMX_SUCCESS;
@@ -68,9 +85,13 @@ static int copy(shmemx_slab_t slab, void *dest, const void *source, size_t size)
 
 static int reset_vacant_set(shmemx_slab_t slab) {
   uint64_t set[SHMEMI_SET_LEAVES + SHMEMI_MOST_PAGES / 64] = {0};
-  for (uint32_t page = 0; page < slab.pages; page += 64)
-    shmemi_set_add_bits(set, page / 64, shmemi_run_bits(page, slab.pages));
-  return copy(slab, shmemi_set(slab, SHMEMI_SET_VACANT), set, slab.set_words * sizeof *set);
+  for (uint32_t leaf = 0; leaf * 64 < slab.pages; leaf++) {
+    set[0] |= shmemi_bit(leaf / 64);
+    set[SHMEMI_SET_MIDDLE + leaf / 64] |= shmemi_bit(leaf % 64);
+    set[SHMEMI_SET_LEAVES + leaf] = shmemi_run_bits(leaf * 64, slab.pages);
+  }
+  return slab_copy(slab, shmemi_set_word(slab, SHMEMI_SET_VACANT, 0), set,
+                   (SHMEMI_SET_LEAVES + (slab.pages + 63) / 64) * sizeof *set);
 }
 
 static int reset_mspace(shmemx_slab_t slab) {
@@ -85,117 +106,32 @@ static int reset_mspace(shmemx_slab_t slab) {
   space->bucket_bits = bucket_bits(slab);
   shmemi_mspace_init(space, &image.chunks[SHMEMI_MSPACE_TOP],
                      shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT);
-  return copy(slab, shmemi_slab_mspace(slab), &image, sizeof image);
+  return slab_copy(slab, shmemi_slab_mspace(slab), &image, sizeof image);
 }
 
-static int wait_for_kernels(shmemx_slab_t slab) {
+int slab_await_kernels(shmemx_slab_t slab) {
   return slab.access & SHMEMI_SLAB_FOR_GPU ? gpu_stream_wait(&own_gpu, NULL) : SHMEMX_SUCCESS;
 }
 
-int slab_reset(shmemx_slab_t slab, bool is_zero) {
-  int status = is_zero ? SHMEMX_SUCCESS : wait_for_kernels(slab);
-  char *start = (char *)slab.records + sizeof(shmemi_slab_counts_t);
-  size_t size = slab_records_size(slab) - sizeof(shmemi_slab_counts_t);
-  if (!status && !is_zero && is_on_gpu(slab)) status = gpu_zero(&own_gpu, start, size, NULL);
-  if (!status && !is_zero && !is_on_gpu(slab)) memset(start, 0, size);
+static int zero(shmemx_slab_t slab, void *start, size_t size) {
+  if (is_on_gpu(slab)) return gpu_zero(&own_gpu, start, size, NULL);
+  memset(start, 0, size);
+  return SHMEMX_SUCCESS;
+}
+
+/* The counts stay, and so does the map of freed memory, which still holds its pattern. */
+static int clear(shmemx_slab_t slab) {
+  int status = slab_await_kernels(slab);
+  size_t before = SHMEMI_MAP_FREED * map_size(slab) + sets_size(slab);
+  if (!status && before) status = zero(slab, (char *)slab.records - before, before);
   if (status) return status;
-  if (slab.strategy == SHMEMI_SLAB_POW2BINS) return reset_vacant_set(slab);
-  return slab.strategy == SHMEMI_SLAB_DLMALLOC ? reset_mspace(slab) : wait_for_kernels(slab);
+  return zero(slab, &shmemi_slab_head(slab)->counts + 1,
+              slab_records_size(slab) - sizeof(shmemi_slab_counts_t));
 }
 
-typedef struct {
-  size_t used, peak, blocks, largest_free;
-} figures_t;
-
-/* In these three the slab's records are a copy in host memory. */
-static figures_t figures_of_single(shmemx_slab_t slab) {
-  const shmemi_slab_head_t *head = shmemi_slab_head(slab);
-  size_t top = shmemi_min(head->rover.value, shmemi_slab_size(slab));
-  return (figures_t){top, top, shmemi_changes(slab), shmemi_slab_size(slab) - top};
-}
-
-static figures_t figures_of_mspace(shmemx_slab_t slab) {
-  shmemi_slab_mspace_t *heap = shmemi_slab_mspace(slab);
-  heap->space.chunks = (shmemi_chunk_t *)(heap + 1);
-  return (figures_t){heap->used, heap->peak, heap->blocks,
-                     shmemi_mspace_largest_free(&heap->space) << SHMEMI_SLOT_SHIFT};
-}
-
-static bool is_in_set(shmemx_slab_t slab, uint32_t set, uint32_t page) {
-  return shmemi_set(slab, set)[SHMEMI_SET_LEAVES + page / 64] >> (page % 64) & 1;
-}
-
-static figures_t figures_of_bins(shmemx_slab_t slab) {
-  figures_t figures = {0};
-  size_t page_size = shmemi_bit(slab.page_shift);
-  size_t run = 0;
-  for (uint32_t page = 0; page < slab.pages; page++) {
-    uint32_t kind = (uint32_t)(*shmemi_state(slab, page) >> 32);
-    size_t slots = (uint32_t)*shmemi_state(slab, page);
-    run = is_in_set(slab, SHMEMI_SET_VACANT, page) ? run + page_size : 0;
-    figures.peak += is_in_set(slab, SHMEMI_SET_TOUCHED, page) ? page_size : 0;
-    figures.largest_free = shmemi_max(figures.largest_free, run);
-    if (kind & SHMEMI_KIND_SPAN) {
-      figures.used += (kind & ~SHMEMI_KIND_SPAN) * page_size;
-      figures.blocks++;
-    } else if (kind) {
-      figures.used += slots << kind;
-      figures.blocks += slots;
-      if (slots << kind < page_size)
-        figures.largest_free = shmemi_max(figures.largest_free, shmemi_bit(kind));
-    }
-  }
-  return figures;
-}
-
-static int read_figures(shmemx_slab_t slab, bool with_chunks, figures_t *figures) {
-  size_t size = slab_records_size(slab);
-  if (slab.strategy == SHMEMI_SLAB_POW2BINS)
-    size = (shmemi_states_at(slab) + (size_t)slab.pages) * sizeof(uint64_t);
-  shmemx_slab_t local = slab;
-  local.records = os_calloc(1, size);
-  if (!local.records) return SHMEMX_ERR_NO_MEMORY;
-  /* Without its chunks, which may be many, an mspace only seems to have nothing free. */
-  if (slab.strategy == SHMEMI_SLAB_DLMALLOC && !with_chunks)
-    size = sizeof(shmemi_slab_head_t) + sizeof(shmemi_slab_mspace_t);
-
-  int status = wait_for_kernels(slab);
-  if (!status) status = copy(slab, local.records, slab.records, size);
-  if (!status && slab.strategy == SHMEMI_SLAB_POW2BINS) *figures = figures_of_bins(local);
-  if (!status && slab.strategy == SHMEMI_SLAB_SINGLE) *figures = figures_of_single(local);
-  if (!status && slab.strategy == SHMEMI_SLAB_DLMALLOC) *figures = figures_of_mspace(local);
-  free(local.records);
-  return status;
-}
-
-int slab_stat(shmemx_slab_t slab, shmemx_stat_t what, size_t *value) {
-  figures_t figures = {0};
-  *value = shmemi_slab_size(slab);
-  if (what == SHMEMX_STAT_SIZE || what == SHMEMX_STAT_COMMITTED) return SHMEMX_SUCCESS;
-  int status = read_figures(slab, what == SHMEMX_STAT_LARGEST_FREE, &figures);
-  if (what == SHMEMX_STAT_USED) *value = figures.used;
-  if (what == SHMEMX_STAT_AVAIL) *value -= figures.used;
-  if (what == SHMEMX_STAT_PEAK) *value = figures.peak;
-  if (what == SHMEMX_STAT_BLOCKS) *value = figures.blocks;
-  if (what == SHMEMX_STAT_LARGEST_FREE) *value = figures.largest_free;
-  return status;
-}
-
-void slab_report(shmemx_slab_t slab, const char *memory, size_t earlier_peak) {
-  figures_t figures = {0};
-  shmemi_slab_counts_t counts;
-  if (read_figures(slab, true, &figures) || copy(slab, &counts, slab.records, sizeof counts)) {
-    log_line("report", "a slab is left out: %s", failure_cause());
-    return;
-  }
-  section_t section = {.size = shmemi_slab_size(slab),
-                       .peak = shmemi_max(figures.peak, earlier_peak),
-                       .waste = counts.waste.value,
-                       .largest_free = figures.largest_free,
-                       .waste_is = "over all requests",
-                       .largest_free_is = "at the end"};
-  snprintf(section.title, sizeof section.title, "slab (%s, %s memory)",
-           SLAB_STRATEGY_NAMES[slab.strategy], memory);
-  memcpy(section.requests, counts.requests, sizeof section.requests);
-  report_add(&section);
+int slab_reset(shmemx_slab_t slab, bool is_zero) {
+  int status = is_zero ? SHMEMX_SUCCESS : clear(slab);
+  if (status) return status;
+  if (slab.classes) return reset_vacant_set(slab);
+  return slab.strategy == SHMEMI_SLAB_DLMALLOC ? reset_mspace(slab) : slab_await_kernels(slab);
 }

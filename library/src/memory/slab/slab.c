@@ -1,6 +1,6 @@
 #include "memory/slab/slab.h"
 
-#include <slabshmem/abi/slab_records.h>
+#include <slabshmem/slab/records.h>
 
 #include "base/config.h"
 #include "base/log.h"
@@ -8,6 +8,7 @@
 #include "base/parse.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
+#include "memory/slab/figures.h"
 #include "memory/slab/records.h"
 
 /* What the host knows of a live slab. */
@@ -28,9 +29,9 @@ static int choose(const char *name, size_t size, shmemx_slab_t *slab) {
   if (name) parse_trim(name, trimmed, sizeof trimmed);
   int strategy = name ? parse_choice(trimmed, SLAB_STRATEGY_NAMES) : config.slab_strategy;
   if (strategy < 0)
-    return fail_because(SHMEMX_ERR_STRATEGY,
-                        "no slab strategy is named '%s'; use pow2bins, single or dlmalloc",
-                        trimmed);
+    return fail_because(
+        SHMEMX_ERR_STRATEGY,
+        "no slab strategy is named '%s'; use finebins, pow2bins, single or dlmalloc", trimmed);
   if (size > (size_t)1 << 40)
     return fail_because(SHMEMX_ERR_NO_MEMORY, "a slab holds 1 TiB at most");
   *slab = slab_plan(strategy, size ? size : config.slab_size);
@@ -47,7 +48,7 @@ static uint16_t access_to(shmemx_mem_t memory) {
 static int create_records(heap_t *heap, const char *routine, shmemx_slab_t *slab,
                           heap_t **records) {
   slab->access = access_to(heap->region.segment.memory);
-  size_t size = slab_records_size(*slab);
+  size_t size = slab_head_offset(*slab) + slab_records_size(*slab);
   heap_options_t options = {heap->region.segment.memory, "single", size,
                             .grain = heap->region.grain, .is_internal = true};
   int status = heap_create(team_self, routine, options, records);
@@ -55,9 +56,9 @@ static int create_records(heap_t *heap, const char *routine, shmemx_slab_t *slab
   void *block;
   status =
       heap_allocate(*records, routine, (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
-  slab->records = block;
-  if (!status) status = slab_reset(*slab, true);
-  return status;
+  if (status) return status;
+  slab->records = (uint64_t *)((char *)block + slab_head_offset(*slab));
+  return slab_reset(*slab, true);
 }
 
 /* With a team of its own, its team calls may run beside any other collective. */
