@@ -83,7 +83,7 @@ int main() {
   shmemx_queue_t queue;
   shmem_init();
   if (shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, nullptr, 0, &heap) ||
-      shmemx_slab_create(heap, "pow2bins", 64 << 20, &slab) || shmemx_queue_create(nullptr, &queue))
+      shmemx_slab_create(heap, nullptr, 64 << 20, &slab) || shmemx_queue_create(nullptr, &queue))
     return 1;
   auto *lists = static_cast<List *>(shmemx_heap_calloc(heap, VERTICES, sizeof(List)));
   auto *last = static_cast<unsigned *>(shmemx_heap_calloc(heap, 2 * VERTICES, sizeof(unsigned)));

@@ -11,7 +11,6 @@ typedef struct {
 
 static uint64_t buckets[BUCKETS];
 static shmemx_slab_t slab;
-static char *origin; /* a symmetric address that offsets count from */
 
 static uint64_t *bucket_of(uint64_t key, int *pe) {
   uint64_t hash = key * 0x9e3779b97f4a7c15U >> 32;
@@ -24,7 +23,7 @@ static void insert(uint64_t key, uint64_t value) {
   uint64_t *bucket = bucket_of(key, &owner);
   entry_t *entry = shmemx_slab_malloc(slab, sizeof *entry);
   if (!entry) shmem_global_exit(1);
-  uint64_t link = ((uint64_t)shmem_my_pe() + 1) << PE_SHIFT | (uint64_t)((char *)entry - origin);
+  uint64_t link = ((uint64_t)shmem_my_pe() + 1) << PE_SHIFT | shmemx_slab_offset(slab, entry);
   *entry = (entry_t){key, value, 0};
   /* The entry is whole before anyone can find it. */
   for (uint64_t head;
@@ -37,7 +36,7 @@ static bool find(uint64_t key, uint64_t *value) {
   const uint64_t *bucket = bucket_of(key, &owner);
   for (entry_t entry = {.next = shmem_uint64_atomic_fetch(bucket, owner)}; entry.next;) {
     uint64_t link = entry.next;
-    shmem_getmem(&entry, origin + link % ((uint64_t)1 << PE_SHIFT), sizeof entry,
+    shmem_getmem(&entry, shmemx_slab_at(slab, link % ((uint64_t)1 << PE_SHIFT)), sizeof entry,
                  (int)(link >> PE_SHIFT) - 1);
     *value = entry.value;
     if (entry.key == key) return true;
@@ -50,8 +49,7 @@ int main(void) {
   shmem_init();
   uint64_t me = (uint64_t)shmem_my_pe();
   uint64_t npes = (uint64_t)shmem_n_pes();
-  if (shmemx_slab_create(SHMEMX_HEAP_DEFAULT, "pow2bins", 4 << 20, &slab)) shmem_global_exit(1);
-  origin = shmemx_heap_base(SHMEMX_HEAP_DEFAULT);
+  if (shmemx_slab_create(SHMEMX_HEAP_DEFAULT, NULL, 4 << 20, &slab)) shmem_global_exit(1);
 
   for (uint64_t key = me; key < KEYS_PER_PE * npes; key += npes) insert(key, key * key);
   shmem_barrier_all();

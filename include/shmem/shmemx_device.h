@@ -1,4 +1,5 @@
-/* Allocation and communication inside kernels, and on CPU threads. See docs/kernels.md.
+/* Allocation and communication inside kernels, and on CPU threads. See docs/slabs.md and
+ * docs/kernels.md.
  * Header-only: it needs no relocatable device code. Every allocation gives NULL for size 0, and
  * when there is no room. */
 #ifndef SHMEMI_SHMEMX_DEVICE_H

@@ -138,7 +138,17 @@ TEST_P(Kernels, MisuseIsNamedByTheHost) {
 TEST_P(Kernels, CheckFindsOverrunsAndDoubleFrees) {
   expect_failure(misuse("overrun", 2, "ROCSHMEM_CHECK=1"),
                  ".: shmemx_dev_putmem: 40 bytes at offset 0 overrun a block of 32");
-  for (const std::string strategy : {"pow2bins", "single", "dlmalloc"})
+}
+
+TEST_P(Kernels, CheckSeesInsideSlabs) {
+  expect_failure(misuse("foreign_offset", 1, ""), "0: shmemx_slab_offset: .* outside this slab");
+  for (const std::string how : {"finebins", "single", "dlmalloc", "realloc"})
+    expect_failure(misuse("overrun_" + how, 1, "ROCSHMEM_CHECK=1"),
+                   "0: shmemx_slab_free.* overrun");
+  for (const std::string strategy : {"finebins", "dlmalloc"})
+    expect_failure(misuse("stale_store_" + strategy, 1, "ROCSHMEM_CHECK=1"),
+                   "0: shmemx_slab_malloc: use after free");
+  for (const std::string strategy : {"finebins", "single", "dlmalloc"})
     expect_failure(misuse("double_free_" + strategy, 1, "ROCSHMEM_CHECK=1"),
                    "0: shmemx_slab_free.* double");
 }

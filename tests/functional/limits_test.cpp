@@ -143,7 +143,7 @@ TEST(Report, GivesTheFiguresOfAKnownTrace) {
         "default heap .* largest free block 1 MiB",
         "PE 0: .* sizes asked for: 1 up to 512 KiB, 4 up to 1 MiB, 1 up to 4 MiB",
         "PE 0: .* needed: single 7.5 MiB, pow2bins 8 MiB, dlmalloc 7 MiB, pinned 7 MiB",
-        "PE 1: report: slab .*peak 2 KiB, waste 308 B", "PE 1: .* 11 up to 128 B",
+        "PE 1: report: slab .*peak 2 KiB, waste 132 B", "PE 1: .* 11 up to 128 B",
         "PE 1: report: queue: .*peak 64 B"})
     EXPECT_EQ(job.lines_with(line), 1) << line << "\n" << job.output;
   expect_success(

@@ -26,15 +26,32 @@ void misuse(const char *strategy, Body body) {
   void *taken = shmemx_slab_malloc(slab, 64); \
   shmemx_slab_free(slab, taken);              \
   shmemx_slab_free(slab, taken)
+#define OVERRUN                                                       \
+  auto *taken = static_cast<char *>(shmemx_slab_calloc(slab, 1, 61)); \
+  taken[61] = 0;                                                      \
+  shmemx_slab_free(slab, taken)
+// The memory comes back in a block of another size, and the store is far from either's start.
+#define STORE_AFTER_FREE                                              \
+  auto *taken = static_cast<char *>(shmemx_slab_malloc(slab, 20000)); \
+  shmemx_slab_free(slab, taken);                                      \
+  taken[19999] = 0;                                                   \
+  while (shmemx_slab_malloc(slab, 100000)) continue
+#define SLAB_MISUSES(strategy)                                 \
+  KERNEL_MISUSE(double_free_##strategy, #strategy, FREE_TWICE) \
+  KERNEL_MISUSE(overrun_##strategy, #strategy, OVERRUN)        \
+  KERNEL_MISUSE(stale_store_##strategy, #strategy, STORE_AFTER_FREE)
 
 // clang-format off
 KERNEL_MISUSE(bad_pe, nullptr, shmemx_dev_long_p(words, 1, 7))
 KERNEL_MISUSE(bad_address, nullptr, shmemx_dev_long_atomic_inc(reinterpret_cast<long *>(4096), step_from_me(1)))
 KERNEL_MISUSE(overrun, nullptr, shmemx_dev_putmem(words, slab.base, 40, step_from_me(1)))
 KERNEL_MISUSE(foreign_free, nullptr, shmemx_slab_free(slab, words))
-KERNEL_MISUSE(double_free_pow2bins, "pow2bins", FREE_TWICE)
+KERNEL_MISUSE(foreign_offset, nullptr, shmemx_slab_offset(slab, slab.base + MIB + 1))
+SLAB_MISUSES(finebins)
+SLAB_MISUSES(dlmalloc)
 KERNEL_MISUSE(double_free_single, "single", FREE_TWICE)
-KERNEL_MISUSE(double_free_dlmalloc, "dlmalloc", FREE_TWICE)
+KERNEL_MISUSE(overrun_single, "single", OVERRUN)
+KERNEL_MISUSE(overrun_realloc, "pow2bins", auto *taken = static_cast<char *>(shmemx_slab_malloc(slab, 64)); taken[72] = 0; shmemx_slab_realloc(slab, taken, 65))
 KERNEL_MISUSE(long_wait, nullptr, for (int i = 0; shmemx_dev_my_pe() && i < 200000; i++) shmemi_pause(); shmemx_dev_barrier_all())
 // clang-format on
 

@@ -9,7 +9,7 @@
 CASE(team_blocks_are_symmetric_and_apart_from_private_ones) {
   constexpr int CALLS = 12;
   constexpr size_t HELD = 600 * KIB;
-  for (const char *strategy : {"pow2bins", "dlmalloc", "single"}) {
+  for (const char *strategy : {"finebins", "pow2bins", "dlmalloc", "single"}) {
     Heap heap;
     shmemx_slab_t slab = heap.slab(strategy, 4 * MIB);
     auto *spans = heap.zeros<size_t>(size_t{2} * (CALLS + 1 + THREADS));
@@ -57,7 +57,7 @@ CASE(team_blocks_are_symmetric_and_apart_from_private_ones) {
 }
 
 CASE(team_malloc_gives_null_on_all_and_keeps_the_slab) {
-  for (const char *strategy : {"pow2bins", "dlmalloc", "single"}) {
+  for (const char *strategy : {"finebins", "pow2bins", "dlmalloc", "single"}) {
     Heap heap;
     shmemx_slab_t slab = heap.slab(strategy, MIB);
     launch(
@@ -82,10 +82,11 @@ CASE(private_block_is_a_target_on_its_own_pe) {
   launch(
       1, 1, KERNEL {
         auto *own = static_cast<char *>(shmemx_slab_calloc(slab, 1, 16 << shmemx_dev_my_pe()));
-        *offset = own - slab.base;
+        *offset = static_cast<long>(shmemx_slab_offset(slab, own));
         shmemx_dev_barrier_all();
-        shmemx_dev_char_p(slab.base + shmemx_dev_long_g(offset, step_from_me(1)), 'x',
-                          step_from_me(1));
+        shmemx_dev_char_p(
+            static_cast<char *>(shmemx_slab_at(slab, shmemx_dev_long_g(offset, step_from_me(1)))),
+            'x', step_from_me(1));
         shmemx_dev_barrier_all();
         HOLDS(*own == 'x');
       });

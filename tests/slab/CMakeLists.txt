@@ -14,6 +14,10 @@ foreach(lanes 32 64)
   add_test(NAME unit.slab.lanes${lanes} COMMAND slab_lanes_test ${lanes})
   set_tests_properties(unit.slab.lanes${lanes} PROPERTIES TIMEOUT 300)
 endforeach()
+# Correct programs must pass the checks. Red zones would spoil the tests that fill a slab exactly.
+set(unfilled --gtest_filter=-*Fill*:*FreedSlots*:*NullComes*)
+add_test(NAME unit.slab.checked COMMAND slab_lanes_test 32 ${unfilled})
+set_tests_properties(unit.slab.checked PROPERTIES ENVIRONMENT ROCSHMEM_CHECK=1)
 
 add_executable(slab_switching_test slab_switching_test.cpp)
 target_link_libraries(slab_switching_test PRIVATE slabshmem GTest::gtest)

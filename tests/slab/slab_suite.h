@@ -186,6 +186,16 @@ TEST_P(Slab, SmallestSlabFillsUpAndGivesItsWholeSize) {
   free_all();
 }
 
+TEST_P(Slab, OneBlockTakesAllOfIt) {
+  create(GetParam(), MiB / 4);
+  for (size_t size : {MiB / 4, MiB / 4 - 15, MiB / 4 - 16}) {
+    want(2, size);
+    launch(USUAL, AllocateDivergently{kernel()});
+    EXPECT_EQ(check_live(), 1U);
+    free_all();
+  }
+}
+
 TEST_P(Slab, BlocksChangeHandsWhileOthersAllocate) {
   // The smaller slab is often full.
   for (size_t size : {MiB / 4 * scale(), 16 * MiB * scale()}) {

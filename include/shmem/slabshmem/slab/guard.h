@@ -2,7 +2,8 @@
  *
  * A block is followed by a red zone: a pattern from its last byte on, and then a word that holds
  * its size. Maps say where live blocks begin and end. A free checks the zone, fills the block with
- * the pattern, and marks it in a third map. Whoever gets that memory next checks the pattern. */
+ * the pattern, and marks it in a third map. Whoever gets that memory next checks the pattern.
+ * A block that fills the slab has no zone. */
 #ifndef SHMEMI_SLAB_GUARD_H
 #define SHMEMI_SLAB_GUARD_H
 
@@ -35,7 +36,13 @@ SHMEMI_INLINE uint64_t shmemi_map_bits(uint64_t unit, uint64_t end) {
   return shmemi_low_bits((unsigned)shmemi_min(end - unit, 64)) << (unit % 64);
 }
 
-SHMEMI_INLINE void shmemi_guard_paint(char *block, uint64_t size) {
+/* The bytes of a block of at most the slab's size, with its red zone. */
+SHMEMI_INLINE uint64_t shmemi_guarded_size(shmemx_slab_t slab, uint64_t size) {
+  return shmemi_min(size + SHMEMI_RED_ZONE, shmemi_slab_size(slab));
+}
+
+SHMEMI_INLINE void shmemi_guard_paint(shmemx_slab_t slab, char *block, uint64_t size) {
+  if (size + SHMEMI_RED_ZONE > shmemi_slab_size(slab)) return;
   uint64_t *size_word = (uint64_t *)block + 2 * shmemi_units_for(size) + 1;
   SHMEMI_NO_UNROLL
   for (char *byte = block + size; byte < (char *)size_word; byte++)
@@ -46,11 +53,12 @@ SHMEMI_INLINE void shmemi_guard_paint(char *block, uint64_t size) {
 /* For a new block of size bytes, which has room for its red zone too. */
 SHMEMI_INLINE void shmemi_guard_arm(shmemx_slab_t slab, char *block, uint64_t size) {
   uint64_t unit = shmemi_unit_of(slab, block);
-  uint64_t last = unit + shmemi_units_for(size);
+  uint64_t last = unit + shmemi_units_for(shmemi_guarded_size(slab, size)) - 1;
   shmemi_fetch_set_acquire(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
                            shmemi_bit(unit % 64));
-  shmemi_fetch_set_acquire(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
-                           shmemi_bit(last % 64));
+  if (size + SHMEMI_RED_ZONE <= shmemi_slab_size(slab))
+    shmemi_fetch_set_acquire(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
+                             shmemi_bit(last % 64));
   SHMEMI_NO_UNROLL
   for (; unit <= last; unit = (unit | 63) + 1) {
     uint64_t freed = shmemi_map_bits(unit, last + 1);
@@ -63,7 +71,7 @@ SHMEMI_INLINE void shmemi_guard_arm(shmemx_slab_t slab, char *block, uint64_t si
                      "use after free: a block of this slab was written after it was freed");
     }
   }
-  shmemi_guard_paint(block, size);
+  shmemi_guard_paint(slab, block, size);
 }
 
 /* The size that a live block was asked with. It stops the program unless the block is intact. */
@@ -76,7 +84,7 @@ SHMEMI_INLINE uint64_t shmemi_guard_size_of(shmemx_slab_t slab, const char *bloc
   while (!(later = shmemi_load_relaxed(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last)) >>
                    last % 64)) {
     last = (last | 63) + 1;
-    if (last >= shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT) shmemi_slab_refuse_pointer();
+    if (last >= shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT) return shmemi_slab_size(slab);
   }
   last += shmemi_lowest_bit(later);
   const uint64_t *size_word = shmemi_unit_words(slab, last) + 1;
@@ -95,7 +103,8 @@ SHMEMI_INLINE uint64_t shmemi_guard_size_of(shmemx_slab_t slab, const char *bloc
 /* Before a block is freed. */
 SHMEMI_INLINE void shmemi_guard_disarm(shmemx_slab_t slab, const char *block) {
   uint64_t unit = shmemi_unit_of(slab, block);
-  uint64_t last = unit + shmemi_units_for(shmemi_guard_size_of(slab, block));
+  uint64_t last =
+      unit + shmemi_units_for(shmemi_guarded_size(slab, shmemi_guard_size_of(slab, block))) - 1;
   /* Of two threads that free one block at once, only one finds the bit. */
   if (!(shmemi_fetch_clear_acquire(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
                                    shmemi_bit(unit % 64)) >>

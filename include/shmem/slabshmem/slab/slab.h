@@ -44,8 +44,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_slab_count(shmemx_slab_t slab, uint64_t size) {
 
 /* The bytes that a request needs, with any red zone. 0 if no slab of this size has them. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_slab_need(shmemx_slab_t slab, uint64_t size) {
-  uint32_t zone = shmemi_is_checked(slab) ? SHMEMI_RED_ZONE : 0;
-  return size - 1 < shmemi_slab_size(slab) - zone ? size + zone : 0;
+  if (size - 1 >= shmemi_slab_size(slab)) return 0;
+  return shmemi_is_checked(slab) ? shmemi_guarded_size(slab, size) : size;
 }
 
 /* Every allocation begins with the first of these two, and ends with the second. */
@@ -74,7 +74,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_usual(shmemx_slab_t slab, uint64_t size) {
 SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
                                                 uint64_t size, uint64_t alignment) {
   uint64_t need = size;
-  bool is_slot = alignment == 1 && shmemi_ballot(lanes, shmemi_is_usual(slab, size)) == lanes;
+  bool is_slot = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
   if (SHMEMI_UNLIKELY(!is_slot)) {
     need = alignment <= shmemi_slab_size(slab) ? shmemi_slab_admit(slab, size) : 0;
     /* A slot whose size is a multiple of the alignment is aligned, if its bin is. */
@@ -121,7 +121,7 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t
 
 /* After shmemi_fill, which writes whole units and so reaches into the red zone. */
 SHMEMI_ALWAYS_INLINE void shmemi_slab_mend_zone(shmemx_slab_t slab, void *block, uint64_t size) {
-  if (shmemi_is_checked(slab) && block) shmemi_guard_paint((char *)block, size);
+  if (shmemi_is_checked(slab) && block) shmemi_guard_paint(slab, (char *)block, size);
 }
 
 SHMEMI_INLINE uint64_t shmemi_block_offset(shmemx_slab_t slab, const void *block) {
