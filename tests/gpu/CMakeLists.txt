@@ -1,5 +1,5 @@
 # The library with a stand-in for its device layer.
-add_library(slabshmem_fake SHARED fake_gpu.c fake_kernels.cpp
+add_library(slabshmem_fake SHARED fake_gpu.c fake_kernels.cpp ../slab/one_lane.cpp
             $<FILTER:$<TARGET_OBJECTS:slabshmem_objects>,EXCLUDE,/src/gpu/runtime/>)
 set_target_properties(slabshmem_fake PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(slabshmem_fake PRIVATE slabshmem_internals MPI::MPI_C)

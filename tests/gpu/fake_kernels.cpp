@@ -5,20 +5,7 @@
 
 #include "gpu/kernels/bodies.h"
 
-namespace {
-thread_local uint64_t exchanged;
-thread_local void *block_word;
-}  // namespace
-
-shmemi_shape_t shmemi_emulated_shape() { return {0, 1, 1}; }
-shmemi_lanes_t shmemi_emulated_active() { return 1; }
-void shmemi_emulated_block_sync() {}
-void **shmemi_emulated_block_word() { return &block_word; }
-
-const uint64_t *shmemi_emulated_exchange(shmemi_lanes_t, uint64_t value) {
-  exchanged = value;
-  return &exchanged;
-}
+void shmemi_emulated_pause() { sched_yield(); }
 
 bool fake_kernels_fill(const shmemi_job_t *job) { return shmemi_job_fill(job, nullptr); }
 

@@ -19,9 +19,8 @@ set(unfilled --gtest_filter=-*Fill*:*FreedSlots*:*NullComes*)
 add_test(NAME unit.slab.checked COMMAND slab_lanes_test 32 ${unfilled})
 set_tests_properties(unit.slab.checked PROPERTIES ENVIRONMENT ROCSHMEM_CHECK=1)
 
-add_executable(slab_switching_test slab_switching_test.cpp)
+add_executable(slab_switching_test slab_switching_test.cpp one_lane.cpp)
 target_link_libraries(slab_switching_test PRIVATE slabshmem GTest::gtest)
-target_compile_definitions(slab_switching_test PRIVATE SHMEMI_LANES_EMULATED)
 add_test(NAME unit.slab.switching COMMAND slab_switching_test)
 
 add_program(gpu_slab_test gpu_slab_test.cu)

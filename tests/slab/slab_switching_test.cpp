@@ -10,6 +10,7 @@
 #include <vector>
 
 static void maybe_switch();
+#define SHMEMI_LANES_EMULATED
 #define SHMEMI_BEFORE_ATOMIC() maybe_switch()
 
 #include "slab_kernels.h"
@@ -183,22 +184,6 @@ INSTANTIATE_TEST_SUITE_P(Each, Switching, testing::Values("finebins", "pow2bins"
 
 static void maybe_switch() {
   if (running) running->step(false);
-}
-
-// Each fiber is a block of one lane.
-shmemi_shape_t shmemi_emulated_shape() { return {0, 1, 1}; }
-shmemi_lanes_t shmemi_emulated_active() { return 1; }
-void shmemi_emulated_block_sync() {}
-
-const uint64_t *shmemi_emulated_exchange(shmemi_lanes_t, uint64_t value) {
-  static uint64_t own;
-  own = value;
-  return &own;
-}
-
-void **shmemi_emulated_block_word() {
-  static void *word;
-  return &word;
 }
 
 void shmemi_emulated_pause() {

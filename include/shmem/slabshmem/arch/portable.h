@@ -142,6 +142,16 @@ SHMEMI_INLINE unsigned shmemi_nth_bit(uint64_t bits, unsigned rank) {
   return index + at;
 }
 
+/* Right if value is a multiple of divisor, and less than 2^20 times it. A GPU has no instruction
+ * that divides integers. */
+SHMEMI_INLINE uint32_t shmemi_divide_exactly(uint32_t value, uint32_t divisor) {
+#ifdef SHMEMI_ON_CUDA
+  return __float2uint_rn(__fdividef((float)value, (float)divisor));
+#else
+  return value / divisor;
+#endif
+}
+
 SHMEMI_INLINE unsigned shmemi_log2_up(uint64_t value) {
   return value <= 1 ? 0 : shmemi_highest_bit(value - 1) + 1;
 }

@@ -97,7 +97,7 @@ SHMEMI_INLINE shmemi_location_t shmemi_locate(shmemx_slab_t slab, uint64_t offse
     uint32_t size = shmemi_label_slot_size(slab, at.label);
     at.page -= back;
     within += back << slab.page_shift;
-    at.slot = within / size;
+    at.slot = shmemi_divide_exactly(within, size);
     within -= at.slot * size;
   }
   if (within) at.label = 0;

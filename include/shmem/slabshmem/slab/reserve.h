@@ -96,7 +96,7 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_bin(shmemx_slab_t slab,
     uint32_t count = shmemi_cursor_count(slab, request->size_class, bins,
                                          shmemi_load_relaxed(&head->classes_in_use.value));
     if (request->cursor.part >= count)
-      seen = shmemi_read_cursor(slab, request, request->cursor.part % count);
+      seen = shmemi_read_cursor(slab, request, shmemi_shared_part(request->cursor.part, count));
     if (!(seen & SHMEMI_CURSOR_PAGE))
       return shmemi_choose_new_bin(slab, request, wanted, bins, seen);
   }
