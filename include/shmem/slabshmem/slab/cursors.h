@@ -71,7 +71,7 @@ SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_cla
 
 /* Which of count cursors a thread uses in place of its own. Those of one part spread out too. */
 SHMEMI_INLINE uint32_t shmemi_shared_part(uint32_t part, uint32_t count) {
-  return ((part + shmemi_shape().thread / 8 * 2048) * 0x9e3779b1U >> 16) * count >> 16;
+  return ((part + shmemi_fresh(shmemi_lane()) * 2048) * 0x9e3779b1U >> 16) * count >> 16;
 }
 
 /* The pages of a new bin for wanted slots. The first bins of a class, and of a cursor, are short,

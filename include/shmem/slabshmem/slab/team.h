@@ -107,7 +107,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_unclaim(shmemx_slab_t slab, shmemi_claim_t clai
 }
 
 SHMEMI_INLINE shmem_team_t shmemi_slab_team(shmemx_slab_t slab) {
-  return (shmem_team_t)(uintptr_t)slab.team;
+  return (shmem_team_t)(uintptr_t)shmemi_fresh(slab.team);
 }
 
 /* The first barrier compares a digest of size and position, since one word cannot hold both. If
@@ -118,15 +118,17 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
   uint64_t from = 0;
   shmemi_slab_admit(slab, size);
-  shmemi_team_t team = shmemi_team_of(call, shmemi_slab_team(slab)); /* loads beside the claim */
   for (int round = DIGESTS;; round++) {
+    /* Nearly all calls take one round, so nothing is worked out ahead and kept in registers. */
+    size = (uint64_t)shmemi_fresh((uint32_t)(size >> 32)) << 32 | shmemi_fresh((uint32_t)size);
+    slab.pages = shmemi_fresh(slab.pages);
     if (round == DIGESTS || (round > POSITIONS && !claim.block)) {
       claim = shmemi_claim(slab, shmemi_slab_need(slab, size), from);
       shmemi_slab_hand_out(slab, claim.block, size); /* before other PEs may write to it */
     }
     uint64_t value = round == SIZES ? shmemi_min(size, SHMEMI_DIFFERS - 1) : claim.position;
     if (round == DIGESTS) value = (size * 0x9e3779b97f4a7c15U + value) * 0xbf58476d1ce4e5b9U >> 18;
-    uint64_t outcome = shmemi_exchange(call, team, value);
+    uint64_t outcome = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value);
     bool differs = (outcome & SHMEMI_DIFFERS) != 0;
     if (round != SIZES && !differs) return claim.block;
 
