@@ -22,8 +22,9 @@ CASE(team_blocks_are_symmetric_and_apart_from_private_ones) {
     launch(
         1, 1, KERNEL {
           // This leaves a private block near the end, where team calls look first.
+          // There is room for red zones too.
           void *filler = shmemx_slab_malloc(
-              slab, (can_free ? 4 * MIB - HELD : HELD) - 50 * KIB * shmemx_dev_my_pe() - 16);
+              slab, (can_free ? 4 * MIB - HELD : HELD) - 50 * KIB * shmemx_dev_my_pe() - 1040);
           note(CALLS, shmemx_slab_malloc(slab, HELD), HELD);
           shmemx_slab_free(slab, filler);
         });
