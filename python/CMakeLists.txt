@@ -22,4 +22,5 @@ install(TARGETS python_core DESTINATION slabshmem COMPONENT python EXCLUDE_FROM_
 if(SKBUILD)
   set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
   install(TARGETS slabshmem LIBRARY DESTINATION slabshmem COMPONENT python NAMELINK_SKIP)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/shmem/ DESTINATION slabshmem/include COMPONENT python)
 endif()

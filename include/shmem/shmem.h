@@ -7,9 +7,7 @@
 #pragma GCC system_header
 #endif
 
-#include <stddef.h>
-#include <stdint.h>
-
+#include "slabshmem/api/integers.h"
 #include "slabshmem/api/routines.h"
 
 #define SHMEM_MAJOR_VERSION 1
@@ -87,6 +85,7 @@ typedef struct {
 #define _SHMEM_REDUCE_SYNC_SIZE SHMEM_REDUCE_SYNC_SIZE
 #define _SHMEM_REDUCE_MIN_WRKDATA_SIZE SHMEM_REDUCE_MIN_WRKDATA_SIZE
 
+#ifndef SHMEMI_RUN_TIME_COMPILER
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -103,4 +102,5 @@ SHMEMI_ALL_ROUTINES
 #endif
 #include "slabshmem/api/volatile_words.h"
 
+#endif
 #endif

@@ -9,7 +9,10 @@
 
 #include "shmem.h"
 #include "slabshmem/abi/slab_handle.h"
+#include "slabshmem/api/halves.h"
+#ifndef SHMEMI_RUN_TIME_COMPILER
 #include "slabshmem/api/streams.h"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -98,6 +101,11 @@ SHMEMI_EXPORT size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what);
 
 /* The dynamic shared memory to launch a kernel with, for shmemx_pool_init_block. */
 SHMEMI_EXPORT size_t shmemx_pool_bytes(void);
+
+/* Gives the job to a CUmodule or hipModule_t whose source includes <shmemx_device.h> and was
+ * compiled at run time. Not collective. Unregister a module before unloading it. */
+SHMEMI_EXPORT int shmemx_module_register(void *module);
+SHMEMI_EXPORT int shmemx_module_unregister(void *module);
 
 /* Staged copies. stream is a hipStream_t or cudaStream_t, or NULL for the default one.
  * A put has read all of source when it returns. One thread uses a queue at a time. */

@@ -5,6 +5,7 @@ from ._collectives import all_gather, all_reduce, all_to_all, broadcast, reduce_
 from ._core import VERSION as __version__
 from ._heaps import Heap, Stats, default_heap, empty, zeros
 from ._job import finalize, get_uniqueid, global_exit, init, is_initialized, my_pe, n_pes
+from ._modules import get_include, module_register, module_unregister
 from ._ordering import barrier, barrier_all, fence, quiet, record_stream, sync_all
 from ._rma import get, peer, put, put_signal
 from ._slabs import Slab
@@ -88,10 +89,13 @@ __all__ = [
     "fence",
     "finalize",
     "get",
+    "get_include",
     "get_uniqueid",
     "global_exit",
     "init",
     "is_initialized",
+    "module_register",
+    "module_unregister",
     "my_pe",
     "n_pes",
     "peer",

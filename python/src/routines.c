@@ -111,6 +111,8 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(VOID, shmemx_slab_reset, SLAB(0)) \
   X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
   X(WORD, slab_base, SLAB(0)) \
+  X(INT, shmemx_module_register, P(0)) \
+  X(INT, shmemx_module_unregister, P(0)) \
   \
   X(WORD, shmem_ptr, P(0), I(1)) \
   X(VOID, shmem_fence, ) \

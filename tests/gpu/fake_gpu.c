@@ -180,6 +180,12 @@ int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned 
   return SHMEMX_SUCCESS;
 }
 
+int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address) {
+  fake_gpu_module_t *own = module;
+  *address = strcmp(name, "shmemi_job") == 0 ? own->job : own->layout;
+  return *address ? SHMEMX_SUCCESS : fail_because(SHMEMX_ERR_INVALID, "there is no %s", name);
+}
+
 /* clang-format off */
 static int succeed_or_not(void) { MAY_FAIL(); return SHMEMX_SUCCESS; }
 const char *gpu_backend(void) { return "a stand-in"; }

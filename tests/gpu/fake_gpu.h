@@ -19,6 +19,11 @@ SHMEMI_EXPORT int fake_gpu_holdings(void);
 /* Device memory outside the heaps, as from cudaMalloc. It lasts as long as the process. */
 SHMEMI_EXPORT void *fake_gpu_malloc(size_t size);
 
+/* Stands for a module that was compiled at run time: its two variables, or NULL. */
+typedef struct {
+  void *job, *layout;
+} fake_gpu_module_t;
+
 /* Whether the program's streams count as being captured in a graph. */
 SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
 

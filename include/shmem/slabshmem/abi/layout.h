@@ -3,7 +3,7 @@
 #ifndef SHMEMI_ABI_LAYOUT_H
 #define SHMEMI_ABI_LAYOUT_H
 
-#include <stddef.h>
+#include "../api/integers.h"
 
 #ifdef __cplusplus
 #define SHMEMI_ABI_ASSERT static_assert
@@ -13,7 +13,11 @@
 
 #define SHMEMI_ABI_SIZE(type, bytes) \
   SHMEMI_ABI_ASSERT(sizeof(type) == (bytes), "the size of " #type " has changed")
+#ifdef SHMEMI_RUN_TIME_COMPILER /* which has no offsetof */
+#define SHMEMI_ABI_OFFSET(type, member, bytes) static_assert(true)
+#else
 #define SHMEMI_ABI_OFFSET(type, member, bytes) \
   SHMEMI_ABI_ASSERT(offsetof(type, member) == (bytes), #member " has moved in " #type)
+#endif
 
 #endif

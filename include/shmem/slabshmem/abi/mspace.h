@@ -3,8 +3,7 @@
 #ifndef SHMEMI_ABI_MSPACE_H
 #define SHMEMI_ABI_MSPACE_H
 
-#include <stdint.h>
-
+#include "../api/integers.h"
 #include "layout.h"
 
 enum { SHMEMI_CHUNK_USED, SHMEMI_CHUNK_IN_TREE, SHMEMI_CHUNK_IN_RING, SHMEMI_CHUNK_TOP };

@@ -2,9 +2,6 @@
 #ifndef SHMEMI_ABI_SLAB_HANDLE_H
 #define SHMEMI_ABI_SLAB_HANDLE_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "layout.h"
 
 enum { SHMEMI_SLAB_POW2BINS, SHMEMI_SLAB_SINGLE, SHMEMI_SLAB_DLMALLOC, SHMEMI_SLAB_FINEBINS };
@@ -38,7 +35,7 @@ typedef struct {
   uint32_t *records; /* the rover, then the bitmaps */
   char *base;
   uint32_t units;
-  bool has_fallback;
+  uint8_t has_fallback; /* not bool, which a C program that includes <shmemx.h> may define */
   shmemx_slab_t fallback;
 } shmemx_pool_t;
 

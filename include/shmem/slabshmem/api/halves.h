@@ -2,7 +2,7 @@
 #ifndef SHMEMI_API_HALVES_H
 #define SHMEMI_API_HALVES_H
 
-#include <stdint.h>
+#include "integers.h"
 
 /* IEEE 754 binary16. */
 typedef struct {

@@ -8,9 +8,14 @@
 #ifndef SHMEMI_API_ROUTINES_H
 #define SHMEMI_API_ROUTINES_H
 
+#include "integers.h"
 #include "types.h"
 
+#ifdef SHMEMI_RUN_TIME_COMPILER /* which refuses even to declare a host function */
+#define SHMEMI_EXPORT __device__
+#else
 #define SHMEMI_EXPORT __attribute__((visibility("default")))
+#endif
 #define SHMEMI_UNWRAP(...) __VA_ARGS__
 
 /* clang-format off */

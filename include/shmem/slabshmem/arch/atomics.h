@@ -6,13 +6,15 @@
 #ifndef SHMEMI_ARCH_ATOMICS_H
 #define SHMEMI_ARCH_ATOMICS_H
 
-#include <sched.h>
-
 #include "portable.h"
 
 /* Tests define SHMEMI_BEFORE_ATOMIC to switch threads there. */
 #ifndef SHMEMI_BEFORE_ATOMIC
 #define SHMEMI_BEFORE_ATOMIC() (void)0
+#endif
+
+#ifdef SHMEMI_ON_CPU
+#include <sched.h>
 #endif
 
 /* clang-format off */

@@ -2,15 +2,21 @@
 #ifndef SHMEMI_ARCH_PORTABLE_H
 #define SHMEMI_ARCH_PORTABLE_H
 
+#include "../api/integers.h"
+
+#ifndef SHMEMI_RUN_TIME_COMPILER
 #include <assert.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
+#endif
+#endif
+
+#ifdef __CUDACC_RTC__
+#define __builtin_memcpy memcpy
 #endif
 
 #if defined(__CUDACC__) || defined(__HIP__)

@@ -11,7 +11,13 @@
 #define SHMEMI_IN_KERNEL 1
 #endif
 
-#if defined(SHMEMI_GPU_COMPILER)
+#if defined(SHMEMI_RUN_TIME_COMPILER)
+/* There is no host code to register it, so shmemx_module_register finds these by name. */
+extern "C" {
+__constant__ shmemi_job_t shmemi_job;
+__constant__ int shmemi_job_layout = SHMEMI_JOB_LAYOUT;
+}
+#elif defined(SHMEMI_GPU_COMPILER)
 #ifdef __HIP__
 #define SHMEMI_RUNTIME(name) hip##name
 #else
@@ -38,7 +44,7 @@ static inline bool shmemi_job_fill(const shmemi_job_t *job, void *) {
 #endif
 
 #if (defined(SHMEMI_GPU_COMPILER) || defined(SHMEMI_EMULATED)) && \
-    !defined(SHMEMI_JOB_IS_FILLED_DIRECTLY)
+    !defined(SHMEMI_RUN_TIME_COMPILER) && !defined(SHMEMI_JOB_IS_FILLED_DIRECTLY)
 namespace {
 struct shmemi_registration {
   shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, shmemi_job_fill, nullptr};

@@ -4,8 +4,6 @@
 #ifndef SHMEMI_COMM_MAILBOX_H
 #define SHMEMI_COMM_MAILBOX_H
 
-#include <assert.h>
-
 #include "../arch/atomics.h"
 #include "copy.h"
 #include "mapping.h"

@@ -139,8 +139,9 @@ SHMEMI_DEV_SCOPED(int, , _alltoallvmem,
 
 /* Overloads for the runtime's own 16-bit types, which may be incomplete here. */
 #ifdef SHMEMI_RUNTIME_HALVES
-#include <type_traits>
-#define SHMEMI_ONCE_COMPLETE(T) template <typename Half, typename std::enable_if<std::is_same<Half, T>::value, T *>::type = nullptr>
+template <typename A, typename B> struct shmemi_if_same {};
+template <typename A> struct shmemi_if_same<A, A> { typedef A *pointer; };
+#define SHMEMI_ONCE_COMPLETE(T) template <typename Half, typename shmemi_if_same<Half, T>::pointer = nullptr>
 #define SHMEMI_DEV_RUNTIME_HALF(unused, T, N) \
   SHMEMI_DEV_ARRAYS(T, N, 2) SHMEMI_DEV_HALF_COLLECTIVES(, T, N) \
   SHMEMI_ONCE_COMPLETE(T) SHMEMI_DEV_P(Half, N) SHMEMI_ONCE_COMPLETE(T) SHMEMI_DEV_G(Half, N)

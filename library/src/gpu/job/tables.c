@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/config.h"
+#include "gpu/job/modules.h"
 #include "gpu/job/proxy.h"
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
@@ -40,7 +41,7 @@ static int publish(void) {
   bool is_done = gpu_fill(&own_gpu, &(shmemi_listener_t){.fill = gpu_fill_job}, &job);
   for (const shmemi_listener_t *listener = listeners; listener; listener = listener->next)
     gpu_fill(&own_gpu, listener, &job);
-  return is_done ? SHMEMX_SUCCESS
+  return is_done ? modules_fill(&job)
                  : fail_because(SHMEMX_ERR_GPU, "the GPU could not take the job's constants");
 }
 
@@ -67,7 +68,27 @@ void shmemi_job_unlisten(shmemi_listener_t *listener) {
   pthread_mutex_unlock(&lock);
 }
 
-bool tables_have_listeners(void) { return listeners != NULL; }
+int tables_add_module(void *module) {
+  pthread_mutex_lock(&lock);
+  int status = modules_add(module);
+  if (!status) status = modules_fill(&job);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+int tables_remove_module(void *module) {
+  pthread_mutex_lock(&lock);
+  int status = modules_remove(module);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+bool tables_have_listeners(void) {
+  pthread_mutex_lock(&lock);
+  bool has_any = listeners || modules_exist();
+  pthread_mutex_unlock(&lock);
+  return has_any;
+}
 
 static size_t word_bytes(const team_t *team) {
   size_t words = SHMEMI_TEAM_FLAGS;

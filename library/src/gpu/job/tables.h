@@ -11,6 +11,10 @@ void tables_require_layout(int layout);
 /* Whether the program has been compiled with <shmemx_device.h> for a GPU. */
 bool tables_have_listeners(void);
 
+/* A module that was compiled at run time gets the job's constants, now and whenever they change. */
+int tables_add_module(void *module);
+int tables_remove_module(void *module);
+
 /* Keeps the tables in step with the teams. */
 extern const team_listener_t tables_team_listener;
 

@@ -88,6 +88,9 @@ int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
 /* Has a translation unit copy the job into its constants. Returns whether it could. */
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job);
 
+/* module is a CUmodule or hipModule_t. */
+int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address);
+
 /* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
 int gpu_load_kernels(const gpu_t *gpu);
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,

@@ -60,6 +60,9 @@ int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return absent(); }
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {}
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { return absent(); }
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { return absent(); }
+int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address) {
+  return absent();
+}
 int gpu_load_kernels(const gpu_t *gpu) { return absent(); }
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {

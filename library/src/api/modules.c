@@ -1,0 +1,18 @@
+/* Registers the modules of kernels that were compiled at run time. */
+#include "api/entry.h"
+#include "gpu/job/tables.h"
+
+static int report(const char *routine, int status) {
+  if (status) log_line(routine, "%s", failure_cause());
+  return status;
+}
+
+int shmemx_module_register(void *module) {
+  require_initialized(__func__);
+  int status = tables_open();
+  return report(__func__, status ? status : tables_add_module(module));
+}
+
+int shmemx_module_unregister(void *module) {
+  return report(__func__, tables_remove_module(module));
+}
