@@ -10,7 +10,7 @@
 enum {
   SPINS = 1000,
   SPINS_WHILE_SERVING = 20,
-  POLL_FOR_NS = 50000, /* without yielding, since a reply is usually here by then */
+  POLL_FOR_NS = 20000, /* without yielding, since a reply is usually here by then */
   SWITCH_NS = 5000,
   SHARING_LASTS_NS = 200000,
   YIELD_FOR_NS = 2000000,
@@ -22,7 +22,7 @@ void progress_init(progress_t *progress, bool is_crowded) {
   *progress = (progress_t){is_crowded ? 0 : SPINS, is_crowded};
 }
 
-void progress_serve_with(progress_t *progress, bool (*serve_messages)(bool is_polling)) {
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(uint64_t polling_at_ns)) {
   if (!progress->is_crowded) progress->spin_limit = SPINS_WHILE_SERVING;
   atomic_store_explicit(&progress->serve_messages, serve_messages, memory_order_release);
 }
@@ -63,9 +63,9 @@ void wait_idle(waiter_t *waiter) {
   uint64_t waited = now - waiter->since_ns;
   bool sleeps = waited >= YIELD_FOR_NS && !waiter->never_sleeps;
 
-  bool (*serve)(bool) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
+  bool (*serve)(uint64_t) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
   if (serve && !waiter->is_local) {
-    if (serve(!sleeps)) {
+    if (serve(sleeps ? 0 : now)) {
       waiter->since_ns = 0;
       return;
     }
@@ -79,8 +79,8 @@ void wait_idle(waiter_t *waiter) {
 }
 
 void wait_after_failed_test(const progress_t *progress) {
-  bool (*serve)(bool) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
-  if (serve) serve(true);
+  bool (*serve)(uint64_t) = atomic_load_explicit(&progress->serve_messages, memory_order_acquire);
+  if (serve) serve(clock_ns());
   if (progress->is_crowded) sched_yield();
 }
 

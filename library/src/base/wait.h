@@ -14,16 +14,16 @@ typedef struct {
   void (*leave_if_ending)(void);
   /* Ends the job over a fault that has no caller to return to, with this thread's cause. */
   void (*fail_job)(const char *routine);
-  /* Serves other PEs' messages, and returns whether there were any. is_polling promises another
-   * call at once, so that the progress thread may rest. */
-  bool (*_Atomic serve_messages)(bool is_polling);
+  /* Serves other PEs' messages, and returns whether there were any. A caller that will call
+   * again at once passes the time, which lets the progress thread rest. Otherwise it passes 0. */
+  bool (*_Atomic serve_messages)(uint64_t polling_at_ns);
   /* Waits until the requests that kernels have left for the host have been started. */
   void (*await_kernel_requests)(void);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);
 /* Also shortens the spinning, since a message may be what the wait needs. */
-void progress_serve_with(progress_t *progress, bool (*serve_messages)(bool is_polling));
+void progress_serve_with(progress_t *progress, bool (*serve_messages)(uint64_t polling_at_ns));
 
 /* The state of one wait. All but the first three fields start as zeros. */
 typedef struct {

@@ -127,7 +127,8 @@ void *outbox_reserve(channel_t channel, int pe, size_t size) {
     if (index < 0) return NULL;
     box->drafts[index] = (draft_t){pe, 0, clock_ns()};
     box->draft_for[pe] = (uint8_t)(index + 1);
-    atomic_fetch_add_explicit(&box->unsent, 1, memory_order_seq_cst); /* see is_dozing */
+    atomic_fetch_add_explicit(&box->unsent, 1,
+                              memory_order_seq_cst); /* see `dozing` in progress.c */
   }
   char *room = buffer_of(box, index) + box->drafts[index].size;
   box->drafts[index].size += (uint32_t)size;

@@ -17,9 +17,10 @@ enum {
   PACK_NS = 50000,
   SPIN_NS = 200000, /* after a message, since another is likely to follow */
   SHORTEST_SLEEP_NS = 20000,
-  NAP_NS = 500000, /* while another thread serves */
+  RECENT_NS = 100000,       /* a thread that polled so recently is taken to be serving */
+  SHORTEST_NAP_NS = 500000, /* while it is */
   LONGEST_SLEEP_NS = 4000000,
-  SLEEP_FRACTION = 16,        /* of the time for which nothing has come */
+  SLEEP_FRACTION = 16,        /* of the time for which this thread has had nothing to do */
   WAKEABLE_SLEEP_NS = 1 << 30 /* on a network that ends the sleep when traffic comes */
 };
 
@@ -27,11 +28,14 @@ static pthread_mutex_t outbox_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t thread;
 static bool is_open, has_thread;
 static atomic_bool is_stopping;
-/* A waiting thread has polled since the progress thread last looked. */
-static atomic_bool is_served;
-/* The progress thread sleeps for longer than a packet may wait. It sets this and then looks for
- * unsent packets, while a sender does the opposite, so both need sequential consistency. */
-static _Atomic uint32_t is_dozing;
+/* When a waiting thread last polled, or 0 if it has gone to sleep. */
+static _Atomic uint64_t polled_ns;
+
+/* Whether the progress thread sleeps for longer than a packet may wait, and how to wake it. It sets
+ * this and then looks for unsent packets, while a sender does the opposite. So both need sequential
+ * consistency. */
+enum { AWAKE, ON_FUTEX, ON_NETWORK };
+static _Atomic uint32_t dozing;
 
 static void flush(uint64_t begun_by) {
   if (!outbox_has_unsent(CHANNEL_REQUESTS)) return;
@@ -40,8 +44,8 @@ static void flush(uint64_t begun_by) {
   pthread_mutex_unlock(&outbox_lock);
 }
 
-static bool serve_while_waiting(bool is_polling) {
-  atomic_store_explicit(&is_served, is_polling, memory_order_relaxed);
+static bool serve_while_waiting(uint64_t polling_at_ns) {
+  atomic_store_explicit(&polled_ns, polling_at_ns, memory_order_relaxed);
   flush(UINT64_MAX);
   return server_poll();
 }
@@ -56,13 +60,10 @@ void *progress_begin_request(int pe, size_t size) {
 }
 
 static void wake_thread(void) {
-  if (!atomic_load_explicit(&is_dozing, memory_order_seq_cst) ||
-      !atomic_exchange_explicit(&is_dozing, 0, memory_order_relaxed))
-    return;
-  if (node.network->wake)
-    node.network->wake();
-  else
-    wait_wake_all(&is_dozing);
+  if (atomic_load_explicit(&dozing, memory_order_seq_cst) == AWAKE) return;
+  uint32_t how = atomic_exchange_explicit(&dozing, AWAKE, memory_order_relaxed);
+  if (how == ON_NETWORK) node.network->wake();
+  if (how == ON_FUTEX) wait_wake_all(&dozing);
 }
 
 void progress_end_request(bool is_urgent) {
@@ -75,42 +76,55 @@ static bool must_stop(void) {
   return atomic_load_explicit(&is_stopping, memory_order_seq_cst) || node.network->is_halted();
 }
 
-static void rest(uint64_t quiet_ns) {
-  /* Without a core to spare, yielding would cost a whole time slice. */
-  if (quiet_ns < SPIN_NS && placement.cores > 1) {
-    sched_yield();
-    return;
+/* Sleeps, but only for `shortest` if a packet is waiting to be sent. Returns whether one may be. */
+static bool doze(uint32_t how, uint64_t duration, uint64_t shortest) {
+  if (duration > shortest) atomic_store_explicit(&dozing, how, memory_order_seq_cst);
+  if (duration > shortest && (outbox_has_unsent(CHANNEL_REQUESTS) || must_stop())) {
+    atomic_store_explicit(&dozing, AWAKE, memory_order_relaxed);
+    duration = shortest;
   }
-  uint64_t duration =
-      node.network->sleep
-          ? WAKEABLE_SLEEP_NS
-          : shmemi_min(shmemi_max(quiet_ns / SLEEP_FRACTION, SHORTEST_SLEEP_NS), LONGEST_SLEEP_NS);
-  atomic_store_explicit(&is_dozing, duration > PACK_NS, memory_order_seq_cst);
-  if (outbox_has_unsent(CHANNEL_REQUESTS) || must_stop()) {
-    atomic_store_explicit(&is_dozing, 0, memory_order_relaxed);
-    duration = shmemi_min(duration, PACK_NS);
-  }
-  if (node.network->sleep)
+  if (how == ON_NETWORK)
     node.network->sleep(duration);
-  else if (duration > PACK_NS)
-    wait_at_most(&is_dozing, 1, duration);
+  else if (duration > shortest)
+    wait_at_most(&dozing, ON_FUTEX, duration);
   else
     sleep_ns(duration);
-  atomic_store_explicit(&is_dozing, 0, memory_order_relaxed);
+  return atomic_exchange_explicit(&dozing, AWAKE, memory_order_relaxed) == AWAKE;
 }
 
+static uint64_t fraction_of(uint64_t time, uint64_t least) {
+  return shmemi_min(shmemi_max(time / SLEEP_FRACTION, least), LONGEST_SLEEP_NS);
+}
+
+static void rest(uint64_t quiet_ns) {
+  /* Without a core to spare, yielding would cost a whole time slice. */
+  if (quiet_ns < SPIN_NS && placement.cores > 1)
+    sched_yield();
+  else if (node.network->sleep)
+    doze(ON_NETWORK, WAKEABLE_SLEEP_NS, PACK_NS);
+  else
+    doze(ON_FUTEX, fraction_of(quiet_ns, SHORTEST_SLEEP_NS), PACK_NS);
+}
+
+/* Each look of this thread takes the core from one that is serving. So the longer that one has been
+ * serving, the longer the naps. */
 static void *make_progress(void *unused) {
   wait_mark_background();
-  for (uint64_t latest = clock_ns(); !must_stop();) {
+  uint64_t latest = clock_ns(); /* of any traffic */
+  uint64_t served_since = latest;
+  while (!must_stop()) {
     uint64_t now = clock_ns();
     flush(now - PACK_NS);
-    if (atomic_exchange_explicit(&is_served, false, memory_order_relaxed)) {
-      sleep_ns(NAP_NS);
-      if (atomic_load_explicit(&is_served, memory_order_relaxed)) latest = now;
-    } else if (server_poll()) {
-      latest = clock_ns();
+    if (atomic_load_explicit(&polled_ns, memory_order_relaxed) + RECENT_NS > now) {
+      uint64_t nap = fraction_of(now - served_since, SHORTEST_NAP_NS);
+      if (doze(ON_FUTEX, nap, SHORTEST_NAP_NS) && nap > SHORTEST_NAP_NS) served_since = now;
+      latest = now;
     } else {
-      rest(now - latest);
+      if (server_poll())
+        latest = clock_ns();
+      else
+        rest(now - latest);
+      served_since = clock_ns();
     }
   }
   return unused;
