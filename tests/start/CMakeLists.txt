@@ -19,6 +19,7 @@ add_job(tcp.comm 5 "mpi_starts;jobs_on_parts_of_the_world" ${over_tcp})
 add_job(ucx.comm 5 "mpi_starts;jobs_on_parts_of_the_world" ${over_ucx})
 add_job(start.beside_mpi 3 "mpi_starts;job_without_mpi_beside_mpi")
 add_job(ucx.network 3 network_test ${over_ucx})
+add_job(ucx.faults_at_start 0 "limits_test;--gtest_filter=Faults.AnyFailureAtStartUp*" ${over_ucx})
 
 # The other folders' programs, as jobs that start from a unique id.
 add_library(by_id MODULE by_id.c)

@@ -33,8 +33,7 @@ static int open_own_part(void) {
 static int connect_pes(bootstrap_t bootstrap) {
   int status = node_connect(bootstrap);
   if (!status) status = bootstrap_agree(&bootstrap, open_own_part());
-  if (!status && !node_is_whole_job() && node.network->connect)
-    status = bootstrap_agree(&bootstrap, node.network->connect());
+  if (!status && !node_is_whole_job() && node.network->connect) status = node.network->connect();
   if (bootstrap.ops->finish) bootstrap.ops->finish(status == SHMEMX_SUCCESS);
   return status;
 }

@@ -1,6 +1,5 @@
 #include "bootstrap/bootstrap.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/config.h"
@@ -38,12 +37,23 @@ static int share_cause(const bootstrap_t *bootstrap, int first, int status, char
                       all + (size_t)first * CAUSE_BYTES);
 }
 
+/* Kept, so that only a start's first agreement can lack memory. A PE that skipped a later one would
+ * be out of step with the others. Only the pages in use cost anything. */
+static void *room_for_causes(int npes) {
+  static void *room;
+  static size_t size;
+  if (room && size >= (size_t)npes * CAUSE_BYTES) return room;
+  os_unmap(room, size);
+  size = (size_t)npes * CAUSE_BYTES;
+  room = os_map_private(size);
+  return room;
+}
+
 int bootstrap_agree(const bootstrap_t *bootstrap, int status) {
-  int *statuses = os_calloc((size_t)bootstrap->npes, CAUSE_BYTES); /* later holds the causes */
+  int *statuses = room_for_causes(bootstrap->npes);
   if (!statuses) return SHMEMX_ERR_NO_MEMORY;
   int result = bootstrap->ops->allgather(&status, statuses, sizeof status);
   for (int pe = 0; !result && pe < bootstrap->npes; pe++)
     if (statuses[pe]) result = share_cause(bootstrap, pe, statuses[pe], (char *)statuses);
-  free(statuses);
   return result;
 }

@@ -42,8 +42,8 @@ typedef struct {
 typedef struct {
   /* Prepares this PE to send and receive. Returns a status. */
   int (*open)(void);
-  /* Collective over a job that spans nodes, after open and during the start. Returns a status.
-   * May be NULL. */
+  /* Collective over a job that spans nodes, after open and during the start. Returns the same
+   * status on all PEs. May be NULL. */
   int (*connect)(void);
   /* Collective over such a job. Returns once no PE needs this one any more. May be NULL. */
   void (*disconnect)(void);

@@ -52,9 +52,10 @@ static int connect_network(void) {
   int status = worker_exchange_addresses();
   if (status) return status;
   heartbeat_start();
-  if (flush_by(next, bootstrap_deadline()) && worker_lost_pe() < 0) return SHMEMX_SUCCESS;
-  return fail_because(SHMEMX_ERR_SYSTEM, "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES",
-                      next);
+  if (!flush_by(next, bootstrap_deadline()) || worker_lost_pe() >= 0)
+    status = fail_because(SHMEMX_ERR_SYSTEM,
+                          "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES", next);
+  return bootstrap_agree(&node.bootstrap, status);
 }
 
 /* A barrier, so that no PE closes before all expect that. If a PE does close while this one waits,

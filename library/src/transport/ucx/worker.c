@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <slabshmem/arch/portable.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -69,24 +70,24 @@ int worker_open(void) {
   return SHMEMX_SUCCESS;
 }
 
-static int gather_longest_address(void) {
-  size_t *sizes = os_calloc((size_t)node.npes, sizeof *sizes);
-  if (!sizes) return SHMEMX_ERR_NO_MEMORY;
-  int status = node.bootstrap.ops->allgather(&state.own_address_size, sizes, sizeof *sizes);
-  for (int pe = 0; pe < node.npes; pe++)
-    if (sizes[pe] > state.address_size) state.address_size = sizes[pe];
-  free(sizes);
-  return status;
+/* Collective. Gives every PE an array of all PEs' items, which the caller frees in any case. */
+static int gather(const void *own, size_t own_size, size_t size, char **all) {
+  *all = os_calloc((size_t)node.npes + 1, size);
+  int status = bootstrap_agree(&node.bootstrap, *all ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY);
+  if (status || !*all) return status ? status : SHMEMX_ERR_NO_MEMORY;
+  char *padded = *all + (size_t)node.npes * size;
+  memcpy(padded, own, own_size);
+  return node.bootstrap.ops->allgather(padded, *all, size);
 }
 
 int worker_exchange_addresses(void) {
-  int status = gather_longest_address();
+  char *sizes;
+  int status = gather(&state.own_address_size, sizeof(size_t), sizeof(size_t), &sizes);
+  for (int pe = 0; !status && pe < node.npes; pe++)
+    state.address_size = shmemi_max(state.address_size, ((const size_t *)(void *)sizes)[pe]);
+  free(sizes);
   if (status) return status;
-  state.addresses = os_calloc((size_t)node.npes + 1, state.address_size);
-  if (!state.addresses) return SHMEMX_ERR_NO_MEMORY;
-  char *own = state.addresses + (size_t)node.npes * state.address_size; /* padded with zeros */
-  memcpy(own, state.own_address, state.own_address_size);
-  return node.bootstrap.ops->allgather(own, state.addresses, state.address_size);
+  return gather(state.own_address, state.own_address_size, state.address_size, &state.addresses);
 }
 
 /* Nothing on it is still needed, and its PE may be gone. UCX allows this only for endpoints that
