@@ -1,3 +1,5 @@
+add_compile_definitions($<$<COMPILE_LANGUAGE:CXX>:SHMEMI_DEBUG>)
+
 add_executable(slab_threads_test slab_threads_test.cpp)
 target_link_libraries(slab_threads_test PRIVATE slabshmem GTest::gtest)
 sanitize(slab_threads_test thread)

@@ -147,7 +147,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_slot_search(uint64_t *bitmap, uint32_t capa
     uint64_t unused = ~shmemi_load_relaxed(&bitmap[word]) & usable;
     SHMEMI_NO_UNROLL
     while (unused) {
-      uint32_t bit = shmemi_nth_bit(unused, ticket % shmemi_count_bits(unused));
+      uint32_t bit = shmemi_random_bit(unused, ticket * 0x6a09e667U >> 22);
       unused = ~shmemi_fetch_set_acquire(&bitmap[word], shmemi_bit(bit)) & usable;
       if (unused >> bit & 1) return word * 64 + bit;
     }

@@ -69,9 +69,10 @@ SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_cla
   return shmemi_max32(pages / shmemi_bin_pages(slab, size), bins / 32 + 1);
 }
 
-/* Which of count cursors a thread uses in place of its own. Those of one part spread out too. */
+/* Which of count cursors a thread uses in place of its own. It hashes, since on a GPU with few
+ * warps the parts are all multiples of 8. */
 SHMEMI_INLINE uint32_t shmemi_shared_part(uint32_t part, uint32_t count) {
-  return ((part + shmemi_fresh(shmemi_lane()) * 2048) * 0x9e3779b1U >> 16) * count >> 16;
+  return (part * 0x9e3779b1U >> 16) * count >> 16;
 }
 
 /* The pages of a new bin for wanted slots. The first bins of a class, and of a cursor, are short,

@@ -67,9 +67,15 @@ SHMEMI_INLINE uint32_t shmemi_dice(void) {
   return (hash ^ hash >> 15) * 0x2c1b3c6dU;
 }
 
-/* One of the set bits, by the upper bits of dice. */
+/* One of the set bits, by ten bits of dice. A GPU's many threads must spread evenly. A CPU's few
+ * need not, and for them counting bits is slow. */
 SHMEMI_INLINE uint32_t shmemi_random_bit(uint64_t bits, uint32_t dice) {
-  return shmemi_nth_bit(bits, (dice >> 22) * shmemi_count_bits(bits) >> 10);
+#if defined(SHMEMI_ON_CPU) && !defined(SHMEMI_EMULATED)
+  uint64_t later = bits >> dice % 64 << dice % 64;
+  return shmemi_lowest_bit(later ? later : bits);
+#else
+  return shmemi_nth_bit(bits, dice * shmemi_count_bits(bits) >> 10);
+#endif
 }
 
 /* A page of the set, whose root is given and not 0. None if the set is changing just there. */
@@ -78,7 +84,7 @@ SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set, uint64_
   uint32_t index = 0;
   SHMEMI_NO_UNROLL
   for (uint32_t level = SHMEMI_SET_MIDDLE; bits; level += SHMEMI_SET_LEAVES - SHMEMI_SET_MIDDLE) {
-    index = index * 64 + shmemi_random_bit(bits, dice);
+    index = index * 64 + shmemi_random_bit(bits, dice >> 22);
     if (level > SHMEMI_SET_LEAVES) return index;
     dice <<= 10;
     bits = shmemi_load_relaxed(shmemi_set_word(slab, set, level + index));

@@ -5,7 +5,7 @@
 
 #include "records.h"
 
-enum { SHMEMI_FINE_CLASS_BITS = 3, SHMEMI_MOST_BIN_PAGES = 32, SHMEMI_BIN_SLOT_BITS = 8 };
+enum { SHMEMI_FINE_CLASS_BITS = 3, SHMEMI_MOST_BIN_PAGES = 32, SHMEMI_BIN_SLOT_BITS = 9 };
 
 /* Larger blocks take whole pages, which from here on is as fine a step as that of the classes. */
 SHMEMI_INLINE uint32_t shmemi_largest_slot(shmemx_slab_t slab) {
@@ -36,8 +36,8 @@ SHMEMI_INLINE uint64_t shmemi_bins_round(shmemx_slab_t slab, uint64_t size) {
              : shmemi_round_up(size, shmemi_bit(slab.page_shift));
 }
 
-/* The pages of a full-size bin. It has up to 256 slots, or one page if that holds more, so under
- * 1/128 is left over at its end. Halving a longer bin leaves nothing over, since sizes have few
+/* The pages of a full-size bin. It has up to 512 slots, or one page if that holds more, so under
+ * 1/256 is left over at its end. Halving a longer bin leaves nothing over, since sizes have few
  * bits. */
 SHMEMI_INLINE uint32_t shmemi_bin_pages(shmemx_slab_t slab, uint32_t slot_size) {
   uint32_t pages = shmemi_max32(slot_size >> (slab.page_shift - SHMEMI_BIN_SLOT_BITS), 1);
