@@ -51,6 +51,10 @@ inline void teams_and_queries() {
            0);
   CHECK_EQ(rocshmem_team_my_pe(row), me % 2);
   CHECK_EQ(rocshmem_team_my_pe(column), me / 2);
+  rocshmem_ctx_t contexts[3];
+  for (int i = 0; i < 3; i++) rocshmem_team_create_ctx(i ? row : column, 0, &contexts[i]);
+  CHECK_NE(contexts[0].team_opaque, contexts[1].team_opaque);
+  CHECK_EQ(contexts[1].team_opaque, contexts[2].team_opaque);
   for (rocshmem_team_t team : {row, column, ROCSHMEM_TEAM_WORLD}) rocshmem_team_destroy(team);
 
   int version[3];

@@ -140,9 +140,9 @@ inline void alltoallv_follows_both_sides_displacements() {
       1, THREADS_PER_BLOCK, KERNEL {
         const size_t own = rocshmem_my_pe();
         const size_t all = rocshmem_n_pes();
-        size_t counts[MOST_PES];
-        size_t source_displs[MOST_PES];
-        size_t dest_displs[MOST_PES];
+        size_t counts[MOST_PES] = {};
+        size_t source_displs[MOST_PES] = {};
+        size_t dest_displs[MOST_PES] = {};
         for (size_t pe = 0; pe < all; pe++) {
           counts[pe] = (own + pe) % 3;
           source_displs[pe] = own + 4 * (all - 1 - pe);

@@ -50,7 +50,7 @@ struct rocshmem_ctx_t {
     rocshmem_team_t team;
     void *ctx_opaque;  // null in an invalid context
   };
-  void *team_opaque;  // always null
+  void *team_opaque;  // the same in all contexts of one team, and in no other
 };
 
 SHMEMI_FOR_BOTH bool operator==(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.team == b.team; }
@@ -59,7 +59,7 @@ SHMEMI_FOR_BOTH bool operator!=(rocshmem_ctx_t a, rocshmem_ctx_t b) { return a.t
 SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_WORLD = SHMEM_TEAM_WORLD;
 SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_SHARED = SHMEM_TEAM_SHARED;
 SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_INVALID = SHMEM_TEAM_INVALID;
-SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {{SHMEM_TEAM_WORLD}, nullptr};
+SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {{SHMEM_TEAM_WORLD}, SHMEM_TEAM_WORLD};
 SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_INVALID = {{SHMEM_TEAM_INVALID}, nullptr};
 
 enum ROCSHMEM_STATUS { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
@@ -245,12 +245,12 @@ SHMEMI_FOR_BOTH int rocshmem_team_translate_pe(rocshmem_team_t from, int pe, roc
 
 // Contexts. Blocks need no setting up, so their calls only meet.
 SHMEMI_FOR_BOTH int rocshmem_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
-  *ctx = {{team}, nullptr};
+  *ctx = {{team}, team};
   return team == SHMEM_TEAM_INVALID;
 }
 
 SHMEMI_FOR_BOTH int rocshmem_wg_team_create_ctx(rocshmem_team_t team, long, rocshmem_ctx_t *ctx) {
-  *ctx = {{team}, nullptr};  // by every thread, since ctx may be shared or each one's own
+  *ctx = {{team}, team};  // by every thread, since ctx may be shared or each one's own
   shmemi_block_sync();
   return team == SHMEM_TEAM_INVALID;
 }
