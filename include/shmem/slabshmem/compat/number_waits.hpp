@@ -35,6 +35,7 @@ SHMEMI_FOR_BOTH uint64_t shmemi_load_watched(const void *word, size_t width) {
 template <typename Reader, typename T>
 SHMEMI_FOR_BOTH bool shmemi_number_holds(const char *routine, const T *word, int cmp,
                                          const T &value) {
+  if (!word) shmemi_fault(routine, "the address to watch is NULL");
   auto found = Reader::number(shmemi_load_watched(word, sizeof(T)));
   auto wanted = Reader::number(shmemi_bits_of(&value, sizeof(T)));
   switch (cmp) {
