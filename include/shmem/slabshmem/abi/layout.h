@@ -5,10 +5,12 @@
 
 #include "../api/integers.h"
 
-#ifdef __cplusplus
+#if defined(__cplusplus) && __cplusplus >= 201103L
 #define SHMEMI_ABI_ASSERT static_assert
-#else
+#elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #define SHMEMI_ABI_ASSERT _Static_assert
+#else /* older languages have no static assertions */
+#define SHMEMI_ABI_ASSERT(condition, message) struct shmemi_unchecked
 #endif
 
 #define SHMEMI_ABI_SIZE(type, bytes) \
