@@ -44,7 +44,7 @@ TYPED_CASE(max_and_min_follow_their_definition) {
 
 #if IS_IN(BITWISE_REDUCE)
 static T TYPED(few_ones, )(int pe, int i) { return (T)(pe * 5L + i); }
-static T TYPED(few_zeros, )(int pe, int i) { return (T) ~(pe * 5L + i); }
+static T TYPED(few_zeros, )(int pe, int i) { return (T)~TYPED(few_ones, )(pe, i); }
 static T TYPED(and_of, )(T a, T b) { return (T)(a & b); }
 static T TYPED(or_of, )(T a, T b) { return (T)(a | b); }
 static T TYPED(xor_of, )(T a, T b) { return (T)(a ^ b); }
