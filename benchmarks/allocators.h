@@ -1,8 +1,20 @@
-// The allocators that the benchmarks of kernels compare.
+// The allocators that the benchmarks of kernels compare, and what their loads share.
 #ifndef BENCHMARKS_ALLOCATORS_H
 #define BENCHMARKS_ALLOCATORS_H
 
 #include <shmemx_device.h>
+
+constexpr unsigned THREADS = 128;
+
+using Tag = unsigned long long;
+
+__device__ inline uint32_t scramble(uint32_t value) {
+  value = (value ^ value >> 16) * 0x7feb352dU + 1;
+  value = (value ^ value >> 15) * 0x846ca68bU;
+  return value ^ value >> 16;
+}
+
+__device__ inline unsigned thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 struct Slab {
   shmemx_slab_t slab;

@@ -5,22 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "allocators.h"
 #include "gpu_timer.h"
 
 constexpr size_t HEAP_BYTES = size_t{8} << 30;
-constexpr unsigned THREADS = 128;
 constexpr unsigned MANY = 1 << 20;
 constexpr size_t MIXED = 0;
-
-using Tag = unsigned long long;
-
-__device__ inline uint32_t scramble(uint32_t value) {
-  value = (value ^ value >> 16) * 0x7feb352dU + 1;
-  value = (value ^ value >> 15) * 0x846ca68bU;
-  return value ^ value >> 16;
-}
-
-__device__ inline unsigned thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 __device__ inline size_t size_for(size_t size, uint32_t seed) {
   return size != MIXED ? size : 16U << scramble(seed) % 9;

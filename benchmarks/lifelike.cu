@@ -1,10 +1,13 @@
 // A slab under the loads that programs really bring: odd sizes, random lifetimes, nearly full.
 // Beside it run the built-in malloc, and no allocator at all.
 // Usage: bench_lifelike [MiB of the slab [strategy]]. With a strategy, only that one runs.
+#include <algorithm>
 #include <cmath>
+#include <string>
+#include <vector>
 
 #include "allocators.h"
-#include "kernel_malloc.h"
+#include "gpu_timer.h"
 
 namespace {
 
