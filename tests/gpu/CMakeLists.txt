@@ -2,7 +2,7 @@
 add_library(slabshmem_fake SHARED fake_gpu.c fake_kernels.cpp ../slab/one_lane.cpp
             $<FILTER:$<TARGET_OBJECTS:slabshmem_objects>,EXCLUDE,/src/gpu/runtime/>)
 set_target_properties(slabshmem_fake PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
-target_link_libraries(slabshmem_fake PRIVATE slabshmem_internals MPI::MPI_C)
+target_link_libraries(slabshmem_fake PRIVATE slabshmem_internals $<TARGET_NAME_IF_EXISTS:MPI::MPI_C>)
 
 function(add_cases_on_fake_gpu name)
   add_executable(${name} ${ARGN})
