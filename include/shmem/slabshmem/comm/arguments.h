@@ -64,12 +64,4 @@ SHMEMI_ALWAYS_INLINE bool shmemi_needs_shift(shmemi_collective_t asked) {
   return asked.kind == SHMEMI_REDUCE_SCATTER && asked.dest == asked.source;
 }
 
-/* Whether a call is small enough for packets, on a team that has them. */
-SHMEMI_ALWAYS_INLINE bool shmemi_fits_packets(shmemi_collective_t asked, int team_size) {
-  enum { MOST_BYTES_IN_ALL = 2048 }; /* beyond this, two barriers cost less */
-  return asked.kind <= SHMEMI_REDUCE &&
-         asked.size <= SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_DATA &&
-         (uint32_t)asked.size * (uint32_t)team_size <= MOST_BYTES_IN_ALL;
-}
-
 #endif

@@ -54,6 +54,15 @@ SHMEMI_ALWAYS_INLINE shmemi_request_t *shmemi_request_take(const char *routine, 
   return request;
 }
 
+/* Returns true once the answer is there, or false at once if the question does not wait. */
+SHMEMI_ALWAYS_INLINE bool shmemi_request_send(shmemi_request_t *request, uint64_t lap,
+                                              shmemi_question_t question) {
+  request->question = question;
+  shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
+  if (question.waits) shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
+  return question.waits;
+}
+
 /* A wavefront's lanes go one by one, since each may wait for a request that another holds. */
 #ifdef SHMEMI_ON_HIP
 #define SHMEMI_WITHOUT_LOCKSTEP                           \
@@ -62,14 +71,19 @@ SHMEMI_ALWAYS_INLINE shmemi_request_t *shmemi_request_take(const char *routine, 
 #else
 #define SHMEMI_WITHOUT_LOCKSTEP
 #endif
+#endif
 
 /* Whether a write must wait for its answer. A valid write to another node need not: nothing can
  * overtake it, since everything else for that PE goes through the mailbox too. */
 SHMEMI_ALWAYS_INLINE bool shmemi_write_waits(const void *address, size_t size, int pe) {
+#ifdef SHMEMI_IN_KERNEL
   return (unsigned)pe >= (unsigned)shmemi_job.npes ||
          shmemi_member_rank(shmemi_job.node, pe) >= 0 || !shmemi_reach_of(address, size).size;
-}
+#else
+  (void)address, (void)size, (void)pe;
+  return false;
 #endif
+}
 
 /* A question that waits for its answer. */
 SHMEMI_ALWAYS_INLINE shmemi_question_t shmemi_question(shmemi_ask_t kind, const void *address,
@@ -79,37 +93,43 @@ SHMEMI_ALWAYS_INLINE shmemi_question_t shmemi_question(shmemi_ask_t kind, const 
   return question;
 }
 
-/* Returns the answer. A put or an atomic waits for it only where it must. Only a put, a get and a
- * reduction have a payload, in a kernel of SHMEMI_REQUEST_BYTES at most. */
-SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t question,
-                                      void *payload) {
-  bool is_write = question.kind == SHMEMI_ASK_PUT || question.kind == SHMEMI_ASK_PUT_WORD ||
-                  question.kind == SHMEMI_ASK_POST;
+/* For a question without a payload. Returns the answer, if it waits for one. */
+SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t question) {
 #ifdef SHMEMI_IN_KERNEL
-  uint32_t size = (uint32_t)question.size;
   uint64_t answer = 0;
   if (!shmemi_job.npes) shmemi_refuse_without_job(routine);
-  if (is_write && question.waits)
-    question.waits = shmemi_write_waits(question.address, question.size, question.pe);
   SHMEMI_WITHOUT_LOCKSTEP {
     uint64_t lap;
     shmemi_request_t *request = shmemi_request_take(routine, &lap);
-    request->question = question;
-    if (question.kind == SHMEMI_ASK_PUT || question.kind == SHMEMI_ASK_REDUCE)
-      shmemi_move_payload(request->payload, payload, size, false);
-    shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
-    if (question.waits) {
-      shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
-      if (question.kind == SHMEMI_ASK_GET)
-        shmemi_move_payload(payload, request->payload, size, true);
+    if (shmemi_request_send(request, lap, question)) {
       answer = shmemi_word_load_relaxed(&request->question.atomic.value, 8);
       shmemi_pass_turn(request, lap + SHMEMI_TURNS);
     }
   }
   return answer;
 #else
-  question.waits = !is_write;
-  return shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, payload);
+  return shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, NULL);
+#endif
+}
+
+/* For a put, a get or a reduction. A kernel's payload has SHMEMI_REQUEST_BYTES at most. */
+SHMEMI_GPU_INLINE void shmemi_ask_with_payload(const char *routine, shmemi_question_t question,
+                                               void *payload) {
+#ifdef SHMEMI_IN_KERNEL
+  uint32_t size = (uint32_t)question.size;
+  bool is_get = question.kind == SHMEMI_ASK_GET;
+  if (!shmemi_job.npes) shmemi_refuse_without_job(routine);
+  SHMEMI_WITHOUT_LOCKSTEP {
+    uint64_t lap;
+    shmemi_request_t *request = shmemi_request_take(routine, &lap);
+    if (!is_get) shmemi_move_payload(request->payload, payload, size, false);
+    if (shmemi_request_send(request, lap, question)) {
+      if (is_get) shmemi_move_payload(payload, request->payload, size, true);
+      shmemi_pass_turn(request, lap + SHMEMI_TURNS);
+    }
+  }
+#else
+  shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, payload);
 #endif
 }
 

@@ -11,6 +11,13 @@
 #include "combine.h"
 #include "teams.h"
 
+/* size is what one PE has for one other. */
+SHMEMI_ALWAYS_INLINE bool shmemi_fits_packets(size_t size, int team_size) {
+  enum { MOST_BYTES_IN_ALL = 2048 }; /* beyond this, two barriers cost less */
+  return size <= (size_t)SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_DATA &&
+         (uint32_t)size * (uint32_t)team_size <= MOST_BYTES_IN_ALL;
+}
+
 #ifdef SHMEMI_IN_KERNEL
 /* Each word is stored whole. The two need not arrive together. */
 SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, uint32_t tag) {
@@ -49,13 +56,8 @@ SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *wo
                      sizeof *words;
 }
 
-/* Up to 8 bytes of this PE's own buffers, at any alignment. Without is_mapped the host moves them.
- */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_bytes_load(shmemi_call_t call, const char *source,
-                                                uint32_t size, bool is_mapped) {
-  if (SHMEMI_UNLIKELY(!is_mapped))
-    return shmemi_word_through_host(call.routine, SHMEMI_ASK_GET_WORD, source, 0, size,
-                                    shmemi_job.pe);
+/* Up to 8 bytes of this PE's own buffers, at any alignment. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_bytes_load(const char *source, uint32_t size) {
   uint32_t width = shmemi_common_width((uintptr_t)source | size);
   uint64_t data = 0;
   SHMEMI_NO_UNROLL
@@ -64,12 +66,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_bytes_load(shmemi_call_t call, const char *
   return data;
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_bytes_store(shmemi_call_t call, char *dest, uint64_t data,
-                                             uint32_t size, bool is_mapped) {
-  if (SHMEMI_UNLIKELY(!is_mapped)) {
-    shmemi_word_through_host(call.routine, SHMEMI_ASK_PUT_WORD, dest, data, size, shmemi_job.pe);
-    return;
-  }
+SHMEMI_ALWAYS_INLINE void shmemi_bytes_store(char *dest, uint64_t data, uint32_t size) {
   uint32_t width = shmemi_common_width((uintptr_t)dest | size);
   SHMEMI_NO_UNROLL
   for (uint32_t at = 0; at < size; at += width)
@@ -85,9 +82,11 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_count(uint32_t size) {
   return size ? (size - 1) / SHMEMI_PACKET_DATA + 1 : 1;
 }
 
-/* Sends this PE's packets, to itself too. Returns the call's tag. */
+/* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
+ * so dest may be the same. */
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
                                                   shmemi_collective_t asked) {
+  shmemi_scope_sync(call.scope);
   /* The high bit keeps a tag apart from the zeros of an unused packet. */
   uint32_t tag =
       ((uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, 4) + 1) | 1U << 31;
@@ -104,12 +103,15 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_tea
     uint32_t rank = i / count;
     uint32_t index = i % count;
     uint64_t *words = shmemi_words_of(team, (int)rank);
-    uint64_t data =
-        size ? shmemi_bytes_load(call, asked.source + rank * stride + index * SHMEMI_PACKET_DATA,
-                                 shmemi_packet_size(size, index), is_mapped)
-             : 0;
+    const char *source = asked.source + rank * stride + index * SHMEMI_PACKET_DATA;
+    uint32_t bytes = shmemi_packet_size(size, index);
+    uint64_t data = SHMEMI_LIKELY(is_mapped)
+                        ? shmemi_bytes_load(source, bytes)
+                        : shmemi_get_through_host(call.routine, source, bytes, shmemi_job.pe);
     shmemi_packet_send(shmemi_packet_at(team, words, tag, team.rank, index), data, tag);
   }
+  if (shmemi_scope_leads(call.scope))
+    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, tag, 4);
   return tag;
 }
 
@@ -129,7 +131,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
         shmemi_packet_await(shmemi_packet_at(team, team.words, tag, sender, index), tag);
     if (is_empty) continue;
     uint32_t offset = (is_broadcast ? 0 : (uint32_t)sender * size) + index * SHMEMI_PACKET_DATA;
-    shmemi_bytes_store(call, asked.dest + offset, data, shmemi_packet_size(size, index), true);
+    shmemi_bytes_store(asked.dest + offset, data, shmemi_packet_size(size, index));
   }
 }
 
@@ -149,17 +151,22 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team
       SHMEMI_WITH_CONSTANT_FOLD(asked.fold,
                                 total = shmemi_accumulate(constant, total, data, sender == 0));
     }
-    if (size)
-      shmemi_bytes_store(call, asked.dest + index * SHMEMI_PACKET_DATA,
-                         shmemi_result(asked.fold, total).low, shmemi_packet_size(size, index),
-                         is_mapped);
+    char *dest = asked.dest + index * SHMEMI_PACKET_DATA;
+    uint64_t result = shmemi_result(asked.fold, total).low;
+    if (SHMEMI_LIKELY(is_mapped))
+      shmemi_bytes_store(dest, result, shmemi_packet_size(size, index));
+    else
+      shmemi_put_through_host(call.routine, dest, result, shmemi_packet_size(size, index),
+                              shmemi_job.pe);
   }
 }
 
-/* Tags come round again after 2^31 calls, when a packet left from a larger call would pass for a
- * new one. So each buffer is cleared every 2^30 calls, once all its packets have been read. */
+/* Ends a call. Tags come round again after 2^31 calls, when a packet left from a larger call would
+ * pass for a new one. So each buffer is cleared every 2^30 calls, once all its packets have been
+ * read. */
 SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_t team,
                                                 uint32_t tag) {
+  shmemi_scope_sync(call.scope);
   if (SHMEMI_LIKELY(tag % (1U << 30) > 1)) return;
   SHMEMI_NO_UNROLL
   for (uint32_t i = shmemi_scope_rank(call.scope);
@@ -169,21 +176,30 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_
   shmemi_system_fence();
   shmemi_scope_sync(call.scope);
 }
-
-SHMEMI_ALWAYS_INLINE void shmemi_packets_exchange(shmemi_call_t call, shmemi_team_t team,
-                                                  shmemi_collective_t asked) {
-  shmemi_scope_sync(call.scope);
-  uint32_t tag = shmemi_packets_send(call, team, asked);
-  /* From here on source has been read, so dest may be the same. */
-  if (shmemi_scope_leads(call.scope))
-    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, tag, 4);
-  if (shmemi_combines(asked.kind))
-    shmemi_packets_combine(call, team, asked, tag);
-  else
-    shmemi_packets_unpack(call, team, asked, tag);
-  shmemi_scope_sync(call.scope);
-  shmemi_packets_retire(call, team, tag);
-}
 #endif
+
+/* These two make the whole call and return true, if it is small enough. All PEs decide alike,
+ * whatever their scopes. */
+SHMEMI_ALWAYS_INLINE bool shmemi_move_in_packets(shmemi_call_t call, shmemi_collective_t asked) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
+#ifdef SHMEMI_IN_KERNEL
+  uint32_t tag = shmemi_packets_send(call, team, asked);
+  shmemi_packets_unpack(call, team, asked, tag);
+  shmemi_packets_retire(call, team, tag);
+#endif
+  return true;
+}
+
+SHMEMI_ALWAYS_INLINE bool shmemi_reduce_in_packets(shmemi_call_t call, shmemi_collective_t asked) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
+#ifdef SHMEMI_IN_KERNEL
+  uint32_t tag = shmemi_packets_send(call, team, asked);
+  shmemi_packets_combine(call, team, asked, tag);
+  shmemi_packets_retire(call, team, tag);
+#endif
+  return true;
+}
 
 #endif

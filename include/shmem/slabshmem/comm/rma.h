@@ -28,7 +28,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address
   mapped = shmemi_look_up(address, size, pe, is_atomic);
 #ifdef SHMEMI_IN_KERNEL
   if (SHMEMI_UNLIKELY(shmemi_job.checks) && mapped && shmemi_scope_rank(call.scope) == 0)
-    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_CHECK, address, size, pe), NULL);
+    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_CHECK, address, size, pe));
 #endif
   (void)call;
   return mapped;
@@ -62,13 +62,16 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
                                                                           : SHMEMI_ASK_GET_DIRECT,
                                                  remote, size, pe);
     question.atomic.value = (uintptr_t)buffer;
-    if (shmemi_ask(routine, question, NULL)) return;
+    if (shmemi_ask(routine, question)) return;
     workers = 1; /* the buffer is in shared or local memory, and the others have left */
   }
   SHMEMI_NO_UNROLL
-  for (size_t done = rank * piece; done < size; done += workers * piece)
-    shmemi_ask(routine, shmemi_question(kind, remote + done, shmemi_min(piece, size - done), pe),
-               buffer + done);
+  for (size_t done = rank * piece; done < size; done += workers * piece) {
+    shmemi_question_t question =
+        shmemi_question(kind, remote + done, shmemi_min(piece, size - done), pe);
+    question.waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
+    shmemi_ask_with_payload(routine, question, buffer + done);
+  }
 }
 
 /* A worker's share of a put or get. The workers must have met before, and must meet after. */
@@ -103,12 +106,17 @@ SHMEMI_ALWAYS_INLINE void shmemi_get(shmemi_call_t call, void *dest, const void 
 }
 
 /* A put or get of up to 8 bytes, which travel in the question itself. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_word_through_host(const char *routine, shmemi_ask_t kind,
-                                                       const void *remote, uint64_t bits,
-                                                       size_t width, int pe) {
-  shmemi_question_t question = shmemi_question(kind, remote, width, pe);
+SHMEMI_ALWAYS_INLINE void shmemi_put_through_host(const char *routine, void *dest, uint64_t bits,
+                                                  size_t width, int pe) {
+  shmemi_question_t question = shmemi_question(SHMEMI_ASK_PUT_WORD, dest, width, pe);
+  question.waits = shmemi_write_waits(dest, width, pe);
   question.atomic.value = bits;
-  return shmemi_ask(routine, question, NULL);
+  shmemi_ask(routine, question);
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_through_host(const char *routine, const void *source,
+                                                      size_t width, int pe) {
+  return shmemi_ask(routine, shmemi_question(SHMEMI_ASK_GET_WORD, source, width, pe));
 }
 
 /* One thread calls these two. */
@@ -118,15 +126,14 @@ SHMEMI_ALWAYS_INLINE void shmemi_put_word(shmemi_call_t call, void *dest, uint64
   if (SHMEMI_LIKELY(mapped))
     shmemi_word_store_relaxed(mapped, bits, width);
   else
-    shmemi_word_through_host(call.routine, SHMEMI_ASK_PUT_WORD, dest, bits, width, pe);
+    shmemi_put_through_host(call.routine, dest, bits, width, pe);
 }
 
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_word(shmemi_call_t call, const void *source, size_t width,
                                               int pe) {
   const char *mapped = shmemi_access(shmemi_alone(call), source, width, pe, false);
-  return SHMEMI_LIKELY(mapped)
-             ? shmemi_word_load_relaxed(mapped, width)
-             : shmemi_word_through_host(call.routine, SHMEMI_ASK_GET_WORD, source, 0, width, pe);
+  return SHMEMI_LIKELY(mapped) ? shmemi_word_load_relaxed(mapped, width)
+                               : shmemi_get_through_host(call.routine, source, width, pe);
 }
 
 /* A worker's share of a strided put or get. Strides count elements of `width` bytes. */
@@ -168,8 +175,9 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
       found = shmemi_atomic_apply(mapped, atomic);
     } else {
       shmemi_question_t question = shmemi_question(kind, word, atomic.width, pe);
+      question.waits = kind == SHMEMI_ASK_FETCH || shmemi_write_waits(word, atomic.width, pe);
       question.atomic = atomic;
-      found = shmemi_ask(call.routine, question, NULL);
+      found = shmemi_ask(call.routine, question);
     }
   }
   if (kind == SHMEMI_ASK_FETCH) return shmemi_scope_share(call.scope, found);
@@ -191,7 +199,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_fence(shmemi_call_t call) {
 /* One thread calls this. It completes what went through the host; stores need only a fence. */
 SHMEMI_ALWAYS_INLINE void shmemi_complete_requests(shmemi_call_t call) {
   if (SHMEMI_UNLIKELY(shmemi_has_other_nodes()))
-    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_QUIET, NULL, 0, 0), NULL);
+    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_QUIET, NULL, 0, 0));
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_quiet(shmemi_call_t call) {

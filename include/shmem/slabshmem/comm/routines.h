@@ -2,6 +2,7 @@
 #ifndef SHMEMI_COMM_ROUTINES_H
 #define SHMEMI_COMM_ROUTINES_H
 
+#include "alltoallv.h"
 #include "collectives.h"
 
 /* clang-format off */
@@ -111,17 +112,17 @@ SHMEMI_DEV_SCOPED(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, 
                   SHMEMI_WATCH(uint64_t, true, sig_addr, 1, NULL, value, NULL); return shmemi_watch_all(call, watch))
 
 /* Collectives. */
-#define SHMEMI_DEV_COLLECTIVE(T, N, op, kind, size, detail, ...) \
+#define SHMEMI_DEV_COLLECTIVE(T, N, op, run, kind, size, detail, ...) \
   SHMEMI_DEV_SCOPED(int, N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__), \
                     shmemi_collective_t asked = shmemi_collective(kind, team, dest, source, shmemi_bytes(nelems, size)); \
-                    detail; return shmemi_collective_run(call, asked))
+                    detail; return run(call, asked))
 #define SHMEMI_DEV_MOVES(T, N, S, size) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, SHMEMI_BROADCAST, size, asked.root = PE_root, size_t nelems, int PE_root) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, SHMEMI_FCOLLECT, size, , size_t nelems) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _alltoall##S, SHMEMI_ALLTOALL, size, , size_t nelems)
+  SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, shmemi_broadcast, SHMEMI_BROADCAST, size, asked.root = PE_root, size_t nelems, int PE_root) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, shmemi_gather, SHMEMI_FCOLLECT, size, , size_t nelems) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _alltoall##S, shmemi_gather, SHMEMI_ALLTOALL, size, , size_t nelems)
 #define SHMEMI_DEV_FOLD(T, N, op, size, FOLD) \
-  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce, SHMEMI_REDUCE, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems) \
-  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce_scatter, SHMEMI_REDUCE_SCATTER, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems)
+  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce, shmemi_reduce, SHMEMI_REDUCE, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems) \
+  SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce_scatter, shmemi_reduce_scatter, SHMEMI_REDUCE_SCATTER, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems)
 #define SHMEMI_DEV_REDUCE(op, T, N) SHMEMI_DEV_FOLD(T, N, op, sizeof(T), (SHMEMI_FOLD(op, T)))
 #define SHMEMI_DEV_REDUCE_HALVES(op, T, N) SHMEMI_DEV_FOLD(T, N, op, 2, (SHMEMI_FOLD##N(op)))
 #define SHMEMI_DEV_COLLECTIVES(unused, T, N) SHMEMI_DEV_MOVES(T, N, , sizeof(T)) SHMEMI_ARITHMETIC_OPS(SHMEMI_DEV_REDUCE, T, N)
@@ -135,7 +136,7 @@ SHMEMI_DEV_MOVES(void, , mem, 1)
 SHMEMI_DEV_SCOPED(int, , _alltoallvmem,
                   (shmem_team_t team, void *dest, size_t capacity, size_t *received, const void *source, const size_t *sizes),
                   shmemi_collective_t asked = shmemi_collective(SHMEMI_ALLTOALLV, team, dest, source, capacity);
-                  asked.received = received; asked.sizes = sizes; return shmemi_collective_run(call, asked))
+                  asked.received = received; asked.sizes = sizes; return shmemi_alltoallv(call, asked))
 
 /* Overloads for the runtime's own 16-bit types, which may be incomplete here. */
 #ifdef SHMEMI_RUNTIME_HALVES

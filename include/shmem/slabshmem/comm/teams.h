@@ -63,7 +63,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
                                                  shmemi_member(team.members, rank));
     question.waits = false;
     question.atomic = shmemi_atomic_t{bits, 0, SHMEMI_ATOMIC_SET, sizeof bits};
-    shmemi_ask(call.routine, question, NULL);
+    shmemi_ask(call.routine, question);
   }
 }
 #endif
@@ -121,16 +121,18 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t 
   return shmemi_barrier_rounds(shmemi_alone(call), team, value);
 }
 
+SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t team) {
+  shmemi_scope_sync(call.scope);
+  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0);
+  shmemi_scope_sync(call.scope);
+}
+
 /* With `completes` a barrier, and else a sync. Returns nonzero for SHMEM_TEAM_INVALID. */
 SHMEMI_ALWAYS_INLINE int shmemi_meet(shmemi_call_t call, shmem_team_t team, bool completes) {
   if (team == SHMEM_TEAM_INVALID) return 1;
-  shmemi_scope_sync(call.scope);
-  if (completes && shmemi_has_other_nodes()) {
-    if (shmemi_scope_rank(call.scope) == 0) shmemi_complete_requests(call);
-    shmemi_scope_sync(call.scope);
-  }
-  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0);
-  shmemi_scope_sync(call.scope);
+  if (completes && shmemi_has_other_nodes() && shmemi_scope_leads(call.scope))
+    shmemi_complete_requests(call);
+  shmemi_sync(call, team);
   return 0;
 }
 

@@ -6,7 +6,7 @@
 // clang-format off
 #define SHMEMI_JOB_IS_FILLED_DIRECTLY
 #include "gpu/kernels/constant_fold.h"
-#include <slabshmem/comm/collectives.h>
+#include <slabshmem/comm/alltoallv.h>
 // clang-format on
 
 #include "gpu/kernels/kernels.h"
@@ -40,24 +40,89 @@ SHMEMI_ALWAYS_INLINE void run_stream_call(const gpu_stream_call_t &asked) {
   }
 }
 
+// The plan is where this PE's data goes in dest.
+SHMEMI_ALWAYS_INLINE uint64_t begin_collect(shmemi_call_t call, const shmemi_collective_t &asked) {
+  uint64_t offset = 0;
+#ifdef SHMEMI_IN_KERNEL
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  if (shmemi_scope_leads(call.scope) && team.words) {
+    uint64_t *given = team.words + SHMEMI_TEAM_SIZE_GIVEN;
+    shmemi_word_store_relaxed(given, asked.size, 8);
+    shmemi_exchange(call, team, 0);
+    for (int rank = 0; rank < team.rank; rank++) {
+      const uint64_t *words = shmemi_words_of(team, rank);
+      offset += words ? shmemi_word_load_relaxed(words + SHMEMI_TEAM_SIZE_GIVEN, 8)
+                      : shmemi_get_through_host(call.routine, given, 8,
+                                                shmemi_member(team.members, rank));
+    }
+  }
+#endif
+  (void)asked;
+  return shmemi_scope_share(call.scope, offset);
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t begin_collective(shmemi_call_t call,
+                                               const shmemi_collective_t &asked) {
+  if (asked.kind == SHMEMI_BROADCAST) return shmemi_broadcast_begin(call, asked);
+  if (asked.kind == SHMEMI_COLLECT) return begin_collect(call, asked);
+  if (asked.kind == SHMEMI_ALLTOALLV) return shmemi_alltoallv_begin(call, asked);
+  shmemi_sync(call, asked.team);
+  return 0;
+}
+
+SHMEMI_ALWAYS_INLINE void work_on_collective(shmemi_call_t call, shmemi_workers_t workers,
+                                             const shmemi_collective_t &asked, uint64_t plan) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  auto size = static_cast<ptrdiff_t>(asked.size);
+  switch (asked.kind) {
+    case SHMEMI_BROADCAST: shmemi_broadcast_work(call, workers, asked, plan); break;
+    case SHMEMI_FCOLLECT:
+    case SHMEMI_ALLTOALL: shmemi_gather_work(call, workers, asked); break;
+    case SHMEMI_ALLTOALLV:
+      if (!plan) shmemi_alltoallv_work(call, workers, asked);
+      break;
+    case SHMEMI_COLLECT:
+      for (int step = 0; step < team.members.size; step++)
+        shmemi_copy_share(call, workers, true, asked.dest + plan, asked.source, asked.size,
+                          shmemi_member(team.members, shmemi_rank_at(team, step)));
+      break;
+    case SHMEMI_ALLTOALLS:
+      for (int rank = 0; rank < team.members.size; rank++)
+        shmemi_strided_share(call, workers, false, asked.dest + rank * size * asked.dest_stride,
+                             asked.source + team.rank * size * asked.source_stride,
+                             asked.dest_stride, asked.source_stride,
+                             asked.size >> shmemi_lowest_bit(asked.fold.width), asked.fold.width,
+                             shmemi_member(team.members, rank));
+      break;
+    default: shmemi_reduce_work(call, workers, asked);
+  }
+}
+
 SHMEMI_ALWAYS_INLINE void run_collective(const gpu_collective_t &launch, Grid grid) {
   const shmemi_call_t call = {launch.routine, SHMEMI_BY_BLOCK};
   const shmemi_collective_t &asked = launch.asked;
-  shmemi_team_t team = shmemi_team_of(call, asked.team);
-  if (launch.steps == STEPS_ALL && shmemi_collective_try_packets(call, team, asked)) return;
+  if (launch.steps == STEPS_ALL && asked.kind <= SHMEMI_REDUCE &&
+      (shmemi_combines(asked.kind) ? shmemi_reduce_in_packets(call, asked)
+                                   : shmemi_move_in_packets(call, asked)))
+    return;
 
+  uint64_t *words = shmemi_team_of(call, asked.team).words;
   uint64_t plan = 0;
   if (launch.steps & STEP_BEGIN)
-    plan = shmemi_collective_begin(call, asked);
-  else if (team.words)
-    plan = shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_PLAN, sizeof plan);
-  if (launch.steps == STEP_BEGIN && team.words && shmemi_shape().thread == 0)
-    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_PLAN, plan, sizeof plan);
+    plan = begin_collective(call, asked);
+  else if (words && !shmemi_combines(asked.kind))
+    plan = shmemi_word_load_relaxed(words + SHMEMI_TEAM_PLAN, sizeof plan);
+  if (launch.steps == STEP_BEGIN && words && shmemi_shape().thread == 0)
+    shmemi_word_store_relaxed(words + SHMEMI_TEAM_PLAN, plan, sizeof plan);
 
-  if (launch.steps & STEP_WORK) shmemi_collective_work(call, grid.workers(), asked, plan);
-  if (launch.steps & STEP_END) shmemi_collective_end(call, asked, plan);
+  if (launch.steps & STEP_WORK) work_on_collective(call, grid.workers(), asked, plan);
+  if (launch.steps & STEP_END) {
+    bool has_put = asked.kind == SHMEMI_COLLECT || asked.kind == SHMEMI_ALLTOALLV || plan;
+    shmemi_meet(call, asked.team, has_put);
+    if (asked.kind == SHMEMI_ALLTOALLV) shmemi_alltoallv_report(call, asked, plan);
+  }
   if (launch.steps & STEP_SHIFT && shmemi_needs_shift(asked))
-    shmemi_collective_shift(call, grid.workers(), asked);
+    shmemi_shift_to_front(call, grid.workers(), asked);
 }
 
 // The blocks are dealt out to the copies in turn.
