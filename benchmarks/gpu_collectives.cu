@@ -94,11 +94,11 @@ int main() {
   measure("kernel: alltoall of 64 KiB", 100, dest + 16384 * pes - 1, pes, in_kernel(alltoalls, 16384));
   measure("kernel: fcollect of 256 B", 500, dest + 64 * pes - 1, pes, in_kernel(fcollects, 64));
   measure("kernel: broadcast of 256 B", 500, dest + 63, 2, in_kernel(broadcasts, 64));
-  measure("kernel: 16 M single puts", 4, dest + FLOATS - 1, 5, repeated([&] { put_words<<<FLOATS / THREADS, THREADS>>>(dest, next); }));
+  measure("kernel: 16 M single puts", 16, dest + FLOATS - 1, 5, repeated([&] { put_words<<<FLOATS / THREADS, THREADS>>>(dest, next); }));
 #ifndef WITH_NVSHMEM
   auto *peer = static_cast<float *>(shmem_ptr(dest, next));
   if (peer)
-    measure("kernel: 16 M single puts", 4, dest + FLOATS - 1, 6, repeated([&] { store<<<FLOATS / THREADS, THREADS>>>(peer, 6); }), "plain stores");
+    measure("kernel: 16 M single puts", 16, dest + FLOATS - 1, 6, repeated([&] { store<<<FLOATS / THREADS, THREADS>>>(peer, 6); }), "plain stores");
 #endif
   measure("kernel: 4 M atomic adds", 4, nullptr, 0,
           repeated([&] { add_at_random<<<FLOATS / 1024, THREADS>>>(reinterpret_cast<int *>(dest), next); }));

@@ -203,7 +203,7 @@ bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") !
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
-int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) { *stream = stream; return succeed_or_not(); }
+int gpu_stream_create(const gpu_t *gpu, void **stream) { *stream = stream; return succeed_or_not(); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return succeed_or_not(); }

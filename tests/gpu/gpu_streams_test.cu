@@ -91,6 +91,7 @@ CASE(host_calls_work_while_a_waiting_kernel_fills_the_gpu) {
   }
   shmem_sync_all();
   shmem_int_sum_reduce(SHMEM_TEAM_WORLD, words, words, COUNT);
+  shmemx_int_max_reduce_scatter(SHMEM_TEAM_WORLD, words, words, COUNT / npes);
   shmem_int_fcollect(SHMEM_TEAM_WORLD, words + COUNT, words, COUNT);
   if (me == npes - 1) shmem_int_p(flag, 1, 0);
   GPU_CALL(DeviceSynchronize());
@@ -101,7 +102,7 @@ CASE(host_calls_work_while_a_waiting_kernel_fills_the_gpu) {
   shmemx_heap_destroy(heap);
 }
 
-// Between nodes the host reads the kernel's buffer itself, while this thread waits in a copy.
+// Between nodes the host cannot read the kernel's buffer while this thread waits in a copy.
 CASE(large_puts_leave_shared_and_private_memory) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 8 * MIB);
   auto *dest = static_cast<int *>(shmemx_heap_calloc(heap, COUNT, sizeof(int)));

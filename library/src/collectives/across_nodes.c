@@ -34,7 +34,7 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
   }
   if (!has_root) meet_on_node(group);
   if (receives && !leads)
-    rma_get(routine, dest, has_root ? source : dest, size, has_root ? root_pe : team->near.start);
+    fetch_now(routine, dest, has_root ? source : dest, size, has_root ? root_pe : team->near.start);
   meet_on_node(group);
 }
 
@@ -73,7 +73,8 @@ void reduce_across(group_t group, char *dest, const char *source, size_t size,
 }
 
 /* The PEs of a node take turns to fetch a part. Then they copy the rest from each other. */
-void collect_across(group_t group, char *dest, const char *source, size_t size) {
+void collect_across(group_t group, fetches_t *fetches, char *dest, const char *source,
+                    size_t size) {
   team_t *team = group.team;
   for (int is_second = 0; is_second < 2; is_second++) {
     char *place = dest;
@@ -81,10 +82,12 @@ void collect_across(group_t group, char *dest, const char *source, size_t size) 
       size_t part = size == SIZE_MAX ? group_offered_size(group, rank) : size;
       int fetcher = members_pe(team->near, rank % team->near.size);
       if (part && (fetcher != node.pe) == is_second)
-        rma_start_get(group.call.routine, place, is_second ? place : source, part,
-                      is_second ? fetcher : group_pe(group, rank));
+        fetches_add(fetches, place, is_second ? place : source, part,
+                    is_second ? fetcher : group_pe(group, rank));
       place += part;
     }
-    if (!is_second) meet_on_node(group);
+    if (is_second) break;
+    fetches_complete(fetches);
+    meet_on_node(group);
   }
 }

@@ -4,6 +4,7 @@
 #define COLLECTIVES_ACROSS_NODES_H
 
 #include "collectives/collectives.h"
+#include "collectives/fetches.h"
 
 static inline bool group_spans_nodes(group_t group) { return group.team && group.team->bridge; }
 
@@ -14,6 +15,6 @@ void reduce_across(group_t group, char *dest, const char *source, size_t size,
                    const combine_t *combine);
 
 /* Between two barriers. Each PE gives size bytes, or with SIZE_MAX as many as it has offered. */
-void collect_across(group_t group, char *dest, const char *source, size_t size);
+void collect_across(group_t group, fetches_t *fetches, char *dest, const char *source, size_t size);
 
 #endif

@@ -1,6 +1,7 @@
 #include "collectives/fetches.h"
 
 #include "gpu/offload.h"
+#include "process/ending.h"
 #include "transport/staging/gpu_access.h"
 
 /* A kernel would not wait for the puts that this PE has staged. */
@@ -17,8 +18,9 @@ static void run_copies(fetches_t *fetches) {
   for (const gpu_copy_t *copy = copies->list; !is_done && copy < copies->list + copies->count;
        copy++)
     for (ptrdiff_t i = 0; i < copies->repeats; i++)
-      rma_copy(fetches->routine, copy->dest + i * copies->dest_stride,
-               copy->source + i * copies->source_stride, copy->size);
+      job_require(fetches->routine,
+                  own_gpu_copy_by_engine(copy->dest + i * copies->dest_stride,
+                                         copy->source + i * copies->source_stride, copy->size));
   copies->count = 0;
 }
 
@@ -52,4 +54,11 @@ void fetches_add_strided(fetches_t *fetches, void *dest, const void *source, str
 void fetches_complete(fetches_t *fetches) {
   run_copies(fetches);
   rma_complete(fetches->routine);
+}
+
+void fetch_now(const char *routine, void *dest, const void *source, size_t size, int pe) {
+  fetches_t fetches;
+  fetches_begin(&fetches, routine);
+  fetches_add(&fetches, dest, source, size, pe);
+  fetches_complete(&fetches);
 }

@@ -11,7 +11,7 @@ typedef struct {
   gpu_copies_t copies;
 } fetches_t;
 
-/* Before the call's first barrier. */
+/* Before the call's first barrier, or after one that completes. */
 void fetches_begin(fetches_t *fetches, const char *routine);
 
 void fetches_add(fetches_t *fetches, void *dest, const void *source, size_t size, int pe);
@@ -21,5 +21,8 @@ void fetches_add_strided(fetches_t *fetches, void *dest, const void *source, str
 
 /* Returns when all the data has arrived. */
 void fetches_complete(fetches_t *fetches);
+
+/* All three steps, for one get. */
+void fetch_now(const char *routine, void *dest, const void *source, size_t size, int pe);
 
 #endif

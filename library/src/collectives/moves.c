@@ -74,7 +74,7 @@ void collect(group_t group, void *dest, const void *source, size_t size) {
   if (size) rma_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
   group_offer(group, offer_of(source, size));
   source = common_source(group, size ? source : NULL);
-  if (group_spans_nodes(group)) collect_across(group, dest, source, SIZE_MAX);
+  if (group_spans_nodes(group)) collect_across(group, &fetches, dest, source, SIZE_MAX);
   size_t offset = 0;
   for (int rank = 0; !group_spans_nodes(group) && rank < group.members.size; rank++) {
     size_t part = group_offered_size(group, rank);
@@ -97,7 +97,7 @@ void fcollect(group_t group, void *dest, const void *source, size_t size) {
   group_sync(group);
   if (group_spans_nodes(group)) {
     rma_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
-    collect_across(group, dest, source, size);
+    collect_across(group, &fetches, dest, source, size);
   }
   for (int step = 0; size && !group_spans_nodes(group) && step < group.members.size; step++) {
     int rank = rank_at(group, step);

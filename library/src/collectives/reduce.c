@@ -3,6 +3,7 @@
 
 #include "collectives/across_nodes.h"
 #include "collectives/collectives.h"
+#include "collectives/fetches.h"
 #include "gpu/offload.h"
 
 /* A block stays in the first-level cache, and holds whole elements of every type. */
@@ -97,5 +98,6 @@ void fold(group_t group, void *dest, const void *source, size_t size, const comb
   if (!suits_gpu(routine, share) || !offload_reduction(share)) fold_share(routine, share, combine);
   rma_complete(routine);
   group_sync(group);
-  if (delivery == SHMEMI_TO_SELF && share.dest != dest) rma_copy(routine, dest, share.dest, size);
+  if (delivery == SHMEMI_TO_SELF && share.dest != dest)
+    fetch_now(routine, dest, share.dest, size, node.pe);
 }

@@ -17,7 +17,7 @@ static gpu_offload_t latest; /* its signals are NULL until this is open */
 
 static int open_once(void) {
   const gpu_offload_counts_t zeros = {0};
-  int status = stream ? SHMEMX_SUCCESS : gpu_stream_create(&own_gpu, GPU_SECOND_PRIORITY, &stream);
+  int status = stream ? SHMEMX_SUCCESS : gpu_stream_create(&own_gpu, &stream);
   if (!status && !latest.counts)
     status = gpu_alloc(&own_gpu, GPU_DEVICE, sizeof zeros, (void **)&latest.counts);
   if (!status) status = own_gpu_copy(latest.counts, &zeros, sizeof zeros);
@@ -75,7 +75,7 @@ static bool run(unsigned blocks, size_t bytes) {
     latest.serial--;
     return false;
   }
-  latest.earlier_blocks += blocks;
+  if (blocks > 1) latest.earlier_blocks += blocks;
   if (!await_verdict(deadline_ns + PATIENCE_NS) && (withdraw() || !await_verdict(UINT64_MAX)))
     return false;
   return verdict() % 2;

@@ -13,6 +13,10 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_ready; /* open, with its kernels loaded and its stream made */
 
+enum { BOUNCE_SIZE = 1 << 20 };
+static pthread_mutex_t bounce_lock = PTHREAD_MUTEX_INITIALIZER;
+static char *bounce; /* pinned */
+
 gpu_t own_gpu;
 
 static void bus_id_of(int device, char *text, size_t capacity) {
@@ -34,7 +38,8 @@ static int open_once(void) {
   std_fds_reserve();
   int status = gpu_open(&own_gpu, device);
   if (!status) status = gpu_load_kernels(&own_gpu);
-  if (!status) status = gpu_stream_create(&own_gpu, GPU_HIGHEST_PRIORITY, &own_gpu.stream);
+  if (!status && !bounce) status = gpu_alloc(&own_gpu, GPU_PINNED, BOUNCE_SIZE, (void **)&bounce);
+  if (!status) status = gpu_stream_create(&own_gpu, &own_gpu.stream);
   std_fds_release();
   is_ready = !status;
   return status;
@@ -58,6 +63,18 @@ int own_gpu_open(void) {
 int own_gpu_copy(void *dest, const void *source, size_t size) {
   int status = gpu_copy(&own_gpu, dest, source, size, own_gpu.stream);
   return status ? status : gpu_stream_wait(&own_gpu, own_gpu.stream);
+}
+
+int own_gpu_copy_by_engine(void *dest, const void *source, size_t size) {
+  int status = SHMEMX_SUCCESS;
+  pthread_mutex_lock(&bounce_lock);
+  for (size_t done = 0; !status && done < size; done += BOUNCE_SIZE) {
+    size_t part = shmemi_min(BOUNCE_SIZE, size - done);
+    status = gpu_copy(&own_gpu, bounce, (const char *)source + done, part, own_gpu.stream);
+    if (!status) status = own_gpu_copy((char *)dest + done, bounce, part);
+  }
+  pthread_mutex_unlock(&bounce_lock);
+  return status;
 }
 
 bool own_gpu_is_shared(void) {

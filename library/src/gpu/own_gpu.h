@@ -18,6 +18,10 @@ int own_gpu_open(void);
 /* Copies on its stream and waits for it. Returns a status. */
 int own_gpu_copy(void *dest, const void *source, size_t size);
 
+/* The same within device memory, by way of the host. It is slower, but the runtime's own copy is a
+ * kernel, which needs room on the GPU. */
+int own_gpu_copy_by_engine(void *dest, const void *source, size_t size);
+
 /* Whether another PE of the node has opened it too. */
 bool own_gpu_is_shared(void);
 

@@ -27,7 +27,9 @@ SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_host, 24);
 /* One device heap, whose addresses a kernel translates from its constants alone. */
 typedef struct __attribute__((aligned(16))) {
   char *base;
-  uint64_t size;                    /* 0 if there is no such heap, or if accesses are checked */
+  /* Less the last 8 bytes, so that a word needs one comparison. 0 if there is no such heap, or if
+   * accesses are checked. */
+  uint64_t size;
   char *peers[SHMEMI_SHORTCUT_PES]; /* by PE, counted from the node's first; NULL if not mapped */
 } shmemi_shortcut_t;
 

@@ -21,9 +21,8 @@ typedef enum {
   SHMEMI_ASK_PUT_WORD, /* the atomic's value is the data */
   SHMEMI_ASK_GET_WORD,
   /* The atomic's value is the address of the kernel's buffer, which the host copies itself. The
-   * answer is 0 if the host cannot reach that buffer. */
+   * answer is 0 if the host could not. */
   SHMEMI_ASK_PUT_DIRECT,
-  SHMEMI_ASK_GET_DIRECT,
   SHMEMI_ASK_REDUCE /* the payload is a shmemi_reduction_t */
 } shmemi_ask_t;
 

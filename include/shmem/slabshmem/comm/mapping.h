@@ -27,7 +27,8 @@ SHMEMI_ALWAYS_INLINE char *shmemi_shortcut(const void *address, size_t size, int
   size_t offset = (uintptr_t)address - (uintptr_t)shmemi_job.shortcut.base;
   unsigned index = (unsigned)pe - (unsigned)shmemi_job.node.start;
   char *base = shmemi_job.shortcut.peers[index % SHMEMI_SHORTCUT_PES];
-  return offset < shmemi_job.shortcut.size && size <= shmemi_job.shortcut.size - offset &&
+  return offset < shmemi_job.shortcut.size &&
+                 (size <= 8 || size <= shmemi_job.shortcut.size - offset) &&
                  index < SHMEMI_SHORTCUT_PES && base
              ? base + offset
              : NULL;

@@ -1,23 +1,28 @@
 #include "gpu/job/answers.h"
 
 #include "collectives/collectives.h"
+#include "gpu/job/reader.h"
 #include "process/ending.h"
 #include "transport/staging/gpu_access.h"
 
 /* The requests of kernels are left out, since this may be one of them. */
 static void complete(const char *routine) { rma_settle(routine, ~(unsigned)PENDING_KERNELS); }
 
-/* Returns whether the copy engine reaches the buffer. Shared and local memory are unknown to it. */
-static bool copy_directly(const char *routine, const shmemi_question_t *question) {
-  void *buffer = question_buffer(question);
-  gpu_memory_t kind = gpu_kind_of(buffer);
-  if (kind != GPU_DEVICE && kind != GPU_PINNED) return false;
-  if (question->kind == SHMEMI_ASK_GET_DIRECT) {
-    rma_get(routine, buffer, question->address, question->size, question->pe);
-    return true;
+/* Reads each part while the one before is being sent. Returns false if the kernel must send the
+ * data itself, as it must from shared or local memory, which the runtime does not know. */
+static bool put_directly(const char *routine, const shmemi_question_t *put) {
+  const char *source = question_buffer(put);
+  rma_locate(routine, put->address, put->size, put->pe, ACCESS_WRITE);
+  if (!gpu_holds(source) || !reader_start(source, shmemi_min(READER_BYTES, put->size)))
+    return false;
+  for (size_t done = 0, part = 0; done < put->size; done += part) {
+    const void *bytes = reader_finish();
+    if (!bytes) return false;
+    part = shmemi_min(READER_BYTES, put->size - done);
+    size_t rest = put->size - done - part;
+    if (rest) reader_start(source + done + part, shmemi_min(READER_BYTES, rest));
+    rma_put(routine, put->address + done, bytes, part, put->pe);
   }
-  rma_put(routine, question->address, buffer, question->size, question->pe);
-  if (node_holds(question->pe)) complete(routine); /* or the kernel's stores could overtake it */
   return true;
 }
 
@@ -31,8 +36,7 @@ uint64_t answer_question(const char *routine, const shmemi_question_t *question,
     case SHMEMI_ASK_GET: rma_get(routine, payload, address, size, pe); return 0;
     case SHMEMI_ASK_GET_WORD: rma_get(routine, &word, address, size, pe); return word;
     case SHMEMI_ASK_FETCH: return rma_atomic(routine, address, question->atomic, pe);
-    case SHMEMI_ASK_PUT_DIRECT:
-    case SHMEMI_ASK_GET_DIRECT: return copy_directly(routine, question);
+    case SHMEMI_ASK_PUT_DIRECT: return put_directly(routine, question);
     case SHMEMI_ASK_CHECK: rma_locate(routine, address, size, pe, ACCESS_READ); return 0;
     case SHMEMI_ASK_EXIT: job_exit_for_kernel(pe);
     case SHMEMI_ASK_FAULT: job_fail(routine, "%s", (const char *)payload);

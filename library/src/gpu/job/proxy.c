@@ -6,6 +6,7 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "gpu/job/answers.h"
+#include "gpu/job/reader.h"
 #include "gpu/own_gpu.h"
 #include "rma/rma.h"
 
@@ -127,6 +128,7 @@ int proxy_start(shmemi_mailbox_t **made) {
   if (!mailbox) return SHMEMX_ERR_NO_MEMORY;
   int status = gpu_register(&own_gpu, mailbox, sizeof *mailbox);
   is_registered = !status;
+  if (!status && !node_is_whole_job()) status = reader_open();
   if (status) return status;
   atomic_store_explicit(&served, 0, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
@@ -143,6 +145,7 @@ void proxy_stop(void) {
   atomic_fetch_and_explicit(&transport_pending, ~(unsigned)PENDING_KERNELS, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, true, memory_order_relaxed);
   if (is_running) pthread_join(thread, NULL);
+  reader_close();
   if (is_registered) gpu_unregister(&own_gpu, mailbox);
   os_unmap(mailbox, sizeof *mailbox);
   mailbox = NULL;

@@ -251,7 +251,7 @@ static int publish_heap(const entry_t *entry, shmemi_reach_t reach) {
  * that change. */
 static void offer_shortcut(const segment_t *segment) {
   if (job.shortcut.size || job.checks || segment->memory != SHMEMX_MEM_DEVICE) return;
-  job.shortcut = (shmemi_shortcut_t){segment->base, segment->size};
+  job.shortcut = (shmemi_shortcut_t){segment->base, segment->size - shmemi_min(segment->size, 8)};
   for (int i = 0; i < SHMEMI_SHORTCUT_PES && node.members.start + i < node.npes; i++)
     job.shortcut.peers[i] = segment->peers[node.members.start + i];
 }

@@ -140,9 +140,9 @@ SHMEMI_ALWAYS_INLINE void run_copies(const gpu_copies_t &copies, Grid grid) {
 
 // The first block to start decides for all. It announces itself and then looks for a withdrawal,
 // while the host does the reverse, so at least one of the two sees the other.
-SHMEMI_ALWAYS_INLINE bool is_still_wanted(const gpu_offload_t &offload) {
+SHMEMI_ALWAYS_INLINE bool is_still_wanted(const gpu_offload_t &offload, Grid grid) {
   gpu_offload_counts_t *counts = offload.counts;
-  if (shmemi_fetch_add_acquire(&counts->started, 1) == offload.earlier_blocks) {
+  if (grid.blocks == 1 || shmemi_fetch_add_acquire(&counts->started, 1) == offload.earlier_blocks) {
     shmemi_word_store_relaxed(&offload.signals->started, offload.serial, 8);
 #ifdef SHMEMI_ON_CUDA
     __threadfence_system();  // only this fence keeps a store before a later load
@@ -159,15 +159,17 @@ SHMEMI_ALWAYS_INLINE bool is_still_wanted(const gpu_offload_t &offload) {
 }
 
 SHMEMI_ALWAYS_INLINE void run_offload(const gpu_offload_t &offload, Grid grid) {
-  bool is_wanted =
-      shmemi_scope_share(SHMEMI_BY_BLOCK, shmemi_shape().thread == 0 && is_still_wanted(offload));
+  bool is_wanted = shmemi_scope_share(SHMEMI_BY_BLOCK,
+                                      shmemi_shape().thread == 0 && is_still_wanted(offload, grid));
   if (is_wanted && offload.copies.count) run_copies(offload.copies, grid);
   if (is_wanted && !offload.copies.count) shmemi_reduce_mapped(grid.workers(), offload.share);
   if (!shmemi_scope_leads(SHMEMI_BY_BLOCK)) return;
-  shmemi_fence_release();
-  if (shmemi_fetch_add_acquire(&offload.counts->finished, 1) + 1 !=
-      offload.earlier_blocks + grid.blocks)
-    return;
+  if (grid.blocks > 1) {
+    shmemi_fence_release();
+    if (shmemi_fetch_add_acquire(&offload.counts->finished, 1) + 1 !=
+        offload.earlier_blocks + grid.blocks)
+      return;
+  }
   shmemi_system_fence();
   shmemi_word_store_relaxed(&offload.signals->verdict, offload.serial * 2 + is_wanted, 8);
 }

@@ -101,7 +101,7 @@ typedef struct {
 
 /* In device memory. */
 typedef struct {
-  uint64_t started, finished; /* blocks of all kernels so far */
+  uint64_t started, finished; /* blocks so far, of the kernels that have several */
   uint64_t verdict;           /* from the first block to the others */
 } gpu_offload_counts_t;
 

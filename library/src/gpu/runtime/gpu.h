@@ -67,10 +67,8 @@ void gpu_close_handle(const gpu_t *gpu, void *address);
 bool gpu_takes_turns(const gpu_t *gpu);
 
 /* A stream of ours does not wait for the program's default stream, which is NULL. Its priority
- * keeps it out of the hardware queues that the program's streams share, and out of those of
- * our other stream. */
-typedef enum { GPU_HIGHEST_PRIORITY, GPU_SECOND_PRIORITY } gpu_priority_t;
-int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream);
+ * keeps it out of the hardware queues that the program's streams share. */
+int gpu_stream_create(const gpu_t *gpu, void **stream);
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream);
 /* The error of the stream's work so far, without waiting. */

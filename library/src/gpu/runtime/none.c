@@ -44,7 +44,7 @@ int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { ret
 void gpu_close_handle(const gpu_t *gpu, void *address) {}
 bool gpu_takes_turns(const gpu_t *gpu) { return false; }
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
-int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) { return absent(); }
+int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }

@@ -131,15 +131,14 @@ void gpu_unregister(const gpu_t *gpu, void *address) {
   CALL("unregister memory", RUNTIME(HostUnregister)(address));
 }
 
-int gpu_stream_create(const gpu_t *gpu, gpu_priority_t priority, void **stream) {
+int gpu_stream_create(const gpu_t *gpu, void **stream) {
   RUNTIME(Stream_t) created = NULL;
   int lowest = 0;
   int highest = 0;
   int status = CALL("create a stream", RUNTIME(DeviceGetStreamPriorityRange)(&lowest, &highest));
   if (!status)
-    status =
-        CALL("create a stream", RUNTIME(StreamCreateWithPriority)(
-                                    &created, RUNTIME(StreamNonBlocking), highest + (int)priority));
+    status = CALL("create a stream",
+                  RUNTIME(StreamCreateWithPriority)(&created, RUNTIME(StreamNonBlocking), highest));
   *stream = created;
   return status;
 }
