@@ -102,19 +102,28 @@ CASE(host_calls_work_while_a_waiting_kernel_fills_the_gpu) {
   shmemx_heap_destroy(heap);
 }
 
-// Between nodes the host cannot read the kernel's buffer while this thread waits in a copy.
-CASE(large_puts_leave_shared_and_private_memory) {
+// Between nodes the host cannot read the kernel's buffer while this thread waits in a copy or a
+// free.
+CASE(large_puts_leave_any_memory_however_the_host_waits) {
+  enum { IN_SYNC, IN_COPY, IN_FREE };
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 8 * MIB);
-  auto *dest = static_cast<int *>(shmemx_heap_calloc(heap, COUNT, sizeof(int)));
-  int *source;
-  GPU_CALL(Malloc(&source, COUNT * sizeof(int)));
-  shmem_sync_all();
-  set_all<<<1, 256>>>(source, me + 1);
-  put_large<<<1, 256>>>(dest, source, right);
-  CHECK_EQ(download(source, COUNT)[0], me + 1);
-  shmem_barrier_all();
-  for (int word : download(dest, COUNT)) CHECK_EQ(word, left + 1);
-  GPU_CALL(Free(source));
+  auto *dest = static_cast<int *>(shmemx_heap_calloc(heap, 2 * COUNT, sizeof(int)));
+  int value = 0;
+  for (bool is_symmetric : {true, false}) {
+    for (int waits : {IN_SYNC, IN_COPY, IN_FREE}) {
+      int *own;
+      GPU_CALL(Malloc(&own, 4 * MIB));
+      int *source = is_symmetric ? dest + COUNT : own;
+      shmem_sync_all();
+      set_all<<<1, 256>>>(source, ++value);
+      if (me == 0) put_large<<<1, 256>>>(dest, source, right);
+      if (waits == IN_SYNC) GPU_CALL(DeviceSynchronize());
+      if (waits == IN_COPY) CHECK_EQ(download(source, COUNT)[0], value);
+      GPU_CALL(Free(own));
+      shmem_barrier_all();
+      for (int word : download(dest, COUNT)) CHECK_EQ(word, left == 0 ? value : 0);
+    }
+  }
   shmemx_heap_destroy(heap);
 }
 

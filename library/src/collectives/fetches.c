@@ -10,11 +10,12 @@ void fetches_begin(fetches_t *fetches, const char *routine) {
   fetches->routine = routine;
   fetches->copies.count = 0;
   fetches->copies.repeats = 1;
+  fetches->copies.dest_stride = fetches->copies.source_stride = 0;
 }
 
 static void run_copies(fetches_t *fetches) {
   gpu_copies_t *copies = &fetches->copies;
-  bool is_done = !copies->count || offload_copies(copies);
+  bool is_done = offload_copies(copies);
   for (const gpu_copy_t *copy = copies->list; !is_done && copy < copies->list + copies->count;
        copy++)
     for (ptrdiff_t i = 0; i < copies->repeats; i++)

@@ -83,6 +83,7 @@ static bool run(unsigned blocks, size_t bytes) {
 
 bool offload_copies(const gpu_copies_t *copies) {
   size_t largest = 0;
+  if (!copies->count) return true;
   for (uint32_t i = 0; i < copies->count; i++)
     largest = shmemi_max(largest, copies->list[i].size * (size_t)copies->repeats);
   pthread_mutex_lock(&lock);

@@ -75,6 +75,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_
   size_t tail = share.size - ((share.size - head) & (width - 1));
   shmemi_expect_foreign_data();
   shmemi_reduce_vectors(workers, share, head, tail, width, SHMEMI_DEPTH);
+  if (SHMEMI_LIKELY(tail - head == share.size)) return;
   SHMEMI_NO_UNROLL
   for (int is_tail = 0; is_tail < 2; is_tail++)
     shmemi_reduce_vectors(workers, share, is_tail ? tail : 0, is_tail ? share.size : head,
@@ -82,6 +83,14 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_
 }
 
 SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_reduction_t share) {
+  bool has_shortcuts = true;
+  SHMEMI_NO_UNROLL
+  for (int rank = 0; rank < share.members.size; rank++) {
+    int pe = shmemi_member(share.members, rank);
+    has_shortcuts &= shmemi_shortcut(share.source, share.size, pe) &&
+                     shmemi_shortcut(share.dest, share.size, pe);
+  }
+  if (SHMEMI_LIKELY(has_shortcuts)) return true;
   SHMEMI_NO_UNROLL
   for (int i = 0; i < 2 * share.members.size; i++)
     if (!shmemi_access(call, i % 2 ? share.dest : share.source, share.size,

@@ -88,7 +88,8 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
   uint32_t polls = 0;
   SHMEMI_NO_UNROLL
   for (int distance = 1; distance < team.members.size; distance *= SHMEMI_FAN_OUT + 1) {
-    int count = shmemi_signals_in_round(team.members.size, distance);
+    int count = team.members.size - 1;
+    if (count > SHMEMI_FAN_OUT) count = shmemi_signals_in_round(team.members.size, distance);
     SHMEMI_NO_UNROLL
     for (int i = first; i < count; i += step) {
       int rank = team.rank + (i + 1) * distance;

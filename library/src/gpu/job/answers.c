@@ -3,17 +3,19 @@
 #include "collectives/collectives.h"
 #include "gpu/job/reader.h"
 #include "process/ending.h"
-#include "transport/staging/gpu_access.h"
 
 /* The requests of kernels are left out, since this may be one of them. */
 static void complete(const char *routine) { rma_settle(routine, ~(unsigned)PENDING_KERNELS); }
 
 /* Reads each part while the one before is being sent. Returns false if the kernel must send the
- * data itself, as it must from shared or local memory, which the runtime does not know. */
+ * data itself. Only a heap is a safe source: a read that cudaFree holds up would fault on the
+ * memory that it frees. */
 static bool put_directly(const char *routine, const shmemi_question_t *put) {
   const char *source = question_buffer(put);
   rma_locate(routine, put->address, put->size, put->pe, ACCESS_WRITE);
-  if (!gpu_holds(source) || !reader_start(source, shmemi_min(READER_BYTES, put->size)))
+  const segment_t *home = segment_find(source);
+  if (!home || home->memory != SHMEMX_MEM_DEVICE ||
+      !reader_start(source, shmemi_min(READER_BYTES, put->size)))
     return false;
   for (size_t done = 0, part = 0; done < put->size; done += part) {
     const void *bytes = reader_finish();
