@@ -17,7 +17,7 @@ enum {
   PACK_NS = 50000,
   SPIN_NS = 200000, /* after a message, since another is likely to follow */
   SHORTEST_SLEEP_NS = 20000,
-  RECENT_NS = 100000,       /* a thread that polled so recently is taken to be serving */
+  RECENT_NS = 500000,       /* a thread that polled so recently is taken to be serving */
   SHORTEST_NAP_NS = 500000, /* while it is */
   LONGEST_SLEEP_NS = 4000000,
   SLEEP_FRACTION = 16,        /* of the time for which this thread has had nothing to do */
@@ -115,7 +115,8 @@ static void *make_progress(void *unused) {
   while (!must_stop()) {
     uint64_t now = clock_ns();
     flush(now - PACK_NS);
-    if (atomic_load_explicit(&polled_ns, memory_order_relaxed) + RECENT_NS > now) {
+    if (atomic_load_explicit(&polled_ns, memory_order_relaxed) + RECENT_NS > now ||
+        server_is_busy()) {
       uint64_t nap = fraction_of(now - served_since, SHORTEST_NAP_NS);
       if (doze(ON_FUTEX, nap, SHORTEST_NAP_NS) && nap > SHORTEST_NAP_NS) served_since = now;
       latest = now;

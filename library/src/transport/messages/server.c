@@ -131,6 +131,12 @@ static void serve(packet_t packet) {
   node.network->release_packet(CHANNEL_REQUESTS);
 }
 
+bool server_is_busy(void) {
+  if (pthread_mutex_trylock(&lock) != 0) return true;
+  pthread_mutex_unlock(&lock);
+  return false;
+}
+
 bool server_poll(void) {
   packet_t packet;
   if (pthread_mutex_trylock(&lock) != 0) return false;

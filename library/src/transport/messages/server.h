@@ -8,4 +8,7 @@
 /* Serves one packet, unless another thread is serving. Returns whether there was one. */
 bool server_poll(void);
 
+/* Whether some thread is serving now. A large transfer keeps it for long. */
+bool server_is_busy(void);
+
 #endif
