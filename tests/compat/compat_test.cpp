@@ -34,7 +34,7 @@ SCENARIO(nvshmem_calls) {
   nv::run_all_cases();
   nvshmem_finalize();
   CHECK_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);
-  CHECK_EQ(fake_gpu_holdings(), 0);
+  CHECK_EQ(fake_gpu_holdings(), 1);  // the buffer for copies, which lasts as long as the process
 }
 
 SCENARIO(nvshmem_on_a_named_heap) {
