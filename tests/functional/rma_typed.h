@@ -9,7 +9,7 @@ static void TYPED(exchange, )(T *remote) {
   CHECK_EQ(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx), 0);
   shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, &(shmem_ctx_session_config_t){100},
                           SHMEM_CTX_SESSION_TOTAL_OPS);
-  for (int i = 0; i < COUNT; i++) local[i] = (T)(me * 25 + i + 1);
+  for (int i = 0, value = me * 25 + 1; i < COUNT; i++, value++) local[i] = (T)value;
   memset(remote, 0, sizeof local);
   signal = 0;
   shmem_barrier_all();

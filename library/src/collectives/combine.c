@@ -38,7 +38,7 @@ static const combine_t *const of_kernels[] = {COMBINE_NUMBERS(ENTRY) COMBINE_HAL
 
 const combine_t *combine_for(shmemi_fold_t fold) {
   size_t i = 0;
-  while (i + 1 < sizeof of_kernels / sizeof *of_kernels &&
+  while (i + 1 < sizeof of_kernels / sizeof(const combine_t *) &&
          memcmp(&of_kernels[i]->fold, &fold, sizeof fold) != 0)
     i++;
   SHMEMI_ASSERT(memcmp(&of_kernels[i]->fold, &fold, sizeof fold) == 0);

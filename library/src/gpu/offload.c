@@ -83,13 +83,13 @@ static bool run(unsigned blocks, size_t bytes) {
 
 bool offload_copies(const gpu_copies_t *copies) {
   size_t largest = 0;
-  if (!copies->count) return true;
-  for (uint32_t i = 0; i < copies->count; i++)
+  uint32_t count = copies->count;
+  if (!count) return true;
+  for (uint32_t i = 0; i < count; i++)
     largest = shmemi_max(largest, copies->list[i].size * (size_t)copies->repeats);
   pthread_mutex_lock(&lock);
   latest.copies = *copies;
-  bool is_done = run(copies->count * gpu_blocks_for(largest, GPU_MOST_BLOCKS / copies->count),
-                     copies->count * largest);
+  bool is_done = run(count * gpu_blocks_for(largest, GPU_MOST_BLOCKS / count), count * largest);
   pthread_mutex_unlock(&lock);
   return is_done;
 }

@@ -83,6 +83,10 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_
 }
 
 SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_reduction_t share) {
+#ifndef SHMEMI_IN_KERNEL
+  (void)call, (void)share;
+  return false; /* the library does a CPU thread's share */
+#else
   bool has_shortcuts = true;
   SHMEMI_NO_UNROLL
   for (int rank = 0; rank < share.members.size; rank++) {
@@ -97,6 +101,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_redu
                        shmemi_member(share.members, i / 2), false))
       return false;
   return true;
+#endif
 }
 
 /* The host gets and combines the data, in far larger pieces than the mailbox could hold. */

@@ -128,7 +128,7 @@ static bool take_from(channel_t index, packet_t *packet) {
     held_packet_t *first = &channel->queue[channel->first];
     memmove(first + 1, first, (i - channel->first++) * sizeof found);
     channel->taken = found;
-    SHMEMI_ASSERT((uintptr_t)found.bytes % sizeof(uint64_t) == 0);
+    SHMEMI_ASSERT((uintptr_t)found.bytes % _Alignof(uint64_t) == 0);
     *packet = (packet_t){index, found.trailer.pe, found.bytes, found.bytes + found.size};
     return true;
   }
