@@ -9,10 +9,10 @@ if(NOT SLABSHMEM_UCX)
 endif()
 if(gpu_backend STREQUAL "none")
   list(FILTER sources EXCLUDE REGEX "^src/gpu/runtime/")
-  list(APPEND sources src/gpu/runtime/none.c)
 else()
-  list(REMOVE_ITEM sources src/gpu/runtime/none.c)
+  list(FILTER sources EXCLUDE REGEX "^src/gpu/runtime/(none|cuda|hip).c")
 endif()
+list(APPEND sources src/gpu/runtime/${gpu_backend}.c)
 
 # What any build of the library's sources needs. The unit tests compile some of them too.
 add_library(slabshmem_internals INTERFACE)

@@ -92,17 +92,19 @@ int gpu_register(const gpu_t *gpu, void *address, size_t size) {
 
 void gpu_unregister(const gpu_t *gpu, void *address) { remove_range(address); }
 
-int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address) {
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start) {
   MAY_FAIL();
   char *space = map_fresh(NULL, size + alignment, PROT_NONE);
   size_t skip = -(uintptr_t)space % alignment;
   if (skip) munmap(space, skip);
   munmap(space + skip + size, alignment - skip);
-  *address = space + skip;
+  *start = space + skip;
   return SHMEMX_SUCCESS;
 }
 
-void gpu_unreserve(const gpu_t *gpu, void *address, size_t size) { munmap(address, size); }
+void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment) {
+  munmap(start, size);
+}
 
 int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
   MAY_FAIL();
@@ -111,7 +113,7 @@ int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
   return add_range(address, size, GPU_DEVICE);
 }
 
-int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) {
+int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   int made = memfd_create("fake GPU", MFD_CLOEXEC);
   if (ftruncate(made, (off_t)size) != 0) abort();
   int status = gpu_map_file(gpu, address, size, made);
@@ -158,25 +160,13 @@ void fake_gpu_set_full(bool is_now_full) {
 
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {
-  const gpu_atomic_t *request = argument;
-  const gpu_batch_t *batch = argument;
   if (kernel == GPU_OFFLOAD && is_full) {
     queued = *(const gpu_offload_t *)argument;
     queued_blocks = blocks;
     return SHMEMX_SUCCESS;
   }
-  if (kernel >= GPU_ON_STREAM) {
-    offloads += kernel == GPU_OFFLOAD;
-    fake_kernels_run(kernel, blocks, argument);
-    return SHMEMX_SUCCESS;
-  }
-  if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
-  for (uint32_t i = 0; kernel != GPU_ATOMIC && i < batch->count; i++) {
-    gpu_piece_t piece = batch->pieces[i];
-    char *packed = batch->payload + piece.offset;
-    memcpy(kernel == GPU_SCATTER ? piece.address : packed,
-           kernel == GPU_SCATTER ? packed : piece.address, piece.size);
-  }
+  offloads += kernel == GPU_OFFLOAD;
+  fake_kernels_run(kernel, blocks, argument);
   return SHMEMX_SUCCESS;
 }
 
@@ -196,7 +186,11 @@ int gpu_open(gpu_t *gpu, int device) { MAY_FAIL(); gpu->device = device; gpu->is
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) { *unused = *total = (size_t)4 << 30; return succeed_or_not(); }
 int gpu_granule(const gpu_t *gpu, size_t *size) { *size = GRANULE; return succeed_or_not(); }
 bool gpu_has_fine_grain(void) { return false; }
-int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle) { abort(); }
+bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) { return true; }
+gpu_link_t gpu_link(const gpu_t *gpu, int other_device) { abort(); }
+int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu) { *on_gpu = address; return succeed_or_not(); }
+int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) { return gpu_copy(gpu, dest, source, size, stream); }
+int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle) { abort(); }
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abort(); }
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
 bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }

@@ -3,13 +3,27 @@
 #define SHMEMI_LANES_EMULATED
 #include "fake_kernels.h"
 
+#include <cstring>
+
 #include "gpu/kernels/bodies.h"
 
 void shmemi_emulated_pause() { sched_yield(); }
 
 bool fake_kernels_fill(const shmemi_job_t *job) { return shmemi_job_fill(job, nullptr); }
 
+static void move_pieces(const gpu_batch_t &batch, bool scatters) {
+  for (uint32_t i = 0; i < batch.count; i++) {
+    gpu_piece_t piece = batch.pieces[i];
+    char *packed = batch.payload + piece.offset;
+    memcpy(scatters ? piece.address : packed, scatters ? packed : piece.address, piece.size);
+  }
+}
+
 void fake_kernels_run(gpu_kernel_t kernel, unsigned blocks, const void *argument) {
+  const auto *request = static_cast<const gpu_atomic_t *>(argument);
+  if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
+  if (kernel == GPU_SCATTER || kernel == GPU_GATHER)
+    move_pieces(*static_cast<const gpu_batch_t *>(argument), kernel == GPU_SCATTER);
   for (Grid grid = {0, blocks}; grid.block < blocks; grid.block++) {
     if (kernel == GPU_ON_STREAM) run_stream_call(*static_cast<const gpu_stream_call_t *>(argument));
     if (kernel == GPU_COLLECTIVE)

@@ -24,7 +24,7 @@ static int create(team_t *team, const char *routine, heap_options_t options, hea
 
 int heap_set_up(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
   heap_t *heap;
-  options.serves_kernels = tables_have_listeners();
+  options.needs.serves_kernels = tables_have_listeners();
   int status = create(team, routine, options, &heap);
   if (status) return status;
   status = heap_access_open(heap, routine);

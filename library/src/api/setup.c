@@ -117,7 +117,7 @@ static void choose_as_rocshmem(heap_options_t *options) {
     options->memory = SHMEMX_MEM_DEVICE;
   } else if (gpu_has_fine_grain() && gpu_count()) {
     options->memory = SHMEMX_MEM_DEVICE;
-    options->grain = config.heap_allocator == ALLOCATOR_FINE ? GRAIN_FINE : GRAIN_UNCACHED;
+    options->needs.is_for_cpu_too = true;
   } else {
     options->memory = SHMEMX_MEM_PINNED;
   }

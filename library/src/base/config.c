@@ -11,7 +11,8 @@ config_t config;
 
 const char *const MEMORY_NAMES[] = {"host", "pinned", "managed", "device", NULL};
 const char *const SLAB_STRATEGY_NAMES[] = {"pow2bins", "single", "dlmalloc", "finebins", NULL};
-static const char *const ALLOCATOR_NAMES[] = {"coarsegrained", "finegrained", "uncached", NULL};
+static const char *const ALLOCATOR_NAMES[] = {"auto", "coarsegrained", "finegrained", "uncached",
+                                              NULL};
 static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", "ucx", NULL};
 static const char *const BOOTSTRAP_NAMES[] = {"auto", "none", NULL};
 
@@ -39,8 +40,8 @@ static const variable_t VARIABLES[] = {
    .help = "the size of nvshmem_malloc's device heap, unless ROCSHMEM_HEAP_SIZE is set"},
   {{"ROCSHMEM_HEAP_MEMORY"}, CHOICE, &config.heap_memory, "host",
    .help = "the default heap's kind of memory", .choices = MEMORY_NAMES},
-  {{"ROCSHMEM_HEAP_ALLOCATOR_TYPE"}, CHOICE, &config.heap_allocator, "finegrained",
-   .help = "the default heap after rocshmem_init, unless ROCSHMEM_HEAP_MEMORY is set",
+  {{"ROCSHMEM_HEAP_ALLOCATOR_TYPE"}, CHOICE, &config.heap_allocator, "auto",
+   .help = "the grain of device memory on AMD, and the default heap after rocshmem_init",
    .choices = ALLOCATOR_NAMES},
   {{"ROCSHMEM_SLAB_SIZE"}, SIZE, &config.slab_size, "256M",
    .help = "the size of a slab that is created with size 0", .least = 1},

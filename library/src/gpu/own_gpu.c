@@ -3,15 +3,19 @@
 #include <pthread.h>
 #include <shmemx.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/std_fds.h"
+#include "bootstrap/host.h"
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"
 #include "gpu/runtime/gpu.h"
 #include "team/call.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool is_ready; /* open, with its kernels loaded and its stream made */
+static bool is_ready;      /* open, with its kernels loaded and its stream made */
+static int program_choice; /* as gpu_chosen gave it before the opening */
+static atomic_bool others_choose;
 
 enum { BOUNCE_SIZE = 1 << 20 };
 static pthread_mutex_t bounce_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -28,13 +32,17 @@ int own_gpu_index(void) {
   int count = gpu_count();
   if (!count) return -1;
   int chosen = gpu_chosen();
-  return chosen >= 0 ? chosen : placement_nearest_gpu(count, bus_id_of);
+  if (chosen >= 0) return chosen;
+  return atomic_load_explicit(&others_choose, memory_order_relaxed)
+             ? 0
+             : placement_nearest_gpu(count, bus_id_of);
 }
 
 static int open_once(void) {
   if (is_ready) return SHMEMX_SUCCESS;
   int device = own_gpu_index();
   if (device < 0) return SHMEMX_ERR_NO_GPU;
+  if (!atomic_load_explicit(&own_gpu.is_open, memory_order_relaxed)) program_choice = gpu_chosen();
   std_fds_reserve();
   int status = gpu_open(&own_gpu, device);
   if (!status) status = gpu_load_kernels(&own_gpu);
@@ -45,6 +53,8 @@ static int open_once(void) {
   return status;
 }
 
+static uint64_t digest_of(int device) { return digest_add_text(0, gpu_bus_id(device).text); }
+
 static uint64_t gpu_of(int pe) {
   return atomic_load_explicit(&node_pe_control(pe)->gpu, memory_order_relaxed);
 }
@@ -53,28 +63,77 @@ int own_gpu_open(void) {
   pthread_mutex_lock(&lock);
   int status = open_once();
   if (!status && !gpu_of(node.pe))
-    atomic_store_explicit(&node_pe_control(node.pe)->gpu,
-                          digest_add_text(0, gpu_bus_id(own_gpu.device).text),
+    atomic_store_explicit(&node_pe_control(node.pe)->gpu, digest_of(own_gpu.device),
                           memory_order_relaxed);
   pthread_mutex_unlock(&lock);
   return status;
 }
 
+static bool has_chosen_beyond_first(void) {
+  pthread_mutex_lock(&lock);
+  bool has = is_ready ? program_choice > 0 : gpu_count() && gpu_chosen() > 0;
+  pthread_mutex_unlock(&lock);
+  return has;
+}
+
+int own_gpu_open_together(team_t *team, call_t call) {
+  if (team_highest(team, call, has_chosen_beyond_first()))
+    atomic_store_explicit(&others_choose, true, memory_order_relaxed);
+  return own_gpu_open();
+}
+
+int own_gpu_count_users(team_t *team, call_t call) {
+  uint64_t own = digest_add(gpu_of(node.pe), host_identify().machine);
+  int users = 0;
+  team_gather(team, call, &own, sizeof own);
+  for (int rank = 0; rank < team->members.size; rank++)
+    users += memcmp(team_gathered(team, rank), &own, sizeof own) == 0;
+  return users;
+}
+
+/* The PE's GPU may have another index here, or be hidden from this process. */
+gpu_link_t own_gpu_link_to(int pe) {
+  if (gpu_of(pe) == gpu_of(node.pe)) return LINK_FULL;
+  for (int device = gpu_count() - 1; device >= 0; device--)
+    if (digest_of(device) == gpu_of(pe)) return gpu_link(&own_gpu, device);
+  return LINK_NONE;
+}
+
+/* The engine takes no plain host memory, so the CPU copies between that and the bounce buffer. */
+static int copy_step(void *dest, const void *source, size_t size, bool by_cpu) {
+  int status =
+      by_cpu ? SHMEMX_SUCCESS : gpu_copy_by_engine(&own_gpu, dest, source, size, own_gpu.stream);
+  if (!status) status = gpu_stream_wait(&own_gpu, own_gpu.stream);
+  if (!status && by_cpu) memcpy(dest, source, size);
+  return status;
+}
+
+static int copy_through_bounce(char *dest, const char *source, size_t size, bool to_host,
+                               bool from_host) {
+  int status = SHMEMX_SUCCESS;
+  pthread_mutex_lock(&bounce_lock);
+  for (size_t done = 0; !status && done < size; done += BOUNCE_SIZE) {
+    size_t part = shmemi_min(BOUNCE_SIZE, size - done);
+    status = copy_step(bounce, source + done, part, from_host);
+    if (!status) status = copy_step(dest + done, bounce, part, to_host);
+  }
+  pthread_mutex_unlock(&bounce_lock);
+  return status;
+}
+
+static bool is_on_host(const void *address) {
+  return gpu_memory_kind(&own_gpu, address) <= GPU_PINNED;
+}
+
 int own_gpu_copy(void *dest, const void *source, size_t size) {
+  if (size && size <= own_gpu.copied_by_kernel)
+    return copy_through_bounce(dest, source, size, is_on_host(dest), is_on_host(source));
   int status = gpu_copy(&own_gpu, dest, source, size, own_gpu.stream);
   return status ? status : gpu_stream_wait(&own_gpu, own_gpu.stream);
 }
 
 int own_gpu_copy_by_engine(void *dest, const void *source, size_t size) {
-  int status = SHMEMX_SUCCESS;
-  pthread_mutex_lock(&bounce_lock);
-  for (size_t done = 0; !status && done < size; done += BOUNCE_SIZE) {
-    size_t part = shmemi_min(BOUNCE_SIZE, size - done);
-    status = gpu_copy(&own_gpu, bounce, (const char *)source + done, part, own_gpu.stream);
-    if (!status) status = own_gpu_copy((char *)dest + done, bounce, part);
-  }
-  pthread_mutex_unlock(&bounce_lock);
-  return status;
+  return copy_through_bounce(dest, source, size, false, false);
 }
 
 bool own_gpu_is_shared(void) {

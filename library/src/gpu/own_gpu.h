@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "gpu/runtime/gpu.h"
+#include "team/barrier.h"
 
 extern gpu_t own_gpu __attribute__((visibility("hidden")));
 
@@ -14,6 +15,16 @@ int own_gpu_index(void);
 
 /* Opens it on first use. Returns a status. */
 int own_gpu_open(void);
+
+/* The same as a collective, but each PE has its own status. Where some PE has chosen a GPU other
+ * than the first, a PE that seems to have chosen none takes the first. */
+int own_gpu_open_together(team_t *team, call_t call);
+
+/* Collective over PEs that have opened theirs: how many of them use this PE's GPU. */
+int own_gpu_count_users(team_t *team, call_t call);
+
+/* What it can do in the memory of a PE on this node, once that PE has opened its own. */
+gpu_link_t own_gpu_link_to(int pe);
 
 /* Copies on its stream and waits for it. Returns a status. */
 int own_gpu_copy(void *dest, const void *source, size_t size);

@@ -97,7 +97,7 @@ static uint64_t update(const char *routine, const void *word, atomic_t atomic, i
   place_t place = rma_locate(routine, word, atomic.width, pe,
                              atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
-  if (place.address)
+  if (place.address && (pe == node.pe || !place.segment->leaves_atomics_to_owner))
     job_require(routine, place_update(place, atomic, &before));
   else if (waits)
     before = remote_fetch(place, atomic);

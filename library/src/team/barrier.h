@@ -22,6 +22,10 @@ bool team_agree(team_t *team, call_t call, const void *data, size_t size);
 
 uint64_t team_highest(team_t *team, call_t call, uint64_t value);
 
+static inline uint64_t team_lowest(team_t *team, call_t call, uint64_t value) {
+  return ~team_highest(team, call, ~value);
+}
+
 /* The status of the first PE that failed, or 0. All PEs learn its failure_cause. */
 int team_status(team_t *team, call_t call, int status);
 

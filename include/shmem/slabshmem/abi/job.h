@@ -16,6 +16,8 @@ typedef struct {
   char *const *peers; /* by rank on the node; NULL for a copy that is not mapped */
   /* Over PCIe, a GPU's atomics on pinned memory would race with the CPU's and other GPUs'. */
   bool leaves_atomics_to_host;
+  /* This GPU has no atomics in some peer's memory, so each PE applies those on its own copy. */
+  bool leaves_atomics_to_owner;
 } shmemi_reach_t;
 
 SHMEMI_ABI_SIZE(shmemi_reach_t, 32);
@@ -23,6 +25,7 @@ SHMEMI_ABI_OFFSET(shmemi_reach_t, base, 0);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, size, 8);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, peers, 16);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_host, 24);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_owner, 25);
 
 /* One device heap, whose addresses a kernel translates from its constants alone. */
 typedef struct __attribute__((aligned(16))) {

@@ -140,11 +140,11 @@ SHMEMI_INLINE unsigned shmemi_highest_bit32(uint32_t bits) {
 SHMEMI_INLINE unsigned shmemi_nth_bit(uint64_t bits, unsigned rank) {
   unsigned below = shmemi_count_bits((uint32_t)bits);
   unsigned index = rank < below ? 0 : 32;
-  uint32_t half = (uint32_t)(bits >> index);
+  uint32_t word = (uint32_t)(bits >> index);
   if (index) rank -= below;
   unsigned at = 0;
   for (unsigned step = 16; step; step /= 2)
-    if (shmemi_count_bits(half & ((1U << (at + step)) - 1)) <= rank) at += step;
+    if (shmemi_count_bits(word & ((1U << (at + step)) - 1)) <= rank) at += step;
   return index + at;
 }
 

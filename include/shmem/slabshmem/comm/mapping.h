@@ -13,7 +13,7 @@ SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t 
     size_t offset = (uintptr_t)address - (uintptr_t)heap.base;
     if (offset < heap.size && size <= heap.size - offset) return heap;
   }
-  return shmemi_reach_t{NULL, 0, NULL, false};
+  return shmemi_reach_t{NULL, 0, NULL, false, false};
 }
 
 SHMEMI_ALWAYS_INLINE char *shmemi_peer(char *const *peers, size_t offset, int pe) {
@@ -38,9 +38,9 @@ SHMEMI_ALWAYS_INLINE char *shmemi_look_up(const void *address, size_t size, int 
                                           bool is_atomic) {
   shmemi_reach_t heap = shmemi_reach_of(address, size);
   if (!heap.size || (is_atomic && heap.leaves_atomics_to_host)) return NULL;
-  return pe == shmemi_job.pe
-             ? (char *)address
-             : shmemi_peer(heap.peers, (size_t)((const char *)address - heap.base), pe);
+  if (pe == shmemi_job.pe) return (char *)address;
+  if (is_atomic && heap.leaves_atomics_to_owner) return NULL;
+  return shmemi_peer(heap.peers, (size_t)((const char *)address - heap.base), pe);
 }
 
 SHMEMI_ALWAYS_INLINE bool shmemi_has_other_nodes(void) {

@@ -6,42 +6,47 @@
 #include "transport/messages/client.h"
 #include "transport/staging/gpu_access.h"
 
-static int try_meeting_place(heap_t *heap, const char *routine, heap_options_t options) {
-  int status = heap_create(heap->region.team, routine, options, &heap->meeting);
-  if (status) return status;
-  void *flags;
-  status = heap_allocate(heap->meeting, routine,
-                         (request_t){CALL_CALLOC, options.size, 1, .is_quiet = true}, &flags);
-  if (!status) return status;
-  heap_destroy(heap->meeting, routine);
+static void drop_meeting_place(heap_t *heap, const char *routine) {
+  if (heap->meeting) heap_destroy(heap->meeting, routine);
   heap->meeting = NULL;
+}
+
+static int open_messages(const heap_t *heap) {
+  return heap->region.link == LINK_FULL ? SHMEMX_SUCCESS : remote_open();
+}
+
+static int try_meeting_place(heap_t *heap, const char *routine, shmemx_mem_t memory) {
+  team_t *team = heap->region.team;
+  heap_options_t options = {memory, "single", tables_meeting_size(team),
+                            .needs = {GRAIN_FINE, .serves_kernels = true}, .is_internal = true};
+  void *flags;
+  int status = heap_create(team, routine, options, &heap->meeting);
+  if (!status)
+    status = heap_allocate(heap->meeting, routine,
+                           (request_t){CALL_CALLOC, options.size, 1, .is_quiet = true}, &flags);
+  if (status) drop_meeting_place(heap, routine);
   return status;
 }
 
-/* Device memory is the quicker to poll, but not all GPUs reach each other's. */
-static int make_meeting_place(heap_t *heap, const char *routine) {
-  heap_options_t options = {SHMEMX_MEM_DEVICE,
-                            "single",
-                            tables_meeting_size(heap->region.team),
-                            gpu_has_fine_grain() ? GRAIN_FINE : GRAIN_COARSE,
-                            .is_internal = true,
-                            .serves_kernels = true};
-  int status = try_meeting_place(heap, routine, options);
-  if (!status || heap->region.segment.memory == SHMEMX_MEM_DEVICE) return status;
-  options.memory = SHMEMX_MEM_PINNED;
-  options.grain = GRAIN_COARSE;
-  return try_meeting_place(heap, routine, options);
+/* Device memory is the quicker to poll, but not all GPUs reach each other's. Barriers only load and
+ * store, so a link without atomics will do. */
+static int make_meeting_place(heap_t *heap, call_t call) {
+  int status = try_meeting_place(heap, call.routine, SHMEMX_MEM_DEVICE);
+  if (status ? heap->region.segment.memory == SHMEMX_MEM_DEVICE
+             : heap->meeting->region.link != LINK_NONE)
+    return status;
+  drop_meeting_place(heap, call.routine);
+  status = try_meeting_place(heap, call.routine, SHMEMX_MEM_PINNED);
+  return status ? status : team_status(heap->region.team, call, open_messages(heap->meeting));
 }
 
 static int open_ways(const heap_t *heap) {
   shmemx_mem_t memory = heap->region.segment.memory;
-  bool has_peers = heap->region.team->members.size > 1;
   int status = tables_open();
   if (!status && (memory == SHMEMX_MEM_DEVICE || heap->region.team->bridge))
     status = gpu_access_open();
   if (!status && memory == SHMEMX_MEM_DEVICE) status = offload_open();
-  if (!status && memory == SHMEMX_MEM_MANAGED && has_peers) status = remote_open();
-  return status;
+  return status ? status : open_messages(heap);
 }
 
 int heap_access_open(heap_t *heap, const char *routine) {
@@ -51,11 +56,11 @@ int heap_access_open(heap_t *heap, const char *routine) {
       team_highest(team, call, !atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)))
     return SHMEMX_SUCCESS;
   int status = team_status(team, call, open_ways(heap));
-  if (!status && team->members.size > 1) status = make_meeting_place(heap, routine);
+  if (!status && team->members.size > 1) status = make_meeting_place(heap, call);
   return status ? status : team_status(team, call, tables_add_heap(heap));
 }
 
 void heap_access_close(heap_t *heap, const char *routine) {
   tables_remove_heap(heap);
-  if (heap->meeting) heap_destroy(heap->meeting, routine);
+  drop_meeting_place(heap, routine);
 }

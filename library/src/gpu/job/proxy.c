@@ -124,10 +124,11 @@ static void await_requests(void) {
 }
 
 int proxy_start(shmemi_mailbox_t **made) {
-  *made = mailbox = os_map_private(sizeof *mailbox);
+  mailbox = os_map_private(sizeof *mailbox);
   if (!mailbox) return SHMEMX_ERR_NO_MEMORY;
   int status = gpu_register(&own_gpu, mailbox, sizeof *mailbox);
   is_registered = !status;
+  if (!status) status = gpu_registered_address(&own_gpu, mailbox, (void **)made);
   if (!status && !node_is_whole_job()) status = reader_open();
   if (status) return status;
   atomic_store_explicit(&served, 0, memory_order_relaxed);

@@ -115,8 +115,9 @@ static bool can_host(const entry_t *entry, const team_t *team) {
          members_contain(entry->meeting->region.segment.members, team->members);
 }
 
+/* Whether kernels reach the peers' copies that this process has mapped. */
 static bool is_mapped(const region_t *region) {
-  return region->segment.memory != SHMEMX_MEM_PINNED || region->shares_pages;
+  return region->backing != &backing_pinned || region->shares_pages;
 }
 
 static shmemi_team_t describe_in(const entry_t *entry, const team_t *team) {
@@ -125,7 +126,8 @@ static shmemi_team_t describe_in(const entry_t *entry, const team_t *team) {
   size_t offset = slot * word_bytes(region->team);
   size_t packets = MOST_TEAMS * word_bytes(region->team) + slot * packet_bytes(region->team);
   bool has_packets = slot < PACKET_TEAMS && team->members.size <= MOST_PACKET_PES &&
-                     team->near.size == team->members.size && is_mapped(region);
+                     team->near.size == team->members.size && is_mapped(region) &&
+                     region->link != LINK_NONE;
   return (shmemi_team_t){team->members,
                          team->rank,
                          team_handle(team),
@@ -250,7 +252,9 @@ static int publish_heap(const entry_t *entry, shmemi_reach_t reach) {
 /* The shortcut never passes from one live heap to another, since a running kernel could see half of
  * that change. */
 static void offer_shortcut(const segment_t *segment) {
-  if (job.shortcut.size || job.checks || segment->memory != SHMEMX_MEM_DEVICE) return;
+  if (job.shortcut.size || job.checks || segment->memory != SHMEMX_MEM_DEVICE ||
+      segment->leaves_atomics_to_owner)
+    return;
   job.shortcut = (shmemi_shortcut_t){segment->base, segment->size - shmemi_min(segment->size, 8)};
   for (int i = 0; i < SHMEMI_SHORTCUT_PES && node.members.start + i < node.npes; i++)
     job.shortcut.peers[i] = segment->peers[node.members.start + i];
@@ -276,7 +280,8 @@ static int add_heap(heap_t *heap, heap_t *meeting) {
   return status ? status
                 : publish_heap(
                       entry, (shmemi_reach_t){segment->base, segment->size, peers_of(entry, false),
-                                              segment->memory == SHMEMX_MEM_PINNED});
+                                              segment->memory == SHMEMX_MEM_PINNED,
+                                              segment->leaves_atomics_to_owner});
 }
 
 int tables_add_heap(heap_t *heap) {

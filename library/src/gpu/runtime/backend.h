@@ -1,4 +1,4 @@
-/* All that differs between HIP and CUDA. Private to this folder. */
+/* The names that differ between HIP and CUDA. Private to this folder. */
 #ifndef GPU_RUNTIME_BACKEND_H
 #define GPU_RUNTIME_BACKEND_H
 
@@ -20,23 +20,22 @@
 #define HOST_ALLOC(address, size) hipHostMalloc(address, size, hipHostMallocPortable | hipHostMallocMapped)
 #define HOST_FREE hipHostFree
 #define OUT_OF_MEMORY hipErrorOutOfMemory
-#define MEMORY_PINNED hipMemAllocationTypePinned
+#define MEMORY_TYPE(grain) ((grain) == GRAIN_UNCACHED ? (hipMemAllocationType)HIP_UNCACHED_MEMORY : hipMemAllocationTypePinned)
 #define MEMORY_ON_DEVICE hipMemLocationTypeDevice
 #define MEMORY_READ_WRITE hipMemAccessFlagsProtReadWrite
 #define MEMORY_AS_FILE hipMemHandleTypePosixFileDescriptor
 #define MEMORY_GRANULE hipMemAllocationGranularityMinimum
 #define HANDLE_TYPES requestedHandleType
-#if HIP_VERSION_MAJOR >= 7
-#define FILE_HANDLE(file) ((void *)(intptr_t)(file))
-#else
-#define FILE_HANDLE(file) (&(file))
-#endif
+#define FILE_HANDLE(gpu, file) ((gpu)->hip_release >= HIP_IMPORTS_BY_VALUE ? (void *)(intptr_t)(file) : &(file))
+#define RESERVE_PADDING(alignment) (alignment) /* hipMemAddressReserve may ignore its alignment */
+#define COPY_BY_ENGINE(gpu) ((gpu)->copied_by_kernel ? (hipMemcpyKind)HIP_COPY_WITHOUT_KERNEL : hipMemcpyDefault)
 #if HIP_VERSION_MAJOR >= 6
 #define POINTER_TYPE(attributes) ((attributes).type)
 #else
 #define POINTER_TYPE(attributes) ((attributes).memoryType)
 #endif
 #define POINTER_IS_MANAGED(attributes) ((attributes).isManaged)
+#define POINTER_IS_MOVED(attributes, address) ((attributes).devicePointer != (address))
 typedef hipStreamCaptureMode capture_mode_t;
 typedef hipStreamCaptureStatus capture_status_t;
 typedef hipError_t driver_error_t;
@@ -45,6 +44,21 @@ typedef hipPointerAttribute_t pointer_attributes_t;
 typedef hipMemAllocationProp memory_properties_t;
 typedef hipMemAccessDesc memory_access_t;
 typedef hipMemGenericAllocationHandle_t memory_handle_t;
+
+/* A program may run on a later release than it was built with, so the runtime is asked for its
+ * own. Each of these is the first with the behaviour that it names. */
+enum {
+  HIP_TELLS_USED_DEVICES = 600,
+  HIP_SHARES_VIRTUAL_MEMORY = 602,
+  HIP_COPIES_BY_KERNEL = 604,
+  HIP_COPIES_BY_ENGINE_IF_ASKED = 701,
+  HIP_IMPORTS_BY_VALUE = 701,
+  HIP_MAPS_UNCACHED = 702,
+  HIP_MAPS_WITHOUT_WAITING = 714
+};
+
+/* hipMemcpyDeviceToDeviceNoCU and hipMemAllocationTypeUncached, which older headers lack. */
+enum { HIP_COPY_WITHOUT_KERNEL = 1024, HIP_UNCACHED_MEMORY = 0x40000000 };
 
 #else
 #include <cuda.h>
@@ -61,15 +75,18 @@ void *gpu_driver_entry(const char *name, void **cache);
 #define HOST_ALLOC(address, size) cudaHostAlloc(address, size, cudaHostAllocPortable | cudaHostAllocMapped)
 #define HOST_FREE cudaFreeHost
 #define OUT_OF_MEMORY cudaErrorMemoryAllocation
-#define MEMORY_PINNED CU_MEM_ALLOCATION_TYPE_PINNED
+#define MEMORY_TYPE(grain) ((void)(grain), CU_MEM_ALLOCATION_TYPE_PINNED)
 #define MEMORY_ON_DEVICE CU_MEM_LOCATION_TYPE_DEVICE
 #define MEMORY_READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 #define MEMORY_AS_FILE CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
 #define MEMORY_GRANULE CU_MEM_ALLOC_GRANULARITY_MINIMUM
 #define HANDLE_TYPES requestedHandleTypes
-#define FILE_HANDLE(file) ((void *)(intptr_t)(file))
+#define FILE_HANDLE(gpu, file) ((void *)(intptr_t)(file))
+#define RESERVE_PADDING(alignment) (0 * (alignment))
+#define COPY_BY_ENGINE(gpu) cudaMemcpyDefault
 #define POINTER_TYPE(attributes) ((attributes).type)
 #define POINTER_IS_MANAGED(attributes) ((attributes).type == cudaMemoryTypeManaged)
+#define POINTER_IS_MOVED(attributes, address) false
 typedef enum cudaStreamCaptureMode capture_mode_t;
 typedef enum cudaStreamCaptureStatus capture_status_t;
 typedef CUresult driver_error_t;
@@ -80,6 +97,11 @@ typedef CUmemAccessDesc memory_access_t;
 typedef CUmemGenericAllocationHandle memory_handle_t;
 #endif
 /* clang-format on */
+
+/* Fills in the GPU's fields that tell HIP's releases and CUDA apart. Returns a status. */
+int gpu_learn_runtime(gpu_t *gpu);
+
+RUNTIME(Error_t) gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address);
 
 /* What a thread had before the library used the runtime. */
 typedef struct {

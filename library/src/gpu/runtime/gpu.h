@@ -20,7 +20,8 @@ const char *gpu_backend(void);
 /* 0, with a cause, where there is no GPU or no driver. */
 int gpu_count(void);
 gpu_bus_id_t gpu_bus_id(int device);
-/* The device that the program has chosen on this thread, or -1. */
+/* The device that the program has chosen on this thread, or -1. Most releases of HIP cannot tell a
+ * choice of device 0 from no choice, until the program has used that device. */
 int gpu_chosen(void);
 
 /* One GPU. Each call that takes it selects its device, and restores the thread's own afterwards. */
@@ -28,10 +29,21 @@ typedef struct {
   int device;
   atomic_bool is_open;
   void *stream; /* for the library's own copies; it waits for none of the program's kernels */
+
+  /* Where HIP differs from CUDA. gpu_open sets them. */
+  int hip_release;         /* such as 604 for 6.4 */
+  bool mapping_waits;      /* gpu_map_* wait for running kernels */
+  bool unmapping_waits;    /* so do gpu_unmap and gpu_unregister */
+  bool moves_registered;   /* kernels find registered memory at another address */
+  size_t copied_by_kernel; /* gpu_copy runs a kernel for this many bytes or fewer */
 } gpu_t;
 
 /* Also leaves the device current on this thread, for the program's own kernels. */
 int gpu_open(gpu_t *gpu, int device);
+
+/* What a GPU's kernels and copies can do in another GPU's memory. */
+typedef enum { LINK_NONE, LINK_WITHOUT_ATOMICS, LINK_FULL } gpu_link_t;
+gpu_link_t gpu_link(const gpu_t *gpu, int other_device);
 
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total);
 
@@ -41,25 +53,31 @@ int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address);
 void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address);
 int gpu_register(const gpu_t *gpu, void *address, size_t size);
 void gpu_unregister(const gpu_t *gpu, void *address);
+/* Where kernels find registered memory. */
+int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu);
+
+/* On AMD, coarse-grained device memory is current only between kernels. Running kernels of all PEs
+ * and the copy engine see the other two alike. NVIDIA has one kind, which counts as coarse. */
+typedef enum { GRAIN_USUAL, GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
+bool gpu_has_fine_grain(void);
 
 /* Address space now, memory later. Sizes are multiples of gpu_granule. */
+bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain);
 int gpu_granule(const gpu_t *gpu, size_t *size);
-int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address);
-void gpu_unreserve(const gpu_t *gpu, void *address, size_t size);
+/* The size bytes begin at the first multiple of alignment from *start on. */
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start);
+void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment);
 /* If file is not NULL, it gets a descriptor through which other processes map the same memory. */
-int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file);
+int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file);
 int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file);
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size);
 
-/* AMD's fine-grained device memory, which running kernels of all PEs and the CPU see alike. It has
- * no virtual memory calls, so it is allocated whole and shared by a handle. */
-typedef enum { GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
+/* Device memory that is allocated whole, and shared by a handle. */
 typedef struct {
   char bytes[64];
 } gpu_handle_t;
-bool gpu_has_fine_grain(void);
-int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address,
-                   gpu_handle_t *handle);
+int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address,
+                     gpu_handle_t *handle);
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address);
 void gpu_close_handle(const gpu_t *gpu, void *address);
 
@@ -76,6 +94,8 @@ int gpu_stream_check(const gpu_t *gpu, void *stream);
 /* Whether work for the stream would now go into a graph. */
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream);
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
+/* Between pinned memory and the GPU's, with no kernel, so it needs no room on the GPU. */
+int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream);
 
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event);

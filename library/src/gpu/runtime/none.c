@@ -27,17 +27,20 @@ int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) 
 void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {}
 int gpu_register(const gpu_t *gpu, void *address, size_t size) { return absent(); }
 void gpu_unregister(const gpu_t *gpu, void *address) {}
+int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu) { return absent(); }
+gpu_link_t gpu_link(const gpu_t *gpu, int other_device) { return LINK_NONE; }
+bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) { return false; }
 int gpu_granule(const gpu_t *gpu, size_t *size) { return absent(); }
-int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address) {
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start) { return absent(); }
+void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment) {}
+int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   return absent();
 }
-void gpu_unreserve(const gpu_t *gpu, void *address, size_t size) {}
-int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) { return absent(); }
 int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) { return absent(); }
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {}
 bool gpu_has_fine_grain(void) { return false; }
-int gpu_alloc_fine(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address,
-                   gpu_handle_t *handle) {
+int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address,
+                     gpu_handle_t *handle) {
   return absent();
 }
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { return absent(); }
@@ -53,6 +56,10 @@ bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_
   return false;
 }
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
+  return absent();
+}
+int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size,
+                       void *stream) {
   return absent();
 }
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) { return absent(); }

@@ -37,38 +37,24 @@ gpu_bus_id_t gpu_bus_id(int device) {
   return id;
 }
 
-#ifndef SLABSHMEM_HIP
-void *gpu_driver_entry(const char *name, void **cache) {
-  void *entry = __atomic_load_n(cache, __ATOMIC_RELAXED);
-  if (entry) return entry;
-#if CUDART_VERSION >= 12050
-  cudaGetDriverEntryPointByVersion(name, &entry, 12000, cudaEnableDefault, NULL);
-#else
-  cudaGetDriverEntryPoint(name, &entry, cudaEnableDefault, NULL);
-#endif
-  __atomic_store_n(cache, entry, __ATOMIC_RELAXED);
-  return entry;
-}
-#endif
-
-int gpu_chosen(void) {
-  int device = 0;
-#ifdef SLABSHMEM_HIP
-  /* HIP does not tell a choice of device 0 from no choice. */
-  return hipGetDevice(&device) == hipSuccess && device ? device : -1;
-#else
-  CUcontext context = NULL;
-  DRIVER(CtxGetCurrent)(&context);
-  return context && cudaGetDevice(&device) == cudaSuccess ? device : -1;
-#endif
+gpu_link_t gpu_link(const gpu_t *gpu, int other_device) {
+  int has_access = 0;
+  int has_atomics = 0;
+  CALL("tell its peers", RUNTIME(DeviceCanAccessPeer)(&has_access, gpu->device, other_device));
+  if (!has_access) return LINK_NONE;
+  CALL("tell its peers",
+       RUNTIME(DeviceGetP2PAttribute)(&has_atomics, RUNTIME(DevP2PAttrNativeAtomicSupported),
+                                      gpu->device, other_device));
+  return has_atomics ? LINK_FULL : LINK_WITHOUT_ATOMICS;
 }
 
 int gpu_open(gpu_t *gpu, int device) {
   int status = gpu_check(RUNTIME(SetDevice)(device), "be selected");
   if (status) return status;
   gpu->device = device;
-  atomic_store_explicit(&gpu->is_open, true, memory_order_release);
-  return SHMEMX_SUCCESS;
+  status = gpu_learn_runtime(gpu);
+  atomic_store_explicit(&gpu->is_open, !status, memory_order_release);
+  return status;
 }
 
 /* A thread with no device keeps ours: going back to device 0 would make CUDA open that one. */
@@ -107,7 +93,11 @@ gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
     return GPU_UNKNOWN;
   if (POINTER_IS_MANAGED(attributes)) return GPU_MANAGED;
   if (POINTER_TYPE(attributes) == RUNTIME(MemoryTypeDevice)) return GPU_DEVICE;
-  return POINTER_TYPE(attributes) == RUNTIME(MemoryTypeHost) ? GPU_PINNED : GPU_UNKNOWN;
+  /* Memory that kernels know by another address is of no more use to them than plain memory. */
+  return POINTER_TYPE(attributes) == RUNTIME(MemoryTypeHost) &&
+                 !POINTER_IS_MOVED(attributes, address)
+             ? GPU_PINNED
+             : GPU_UNKNOWN;
 }
 
 int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) {
@@ -129,6 +119,10 @@ int gpu_register(const gpu_t *gpu, void *address, size_t size) {
 
 void gpu_unregister(const gpu_t *gpu, void *address) {
   CALL("unregister memory", RUNTIME(HostUnregister)(address));
+}
+
+int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu) {
+  return CALL("find registered memory", RUNTIME(HostGetDevicePointer)(on_gpu, address, 0));
 }
 
 int gpu_stream_create(const gpu_t *gpu, void **stream) {
@@ -165,6 +159,11 @@ bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) {
 
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
   return CALL("copy", RUNTIME(MemcpyAsync)(dest, source, size, RUNTIME(MemcpyDefault), stream));
+}
+
+int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size,
+                       void *stream) {
+  return CALL("copy", RUNTIME(MemcpyAsync)(dest, source, size, COPY_BY_ENGINE(gpu), stream));
 }
 
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) {

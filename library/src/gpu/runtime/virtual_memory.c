@@ -12,40 +12,45 @@ static int check(driver_error_t error, const char *what) {
   const char *text = "unknown error";
   if (!error) return SHMEMX_SUCCESS;
   DRIVER_ERROR_TEXT(error, &text);
+#ifdef SLABSHMEM_HIP
+  (void)hipGetLastError(); /* or the program would find it as its own */
+#endif
   return fail_because((int)error == (int)OUT_OF_MEMORY ? SHMEMX_ERR_NO_MEMORY : SHMEMX_ERR_GPU,
                       "the GPU could not %s: %s", what, text);
 }
 
-static memory_properties_t properties(const gpu_t *gpu, bool shared) {
-  memory_properties_t wanted = {.type = MEMORY_PINNED, .location = {MEMORY_ON_DEVICE, gpu->device}};
+static memory_properties_t properties(const gpu_t *gpu, gpu_grain_t grain, bool shared) {
+  memory_properties_t wanted = {.type = MEMORY_TYPE(grain),
+                                .location = {MEMORY_ON_DEVICE, gpu->device}};
   if (shared) wanted.HANDLE_TYPES = MEMORY_AS_FILE;
   return wanted;
 }
 
 int gpu_granule(const gpu_t *gpu, size_t *size) {
   SELECT(gpu);
-  memory_properties_t wanted = properties(gpu, true);
+  memory_properties_t wanted = properties(gpu, GRAIN_COARSE, true);
   return check(DRIVER(MemGetAllocationGranularity)(size, &wanted, MEMORY_GRANULE),
                "manage virtual memory");
 }
 
-int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **address) {
+int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start) {
   driver_address_t reserved = 0;
   SELECT(gpu);
-  int status =
-      check(DRIVER(MemAddressReserve)(&reserved, size, alignment, 0, 0), "reserve address space");
-  *address = (void *)(uintptr_t)reserved;
+  int status = check(
+      DRIVER(MemAddressReserve)(&reserved, size + RESERVE_PADDING(alignment), alignment, 0, 0),
+      "reserve address space");
+  *start = (void *)(uintptr_t)reserved;
   return status;
 }
 
-void gpu_unreserve(const gpu_t *gpu, void *address, size_t size) {
+void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment) {
   SELECT(gpu);
-  (void)DRIVER(MemAddressFree)(ADDRESS(address), size);
+  (void)DRIVER(MemAddressFree)(ADDRESS(start), size + RESERVE_PADDING(alignment));
 }
 
 /* Gives up the handle, so that the memory lives just as long as its mappings. */
 static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handle_t handle) {
-  memory_access_t access = {.location = properties(gpu, false).location,
+  memory_access_t access = {.location = {MEMORY_ON_DEVICE, gpu->device},
                             .flags = MEMORY_READ_WRITE};
   int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
   (void)DRIVER(MemRelease)(handle);
@@ -55,9 +60,9 @@ static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handl
   return status;
 }
 
-int gpu_map_new(const gpu_t *gpu, void *address, size_t size, int *file) {
+int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   SELECT(gpu);
-  memory_properties_t wanted = properties(gpu, file != NULL);
+  memory_properties_t wanted = properties(gpu, grain, file != NULL);
   memory_handle_t handle;
   int status = check(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
   if (status) return status;
@@ -75,7 +80,7 @@ int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
   memory_handle_t handle;
   SELECT(gpu);
   int status =
-      check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(file), MEMORY_AS_FILE),
+      check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(gpu, file), MEMORY_AS_FILE),
             "open another PE's memory");
   return status ? status : map_handle(gpu, address, size, handle);
 }

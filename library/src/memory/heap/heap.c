@@ -21,11 +21,6 @@ static const uintptr_t PREFERRED_BASE = 0x550000000000;
 static TAILQ_HEAD(, shmemi_heap) all_heaps = TAILQ_HEAD_INITIALIZER(all_heaps);
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
-typedef struct {
-  uint64_t size;
-  uint64_t choices; /* a digest of the memory, the strategy and whether the size was given */
-} plan_t;
-
 static const char *default_strategy(shmemx_mem_t memory) {
   if (memory == SHMEMX_MEM_PINNED || memory == SHMEMX_MEM_MANAGED) return "pinned";
   /* ROCSHMEM_HEAP_STRATEGY=pinned is meant for the default heap, and must not pin all others. */
@@ -37,8 +32,8 @@ static const char *default_strategy(shmemx_mem_t memory) {
                                                                                  : usual;
 }
 
-/* Settles this PE's strategy, memory and size. */
-static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
+/* Settles this PE's strategy and memory. */
+static int choose(heap_t *heap, heap_options_t options) {
   shmemx_mem_t memory = options.memory;
   if ((unsigned)memory > SHMEMX_MEM_DEVICE)
     return fail_because(SHMEMX_ERR_INVALID, "%d is no kind of memory", (int)memory);
@@ -50,36 +45,36 @@ static int choose(heap_t *heap, heap_options_t options, plan_t *plan) {
     return fail_because(SHMEMX_ERR_STRATEGY, "the pinned strategy cannot manage device memory");
   if (heap->strategy == &strategy_pinned && memory == SHMEMX_MEM_HOST) memory = SHMEMX_MEM_PINNED;
   heap->region.segment.memory = memory;
-  heap->region.grain = options.grain;
-  heap->region.shares_pages = options.serves_kernels && memory == SHMEMX_MEM_PINNED;
   heap->unit = memory == SHMEMX_MEM_DEVICE ? DEVICE_UNIT : HOST_UNIT;
-
-  plan->choices = digest_add(digest_add(memory, options.grain), options.size == CONFIG_AUTOMATIC);
-  plan->choices = digest_add_text(plan->choices, heap->strategy->name);
-  if (options.size == CONFIG_AUTOMATIC)
-    return backing_for(&heap->region)->default_size(&plan->size);
-  plan->size = options.size;
-  if (options.size <= PARSE_LARGEST_SIZE) return SHMEMX_SUCCESS;
+  if (options.size == CONFIG_AUTOMATIC || options.size <= PARSE_LARGEST_SIZE) return SHMEMX_SUCCESS;
   return fail_because(SHMEMX_ERR_NO_MEMORY, "a heap holds %s at most",
                       SIZE_TEXT(PARSE_LARGEST_SIZE));
 }
 
-/* If the PEs gave different sizes, the largest wins. If each chose its own share, the smallest
- * does. */
-static int agree_on_plan(team_t *team, call_t call, bool is_automatic, plan_t *plan) {
-  plan_t own = *plan;
+static int agree_on_choices(const heap_t *heap, call_t call, bool is_automatic) {
+  team_t *team = heap->region.team;
+  uint64_t own =
+      digest_add_text(digest_add(heap->region.segment.memory, is_automatic), heap->strategy->name);
   if (team_agree(team, call, &own, sizeof own)) return SHMEMX_SUCCESS;
   int status = SHMEMX_SUCCESS;
   team_gather(team, call, &own, sizeof own);
-  for (int rank = 0; rank < team->members.size; rank++) {
-    const plan_t *other = team_gathered(team, rank);
-    plan->size =
-        is_automatic ? shmemi_min(plan->size, other->size) : shmemi_max(plan->size, other->size);
-    if (other->choices != own.choices && !status)
+  for (int rank = 0; !status && rank < team->members.size; rank++)
+    if (*(const uint64_t *)team_gathered(team, rank) != own)
       status = fail_because(SHMEMX_ERR_INVALID, "PE %d asks for another memory, strategy or size",
                             team_pe(team, rank));
-  }
   return team_status(team, call, status);
+}
+
+/* If the PEs gave different sizes, the largest wins. If each takes its own share, the smallest
+ * does. */
+static int agree_on_size(const region_t *region, call_t call, size_t *size) {
+  if (*size != CONFIG_AUTOMATIC) {
+    *size = team_highest(region->team, call, *size);
+    return SHMEMX_SUCCESS;
+  }
+  int status = team_status(region->team, call, region->backing->default_size(region, size));
+  *size = team_lowest(region->team, call, *size);
+  return status;
 }
 
 static void discard(heap_t *heap) {
@@ -103,15 +98,18 @@ static int start_watching(heap_t *heap) {
 }
 
 static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options) {
-  plan_t plan = {0};
-  int status = team_status(team, call, heap ? choose(heap, options, &plan) : SHMEMX_ERR_NO_MEMORY);
-  if (!status) status = agree_on_plan(team, call, options.size == CONFIG_AUTOMATIC, &plan);
+  size_t size = options.size;
+  int status = team_status(team, call, heap ? choose(heap, options) : SHMEMX_ERR_NO_MEMORY);
   if (status || !heap) return status;
+  heap->region.team = team;
+  status = agree_on_choices(heap, call, size == CONFIG_AUTOMATIC);
+  if (!status) status = backing_choose(&heap->region, call, options.needs);
+  if (!status) status = agree_on_size(&heap->region, call, &size);
+  if (status) return status;
 
-  size_t size = shmemi_round_up(shmemi_max(plan.size, 1), os_page_size());
+  size = shmemi_round_up(shmemi_max(size, 1), os_page_size());
   pthread_mutex_init(&heap->region.lock.mutex, NULL);
   pthread_mutex_init(&heap->releases.lock, NULL);
-  heap->region.team = team;
   heap->region.segment.size = size;
   heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
   status = region_open(&heap->region, call);

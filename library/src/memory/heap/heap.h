@@ -7,7 +7,7 @@
 
 #include "memory/check/guard.h"
 #include "memory/heap/releases.h"
-#include "memory/region/region.h"
+#include "memory/region/backing_choice.h"
 #include "report/usage.h"
 
 /* Calls that return int give one of the SHMEMX_* codes, which is then the same on all PEs, or one
@@ -62,10 +62,9 @@ typedef struct {
   shmemx_mem_t memory;
   const char *strategy; /* or NULL */
   size_t size;          /* or CONFIG_AUTOMATIC */
-  gpu_grain_t grain;
+  backing_needs_t needs;
   bool is_default;
-  bool is_internal;    /* the library's own: neither checked nor reported */
-  bool serves_kernels; /* the program has kernels, which may access other PEs' pinned pages */
+  bool is_internal; /* the library's own: neither checked nor reported */
 } heap_options_t;
 
 /* Collective. Creating is never fatal, and neither is destroying an internal heap. */

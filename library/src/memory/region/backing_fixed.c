@@ -1,31 +1,28 @@
-/* GPU memory that is allocated whole: managed memory, which no other process can map, and
- * fine-grained device memory. */
+/* Memory that is allocated whole, where the GPU's runtime cannot add to it later, or would wait for
+ * running kernels to do so. */
 #include <slabshmem/arch/portable.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
+#include "memory/region/host_memory.h"
 #include "memory/region/region.h"
 #include "team/node_barrier.h"
 
-enum { GRANULE_SHIFT = 21, MOST_ALIGNMENT = 32 << 20, USUAL_FINE_SIZE = 1 << 30 };
+enum { GRANULE_SHIFT = 21, MOST_MANAGED_ALIGNMENT = 32 << 20, USUAL_SIZE = 1 << 30 };
 
 /* The cache has no limit and no commit fails, so release is never called. */
-static int begin(region_t *region, size_t most_alignment) {
-  region->granule_shift = GRANULE_SHIFT;
+static void begin(region_t *region, size_t most_alignment) {
+  bool is_pinned = region->segment.memory == SHMEMX_MEM_PINNED;
+  region->granule_shift = is_pinned ? shmemi_lowest_bit(os_page_size()) : GRANULE_SHIFT;
   /* Here the padding for alignment takes real memory. */
   region->alignment = shmemi_min(region->alignment, most_alignment);
   region->cache.limit = region->cache.largest_block = SIZE_MAX;
-  return own_gpu_open();
-}
-
-static size_t padding(const region_t *region) {
-  return -(uintptr_t)region->allocation & (region->alignment - 1);
 }
 
 static void place_base(region_t *region) {
-  region->segment.base = region->segment.peers[node.pe] =
-      (char *)region->allocation + padding(region);
+  region->segment.base = region->segment.peers[node.pe] = region_align(region, region->allocation);
 }
 
 static int commit_nothing(region_t *region, call_t call, size_t offset, size_t size) {
@@ -33,17 +30,24 @@ static int commit_nothing(region_t *region, call_t call, size_t offset, size_t s
   return SHMEMX_SUCCESS;
 }
 
-static int managed_default_size(size_t *size) { return backing_share_of_gpu(true, size); }
+/* Memory that no other process can map. status is this PE's own so far. */
+static int open_private(region_t *region, call_t call, gpu_memory_t kind, int status) {
+  if (!status)
+    status =
+        gpu_alloc(&own_gpu, kind, region->segment.size + region->alignment, &region->allocation);
+  if (!status) place_base(region);
+  return team_status(region->team, call, status);
+}
+
+static int managed_default_size(const region_t *region, size_t *size) {
+  return backing_share_of_gpu(region, true, size);
+}
 
 /* The driver brings managed pages as they are touched, and keeps them until the heap is destroyed.
  */
 static int managed_open(region_t *region, call_t call) {
-  int status = begin(region, MOST_ALIGNMENT);
-  if (!status)
-    status = gpu_alloc(&own_gpu, GPU_MANAGED, region->segment.size + region->alignment,
-                       &region->allocation);
-  if (!status) place_base(region);
-  return team_status(region->team, call, status);
+  begin(region, MOST_MANAGED_ALIGNMENT);
+  return open_private(region, call, GPU_MANAGED, SHMEMX_SUCCESS);
 }
 
 static void managed_close(region_t *region) { gpu_free(&own_gpu, GPU_MANAGED, region->allocation); }
@@ -53,9 +57,9 @@ const backing_t backing_managed = {.default_size = managed_default_size,
                                    .close = managed_close,
                                    .commit = commit_nothing};
 
-static int fine_default_size(size_t *size) {
-  int status = backing_share_of_gpu(true, size);
-  *size = shmemi_min(*size, USUAL_FINE_SIZE);
+static int device_default_size(const region_t *region, size_t *size) {
+  int status = backing_share_of_gpu(region, true, size);
+  *size = shmemi_min(*size, USUAL_SIZE);
   return status;
 }
 
@@ -67,17 +71,17 @@ typedef struct {
 _Static_assert(sizeof(offer_t) == (size_t)2 * BARRIER_PAYLOAD_BYTES,
                "an offer fits in two barriers");
 
-static int fine_open(region_t *region, call_t call) {
+static int device_open(region_t *region, call_t call) {
   team_t *team = region->team;
   offer_t own = {0};
-  int status = begin(region, (size_t)1 << GRANULE_SHIFT);
-  if (!status)
-    status = gpu_alloc_fine(&own_gpu, region->grain, region->segment.size + region->alignment,
-                            &region->allocation, &own.handle);
-  status = team_status(team, call, status);
+  begin(region, shmemi_bit(GRANULE_SHIFT));
+  int status = team_status(
+      team, call,
+      gpu_alloc_shared(&own_gpu, region->grain, region->segment.size + region->alignment,
+                       &region->allocation, &own.handle));
   if (status) return status;
   place_base(region);
-  own.padding = padding(region);
+  own.padding = (uint64_t)(region->segment.base - (char *)region->allocation);
 
   for (int rank = 0; rank < team->near.size; rank++) {
     offer_t theirs;
@@ -85,20 +89,73 @@ static int fine_open(region_t *region, call_t call) {
       node_barrier(team, call, (char *)&own + at, BARRIER_PAYLOAD_BYTES);
       memcpy((char *)&theirs + at, node_barrier_payload(team, rank), BARRIER_PAYLOAD_BYTES);
     }
-    if (status || rank == team->near_rank) continue;
+    if (status || rank == team->near_rank ||
+        own_gpu_link_to(members_pe(team->near, rank)) == LINK_NONE)
+      continue;
     status = gpu_open_handle(&own_gpu, theirs.handle, &region->opened[rank]);
     if (!status) *region_peer(region, rank) = (char *)region->opened[rank] + theirs.padding;
   }
   return team_status(team, call, status);
 }
 
-static void fine_close(region_t *region) {
+static void device_close(region_t *region) {
   for (int rank = 0; rank < region->team->near.size; rank++)
     if (region->opened[rank]) gpu_close_handle(&own_gpu, region->opened[rank]);
   gpu_free(&own_gpu, GPU_DEVICE, region->allocation);
 }
 
-const backing_t backing_fine = {.default_size = fine_default_size,
-                                .open = fine_open,
-                                .close = fine_close,
-                                .commit = commit_nothing};
+const backing_t backing_fixed_device = {.default_size = device_default_size,
+                                        .open = device_open,
+                                        .close = device_close,
+                                        .commit = commit_nothing};
+
+static int pinned_default_size(const region_t *region, size_t *size) {
+  (void)region;
+  *size = shmemi_min(host_memory_share() / 4, USUAL_SIZE);
+  return SHMEMX_SUCCESS;
+}
+
+static void pinned_clear(region_t *region, size_t offset, size_t size) {
+  memset(region->segment.base + offset, 0, size);
+}
+
+/* The copies of all the node's PEs are registered once, each in one piece. */
+static int pinned_open(region_t *region, call_t call) {
+  begin(region, SIZE_MAX);
+  int status = backing_open_pages(region, call, backing_check_cgroup(region, region->segment.size));
+  if (status) return status;
+  for (int rank = 0; !status && rank < region->team->near.size; rank++) {
+    status = gpu_register(&own_gpu, *region_peer(region, rank), region->segment.size);
+    if (!status) region->opened[rank] = *region_peer(region, rank);
+  }
+  return team_status(region->team, call, status);
+}
+
+static void pinned_close(region_t *region) {
+  for (int rank = 0; rank < region->team->near.size; rank++)
+    if (region->opened[rank]) gpu_unregister(&own_gpu, region->opened[rank]);
+  backing_close_pages(region);
+}
+
+const backing_t backing_fixed_pinned = {.default_size = pinned_default_size,
+                                        .open = pinned_open,
+                                        .close = pinned_close,
+                                        .commit = commit_nothing,
+                                        .clear = pinned_clear};
+
+/* Where registered memory moves, only the runtime's own pinned memory has one address for the CPU
+ * and for kernels. */
+static int private_pinned_open(region_t *region, call_t call) {
+  begin(region, shmemi_bit(GRANULE_SHIFT));
+  return open_private(region, call, GPU_PINNED, backing_check_cgroup(region, region->segment.size));
+}
+
+static void private_pinned_close(region_t *region) {
+  gpu_free(&own_gpu, GPU_PINNED, region->allocation);
+}
+
+const backing_t backing_private_pinned = {.default_size = pinned_default_size,
+                                          .open = private_pinned_open,
+                                          .close = private_pinned_close,
+                                          .commit = commit_nothing,
+                                          .clear = pinned_clear};

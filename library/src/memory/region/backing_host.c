@@ -18,14 +18,15 @@ enum { HOST_GRANULE_SHIFT = HUGE_PAGE_SHIFT, HOST_CACHE = 256 << 20, PINNED_CACH
 
 /* Every PE maps the heap of every other PE of its node. Half of any ulimit -v is left to the
  * program. */
-static int host_default_size(size_t *size) {
+static int host_default_size(const region_t *region, size_t *size) {
+  (void)region;
   size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
   *size = shmemi_min(host_memory_share(), mappable);
   *size &= ~shmemi_low_bits(HOST_GRANULE_SHIFT);
   return SHMEMX_SUCCESS;
 }
 
-static int open_pages(region_t *region, call_t call, int status) {
+int backing_open_pages(region_t *region, call_t call, int status) {
   segment_t *segment = &region->segment;
   int file = status ? -1 : os_shared_file(segment->size);
   if (file >= 0)
@@ -45,13 +46,13 @@ static int host_open(region_t *region, call_t call) {
   region->cache.limit = shmemi_min(HOST_CACHE, host_memory_share() / 8);
   region->cache.largest_block = region->cache.limit;
   region->cache.most_extra = host_memory_share();
-  int status = open_pages(region, call, SHMEMX_SUCCESS);
+  int status = backing_open_pages(region, call, SHMEMX_SUCCESS);
   for (int rank = 0; !status && rank < region->team->near.size; rank++)
     huge_pages_advise(*region_peer(region, rank), region->segment.size);
   return status;
 }
 
-static void host_close(region_t *region) {
+void backing_close_pages(region_t *region) {
   huge_pages_close(region->huge_pages);
   region->huge_pages = NULL;
   shared_pages_unmap_peers(&region->segment);
@@ -59,7 +60,7 @@ static void host_close(region_t *region) {
 }
 
 /* Without a cgroup limit, a heap whose size was given may be larger than memory, for sparse use. */
-static int check_cgroup(const region_t *region, size_t more) {
+int backing_check_cgroup(const region_t *region, size_t more) {
   if (!os_memory_is_confined(host_memory_limit()) ||
       region_committed(region) + more <= host_memory_share())
     return SHMEMX_SUCCESS;
@@ -70,7 +71,7 @@ static int check_cgroup(const region_t *region, size_t more) {
 
 static int host_commit(region_t *region, call_t call, size_t offset, size_t size) {
   (void)call;
-  int status = check_cgroup(region, size);
+  int status = backing_check_cgroup(region, size);
   if (status) return status;
   core_dump_include(region, offset, size);
   huge_pages_allow(region->huge_pages, region->segment.base + offset, size);
@@ -110,7 +111,7 @@ static void host_clear(region_t *region, size_t offset, size_t size) {
 
 const backing_t backing_host = {.default_size = host_default_size,
                                 .open = host_open,
-                                .close = host_close,
+                                .close = backing_close_pages,
                                 .commit = host_commit,
                                 .release = host_release,
                                 .clear = host_clear,
@@ -174,17 +175,11 @@ static int pinned_open(region_t *region, call_t call) {
   region->granule_shift = shmemi_lowest_bit(os_page_size());
   region->cache.limit = PINNED_CACHE;
   region->cache.largest_block = os_page_size();
-  int status = own_gpu_open();
-  if (status == SHMEMX_ERR_NO_GPU) status = SHMEMX_SUCCESS;
+  int status = SHMEMX_SUCCESS;
   if (region->segment.size >> region->granule_shift >= UINT32_MAX)
     status =
         fail_because(SHMEMX_ERR_INVALID, "%s is too much to pin", SIZE_TEXT(region->segment.size));
-  /* The highest answer wins: one PE with kernels is enough, and one without a GPU forbids it. */
-  enum { WISHED = 1, NO_GPU };
-  region->shares_pages =
-      team_highest(region->team, call, own_gpu.is_open ? region->shares_pages : NO_GPU) == WISHED &&
-      region->team->members.size > 1;
-  return open_pages(region, call, status);
+  return backing_open_pages(region, call, status);
 }
 
 static void pinned_close(region_t *region) {
@@ -194,12 +189,12 @@ static void pinned_close(region_t *region) {
     pinned_unshare(region, page);
     unregister_pages(region, page, page + 1);
   }
-  host_close(region);
+  backing_close_pages(region);
 }
 
 static int pinned_commit(region_t *region, call_t call, size_t offset, size_t size) {
   (void)call;
-  int status = check_cgroup(region, size);
+  int status = backing_check_cgroup(region, size);
   if (status) return status;
   huge_pages_fill(region->huge_pages, region->segment.base + offset, size);
   status = os_lock(region->segment.base + offset, size);

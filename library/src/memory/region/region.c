@@ -10,12 +10,6 @@
 
 enum { LEAST_ALIGNMENT = 2 << 20, MOST_ALIGNMENT = 1 << 30 };
 
-const backing_t *backing_for(const region_t *region) {
-  static const backing_t *const backings[] = {&backing_host, &backing_pinned, &backing_managed,
-                                              &backing_device};
-  return region->grain ? &backing_fine : backings[region->segment.memory];
-}
-
 /* Unique in the job, and above the keys of static data. */
 static uint64_t new_key(void) {
   static _Atomic uint64_t made;
@@ -24,7 +18,6 @@ static uint64_t new_key(void) {
 
 int region_open(region_t *region, call_t call) {
   segment_t *segment = &region->segment;
-  region->backing = backing_for(region);
   region->alignment = shmemi_bit(shmemi_highest_bit(segment->size));
   region->alignment = shmemi_min(shmemi_max(region->alignment, LEAST_ALIGNMENT), MOST_ALIGNMENT);
   segment->members = region->team->members;

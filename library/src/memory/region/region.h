@@ -19,7 +19,7 @@ typedef struct region region_t;
 /* Where one kind of memory comes from. Calls that return int give a status and leave a cause. */
 typedef struct {
   /* The largest region that makes sense on this PE. */
-  int (*default_size)(size_t *size);
+  int (*default_size)(const region_t *region, size_t *size);
   /* Collective, with one status for all. Sets the segment's addresses, the granule's size and the
    * cache's limits. */
   int (*open)(region_t *region, call_t call);
@@ -42,10 +42,20 @@ typedef struct {
   bool commits_zeros;    /* newly committed memory reads as zeros */
 } backing_t;
 
-extern const backing_t backing_host, backing_pinned, backing_managed, backing_device, backing_fine;
+/* The first three grow and shrink, and the others are allocated whole. */
+extern const backing_t backing_host, backing_pinned, backing_device;
+extern const backing_t backing_managed, backing_fixed_device, backing_fixed_pinned,
+    backing_private_pinned;
 
 /* This PE's share of its GPU's memory, or of what is unused of it. Returns a status. */
-int backing_share_of_gpu(bool of_unused, size_t *size);
+int backing_share_of_gpu(const region_t *region, bool of_unused, size_t *size);
+
+/* Collective: gives every PE of the team a file of the region's size, which all PEs of its node
+ * map. status is the caller's own so far. */
+int backing_open_pages(region_t *region, call_t call, int status);
+void backing_close_pages(region_t *region);
+/* Whether this PE may commit so much more host memory. Returns a status. */
+int backing_check_cgroup(const region_t *region, size_t more);
 
 typedef struct {
   uint32_t blocks;           /* that lie on it, wholly or in part */
@@ -60,12 +70,15 @@ struct region {
   segment_t segment;
   team_t *team;
   heap_lock_t lock; /* over the region's records, and those of its heap */
-  gpu_grain_t grain;
-  const backing_t *backing;
   size_t alignment; /* of the base, on every PE */
   void *hint;       /* where the base should be, or NULL */
-  /* The caller asks for it, and open settles it for all PEs alike. */
-  bool shares_pages;
+
+  /* backing_choose sets these. */
+  const backing_t *backing;
+  gpu_grain_t grain;
+  int gpu_users;     /* PEs of the team that share this PE's GPU */
+  gpu_link_t link;   /* the weakest from any PE's GPU to a copy on its node; messages do the rest */
+  bool shares_pages; /* each block of pinned memory is registered with the other PEs' GPUs too */
 
   /* For the backing's own use. */
   void *allocation;
@@ -97,6 +110,11 @@ static inline char **region_peer(const region_t *region, int near_rank) {
   return &region->segment.peers[members_pe(region->team->near, near_rank)];
 }
 
+/* The first address from start on that has the region's alignment. */
+static inline char *region_align(const region_t *region, void *start) {
+  return (char *)start + (-(uintptr_t)start & (region->alignment - 1));
+}
+
 static inline size_t region_committed(const region_t *region) {
   return atomic_load_explicit(&region->committed, memory_order_relaxed);
 }
@@ -106,10 +124,8 @@ static inline bool region_maps_together(const region_t *region) {
   return region->backing->commits_together || region->shares_pages;
 }
 
-const backing_t *backing_for(const region_t *region);
-
-/* Collective, with one status for all. The caller has set the region's team, lock, hint,
- * memory, grain and size. */
+/* Collective, with one status for all. The caller has chosen the backing, and set the region's
+ * lock, hint and size. */
 int region_open(region_t *region, call_t call);
 void region_close(region_t *region);
 

@@ -21,6 +21,7 @@ typedef struct {
   struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
   shmemx_mem_t memory;
   bool read_only;
+  bool leaves_atomics_to_owner; /* this PE's GPU has none in some peer's copy */
 } segment_t;
 
 static inline bool segment_holds(const segment_t *segment, const void *address) {

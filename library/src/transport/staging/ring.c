@@ -43,10 +43,9 @@ static void *work(void *argument) {
  */
 static int run_on_gpu(const ring_t *ring, const transfer_t *transfer) {
   if (!transfer->count)
-    return transfer->is_get ? gpu_copy(&own_gpu, transfer->staged, transfer->remote, transfer->size,
-                                       ring->stream)
-                            : gpu_copy(&own_gpu, transfer->remote, transfer->staged, transfer->size,
-                                       ring->stream);
+    return gpu_copy_by_engine(&own_gpu, transfer->is_get ? transfer->staged : transfer->remote,
+                              transfer->is_get ? transfer->remote : transfer->staged,
+                              transfer->size, ring->stream);
   gpu_batch_t batch = {pieces_of(transfer), transfer->staged, transfer->count};
   if (!transfer->is_get) {
     int status = gpu_copy(&own_gpu, ring->scratch, transfer->staged,

@@ -1,0 +1,101 @@
+/* The calls of this layer that HIP makes in its own way, which differs between its releases. */
+#include <shmemx.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/os.h"
+#include "gpu/runtime/backend.h"
+#include "process/executable.h"
+
+#define KERNEL_COPY_VARIABLE "GPU_FORCE_BLIT_COPY_SIZE"
+
+static int hip_release(void) {
+  int version = 0;
+  (void)hipRuntimeGetVersion(&version);
+  return version / 100000;
+}
+
+/* A small copy that runs as a kernel never reaches a waiting kernel that fills the GPU. In some
+ * releases only this variable prevents that, and the runtime reads it as it starts. */
+__attribute__((constructor(101))) static void forbid_kernel_copies(void) {
+  if (HIP_VERSION / 100000 < HIP_COPIES_BY_ENGINE_IF_ASKED && executable()->links_library)
+    setenv(KERNEL_COPY_VARIABLE, "0", 0);
+}
+
+static void learn_copies(gpu_t *gpu) {
+  enum { USUAL_KIB = 16 };
+  const char *given = getenv(KERNEL_COPY_VARIABLE);
+  size_t size = (given ? strtoul(given, NULL, 10) : USUAL_KIB) << 10;
+  if (gpu->hip_release >= HIP_COPIES_BY_ENGINE_IF_ASKED)
+    gpu->copied_by_kernel = size;
+  else if (gpu->hip_release >= HIP_COPIES_BY_KERNEL && size)
+    log_line("HIP",
+             "warning: this release runs small copies as kernels, so a put cannot reach a kernel "
+             "that fills the GPU; set " KERNEL_COPY_VARIABLE "=0");
+}
+
+/* It depends on the driver and on HSA_USE_SVM, so only a trial tells. */
+static int learn_registration(gpu_t *gpu) {
+  void *on_gpu = NULL;
+  void *page = os_map_private(os_page_size());
+  if (!page) return SHMEMX_ERR_NO_MEMORY;
+  int status = gpu_register(gpu, page, os_page_size());
+  if (!status) {
+    status = gpu_registered_address(gpu, page, &on_gpu);
+    gpu_unregister(gpu, page);
+  }
+  gpu->moves_registered = on_gpu != page;
+  os_unmap(page, os_page_size());
+  return status;
+}
+
+int gpu_learn_runtime(gpu_t *gpu) {
+  gpu->hip_release = hip_release();
+  gpu->mapping_waits = gpu->hip_release < HIP_MAPS_WITHOUT_WAITING;
+  gpu->unmapping_waits = true;
+  learn_copies(gpu);
+  return learn_registration(gpu);
+}
+
+int gpu_chosen(void) {
+  int device = 0;
+  int is_used = 0;
+  unsigned flags = 0;
+  if (hipGetDevice(&device) != hipSuccess) return -1;
+  if (!device && hip_release() >= HIP_TELLS_USED_DEVICES)
+    (void)hipDevicePrimaryCtxGetState(0, &flags, &is_used);
+  return device || is_used ? device : -1;
+}
+
+bool gpu_has_fine_grain(void) { return true; }
+
+/* The calls also need a kernel driver that has them. */
+static bool can_map(const gpu_t *gpu, gpu_grain_t grain) {
+  size_t size = 0;
+  void *start = NULL;
+  if (gpu_granule(gpu, &size) || gpu_reserve(gpu, size, size, &start)) return false;
+  char *address = (char *)start + (-(uintptr_t)start & (size - 1));
+  bool can = !gpu_map_new(gpu, grain, address, size, NULL);
+  if (can) gpu_unmap(gpu, address, size);
+  gpu_unreserve(gpu, start, size, size);
+  return can;
+}
+
+bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) {
+  int needed = grain == GRAIN_UNCACHED ? HIP_MAPS_UNCACHED : HIP_SHARES_VIRTUAL_MEMORY;
+  return grain != GRAIN_FINE && gpu->hip_release >= needed && can_map(gpu, grain);
+}
+
+hipError_t gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address) {
+  if (grain == GRAIN_COARSE) return hipMalloc(address, size);
+#ifdef hipDeviceMallocUncached
+  if (grain == GRAIN_UNCACHED) return hipExtMallocWithFlags(address, size, hipDeviceMallocUncached);
+#endif
+  return hipExtMallocWithFlags(address, size, hipDeviceMallocFinegrained);
+}
+
+bool gpu_takes_turns(const gpu_t *gpu) {
+  (void)gpu;
+  return false;
+}
