@@ -23,5 +23,6 @@ SCENARIO(nvshmem_kernels) {
   nvshmem_init();
   learn_numbers();
   nv::run_kernel_cases();
+  nv::own_pe_takes_any_device_memory(static_cast<long *>(fake_gpu_malloc(KIB)));
   nvshmem_finalize();
 }

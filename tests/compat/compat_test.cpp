@@ -18,6 +18,12 @@ SCENARIO(rocshmem_calls) {
   rocshmem_init();
   learn_numbers();
   roc::run_all_cases(fake_gpu_malloc(KIB));
+  CHECK_EQ(rocshmem_get_device_ctx(), ROCSHMEM_CTX_DEFAULT.ctx_opaque);
+  shmemi_job_t job = {};
+  int layout = SHMEMI_JOB_LAYOUT;
+  fake_gpu_module_t module = {&job, &layout};
+  CHECK_EQ(rocshmem_hipmodule_init(&module), ROCSHMEM_SUCCESS);
+  CHECK_EQ(job.npes, npes);
   rocshmem_finalize();
 }
 
@@ -31,10 +37,10 @@ SCENARIO(nvshmem_calls) {
   CHECK_EQ(fake_gpu_holdings(), 0);
   nvshmemx_barrier_all_on_stream(nullptr);
   CHECK_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_INITIALIZED);
-  nv::run_all_cases();
+  nv::run_all_cases(fake_gpu_malloc(KIB));
   nvshmem_finalize();
   CHECK_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);
-  CHECK_EQ(fake_gpu_holdings(), 1);  // the buffer for copies, which lasts as long as the process
+  CHECK_EQ(fake_gpu_holdings(), 2);  // that memory, and the library's lasting buffer for copies
 }
 
 SCENARIO(nvshmem_on_a_named_heap) {

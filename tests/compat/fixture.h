@@ -29,6 +29,15 @@ void store(T *dest, const std::vector<T> &items) {
   shmem_barrier_all();
 }
 
+// How many requests kernels have made of the host. A CPU thread makes none.
+SHMEMI_INLINE uint64_t requests_so_far() {
+#ifdef SHMEMI_IN_KERNEL
+  return shmemi_word_load_relaxed(shmemi_job.tickets, sizeof(uint64_t));
+#else
+  return 0;
+#endif
+}
+
 // The six comparisons, in the order that C++ spells them: ==, !=, >, >=, <, <=.
 template <typename T>
 SHMEMI_ANYWHERE bool compare(T found, int which, T wanted) {

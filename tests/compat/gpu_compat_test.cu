@@ -73,7 +73,10 @@ SCENARIO(nvshmem_on_gpu) {
   GPU_CALL(GetDeviceCount(&count));
   CHECK_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_BOOTSTRAPPED);
   GPU_CALL(SetDevice(nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE) % count));
-  nv::run_all_cases();
+  void *own = nullptr;
+  GPU_CALL(Malloc(&own, KIB));
+  nv::run_all_cases(own);
+  GPU_CALL(Free(own));
   collective_launch_starts_all_blocks_or_none();
   stream_calls_with_kernels_of_their_own();
   nvshmem_finalize();

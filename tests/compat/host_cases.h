@@ -153,11 +153,12 @@ inline void calls_on_the_host_and_on_a_stream() {
   nvshmem_free(words);
 }
 
-inline void run_all_cases() {
+inline void run_all_cases(void *private_memory) {
   blocks_are_aligned();
   teams_have_nvshmems_numbers();
   calls_on_the_host_and_on_a_stream();
   run_kernel_cases();
+  own_pe_takes_any_device_memory(static_cast<long *>(private_memory));
 }
 
 }  // namespace nv

@@ -91,6 +91,26 @@ inline void collectives_on_a_reversed_team() {
   nvshmem_free(source);
 }
 
+// `own` is device memory outside the heaps. Kernels store there themselves, while static data
+// still takes the host.
+inline void own_pe_takes_any_device_memory(long *own) {
+  static long word;
+  long *on_host = &word;
+  launch(
+      1, 1, KERNEL {
+        uint64_t before = requests_so_far();
+        nvshmem_long_p(own, 41, nvshmem_my_pe());
+        HOLDS(nvshmem_long_atomic_fetch_inc(own, nvshmem_my_pe()) == 41);
+        HOLDS(requests_so_far() == before && !nvshmem_ptr(own, nvshmem_my_pe()));
+        nvshmem_long_p(on_host, 7, nvshmem_my_pe());
+#ifdef SHMEMI_IN_KERNEL
+        HOLDS(requests_so_far() > before);
+#endif
+      });
+  CHECK_EQ(fetch(own, 1)[0], 42);
+  CHECK_EQ(word, 7);
+}
+
 inline void run_kernel_cases() {
   comparisons_and_signals();
   copies_at_every_scope();

@@ -163,7 +163,8 @@ inline void own_pe_takes_any_device_memory(long *own) {
   launch(
       1, THREADS_PER_BLOCK, KERNEL {
         rocshmem_long_put_wg(own, words, 2, rocshmem_my_pe());
-        if (thread() == 0) rocshmem_long_p(&own[2], 43, rocshmem_my_pe());
+        if (thread() == 0)
+          rocshmem_ctx_long_p(rocshmem_ctx_array[5], &own[2], 43, rocshmem_my_pe());
         rocshmem_quiet();
       });
   CHECK(fetch(own, 3) == std::vector<long>{41, 42, 43});

@@ -62,6 +62,14 @@ SHMEMI_CONSTANT rocshmem_team_t ROCSHMEM_TEAM_INVALID = SHMEM_TEAM_INVALID;
 SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_DEFAULT = {{SHMEM_TEAM_WORLD}, SHMEM_TEAM_WORLD};
 SHMEMI_CONSTANT rocshmem_ctx_t ROCSHMEM_CTX_INVALID = {{SHMEM_TEAM_INVALID}, nullptr};
 
+// Any index gives a context on the world, since contexts cost nothing.
+struct shmemi_ctx_array_t {
+  SHMEMI_ANYWHERE rocshmem_ctx_t operator[](size_t) const {
+    return {{SHMEM_TEAM_WORLD}, SHMEM_TEAM_WORLD};
+  }
+};
+SHMEMI_CONSTANT shmemi_ctx_array_t rocshmem_ctx_array = {};
+
 enum ROCSHMEM_STATUS { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
 enum ROCSHMEM_OP {
   ROCSHMEM_SUM,
@@ -150,6 +158,12 @@ inline int rocshmem_init_attr(unsigned flags, rocshmem_init_attr_t *attr) {
 }
 
 inline void rocshmem_finalize() { shmem_finalize(); }
+
+// For code that is compiled at run time. The module is ready on return, so no stream is needed.
+inline void *rocshmem_get_device_ctx() { return SHMEM_TEAM_WORLD; }
+inline int rocshmem_hipmodule_init(void *module, void * = nullptr) {
+  return shmemx_module_register(module) != 0;
+}
 
 inline void rocshmem_info_get_version(int *major, int *minor) {
   *major = ROCSHMEM_MAJOR_VERSION;

@@ -7,6 +7,7 @@
 #include "api/heap_setup.h"
 #include "api/setup.h"
 #include "base/config.h"
+#include "gpu/job/heap_access.h"
 #include "gpu/runtime/gpu.h"
 
 /* NVSHMEM's programs may choose their GPU after the start. So they allocate from a heap of their
@@ -68,13 +69,15 @@ int shmemi_nvshmem_start(const shmemi_start_t *start, int thread_level) {
 shmemx_heap_t shmemi_nvshmem_heap(const char *routine) {
   if (!shmemi_nvshmem_status())
     job_fail(routine, "the library is not initialized; call nvshmem_init first");
-  if (!nvshmem.heap && config.names_heap_memory) nvshmem.heap = SHMEMX_HEAP_DEFAULT;
   if (nvshmem.heap) return nvshmem.heap;
   heap_options_t options = {
       SHMEMX_MEM_DEVICE, config.heap_strategy[0] ? config.heap_strategy : NULL,
       config.heap_size == CONFIG_AUTOMATIC ? config.nvshmem_heap_size : config.heap_size};
-  if (heap_set_up(team_world, routine, options, &nvshmem.heap))
+  if (config.names_heap_memory)
+    nvshmem.heap = SHMEMX_HEAP_DEFAULT;
+  else if (heap_set_up(team_world, routine, options, &nvshmem.heap))
     job_fail(routine, "cannot make the symmetric heap: %s", failure_cause());
+  job_require(routine, heap_access_allow_own_memory(routine));
   return nvshmem.heap;
 }
 

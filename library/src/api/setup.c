@@ -10,6 +10,7 @@
 #include "base/config.h"
 #include "bootstrap/launchers.h"
 #include "bootstrap/placement.h"
+#include "gpu/job/heap_access.h"
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/slab.h"
@@ -136,12 +137,6 @@ static int open_default_heap(call_t call, bool is_rocshmem) {
   return SHMEMX_SUCCESS;
 }
 
-/* rocSHMEM's puts to the caller's own PE take any memory of its GPU. */
-static int open_own_gpu_memory(void) {
-  place_allow_own_gpu_memory(own_gpu.is_open);
-  return own_gpu.is_open ? gpu_access_open() : SHMEMX_SUCCESS;
-}
-
 /* These three must be the same on all PEs, so one PE's wish holds for all. */
 static void agree_on_settings(call_t call) {
   config.check = team_highest(team_world, call, config.check);
@@ -162,7 +157,7 @@ static int activate(const char *routine, int thread_level, bool is_rocshmem) {
   agree_on_settings(call);
   print_start_up();
   status = open_default_heap(call, is_rocshmem);
-  if (!status && is_rocshmem) status = team_status(team_world, call, open_own_gpu_memory());
+  if (!status && is_rocshmem) status = heap_access_allow_own_memory(routine);
   if (!status) shortcuts.npes = (unsigned)node.npes;
   return status;
 }

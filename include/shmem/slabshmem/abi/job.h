@@ -98,9 +98,12 @@ typedef struct {
   const shmemi_team_t *teams; /* by handle minus 1 */
   uint64_t *tickets;
   shmemi_mailbox_t *mailbox;
+  /* In a rocSHMEM or NVSHMEM job, a PE's accesses to itself take any memory of its GPU. These are
+   * the addresses at which no symmetric host memory lies; they wrap around. */
+  uint64_t own_start, own_size;
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 640);
+SHMEMI_ABI_SIZE(shmemi_job_t, 656);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
@@ -115,6 +118,8 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 608);
 SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 616);
 SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 624);
 SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 632);
+SHMEMI_ABI_OFFSET(shmemi_job_t, own_start, 640);
+SHMEMI_ABI_OFFSET(shmemi_job_t, own_size, 648);
 
 /* One translation unit's copy of the job. fill returns whether it succeeded. This struct never
  * changes, since it is how a program tells its layout. */

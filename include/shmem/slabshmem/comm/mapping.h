@@ -4,6 +4,9 @@
 
 #include "job.h"
 
+/* Only symmetric memory has a pointer on each PE. */
+typedef enum { SHMEMI_FOR_POINTER, SHMEMI_FOR_COPY, SHMEMI_FOR_ATOMIC } shmemi_use_t;
+
 #ifdef SHMEMI_IN_KERNEL
 /* Its size is 0 if no heap that kernels know holds the bytes. */
 SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t size) {
@@ -34,10 +37,20 @@ SHMEMI_ALWAYS_INLINE char *shmemi_shortcut(const void *address, size_t size, int
              : NULL;
 }
 
+/* A size beyond any memory is left for the host to refuse. */
+SHMEMI_ALWAYS_INLINE bool shmemi_is_own_memory(const void *address, size_t size, int pe) {
+  return pe == shmemi_job.pe && (uintptr_t)address - shmemi_job.own_start < shmemi_job.own_size &&
+         !(size >> 48);
+}
+
 SHMEMI_ALWAYS_INLINE char *shmemi_look_up(const void *address, size_t size, int pe,
-                                          bool is_atomic) {
+                                          shmemi_use_t use) {
   shmemi_reach_t heap = shmemi_reach_of(address, size);
-  if (!heap.size || (is_atomic && heap.leaves_atomics_to_host)) return NULL;
+  bool is_atomic = use == SHMEMI_FOR_ATOMIC;
+  if (!heap.size)
+    return use != SHMEMI_FOR_POINTER && shmemi_is_own_memory(address, size, pe) ? (char *)address
+                                                                                : NULL;
+  if (is_atomic && heap.leaves_atomics_to_host) return NULL;
   if (pe == shmemi_job.pe) return (char *)address;
   if (is_atomic && heap.leaves_atomics_to_owner) return NULL;
   return shmemi_peer(heap.peers, (size_t)((const char *)address - heap.base), pe);
@@ -49,14 +62,14 @@ SHMEMI_ALWAYS_INLINE bool shmemi_has_other_nodes(void) {
 #else
 /* A CPU thread leaves every access to the library, as if all PEs were on other nodes. */
 #define shmemi_shortcut(address, size, pe) ((void)(address), (void)(size), (void)(pe), (char *)NULL)
-#define shmemi_look_up(address, size, pe, is_atomic) ((void)(is_atomic), (char *)NULL)
+#define shmemi_look_up(address, size, pe, use) ((void)(use), (char *)NULL)
 #define shmemi_has_other_nodes() true
 #endif
 
 /* Where loads and stores reach a PE's copy, or NULL. */
 SHMEMI_ALWAYS_INLINE char *shmemi_mapped(const void *address, size_t size, int pe) {
   char *mapped = shmemi_shortcut(address, size, pe);
-  return SHMEMI_LIKELY(mapped) ? mapped : shmemi_look_up(address, size, pe, false);
+  return SHMEMI_LIKELY(mapped) ? mapped : shmemi_look_up(address, size, pe, SHMEMI_FOR_POINTER);
 }
 
 #endif

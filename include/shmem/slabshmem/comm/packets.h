@@ -96,7 +96,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_tea
   uint32_t count = shmemi_packet_count(size);
   bool is_mapped =
       !size || shmemi_access(call, asked.source, size + stride * (uint32_t)(team.members.size - 1),
-                             shmemi_job.pe, false);
+                             shmemi_job.pe, SHMEMI_FOR_POINTER);
   SHMEMI_NO_UNROLL
   for (uint32_t i = shmemi_scope_rank(call.scope); i < count * (uint32_t)team.members.size;
        i += shmemi_scope_size(call.scope)) {
@@ -139,7 +139,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
 SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team_t team,
                                                  shmemi_collective_t asked, uint32_t tag) {
   uint32_t size = (uint32_t)asked.size;
-  bool is_mapped = !size || shmemi_access(call, asked.dest, size, shmemi_job.pe, false);
+  bool is_mapped =
+      !size || shmemi_access(call, asked.dest, size, shmemi_job.pe, SHMEMI_FOR_POINTER);
   SHMEMI_NO_UNROLL
   for (uint32_t index = shmemi_scope_rank(call.scope); index < shmemi_packet_count(size);
        index += shmemi_scope_size(call.scope)) {

@@ -98,7 +98,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_redu
   SHMEMI_NO_UNROLL
   for (int i = 0; i < 2 * share.members.size; i++)
     if (!shmemi_access(call, i % 2 ? share.dest : share.source, share.size,
-                       shmemi_member(share.members, i / 2), false))
+                       shmemi_member(share.members, i / 2), SHMEMI_FOR_POINTER))
       return false;
   return true;
 #endif

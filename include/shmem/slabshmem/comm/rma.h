@@ -22,10 +22,10 @@ SHMEMI_ALWAYS_INLINE size_t shmemi_bytes(size_t count, size_t size) {
 
 /* The same as shmemi_mapped, but with ROCSHMEM_CHECK the host checks the access first. */
 SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address, size_t size,
-                                         int pe, bool is_atomic) {
+                                         int pe, shmemi_use_t use) {
   char *mapped = shmemi_shortcut(address, size, pe);
   if (SHMEMI_LIKELY(mapped)) return mapped;
-  mapped = shmemi_look_up(address, size, pe, is_atomic);
+  mapped = shmemi_look_up(address, size, pe, use);
 #ifdef SHMEMI_IN_KERNEL
   if (SHMEMI_UNLIKELY(shmemi_job.checks) && mapped && shmemi_scope_rank(call.scope) == 0)
     shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_CHECK, address, size, pe));
@@ -77,7 +77,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_copy_share(shmemi_call_t call, shmemi_workers_t
                                             bool is_put, const void *remote, const void *buffer,
                                             size_t size, int pe) {
   if (!size) return;
-  char *mapped = shmemi_access(call, remote, size, pe, false);
+  char *mapped = shmemi_access(call, remote, size, pe, SHMEMI_FOR_COPY);
   if (SHMEMI_LIKELY(mapped))
     shmemi_move(workers, is_put ? mapped : (void *)buffer, is_put ? buffer : mapped, size, !is_put);
   else
@@ -120,7 +120,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_through_host(const char *routine, const
 /* One thread calls these two. */
 SHMEMI_ALWAYS_INLINE void shmemi_put_word(shmemi_call_t call, void *dest, uint64_t bits,
                                           size_t width, int pe) {
-  char *mapped = shmemi_access(shmemi_alone(call), dest, width, pe, false);
+  char *mapped = shmemi_access(shmemi_alone(call), dest, width, pe, SHMEMI_FOR_COPY);
   if (SHMEMI_LIKELY(mapped))
     shmemi_word_store_relaxed(mapped, bits, width);
   else
@@ -129,7 +129,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_put_word(shmemi_call_t call, void *dest, uint64
 
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_word(shmemi_call_t call, const void *source, size_t width,
                                               int pe) {
-  const char *mapped = shmemi_access(shmemi_alone(call), source, width, pe, false);
+  const char *mapped = shmemi_access(shmemi_alone(call), source, width, pe, SHMEMI_FOR_COPY);
   return SHMEMI_LIKELY(mapped) ? shmemi_word_load_relaxed(mapped, width)
                                : shmemi_get_through_host(call.routine, source, width, pe);
 }
@@ -168,7 +168,9 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
                                             shmemi_atomic_t atomic, int pe) {
   uint64_t found = 0;
   if (shmemi_scope_leads(call.scope)) {
-    char *mapped = shmemi_access(call, word, atomic.width, pe, atomic.op > SHMEMI_ATOMIC_SET);
+    char *mapped =
+        shmemi_access(call, word, atomic.width, pe,
+                      atomic.op > SHMEMI_ATOMIC_SET ? SHMEMI_FOR_ATOMIC : SHMEMI_FOR_COPY);
     if (SHMEMI_LIKELY(mapped)) {
       found = shmemi_atomic_apply(mapped, atomic);
     } else {

@@ -4,6 +4,7 @@
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
 #include "transport/messages/client.h"
+#include "transport/routing.h"
 #include "transport/staging/gpu_access.h"
 
 static void drop_meeting_place(heap_t *heap, const char *routine) {
@@ -52,12 +53,21 @@ static int open_ways(const heap_t *heap) {
 int heap_access_open(heap_t *heap, const char *routine) {
   team_t *team = heap->region.team;
   call_t call = {routine, CALL_HEAP_CREATE, 0};
-  if (heap->region.segment.memory == SHMEMX_MEM_HOST ||
-      team_highest(team, call, !atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)))
+  if (heap->region.segment.memory == SHMEMX_MEM_HOST)
+    return team_status(team, call, tables_add_host_heap(heap));
+  if (team_highest(team, call, !atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)))
     return SHMEMX_SUCCESS;
   int status = team_status(team, call, open_ways(heap));
   if (!status && team->members.size > 1) status = make_meeting_place(heap, call);
   return status ? status : team_status(team, call, tables_add_heap(heap));
+}
+
+int heap_access_allow_own_memory(const char *routine) {
+  bool has_gpu = atomic_load_explicit(&own_gpu.is_open, memory_order_acquire);
+  place_allow_own_gpu_memory(has_gpu);
+  int status = has_gpu ? gpu_access_open() : SHMEMX_SUCCESS;
+  if (has_gpu && !status) status = tables_allow_own_memory();
+  return team_status(team_world, (call_t){routine, CALL_INIT, 0}, status);
 }
 
 void heap_access_close(heap_t *heap, const char *routine) {

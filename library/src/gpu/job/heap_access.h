@@ -9,4 +9,8 @@
 int heap_access_open(heap_t *heap, const char *routine);
 void heap_access_close(heap_t *heap, const char *routine);
 
+/* Collective over all PEs. A PE's calls on itself then take any memory of its GPU, as in rocSHMEM
+ * and NVSHMEM. */
+int heap_access_allow_own_memory(const char *routine);
+
 #endif

@@ -8,6 +8,7 @@
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
+#include "process/executable.h"
 
 enum { MOST_HEAPS = 256 };
 
@@ -36,8 +37,13 @@ static shmemi_job_t job;
 static tables_t *tables;
 static entry_t entries[MOST_HEAPS];
 
+static bool allows_own_memory;
+static uintptr_t host_start = UINTPTR_MAX, host_end; /* around all symmetric host memory */
+
 /* A listener that fails has no code for this GPU, or is still being loaded. Its kernels say so. */
 static int publish(void) {
+  job.own_start = host_end;
+  job.own_size = allows_own_memory && job.npes && !job.checks ? host_start - host_end : 0;
   bool is_done = gpu_fill(&own_gpu, &(shmemi_listener_t){.fill = gpu_fill_job}, &job);
   for (const shmemi_listener_t *listener = listeners; listener; listener = listener->next)
     gpu_fill(&own_gpu, listener, &job);
@@ -228,8 +234,35 @@ int tables_open(void) {
   return status;
 }
 
+static void include_host_memory(const char *base, size_t size) {
+  host_start = shmemi_min(host_start, (uintptr_t)base);
+  host_end = shmemi_max(host_end, (uintptr_t)base + size);
+}
+
+int tables_add_host_heap(const heap_t *heap) {
+  pthread_mutex_lock(&lock);
+  include_host_memory(heap->region.segment.base, heap->region.segment.size);
+  int status = job.own_size ? publish() : SHMEMX_SUCCESS;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+int tables_allow_own_memory(void) {
+  const executable_t *program = executable();
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < program->range_count; i++)
+    include_host_memory(program->ranges[i].base, program->ranges[i].size);
+  allows_own_memory = true;
+  int status = tables ? publish() : SHMEMX_SUCCESS;
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
 void tables_close(void) {
   pthread_mutex_lock(&lock);
+  allows_own_memory = false;
+  host_start = UINTPTR_MAX;
+  host_end = 0;
   close_tables();
   pthread_mutex_unlock(&lock);
 }

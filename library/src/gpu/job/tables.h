@@ -24,6 +24,10 @@ void tables_close(void);
 
 /* The heap's meeting place, if it has one, holds tables_meeting_size zeros. */
 int tables_add_heap(heap_t *heap);
+/* Kernels leave such a heap to the host, also on their own PE. */
+int tables_add_host_heap(const heap_t *heap);
+/* Lets kernels load and store outside the heaps on their own PE, until the job ends. */
+int tables_allow_own_memory(void);
 void tables_remove_heap(const heap_t *heap);
 size_t tables_meeting_size(const team_t *team);
 
