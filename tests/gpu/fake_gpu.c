@@ -186,6 +186,7 @@ int gpu_open(gpu_t *gpu, int device) { MAY_FAIL(); gpu->device = device; gpu->is
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) { *unused = *total = (size_t)4 << 30; return succeed_or_not(); }
 int gpu_granule(const gpu_t *gpu, size_t *size) { *size = GRANULE; return succeed_or_not(); }
 bool gpu_has_fine_grain(void) { return false; }
+bool gpu_is_open_to_cpu(int device) { return false; }
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) { return true; }
 gpu_link_t gpu_link(const gpu_t *gpu, int other_device) { abort(); }
 int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu) { *on_gpu = address; return succeed_or_not(); }

@@ -106,6 +106,11 @@ hipError_t hipDeviceGetPCIBusId(char *text, int capacity, int device) {
   return hipSuccess;
 }
 
+hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t what, int device) {
+  *value = !getenv("FAKE_HIP_NO_BAR");
+  return what == hipDeviceAttributeIsLargeBar ? hipSuccess : report(hipErrorInvalidValue);
+}
+
 hipError_t hipDeviceCanAccessPeer(int *can, int device, int other) {
   *can = device != other && gpus_have_access(gpu_of_device(device), gpu_of_device(other));
   return hipSuccess;

@@ -7,6 +7,7 @@
  *   FAKE_HIP_LINKS     full; pcie, with no atomics between GPUs; pairs, where only GPUs 2k and
  *                      2k + 1 reach each other; or hidden, where each rank sees only its own
  *   FAKE_HIP_NO_SVM    if set, kernels find registered memory at another address
+ *   FAKE_HIP_NO_BAR    if set, the CPU cannot reach device memory
  *   FAKE_HIP_NO_VMM    if set, the driver cannot map virtual memory */
 #ifndef TESTS_FAKE_HIP_H
 #define TESTS_FAKE_HIP_H

@@ -265,7 +265,7 @@ hipError_t hipMemImportFromShareableHandle(hipMemGenericAllocationHandle_t *hand
 hipError_t hipMemMap(void *address, size_t size, size_t offset,
                      hipMemGenericAllocationHandle_t handle, unsigned long long flags) {
   range_t space = look_up(address, 1, true);
-  if (getenv("FAKE_HIP_NO_VMM")) return report(hipErrorNotSupported);
+  if (getenv("FAKE_HIP_NO_VMM")) return hipSuccess; /* as the real one does */
   if (space.kind == PLAIN || (char *)address + size > space.start + space.size ||
       look_up(address, size, false).kind != PLAIN)
     end_job("memory is mapped outside a reservation, or over other memory");
@@ -276,8 +276,15 @@ hipError_t hipMemMap(void *address, size_t size, size_t offset,
 
 hipError_t hipMemSetAccess(void *address, size_t size, const hipMemAccessDesc *access,
                            size_t count) {
-  bool can = gpus_have_access(gpu_of_device(access->location.id), range_at(address).gpu);
+  range_t range = range_at(address);
+  bool can =
+      range.kind == DEVICE && gpus_have_access(gpu_of_device(access->location.id), range.gpu);
   return can ? hipSuccess : report(hipErrorInvalidValue);
+}
+
+hipError_t hipMemRetainAllocationHandle(hipMemGenericAllocationHandle_t *handle, void *address) {
+  *handle = handle_of(-1);
+  return range_at(address).kind == DEVICE ? hipSuccess : report(hipErrorInvalidValue);
 }
 
 hipError_t hipMemUnmap(void *address, size_t size) {

@@ -1,5 +1,6 @@
 /* What the library makes of HIP's releases and of several GPUs, on the stand-in for HIP. */
 #include <slabshmem/abi/job.h>
+#include <slabshmem/compat/entry.h>
 #include <stdlib.h>
 
 #include "fake_hip.h"
@@ -202,6 +203,16 @@ SCENARIO(all_ranks_choose_the_first_gpu) {
   CHECK_EQ(hipSetDevice(0), hipSuccess);
   if (fake_hip_release() < 711) CHECK_EQ(hipMalloc(&memory, 1), hipSuccess);
   check_lands_on(0);
+}
+
+SCENARIO(rocshmem_heap_is_open_to_the_cpu) {
+  shmemi_rocshmem_init(SHMEM_THREAD_SINGLE);
+  harness_start();
+  CHECK_EQ(fake_hip_gpu_of(shmem_malloc(1)), is_set("FAKE_HIP_NO_BAR", NULL) ? -1 : 0);
+  CHECK_LE(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_SIZE),
+           GIB); /* it is allocated whole */
+  shmem_finalize();
+  shmem_finalize();
 }
 
 /* As where the library is loaded too late to set the variable. */

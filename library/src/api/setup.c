@@ -116,9 +116,9 @@ static void print_start_up(void) {
 static void choose_as_rocshmem(heap_options_t *options) {
   if (config.heap_allocator == ALLOCATOR_COARSE) {
     options->memory = SHMEMX_MEM_DEVICE;
-  } else if (gpu_has_fine_grain() && gpu_count()) {
+  } else if (gpu_has_fine_grain() && gpu_count() && gpu_is_open_to_cpu(own_gpu_index())) {
     options->memory = SHMEMX_MEM_DEVICE;
-    options->needs.is_for_cpu_too = true;
+    options->needs.is_whole = true;
   } else {
     options->memory = SHMEMX_MEM_PINNED;
   }

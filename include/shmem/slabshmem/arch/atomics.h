@@ -178,6 +178,9 @@ SHMEMI_INLINE void shmemi_shared_store_relaxed(uint32_t *word, uint32_t value) {
 SHMEMI_INLINE uint32_t shmemi_shared_load_relaxed(const uint32_t *word) {
 #ifdef SHMEMI_ON_CPU
   return __atomic_load_n(word, __ATOMIC_SEQ_CST);
+#elif defined(SHMEMI_ON_HIP)
+  return __atomic_load_n(word,
+                         __ATOMIC_RELAXED); /* a volatile load would take the slow flat path */
 #else
   return *(const volatile uint32_t *)word;
 #endif

@@ -29,6 +29,11 @@ int gpu_learn_runtime(gpu_t *gpu) {
 
 bool gpu_has_fine_grain(void) { return false; }
 
+bool gpu_is_open_to_cpu(int device) {
+  (void)device;
+  return false;
+}
+
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) {
   size_t granule;
   (void)grain;

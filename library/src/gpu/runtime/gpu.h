@@ -60,6 +60,8 @@ int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu);
  * and the copy engine see the other two alike. NVIDIA has one kind, which counts as coarse. */
 typedef enum { GRAIN_USUAL, GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
 bool gpu_has_fine_grain(void);
+/* Whether the CPU can load and store in the device's memory, as on AMD with a large BAR. */
+bool gpu_is_open_to_cpu(int device);
 
 /* Address space now, memory later. Sizes are multiples of gpu_granule. */
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain);
@@ -72,7 +74,7 @@ int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
 int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file);
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size);
 
-/* Device memory that is allocated whole, and shared by a handle. */
+/* Device memory that is allocated whole. If handle is not NULL, other processes open it by that. */
 typedef struct {
   char bytes[64];
 } gpu_handle_t;

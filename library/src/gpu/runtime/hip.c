@@ -70,6 +70,13 @@ int gpu_chosen(void) {
 
 bool gpu_has_fine_grain(void) { return true; }
 
+bool gpu_is_open_to_cpu(int device) {
+  int has_large_bar = 0;
+  gpu_check(hipDeviceGetAttribute(&has_large_bar, hipDeviceAttributeIsLargeBar, device),
+            "tell its BAR");
+  return has_large_bar;
+}
+
 /* The calls also need a kernel driver that has them. */
 static bool can_map(const gpu_t *gpu, gpu_grain_t grain) {
   size_t size = 0;

@@ -12,7 +12,8 @@ int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **ad
   RUNTIME(IpcMemHandle_t) made = {0};
   SELECT(gpu);
   int status = gpu_check(gpu_malloc_with_grain(grain, size, address), "allocate memory");
-  if (!status) status = gpu_check(RUNTIME(IpcGetMemHandle)(&made, *address), "share memory");
+  if (status || !handle) return status;
+  status = gpu_check(RUNTIME(IpcGetMemHandle)(&made, *address), "share memory");
   memcpy(handle, &made, sizeof made);
   return status;
 }

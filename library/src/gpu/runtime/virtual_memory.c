@@ -48,6 +48,14 @@ void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment)
   (void)DRIVER(MemAddressFree)(ADDRESS(start), size + RESERVE_PADDING(alignment));
 }
 
+/* hipMemMap may report success after a failure, and hipMemUnmap would then crash. */
+static bool is_mapped(void *address) {
+  memory_handle_t handle;
+  if (check(DRIVER(MemRetainAllocationHandle)(&handle, address), "map memory")) return false;
+  (void)DRIVER(MemRelease)(handle);
+  return true;
+}
+
 /* Gives up the handle, so that the memory lives just as long as its mappings. */
 static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handle_t handle) {
   memory_access_t access = {.location = {MEMORY_ON_DEVICE, gpu->device},
@@ -56,7 +64,7 @@ static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handl
   (void)DRIVER(MemRelease)(handle);
   if (status) return status;
   status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, &access, 1), "reach a PE's memory");
-  if (status) gpu_unmap(gpu, address, size);
+  if (status && is_mapped(address)) gpu_unmap(gpu, address, size);
   return status;
 }
 

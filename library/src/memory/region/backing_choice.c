@@ -42,7 +42,7 @@ static gpu_grain_t grain_for(backing_needs_t needs) {
     case ALLOCATOR_COARSE: return GRAIN_COARSE;
     case ALLOCATOR_FINE: return GRAIN_FINE;
     case ALLOCATOR_UNCACHED: return GRAIN_UNCACHED;
-    default: return own_gpu.mapping_waits || needs.is_for_cpu_too ? GRAIN_FINE : GRAIN_UNCACHED;
+    default: return own_gpu.mapping_waits || needs.is_whole ? GRAIN_FINE : GRAIN_UNCACHED;
   }
 }
 
@@ -59,7 +59,7 @@ static void survey_links(region_t *region, call_t call) {
 
 static void choose_device(region_t *region, call_t call, backing_needs_t needs) {
   region->grain = grain_for(needs);
-  bool can_grow = !needs.is_for_cpu_too && gpu_has_virtual_memory(&own_gpu, region->grain);
+  bool can_grow = !needs.is_whole && gpu_has_virtual_memory(&own_gpu, region->grain);
   region->backing =
       team_lowest(region->team, call, can_grow) ? &backing_device : &backing_fixed_device;
   survey_links(region, call);

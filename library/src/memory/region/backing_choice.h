@@ -6,7 +6,7 @@
 
 typedef struct {
   gpu_grain_t grain;   /* of device memory on AMD */
-  bool is_for_cpu_too; /* the CPU loads and stores there, which AMD allows in a whole allocation */
+  bool is_whole;       /* device memory must be one allocation, as for the CPU to reach it on AMD */
   bool serves_kernels; /* the program has kernels, which may access other PEs' pinned pages */
 } backing_needs_t;
 

@@ -78,7 +78,7 @@ static int device_open(region_t *region, call_t call) {
   int status = team_status(
       team, call,
       gpu_alloc_shared(&own_gpu, region->grain, region->segment.size + region->alignment,
-                       &region->allocation, &own.handle));
+                       &region->allocation, team->near.size > 1 ? &own.handle : NULL));
   if (status) return status;
   place_base(region);
   own.padding = (uint64_t)(region->segment.base - (char *)region->allocation);

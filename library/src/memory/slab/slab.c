@@ -49,9 +49,11 @@ static int create_records(heap_t *heap, const char *routine, shmemx_slab_t *slab
                           heap_t **records) {
   slab->access = access_to(heap->region.segment.memory);
   size_t size = slab_head_offset(*slab) + slab_records_size(*slab);
-  /* Only this GPU's kernels use the records while they run, so the quickest grain will do. */
+  /* Only this GPU's kernels use the records while they run, so the quickest grain will do. They
+   * never grow, so on AMD they need none of the virtual memory calls. */
   heap_options_t options = {heap->region.segment.memory, "single", size,
-                            .needs.grain = GRAIN_COARSE, .is_internal = true};
+                            .needs = {GRAIN_COARSE, .is_whole = gpu_has_fine_grain()},
+                            .is_internal = true};
   int status = heap_create(team_self, routine, options, records);
   if (status) return status;
   void *block;
