@@ -126,6 +126,27 @@ CASE(on_active_sets) {
   if (npes > 1) check_all((party_t){NULL, 1, 0, npes - 1, me - 1});
 }
 
+/* These are large enough to skip the cache. Neither end is aligned. */
+CASE(large_reductions) {
+  const size_t count = 3 * MIB + 5;
+  int *source = shmem_calloc(2 * count + 2, sizeof(int));
+  int *dest = source + count + 1;
+  int ranks = npes * (npes - 1) / 2;
+  for (size_t i = 0; i < count; i++) source[i] = (int)i + me;
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, dest, source, count);
+  for (size_t i = 0; i < count; i++) CHECK_EQ(dest[i], (int)i * npes + ranks);
+  CHECK(dest[-1] == 0 && dest[count] == 0);
+
+  size_t part = count / (size_t)npes;
+  shmem_barrier_all();
+  shmemx_int_max_reduce_scatter(SHMEM_TEAM_WORLD, dest, source, part);
+  for (size_t i = 0; i < part; i++) CHECK_EQ(dest[i], (int)((size_t)me * part + i) + npes - 1);
+
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, source, source, count);
+  for (size_t i = 0; i < count; i++) CHECK_EQ(source[i], (int)i * npes + ranks);
+  shmem_free(source);
+}
+
 CASE(active_set_barriers_may_reuse_their_psync) {
   static long arrivals;
   for (long round = 1; me && round <= 200; round++) {

@@ -5,9 +5,14 @@
 #include "collectives/collectives.h"
 #include "collectives/fetches.h"
 #include "gpu/offload.h"
+#include "transport/staging/parallel_copy.h"
 
 /* A block stays in the first-level cache, and holds whole elements of every type. */
 enum { BLOCK = 8192, LINE = 64 };
+
+/* A reduction this large comes from main memory. Short steps keep loads and stores under way
+ * together, and prefetches keep more loads under way than the hardware would. */
+enum { LEAST_STREAMED = 8 << 20, STREAMED_BLOCK = 1024, AHEAD = 16 << 10 };
 
 static void fold_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
   alignas(16) char total[MOST_WIDENING * BARRIER_PAYLOAD_BYTES] = {0};
@@ -24,8 +29,18 @@ static void fold_carried(group_t group, shmemi_reduction_t whole, const combine_
              whole.size);
 }
 
+/* A store that skips the cache need not read dest first. In place, dest has just been read. */
+static void deliver(const char *routine, shmemi_reduction_t share, const void *result, int pe,
+                    bool streams) {
+  if (streams && share.dest != share.source)
+    stream_copy((void *)rma_view(routine, share.dest, share.size, pe), result, share.size);
+  else
+    rma_put(routine, share.dest, result, share.size, pe);
+}
+
 /* The share has BLOCK bytes at most. Only types that need no widening have scans. */
-static void fold_block(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
+static void fold_block(const char *routine, shmemi_reduction_t share, const combine_t *combine,
+                       bool streams) {
   size_t size = share.size;
   alignas(LINE) char total[MOST_WIDENING * BLOCK];
   alignas(LINE) char fetched[BLOCK];
@@ -34,6 +49,8 @@ static void fold_block(const char *routine, shmemi_reduction_t share, const comb
   for (int rank = 0; rank < share.members.size; rank++) {
     int pe = members_pe(share.members, rank);
     const void *more = rma_view(routine, share.source, size, pe);
+    for (size_t at = 0; streams && at < size; at += LINE)
+      __builtin_prefetch((const char *)more + AHEAD + at, 0, 2);
     if (!more || share.delivery == SHMEMI_EXCLUSIVE) {
       rma_get(routine, fetched, share.source, size, pe);
       more = fetched;
@@ -43,37 +60,45 @@ static void fold_block(const char *routine, shmemi_reduction_t share, const comb
     if (share.delivery == SHMEMI_INCLUSIVE) rma_put(routine, share.dest, total, size, pe);
   }
   const void *result = combine_result(combine, total, fetched, size);
-  if (share.delivery == SHMEMI_TO_SELF) rma_put(routine, share.dest, result, size, node.pe);
+  if (share.delivery == SHMEMI_TO_SELF) deliver(routine, share, result, node.pe, streams);
   for (int rank = 0; share.delivery == SHMEMI_TO_ALL && rank < share.members.size; rank++)
-    rma_put(routine, share.dest, result, size, members_pe(share.members, rank));
+    deliver(routine, share, result, members_pe(share.members, rank), streams);
 }
 
-void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
-  shmemi_reduction_t block = share;
-  for (size_t done = 0; done < share.size; done += BLOCK) {
-    block.dest = share.dest + done;
-    block.source = share.source + done;
-    block.size = shmemi_min(BLOCK, share.size - done);
-    fold_block(routine, block, combine);
-  }
+static bool is_mapped(place_t place, bool on_gpu) {
+  return place.address && (on_gpu ? place.segment->memory == SHMEMX_MEM_DEVICE
+                                  : place.segment->memory <= SHMEMX_MEM_PINNED);
 }
 
-static bool is_mapped_on_gpu(const char *routine, const void *address, size_t size, int pe) {
-  place_t place = rma_locate(routine, address, size, pe, ACCESS_READ);
-  return place.address && place.segment->memory == SHMEMX_MEM_DEVICE;
-}
-
-static bool suits_gpu(const char *routine, shmemi_reduction_t share) {
-  if (buffers_are_plain() || !share.size || share.fold.number == SHMEMI_HOST_ONLY ||
-      ((uintptr_t)share.dest | (uintptr_t)share.source) % share.fold.width)
-    return false;
+/* Whether the buffers of all members are mapped here, in device memory or else in the host's. */
+static bool all_are_mapped(const char *routine, shmemi_reduction_t share, bool on_gpu) {
   for (int rank = 0; rank < share.members.size; rank++) {
     int pe = members_pe(share.members, rank);
-    if (!is_mapped_on_gpu(routine, share.source, share.size, pe) ||
-        !is_mapped_on_gpu(routine, share.dest, share.size, pe))
+    if (!is_mapped(rma_locate(routine, share.source, share.size, pe, ACCESS_READ), on_gpu) ||
+        !is_mapped(rma_locate(routine, share.dest, share.size, pe, ACCESS_WRITE), on_gpu))
       return false;
   }
   return true;
+}
+
+void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
+  bool streams = share.size * (size_t)share.members.size >= LEAST_STREAMED &&
+                 all_are_mapped(routine, share, false);
+  size_t step = streams ? STREAMED_BLOCK : BLOCK;
+  shmemi_reduction_t block = share;
+  for (size_t done = 0; done < share.size; done += step) {
+    block.dest = share.dest + done;
+    block.source = share.source + done;
+    block.size = shmemi_min(step, share.size - done);
+    fold_block(routine, block, combine, streams);
+  }
+  if (streams) stream_fence();
+}
+
+static bool suits_gpu(const char *routine, shmemi_reduction_t share) {
+  return !buffers_are_plain() && share.size && share.fold.number != SHMEMI_HOST_ONLY &&
+         ((uintptr_t)share.dest | (uintptr_t)share.source) % share.fold.width == 0 &&
+         all_are_mapped(routine, share, true);
 }
 
 void fold(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
