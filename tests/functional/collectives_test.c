@@ -129,22 +129,22 @@ CASE(on_active_sets) {
 /* These are large enough to skip the cache. Neither end is aligned. */
 CASE(large_reductions) {
   const size_t count = 3 * MIB + 5;
-  int *source = shmem_calloc(2 * count + 2, sizeof(int));
-  int *dest = source + count + 1;
+  int *given = shmem_calloc(2 * count + 2, sizeof(int));
+  int *result = given + count + 1;
   int ranks = npes * (npes - 1) / 2;
-  for (size_t i = 0; i < count; i++) source[i] = (int)i + me;
-  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, dest, source, count);
-  for (size_t i = 0; i < count; i++) CHECK_EQ(dest[i], (int)i * npes + ranks);
-  CHECK(dest[-1] == 0 && dest[count] == 0);
+  for (size_t i = 0; i < count; i++) given[i] = (int)i + me;
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, result, given, count);
+  for (size_t i = 0; i < count; i++) CHECK_EQ(result[i], (int)i * npes + ranks);
+  CHECK(result[-1] == 0 && result[count] == 0);
 
   size_t part = count / (size_t)npes;
   shmem_barrier_all();
-  shmemx_int_max_reduce_scatter(SHMEM_TEAM_WORLD, dest, source, part);
-  for (size_t i = 0; i < part; i++) CHECK_EQ(dest[i], (int)((size_t)me * part + i) + npes - 1);
+  shmemx_int_max_reduce_scatter(SHMEM_TEAM_WORLD, result, given, part);
+  for (size_t i = 0; i < part; i++) CHECK_EQ(result[i], (int)((size_t)me * part + i) + npes - 1);
 
-  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, source, source, count);
-  for (size_t i = 0; i < count; i++) CHECK_EQ(source[i], (int)i * npes + ranks);
-  shmem_free(source);
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, given, given, count);
+  for (size_t i = 0; i < count; i++) CHECK_EQ(given[i], (int)i * npes + ranks);
+  shmem_free(given);
 }
 
 CASE(active_set_barriers_may_reuse_their_psync) {
