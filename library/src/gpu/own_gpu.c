@@ -83,7 +83,9 @@ int own_gpu_open_together(team_t *team, call_t call) {
 }
 
 int own_gpu_count_users(team_t *team, call_t call) {
+  std_fds_reserve();
   uint64_t own = digest_add(gpu_of(node.pe), host_identify().machine);
+  std_fds_release();
   int users = 0;
   team_gather(team, call, &own, sizeof own);
   for (int rank = 0; rank < team->members.size; rank++)
