@@ -7,8 +7,11 @@
 namespace {
 
 TEST(LifeCycle, StartsAndEndsInEveryOrder) {
-  for (const char *scenario : {"init_nests_and_repeats", "mpi_around_us", "mpi_inside_us",
-                               "start_pes_finalizes_at_exit", "tool_replaces_a_routine"})
+  // Freed blocks in the C library's thread caches would pass for a leak.
+  expect_success(
+      run("scenarios", "init_nests_and_repeats", 3, "GLIBC_TUNABLES=glibc.malloc.tcache_count=0"));
+  for (const char *scenario :
+       {"mpi_around_us", "mpi_inside_us", "start_pes_finalizes_at_exit", "tool_replaces_a_routine"})
     expect_success(run("scenarios", scenario, 3));
 }
 
