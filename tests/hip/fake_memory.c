@@ -41,7 +41,7 @@ static int find(const void *address, size_t size, bool is_reservation) {
 static range_t look_up(const void *address, size_t size, bool is_reservation) {
   pthread_mutex_lock(&lock);
   int i = find(address, size, is_reservation);
-  range_t range = i < 0 ? (range_t){PLAIN} : ranges[i];
+  range_t range = i < 0 ? (range_t){.kind = PLAIN} : ranges[i];
   pthread_mutex_unlock(&lock);
   return range;
 }
@@ -102,7 +102,7 @@ static void *map_file(void *address, int file, bool keeps_file) {
   label_t label = label_of(file);
   char *start = mmap(address, label.size, PROT_READ | PROT_WRITE,
                      MAP_SHARED | (address ? MAP_FIXED : 0), file, PAGE);
-  return add((range_t){DEVICE, start, label.size, NULL, label.gpu, label.is_coherent,
+  return add((range_t){start, label.size, NULL, DEVICE, label.gpu, label.is_coherent,
                        keeps_file ? file : -1});
 }
 
@@ -119,8 +119,8 @@ hipError_t hipMalloc(void **address, size_t size) {
 }
 
 static hipError_t allocate_on_host(void **address, size_t size, kind_t kind) {
-  *address =
-      add((range_t){kind, map_anonymous(NULL, size, PROT_READ | PROT_WRITE), size, .file = -1});
+  *address = add(
+      (range_t){map_anonymous(NULL, size, PROT_READ | PROT_WRITE), size, .kind = kind, .file = -1});
   return hipSuccess;
 }
 
@@ -175,8 +175,8 @@ static char *map_again(void *address, size_t size) {
 hipError_t hipHostRegister(void *address, size_t size, unsigned flags) {
   if (look_up(address, size, false).kind != PLAIN)
     return report(hipErrorHostMemoryAlreadyRegistered);
-  add((range_t){REGISTERED, address, size,
-                getenv("FAKE_HIP_NO_SVM") ? map_again(address, size) : NULL});
+  add((range_t){address, size, getenv("FAKE_HIP_NO_SVM") ? map_again(address, size) : NULL,
+                REGISTERED});
   return hipSuccess;
 }
 
@@ -215,7 +215,7 @@ hipError_t hipMemAddressReserve(void **start, size_t size, size_t alignment, voi
   char *space = map_anonymous(NULL, size + PAGE, PROT_NONE);
   bool skips = (uintptr_t)space / PAGE % 2 == 0;
   munmap(skips ? space : space + size, PAGE);
-  *start = add((range_t){RESERVED, skips ? space + PAGE : space, size});
+  *start = add((range_t){skips ? space + PAGE : space, size, .kind = RESERVED});
   return hipSuccess;
 }
 

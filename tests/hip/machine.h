@@ -21,10 +21,10 @@ void wait_for_kernels(const char *cause);
 typedef enum { PLAIN, DEVICE, PINNED, MANAGED, REGISTERED, RESERVED } kind_t;
 
 typedef struct {
-  kind_t kind;
   char *start;
   size_t size;
   char *on_gpu; /* where kernels find its start */
+  kind_t kind;
   int gpu;
   bool is_coherent;
   int file; /* of device memory from hipMalloc, or -1 */
