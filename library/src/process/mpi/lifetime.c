@@ -142,6 +142,7 @@ static void abort_job(int status, bool all_are_leaving) {
   int rank;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (all_are_leaving && rank != 0) sleep_ns(SECOND);
+  starter = 0; /* MPICH aborts through exit, whose handler must not finalize */
   PMPI_Abort(MPI_COMM_WORLD, status);
 }
 

@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 #include <shmemx.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <ucs/debug/log_def.h>
 
 #include "base/log.h"
 
@@ -28,12 +30,30 @@ static bool find(void *library, const char *name, void *pointer) {
   return function != NULL;
 }
 
+static atomic_bool is_muted;
+
+void ucx_mute(bool mutes) { atomic_store_explicit(&is_muted, mutes, memory_order_relaxed); }
+
+static ucs_log_func_rc_t filter_log(const char *file, unsigned line, const char *function,
+                                    ucs_log_level_t level,
+                                    const ucs_log_component_config_t *component, const char *format,
+                                    va_list arguments) {
+  (void)file, (void)line, (void)function, (void)component, (void)format, (void)arguments;
+  bool is_complaint = level == UCS_LOG_LEVEL_ERROR || level == UCS_LOG_LEVEL_WARN;
+  return is_complaint && atomic_load_explicit(&is_muted, memory_order_relaxed)
+             ? UCS_LOG_FUNC_RC_STOP
+             : UCS_LOG_FUNC_RC_CONTINUE;
+}
+
 #define FIND(name) find(library, "ucp_" #name, &ucp.name) &&
 
 int ucx_load(void) {
   if (ucp.status_string) return SHMEMX_SUCCESS;
   void *library = open_library();
-  if (library && UCX_FUNCTIONS(FIND) find(library, "ucs_status_string", &ucp.status_string))
-    return SHMEMX_SUCCESS;
-  return fail_because(SHMEMX_ERR_UNSUPPORTED, "cannot load UCX: %s", dlerror());
+  void (*push_log_handler)(ucs_log_func_t handler);
+  if (!(library && UCX_FUNCTIONS(FIND) find(library, "ucs_log_push_handler", &push_log_handler) &&
+        find(library, "ucs_status_string", &ucp.status_string)))
+    return fail_because(SHMEMX_ERR_UNSUPPORTED, "cannot load UCX: %s", dlerror());
+  push_log_handler(filter_log);
+  return SHMEMX_SUCCESS;
 }

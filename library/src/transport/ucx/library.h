@@ -3,6 +3,7 @@
 #ifndef TRANSPORT_UCX_LIBRARY_H
 #define TRANSPORT_UCX_LIBRARY_H
 
+#include <stdbool.h>
 #include <ucp/api/ucp.h>
 
 /* clang-format off */
@@ -28,5 +29,9 @@ extern ucp_functions_t ucp;
 
 /* Fills in ucp. Returns a status. */
 int ucx_load(void);
+
+/* While PEs part, one may close before another has connected to it or read its last message. That
+ * does no harm, so UCX's complaints are dropped for that time. */
+void ucx_mute(bool mutes);
 
 #endif

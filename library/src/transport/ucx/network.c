@@ -14,6 +14,7 @@ static void close_network(void) {
   heartbeat_stop();
   ucx_packets_close();
   worker_close();
+  ucx_mute(false);
   std_fds_release();
 }
 
@@ -63,6 +64,7 @@ static int connect_network(void) {
 static void disconnect(void) {
   uint64_t deadline = bootstrap_deadline();
   atomic_store_explicit(&is_parting, true, memory_order_seq_cst);
+  ucx_mute(true);
   for (int distance = 1; distance < node.npes; distance *= 2) {
     int from = (node.pe + node.npes - distance) % node.npes;
     if (!finish_by(ucx_send((node.pe + distance) % node.npes, TAG_DISCONNECT, NULL, 0), deadline) ||
