@@ -59,19 +59,24 @@ static int connect_network(void) {
   return bootstrap_agree(&node.bootstrap, status);
 }
 
-/* A barrier, so that no PE closes before all expect that. If a PE does close while this one waits,
- * then all have been here, and there is nothing more to wait for. */
+/* A barrier, so that no PE closes before all expect that. It goes twice round the ring of
+ * heartbeats, since UCX may crash if a PE leaves while a new connection to it is being made. If a
+ * PE does close while this one waits, then all have been here, and there is nothing more to wait
+ * for. */
 static void disconnect(void) {
   uint64_t deadline = bootstrap_deadline();
+  int next = (node.pe + 1) % node.npes;
+  int previous = (node.pe + node.npes - 1) % node.npes;
   atomic_store_explicit(&is_parting, true, memory_order_seq_cst);
   ucx_mute(true);
-  for (int distance = 1; distance < node.npes; distance *= 2) {
-    int from = (node.pe + node.npes - distance) % node.npes;
-    if (!finish_by(ucx_send((node.pe + distance) % node.npes, TAG_DISCONNECT, NULL, 0), deadline) ||
-        !finish_by(ucx_receive(from, TAG_DISCONNECT, NULL, 0), deadline))
-      return;
+  bool is_whole = flush_by(next, deadline);
+  for (int lap = 0; is_whole && lap < 2; lap++) {
+    if (node.pe || lap)
+      is_whole = finish_by(ucx_receive(previous, TAG_DISCONNECT, NULL, 0), deadline);
+    if (is_whole && (next || !lap))
+      is_whole = finish_by(ucx_signal_aside(next, TAG_DISCONNECT), deadline);
   }
-  flush_by(node.pe, deadline);
+  if (is_whole) flush_by(next, deadline);
 }
 
 static int lost_pe(void) {

@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "base/os.h"
+#include "base/wait.h"
 #include "bootstrap/node.h"
 #include "transport/ucx/context.h"
 
@@ -100,9 +101,23 @@ static void close_endpoint(ucp_ep_h endpoint) {
   ucp.request_free(request);
 }
 
+/* UCX 1.13 crashes if the worker ends while it is still taking down a failed endpoint. */
+static void finish_closing(void) {
+  enum { PATIENCE_NS = 100000000 };
+  uint64_t deadline = clock_ns() + PATIENCE_NS;
+  void *flush = ucp.worker_flush_nbx(state.worker, &(ucp_request_param_t){0});
+  bool waits = UCS_PTR_IS_PTR(flush);
+  while ((ucp.worker_progress(state.worker) ||
+          (waits && ucp.request_check_status(flush) == UCS_INPROGRESS)) &&
+         clock_ns() < deadline)
+    continue;
+  if (waits) ucp.request_free(flush);
+}
+
 void worker_close(void) {
   for (int i = 0; state.addresses && i <= node.npes; i++)
     if (state.endpoints[i]) close_endpoint(state.endpoints[i]);
+  if (state.addresses) finish_closing();
   if (state.own_address) ucp.worker_release_address(state.worker, state.own_address);
   if (state.worker) ucp.worker_destroy(state.worker);
   if (state.context) ucp.cleanup(state.context);
