@@ -6,9 +6,11 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
-#include <ucs/debug/log_def.h>
 
 #include "base/log.h"
+
+#define asm __asm__ /* this header of UCX uses the keyword, which ISO C lacks */
+#include <ucs/debug/log_def.h>
 
 ucp_functions_t ucp;
 
