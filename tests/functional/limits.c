@@ -79,6 +79,9 @@ SCENARIO(killed_while_busy) {
   CHECK(rank);
   printf("process %d\n", (int)getpid());
   fflush(stdout);
+  /* Open MPI 4's launcher may hang if a process dies as it connects, so a first start does that. */
+  shmem_init();
+  shmem_finalize();
   timer_t timer;
   struct sigevent death = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
   CHECK_EQ(timer_create(CLOCK_MONOTONIC, &death, &timer), 0);

@@ -99,11 +99,15 @@ TEST(Faults, AnyFailureAtStartUpEndsTheJobWithItsCause) {
 }
 
 TEST(Faults, KilledPeEndsTheJobAndLeavesNothing) {
-  for (int delay : {20000, 130000, 260000, 333333, 470001}) {
-    std::string folder = testing::TempDir() + "killed" + std::to_string(getpid());
-    std::string segments = Job("mkdir " + folder + "; ls /dev/shm").printed;
-    Job job = run("scenarios", "killed_while_busy", 3,
-                  "TMPDIR=" + folder + " DELAY_US=" + std::to_string(delay) + " timeout 5.5");
+  const std::string folder = testing::TempDir() + "killed" + std::to_string(getpid());
+  // Other tests use /dev/shm meanwhile. If we may mount, the job gets the folder in its place.
+  std::string own_shm =
+      "unshare --mount sh -c 'mount --bind " + folder + R"( /dev/shm && exec "$@"' -)";
+  if (Job("mkdir " + folder + " && " + own_shm + " true").status) own_shm = "";
+  for (int delay : {100, 700, 3000, 20000, 133333}) {
+    Job job =
+        run("scenarios", "killed_while_busy", 3,
+            "TMPDIR=" + folder + " DELAY_US=" + std::to_string(delay) + " timeout 5.5 " + own_shm);
     EXPECT_EQ(job.status, 128 + SIGKILL) << job.output;
     std::istringstream words(job.printed);
     for (std::string word; words >> word;) {
@@ -114,10 +118,9 @@ TEST(Faults, KilledPeEndsTheJobAndLeavesNothing) {
               .printed,
           "");
     }
-    EXPECT_EQ(
-        Job("folder=" + folder + "; find $folder -type f; rm -r $folder; ls /dev/shm").printed,
-        segments);
+    EXPECT_EQ(Job("find " + folder + " -type f").printed, "");
   }
+  EXPECT_EQ(Job("rm -r " + folder).status, 0);
 }
 
 TEST(Faults, AnotherUserCannotOpenTheHeap) {
