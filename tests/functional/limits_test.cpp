@@ -104,10 +104,10 @@ TEST(Faults, KilledPeEndsTheJobAndLeavesNothing) {
   std::string own_shm =
       "unshare --mount sh -c 'mount --bind " + folder + R"( /dev/shm && exec "$@"' -)";
   if (Job("mkdir " + folder + " && " + own_shm + " true").status) own_shm = "";
+  const std::string wrappers = " TMPDIR=" + folder + " timeout 5.5 " + own_shm;
   for (int delay : {100, 700, 3000, 20000, 133333}) {
     Job job =
-        run("scenarios", "killed_while_busy", 3,
-            "TMPDIR=" + folder + " DELAY_US=" + std::to_string(delay) + " timeout 5.5 " + own_shm);
+        run("scenarios", "killed_while_busy", 3, "DELAY_US=" + std::to_string(delay) + wrappers);
     EXPECT_EQ(job.status, 128 + SIGKILL) << job.output;
     std::istringstream words(job.printed);
     for (std::string word; words >> word;) {
