@@ -121,6 +121,7 @@ TEST(Faults, KilledPeEndsTheJobAndLeavesNothing) {
     EXPECT_EQ(Job("find " + folder + " -type f").printed, "");
   }
   EXPECT_EQ(Job("rm -r " + folder).status, 0);
+  if (own_shm.empty()) GTEST_SKIP() << "cannot mount, so /dev/shm was not checked";
 }
 
 TEST(Faults, AnotherUserCannotOpenTheHeap) {
