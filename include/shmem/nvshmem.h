@@ -250,8 +250,8 @@ SHMEMI_FOR_HOST int nvshmem_team_split_strided(nvshmem_team_t parent, int start,
                                                long config_mask, nvshmem_team_t *team) {
   shmem_team_t made = SHMEM_TEAM_INVALID;
   if (parent == NVSHMEM_TEAM_WORLD) shmemi_nv_open_gpu(__func__);
-  int status = shmem_team_split_strided(shmemi_nv_team(parent), start, stride, size, config,
-                                        config_mask, &made);
+  int status = shmemi_split_disjoint(__func__, shmemi_nv_team(parent), start, stride, size, config,
+                                     config_mask, &made);
   *team = shmemi_nv_number(made);
   return status;
 }

@@ -145,6 +145,12 @@ SCENARIO(put_to_anothers_private_memory) {
   rocshmem_int_p(static_cast<int *>(fake_gpu_malloc(KIB)), 1, 1 - rocshmem_my_pe());
 }
 
+SCENARIO(overlapping_teams) {
+  rocshmem_init();
+  rocshmem_team_t team;
+  rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, 0, 1, 1 + rocshmem_my_pe(), nullptr, 0, &team);
+}
+
 SCENARIO(bad_rocshmem_comparison) {
   rocshmem_init();
   rocshmem_float_test(roc::zeros<float>(1), 9, 0);

@@ -44,7 +44,28 @@ inline void standard_routines_take_rocshmems_codes() {
   rocshmem_free(word);
 }
 
+// The even and the odd PEs each name their own team, and then every PE names itself.
+inline void one_split_makes_several_teams() {
+  rocshmem_team_t team;
+  int size = (npes - me % 2 + 1) / 2;
+  CHECK_EQ(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, me % 2, 2, size, nullptr, 0, &team), 0);
+  CHECK_EQ(rocshmem_team_my_pe(team), me / 2);
+  CHECK_EQ(rocshmem_team_n_pes(team), size);
+  rocshmem_team_t alone;
+  CHECK_EQ(rocshmem_team_split_strided(team, me / 2, 1, 1, nullptr, 0, &alone), 0);
+  CHECK_EQ(rocshmem_team_translate_pe(alone, 0, ROCSHMEM_TEAM_WORLD), me);
+  rocshmem_team_destroy(alone);
+  rocshmem_team_destroy(team);
+
+  // Only the last PE names one too many, and all are refused.
+  CHECK_NE(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, me, 1, 1 + (me == npes - 1), nullptr, 0,
+                                       &team),
+           0);
+  CHECK(team == ROCSHMEM_TEAM_INVALID);
+}
+
 inline void teams_and_queries() {
+  one_split_makes_several_teams();
   rocshmem_team_t row;
   rocshmem_team_t column;
   CHECK_EQ(rocshmem_team_split_2d(ROCSHMEM_TEAM_WORLD, 2, nullptr, 0, &row, nullptr, 0, &column),
@@ -127,6 +148,10 @@ inline void teams_have_nvshmems_numbers() {
   config = {};
   CHECK_EQ(nvshmem_team_get_config(row, &config), 0);
   CHECK_EQ(config.num_contexts, 3);
+  nvshmem_team_t alone;
+  CHECK_EQ(nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, me, 1, 1, nullptr, 0, &alone), 0);
+  CHECK_EQ(nvshmem_team_translate_pe(alone, 0, NVSHMEM_TEAM_WORLD), me);
+  nvshmem_team_destroy(alone);
   CHECK_EQ(nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, 1, nullptr, 0, &first), 0);
   CHECK_EQ(first == NVSHMEM_TEAM_INVALID, me != 0);
   CHECK_EQ(nvshmem_barrier(row), 0);

@@ -211,7 +211,8 @@ inline void rocshmem_buffer_unregister_all() {}
 inline int rocshmem_team_split_strided(rocshmem_team_t parent, int start, int stride, int size,
                                        const rocshmem_team_config_t *config, long config_mask,
                                        rocshmem_team_t *team) {
-  return shmem_team_split_strided(parent, start, stride, size, config, config_mask, team) != 0;
+  return shmemi_split_disjoint(__func__, parent, start, stride, size, config, config_mask, team) !=
+         0;
 }
 
 inline int rocshmem_team_split_2d(rocshmem_team_t parent, int xrange,

@@ -1,4 +1,6 @@
 /* Making, asking about and destroying teams. */
+#include <slabshmem/compat/entry.h>
+
 #include "api/entry.h"
 
 team_t *team_of(const char *routine, shmem_team_t handle) {
@@ -60,6 +62,13 @@ static bool lies_within(members_t ranks, int size) {
          ranks.start < size && last >= 0 && last < size;
 }
 
+static int refuse_ranks(team_t *parent, const char *routine, members_t ranks) {
+  return report_once(
+      parent, routine,
+      fail_because(SHMEMX_ERR_INVALID, "start %d, stride %d and size %d are no PEs of a team of %d",
+                   ranks.start, ranks.stride, ranks.size, parent->members.size));
+}
+
 ROUTINE(int, shmem_team_split_strided,
         (shmem_team_t parent_team, int start, int stride, int size,
          const shmem_team_config_t *config, long config_mask, shmem_team_t *new_team)) {
@@ -67,15 +76,48 @@ ROUTINE(int, shmem_team_split_strided,
   members_t ranks = {start, stride, size};
   *new_team = SHMEM_TEAM_INVALID;
   if (!parent || !is_valid_config(NAME, config, config_mask)) return SHMEMX_ERR_INVALID;
-  if (!lies_within(ranks, parent->members.size))
-    return report_once(parent, NAME,
-                       fail_because(SHMEMX_ERR_INVALID,
-                                    "start %d, stride %d and size %d are no PEs of a team of %d",
-                                    start, stride, size, parent->members.size));
+  if (!lies_within(ranks, parent->members.size)) return refuse_ranks(parent, NAME, ranks);
   uint64_t arguments =
       digest_add(digest_add(digest_add(0, (uint64_t)start), (uint64_t)stride), (uint64_t)size);
   team_t *made;
   if (!team_split(parent, NAME, (uint32_t)arguments, ranks, &made)) return SHMEMX_ERR_NO_MEMORY;
+  *new_team = hand_out(made, config, config_mask);
+  return 0;
+}
+
+/* The team that a PE has named in the parent's last gather. */
+static members_t named_by(const team_t *parent, int rank) {
+  members_t ranks;
+  memcpy(&ranks, team_gathered(parent, rank), sizeof ranks);
+  if (ranks.size == 1) ranks.stride = 1;
+  return ranks;
+}
+
+static void require_members_agree(const team_t *parent, const char *routine) {
+  members_t own = named_by(parent, parent->rank);
+  for (int i = 0; i < own.size; i++) {
+    int rank = members_pe(own, i);
+    members_t theirs = named_by(parent, rank);
+    if (memcmp(&own, &theirs, sizeof own) != 0)
+      job_fail(routine, "the new team includes PE %d, which has asked for another team",
+               team_pe(parent, rank));
+  }
+}
+
+int shmemi_split_disjoint(const char *routine, shmem_team_t parent_team, int start, int stride,
+                          int size, const shmem_team_config_t *config, long config_mask,
+                          shmem_team_t *new_team) {
+  team_t *parent = team_of(routine, parent_team);
+  members_t ranks = {start, stride, size};
+  *new_team = SHMEM_TEAM_INVALID;
+  if (!parent || !is_valid_config(routine, config, config_mask)) return SHMEMX_ERR_INVALID;
+  team_gather(parent, (call_t){routine, CALL_SPLIT, 0}, &ranks, sizeof ranks);
+  for (int rank = 0; rank < parent->members.size; rank++)
+    if (!lies_within(named_by(parent, rank), parent->members.size))
+      return refuse_ranks(parent, routine, named_by(parent, rank));
+  require_members_agree(parent, routine);
+  team_t *made;
+  if (!team_split(parent, routine, 0, ranks, &made)) return SHMEMX_ERR_NO_MEMORY;
   *new_team = hand_out(made, config, config_mask);
   return 0;
 }

@@ -34,6 +34,12 @@ SHMEMI_EXPORT shmemx_heap_t shmemi_nvshmem_heap(const char *routine);
 /* 0 outside a job, 1 while the heap is still to be made, and 2 afterwards. */
 SHMEMI_EXPORT int shmemi_nvshmem_status(void);
 
+/* shmem_team_split_strided in which each PE may name its own team, so that one call makes several
+ * that do not overlap. */
+SHMEMI_EXPORT int shmemi_split_disjoint(const char *routine, shmem_team_t parent_team, int start,
+                                        int stride, int size, const shmem_team_config_t *config,
+                                        long config_mask, shmem_team_t *new_team);
+
 /* shmemx_heap_calloc with an alignment, which must be a power of two. */
 SHMEMI_EXPORT void *shmemi_aligned_calloc(const char *routine, shmemx_heap_t heap, size_t alignment,
                                           size_t count, size_t size);
