@@ -53,5 +53,7 @@ foreach(program device_calls_test host_collectives_test gpu_heap_test gpu_kernel
   add_job(gpu.${name}.tcp 2 "${program}" ${over_tcp})
 endforeach()
 add_job(gpu.failed_stream 1 "gpu_heap_test;wait_reports_a_failed_stream")
+# Under MPS a kernel's fault ends every process on the GPU.
+set_tests_properties(gpu.failed_stream PROPERTIES RUN_SERIAL ON)
 add_job(gpu.device_variable 1 "gpu_streams_test;put_to_a_device_variable")
 set_tests_properties(gpu.device_variable PROPERTIES PASS_REGULAR_EXPRESSION "GPU memory outside the heaps")

@@ -30,3 +30,5 @@ if(TARGET gpu_slab_test)
   target_link_libraries(gpu_slab_test PRIVATE GTest::gtest)
 endif()
 add_job(gpu.slab 0 gpu_slab_test)
+# It has a death test, and under MPS a kernel's fault ends every process on the GPU.
+set_tests_properties(gpu.slab PROPERTIES RUN_SERIAL ON)
