@@ -40,7 +40,15 @@ CALL(32, unsigned, uint_atomic_xor, dest + threadIdx.x, 1, a.pe)
 VALUE(32, long, long_atomic_fetch_add, dest + threadIdx.x, 1, a.pe)
 SCOPED(VALUE, 32, long, long_atomic_compare_swap, dest, a.count, a.pe, a.pe)
 CALL(32, char, signal_add, a.signal, 1, a.pe)
-SCOPED(CALL, 64, char, putmem, dest, source, a.count, a.pe)
+SCOPED(CALL, 32, char, putmem, dest, source, a.count, a.pe)
+// A stencil that sends its first and last rows, and has work of its own before and after.
+KERNEL(32, halo, float,
+       int row = blockIdx.y, width = a.operation, start = row * width + blockIdx.x * blockDim.x;
+       int at = start + threadIdx.x, count = min(blockDim.x, width - blockIdx.x * blockDim.x);
+       float change = dest[at] = source[at - 1] + source[at + 1] + source[at - width] + source[at + width];
+       if (row == 0) shmemx_dev_float_put_nbi_block(dest + start + a.count, dest + start, count, a.pe - 1);
+       if (row == gridDim.y - 1) shmemx_dev_float_put_nbi_block(dest + start - a.count, dest + start, count, a.pe + 1);
+       atomicAdd(source, change))
 SCOPED(CALL, 64, char, getmem, dest, source, a.count, a.pe)
 SCOPED(CALL, 64, char, putmem_signal, dest, source, a.count, a.signal, 1, a.operation, a.pe)
 CALL(64, long, long_iput_block, dest, source, a.pe, a.operation, a.count, a.pe)

@@ -59,11 +59,12 @@ SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_unit_shifted(shmemi_unit_t first, shme
   return unit;
 }
 
-/* With a shift, each unit of dest is cut from two of source, so half as many are under way. */
+/* A put's source is near, so it has one load less under way. That leaves it 32 registers, with
+ * which a kernel still fills the GPU. With a shift, each unit of dest is cut from two of source. */
 SHMEMI_ALWAYS_INLINE void shmemi_move_units(shmemi_workers_t workers, shmemi_unit_t *dest,
                                             const shmemi_unit_t *source, size_t count,
                                             bool is_shifted, uint32_t shift, bool is_foreign) {
-  const uint32_t depth = is_shifted ? SHMEMI_DEPTH / 2 : SHMEMI_DEPTH;
+  const uint32_t depth = (is_foreign ? SHMEMI_DEPTH : SHMEMI_DEPTH - 1) / (is_shifted ? 2 : 1);
   SHMEMI_NO_UNROLL
   for (size_t i = workers.rank; i < count; i += depth * workers.count) {
     uint32_t rest = (uint32_t)shmemi_min(count - i, UINT32_MAX);
@@ -114,21 +115,21 @@ SHMEMI_ALWAYS_INLINE void shmemi_move(shmemi_workers_t workers, void *dest, cons
     shmemi_move_units(workers, to, from, units, false, 0, is_foreign);
 }
 
-/* One thread's copy to or from the mailbox. It needs fewer registers than shmemi_move. */
+/* One thread's copy to or from the mailbox. It needs fewer registers than shmemi_move. Foreign data
+ * is far away, so two of its units are under way at once. */
 SHMEMI_ALWAYS_INLINE void shmemi_move_payload(void *dest, const void *source, uint32_t size,
                                               bool is_foreign) {
-  enum { PAIR = 2 * sizeof(shmemi_unit_t) };
+  const uint32_t step = (is_foreign ? 2 : 1) * (uint32_t)sizeof(shmemi_unit_t);
   size_t skew = (uintptr_t)dest | (uintptr_t)source;
   uint32_t at = 0;
   if (is_foreign) shmemi_expect_foreign_data();
   SHMEMI_NO_UNROLL
-  for (; skew % sizeof(shmemi_unit_t) == 0 && at + PAIR <= size; at += PAIR) {
+  for (; skew % sizeof(shmemi_unit_t) == 0 && at + step <= size; at += step) {
     const shmemi_unit_t *from = (const shmemi_unit_t *)(const void *)((const char *)source + at);
     shmemi_unit_t *to = (shmemi_unit_t *)(void *)((char *)dest + at);
     shmemi_unit_t first = shmemi_unit_load(from, is_foreign);
-    shmemi_unit_t second = shmemi_unit_load(from + 1, is_foreign);
+    if (is_foreign) to[1] = shmemi_unit_load(from + 1, is_foreign);
     to[0] = first;
-    to[1] = second;
   }
   uint32_t width = shmemi_common_width(skew | size);
   SHMEMI_NO_UNROLL

@@ -54,13 +54,11 @@ SHMEMI_ALWAYS_INLINE shmemi_request_t *shmemi_request_take(const char *routine, 
   return request;
 }
 
-/* Returns true once the answer is there, or false at once if the question does not wait. */
-SHMEMI_ALWAYS_INLINE bool shmemi_request_send(shmemi_request_t *request, uint64_t lap,
-                                              shmemi_question_t question) {
-  request->question = question;
+/* If it waits, it returns true once the answer is there. Otherwise it returns false at once. */
+SHMEMI_ALWAYS_INLINE bool shmemi_request_send(shmemi_request_t *request, uint64_t lap, bool waits) {
   shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
-  if (question.waits) shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
-  return question.waits;
+  if (waits) shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
+  return waits;
 }
 
 /* A wavefront's lanes go one by one, since each may wait for a request that another holds. */
@@ -101,7 +99,8 @@ SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t que
   SHMEMI_WITHOUT_LOCKSTEP {
     uint64_t lap;
     shmemi_request_t *request = shmemi_request_take(routine, &lap);
-    if (shmemi_request_send(request, lap, question)) {
+    request->question = question;
+    if (shmemi_request_send(request, lap, question.waits)) {
       answer = shmemi_word_load_relaxed(&request->question.atomic.value, 8);
       shmemi_pass_turn(request, lap + SHMEMI_TURNS);
     }
@@ -122,8 +121,9 @@ SHMEMI_GPU_INLINE void shmemi_ask_with_payload(const char *routine, shmemi_quest
   SHMEMI_WITHOUT_LOCKSTEP {
     uint64_t lap;
     shmemi_request_t *request = shmemi_request_take(routine, &lap);
+    request->question = question; /* before the payload, whose copy needs its registers */
     if (!is_get) shmemi_move_payload(request->payload, payload, size, false);
-    if (shmemi_request_send(request, lap, question)) {
+    if (shmemi_request_send(request, lap, question.waits)) {
       if (is_get) shmemi_move_payload(payload, request->payload, size, true);
       shmemi_pass_turn(request, lap + SHMEMI_TURNS);
     }

@@ -63,12 +63,15 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
     if (shmemi_ask(routine, question)) return;
     workers = 1; /* the others have left */
   }
+  bool waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
   SHMEMI_NO_UNROLL
-  for (size_t done = rank * piece; done < size; done += workers * piece) {
-    shmemi_question_t question =
-        shmemi_question(kind, remote + done, shmemi_min(piece, size - done), pe);
-    question.waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
-    shmemi_ask_with_payload(routine, question, buffer + done);
+  for (size_t skip = rank * piece; skip < size; skip = workers * piece) {
+    remote += skip;
+    buffer += skip;
+    size -= skip;
+    shmemi_question_t question = shmemi_question(kind, remote, shmemi_min(piece, size), pe);
+    question.waits = waits;
+    shmemi_ask_with_payload(routine, question, buffer);
   }
 }
 
