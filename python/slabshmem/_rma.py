@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core, _state
 from ._arrays import Array
-from ._core import operand
+from ._core import operand, try_copy
 from ._dtypes import dtype_of_key
 from ._errors import choose, require_match
 from ._heaps import heap_holding
@@ -18,8 +18,9 @@ _SIGNAL_OPS = {"set": 1, "add": 2}
 
 def put(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
     """Copies `source` into `pe`'s copy of `dest`. The data has arrived after a quiet or barrier."""
-    there = operand("dest", dest, True, pe)
-    here = operand("source", source, False)
+    if (operands := try_copy(dest, source, pe, True, stream)) is None:
+        return
+    there, here = operands
     require_match(there, here)
     if (handle := stream_handle(stream, there, here)) is None:
         _core.shmem_putmem(there, here, here.nbytes, pe)
@@ -29,8 +30,9 @@ def put(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
 
 def get(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
     """Copies `pe`'s copy of `source` into `dest`."""
-    here = operand("dest", dest, True)
-    there = operand("source", source, False, pe)
+    if (operands := try_copy(dest, source, pe, False, stream)) is None:
+        return
+    here, there = operands
     require_match(here, there)
     if (handle := stream_handle(stream, there, here)) is None:
         _core.shmem_getmem(here, there, here.nbytes, pe)

@@ -29,9 +29,14 @@ extern PyTypeObject *operand_type;
 /* Fills in an operand whose array is one of the package's own. Returns whether it is. */
 bool exporter_describe(operand_t *operand);
 
+/* Reads and checks an argument. pes is NULL, or a PE or a tuple of PEs on which it must be
+ * symmetric. NULL leaves an exception. */
+operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes);
+
 /* Each adds the names of its file to the module, and returns 0 or -1. */
 int operand_add_to(PyObject *module);
 int exporter_add_to(PyObject *module);
+int copies_add_to(PyObject *module);
 int routines_add_to(PyObject *module);
 int start_add_to(PyObject *module);
 int waiting_add_to(PyObject *module);

@@ -108,19 +108,24 @@ static int require_symmetric_on(const operand_t *self, PyObject *name, PyObject 
   return 0;
 }
 
-/* operand(name, array, is_written[, pes]). pes is a PE, or a tuple, where it must be symmetric. */
+operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes) {
+  if (!pe_count) return (operand_t *)PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
+  operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
+  if (!self) return NULL;
+  self->array = Py_NewRef(array);
+  int status = read_array(self, name, is_written);
+  if (!status && pes) status = require_symmetric_on(self, name, pes);
+  if (status) Py_CLEAR(self);
+  return self;
+}
+
+/* operand(name, array, is_written[, pes]) */
 static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                               Py_ssize_t count) {
   if (count < 3 || !PyUnicode_Check(arguments[0]))
     return PyErr_Format(PyExc_TypeError, "bad call of operand");
-  if (!pe_count) return PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
-  operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
-  if (!self) return NULL;
-  self->array = Py_NewRef(arguments[1]);
-  int status = read_array(self, arguments[0], arguments[2] == Py_True);
-  if (!status && count > 3) status = require_symmetric_on(self, arguments[0], arguments[3]);
-  if (status) Py_CLEAR(self);
-  return (PyObject *)self;
+  return (PyObject *)operand_read(arguments[0], arguments[1], arguments[2] == Py_True,
+                                  count > 3 ? arguments[3] : NULL);
 }
 
 static void destroy(operand_t *self) {

@@ -1,0 +1,44 @@
+/* The usual put or get, between matching host arrays, in one call. Every step in Python would cost
+ * more than a small copy does. */
+#include "core.h"
+
+#include <shmem.h>
+
+static PyObject *dest_name, *source_name;
+
+static PyObject *copy_or_describe(operand_t *dest, operand_t *source, PyObject *number, bool is_put,
+                                  bool has_stream) {
+  if (has_stream || dest->on_gpu || source->on_gpu || dest->dtype != source->dtype ||
+      dest->nbytes != source->nbytes)
+    return PyTuple_Pack(2, dest, source);
+  int pe = (int)PyLong_AsLong(number); /* which operand_read has checked */
+  PyThreadState *thread = waiting_begin();
+  (is_put ? shmem_putmem : shmem_getmem)(dest->address, source->address, (size_t)dest->nbytes, pe);
+  waiting_end(thread);
+  Py_RETURN_NONE;
+}
+
+/* try_copy(dest, source, pe, is_put, stream) gives None if it has made the copy, and otherwise the
+ * operands of dest and source. */
+static PyObject *try_copy(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                          Py_ssize_t count) {
+  if (count != 5) return PyErr_Format(PyExc_TypeError, "bad call of try_copy");
+  PyObject *pe = PyNumber_Index(arguments[2]);
+  bool is_put = arguments[3] == Py_True;
+  operand_t *dest = pe ? operand_read(dest_name, arguments[0], true, is_put ? pe : NULL) : NULL;
+  operand_t *source =
+      dest ? operand_read(source_name, arguments[1], false, is_put ? NULL : pe) : NULL;
+  PyObject *result =
+      source ? copy_or_describe(dest, source, pe, is_put, arguments[4] != Py_None) : NULL;
+  Py_XDECREF((PyObject *)source);
+  Py_XDECREF((PyObject *)dest);
+  Py_XDECREF(pe);
+  return result;
+}
+
+int copies_add_to(PyObject *module) {
+  static PyMethodDef functions[] = {{"try_copy", AS_METHOD(try_copy), METH_FASTCALL}, {0}};
+  dest_name = PyUnicode_FromString("dest");
+  source_name = PyUnicode_FromString("source");
+  return dest_name && source_name ? PyModule_AddFunctions(module, functions) : -1;
+}
