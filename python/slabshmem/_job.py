@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from . import _core, _launch, _state
 from ._errors import c_int, check
 from ._heaps import require_no_views, wrap_default_heap
-from ._teams import TEAM_WORLD
+from ._teams import TEAM_SHARED, TEAM_WORLD
 
 _UNIQUEID_BYTES = 128
 _CLAIM = "SLABSHMEM_CLAIMED_RANK"
@@ -62,8 +62,9 @@ def init(
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         _core.watch_interrupts(threading.main_thread().ident)
     check(_start(comm, group, uniqueid, pe or 0, npes or 0))
-    world = TEAM_WORLD._handle
-    _state.set_job(_state.Job(_core.shmem_team_my_pe(world), _core.shmem_team_n_pes(world)))
+    size = _core.shmem_team_n_pes(TEAM_WORLD._handle)
+    spans_nodes = _core.shmem_team_n_pes(TEAM_SHARED._handle) < size
+    _state.set_job(_state.Job(_core.shmem_team_my_pe(TEAM_WORLD._handle), size, spans_nodes))
     wrap_default_heap()
     # The library tells a PE's children that they are no PEs, but os.environ misses C's setenv.
     if claim := _core.getenv(_CLAIM.encode()):

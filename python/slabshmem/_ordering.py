@@ -49,7 +49,11 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
     if stream is None:
         return None
     reached = [_note_use(stream, each) or not each.nbytes for each in operands]
-    if has_stream_form and all(reached) and _state.running().gpu_heaps:
+    job = _state.running()
+    # Between nodes a stream's call needs the host's copies. CUDA holds those up while the program
+    # waits for the stream in tensor.cpu() or loads a kernel, and that would be a deadlock.
+    could_hang = job.spans_nodes and given is None and not stream.is_capturing()
+    if has_stream_form and all(reached) and job.gpu_heaps and not could_hang:
         return stream.handle
     _complete_on_host(stream)
     return None

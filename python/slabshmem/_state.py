@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 class Job:
     pe: int
     npes: int
+    spans_nodes: bool
     depth: int = 1  # of nested calls of init
     # Each is replaced whole, so that other threads can read it with no lock.
     heaps: tuple[Heap, ...] = ()

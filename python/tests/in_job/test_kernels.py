@@ -28,6 +28,7 @@ def test_a_raw_kernel_allocates_from_a_slab_and_communicates(gpu: Views) -> None
         slab = shmem.Slab(heap, size=1 << 22)
         by_value = numpy.frombuffer(slab.handle, [("bytes", "u1", len(slab.handle))])
         kernel((1,), (THREADS,), (by_value, received, total))
+        gpu.wait()
         gpu.expect(received, 1000 * left + numpy.arange(THREADS))
         gpu.expect(total, 1000 * sum(range(n)) + n * numpy.arange(THREADS))
         assert slab.stats().blocks == 0

@@ -40,6 +40,7 @@ def test_a_graph_replays_puts_barriers_and_collectives(gpu: Views) -> None:
     for turn in range(1, 4):
         source[...] = turn * (me + 1)
         replay()
+        gpu.wait()
         gpu.expect(received, numpy.full(1000, turn * (left + 1)))
         gpu.expect(total, numpy.full(1000, turn * n * (n + 1) // 2))
         shmem.barrier_all()

@@ -54,6 +54,10 @@ class Views:
     def using(self, stream: Any) -> Any:
         return stream
 
+    def wait(self) -> None:
+        """Between nodes, a kernel or graph that communicates must end before a read."""
+        raise NotImplementedError
+
     def delay(self) -> None:
         """Keeps the current stream busy for about a third of a second."""
         raise NotImplementedError
@@ -84,6 +88,9 @@ class TorchViews(Views):
     def using(self, stream: Any) -> Any:
         return self.module.cuda.stream(stream)
 
+    def wait(self) -> None:
+        self.module.cuda.current_stream().synchronize()
+
     def delay(self) -> None:
         self.module.cuda._sleep(_DELAY_CYCLES)
 
@@ -105,6 +112,9 @@ class CupyViews(Views):
 
     def new_stream(self) -> Any:
         return self.module.cuda.Stream(non_blocking=True)
+
+    def wait(self) -> None:
+        self.module.cuda.get_current_stream().synchronize()
 
     def delay(self) -> None:
         loop = f"for (long long end = clock64() + {_DELAY_CYCLES}; clock64() < end;) {{}}"
