@@ -28,6 +28,12 @@ def _note_use(stream: Stream, used: Operand) -> bool:
     return used.on_gpu or heap is not None
 
 
+def _needs_messages(operands: tuple[Operand, ...]) -> bool:
+    job = _state.running()
+    unlinked = [heap for heap in job.gpu_heaps if heap._lacks_link]
+    return job.spans_nodes or any(heap_holding(each.address, unlinked) for each in operands)
+
+
 def _complete_on_host(stream: Stream) -> None:
     if _state.running().gpu_heaps:
         _core.shmemx_quiet_on_stream(stream.handle)
@@ -49,11 +55,10 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
     if stream is None:
         return None
     reached = [_note_use(stream, each) or not each.nbytes for each in operands]
-    job = _state.running()
-    # Between nodes a stream's call needs the host's copies. CUDA holds those up while the program
-    # waits for the stream in tensor.cpu() or loads a kernel, and that would be a deadlock.
-    could_hang = job.spans_nodes and given is None and not stream.is_capturing()
-    if has_stream_form and all(reached) and job.gpu_heaps and not could_hang:
+    # The host copies a message's data. CUDA holds that up while the program waits for the stream
+    # in tensor.cpu() or loads a kernel, and that would be a deadlock.
+    could_hang = given is None and _needs_messages(operands) and not stream.is_capturing()
+    if has_stream_form and all(reached) and _state.running().gpu_heaps and not could_hang:
         return stream.handle
     _complete_on_host(stream)
     return None

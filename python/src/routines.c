@@ -106,6 +106,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(TEXT, shmemx_heap_strategy, P(0)) \
   X(WORD, shmemx_heap_base, P(0)) \
   X(INT, shmemi_heap_memory, P(0)) \
+  X(INT, shmemi_heap_lacks_link, P(0)) \
   X(INT, shmemx_slab_create, P(0), P(1), W(2), P(3)) \
   X(VOID, shmemx_slab_destroy, SLAB(0)) \
   X(VOID, shmemx_slab_reset, SLAB(0)) \

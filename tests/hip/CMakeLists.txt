@@ -13,6 +13,7 @@ if(gpu_backend STREQUAL "hip")
     add_executable(hip_${stem} ${source})
     target_link_libraries(hip_${stem} PRIVATE slabshmem_fake_hip harness Threads::Threads)
   endforeach()
+  target_include_directories(hip_runtime_test PRIVATE ${PROJECT_SOURCE_DIR}/library/src)
   target_link_libraries(hip_kernels_emulated_test PRIVATE lane_emulator)
 endif()
 

@@ -13,6 +13,10 @@ SHMEMI_EXPORT int shmemi_launcher_is_foreign(void);
 
 SHMEMI_EXPORT shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap);
 
+/* Whether it is a device heap in which some GPU on a node cannot reach another's copy. The answer
+ * is the same on all its PEs. */
+SHMEMI_EXPORT int shmemi_heap_lacks_link(shmemx_heap_t heap);
+
 /* The runtime's number for this PE's GPU, or -1 if there is none. */
 SHMEMI_EXPORT int shmemi_gpu_index(void);
 
