@@ -52,10 +52,12 @@ target_compile_definitions(process_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${C
 add_job(process.jobs 0 process_test)
 if(SLABSHMEM_MPI)
   add_cases(mpi_sharing mpi_sharing.c)
+  add_cases(mpi_finalizing mpi_finalizing.c)
+  target_link_libraries(mpi_finalizing PRIVATE ${CMAKE_DL_LIBS})
   add_cases(static_data_other static_data.c writers.c)
   target_compile_definitions(static_data_other PRIVATE OTHER_PROGRAM)
   target_sources(process_test PRIVATE mpi_jobs_test.cpp)
-  add_dependencies(process_test mpi_sharing static_data static_data_other static_data_archive plugin_host)
+  add_dependencies(process_test mpi_sharing mpi_finalizing static_data static_data_other static_data_archive plugin_host)
 endif()
 
 # The tools and the headers.

@@ -57,6 +57,10 @@ TEST(MpiFinalize, EndsCleanlyWhoeverCallsIt) {
   expect_success(run("mpi_sharing", "finalize_through_the_wrapper", 2, REMOTE));
 }
 
+TEST(MpiFinalize, IsEnteredByOneThreadAtATime) {
+  expect_success(run("mpi_finalizing", "one_thread_polls_at_a_time", 2, REMOTE));
+}
+
 TEST(MpiFinalize, LeavesAJobOnOneNodeRunning) {
   expect_success(run("mpi_sharing", "put_after_finalize"));
   expect_success(run("mpi_sharing", "finalize_without_ours"));

@@ -1,6 +1,7 @@
 #include "process/mpi/lifetime.h"
 
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,7 +12,8 @@
 #include "base/std_fds.h"
 #include "base/wait.h"
 
-typedef enum { GATE_OPEN, GATE_CLOSED_BY_PROGRAM, GATE_CLOSED_AT_EXIT } gate_t;
+/* A narrow gate lets in one thread at a time. */
+typedef enum { GATE_OPEN, GATE_NARROW, GATE_CLOSED_BY_PROGRAM, GATE_CLOSED_AT_EXIT } gate_t;
 
 static const uint64_t SECOND = 1000000000;
 
@@ -37,16 +39,18 @@ static _Noreturn void stop_at_closed_gate(bool is_exiting) {
 }
 
 void gate_enter(void) {
-  atomic_fetch_add_explicit(&threads_inside, 1, memory_order_seq_cst);
-  gate_t state = atomic_load_explicit(&gate, memory_order_seq_cst);
-  if (state == GATE_OPEN) return;
-  gate_leave();
-  stop_at_closed_gate(state == GATE_CLOSED_AT_EXIT);
+  for (;; sched_yield()) {
+    int others = atomic_fetch_add_explicit(&threads_inside, 1, memory_order_seq_cst);
+    gate_t state = atomic_load_explicit(&gate, memory_order_seq_cst);
+    if (state == GATE_OPEN || (state == GATE_NARROW && !others)) return;
+    gate_leave();
+    if (state != GATE_NARROW) stop_at_closed_gate(state == GATE_CLOSED_AT_EXIT);
+  }
 }
 
 void gate_leave(void) { atomic_fetch_sub_explicit(&threads_inside, 1, memory_order_release); }
 
-bool mpi_is_closed(void) { return atomic_load_explicit(&gate, memory_order_acquire) != GATE_OPEN; }
+bool mpi_is_closed(void) { return atomic_load_explicit(&gate, memory_order_acquire) > GATE_NARROW; }
 
 /* Returns false if some thread stays inside MPI. */
 static bool close_gate(gate_t how, uint64_t patience_ns) {
@@ -68,6 +72,8 @@ static bool finalize_on_the_way_out(void) {
 static int on_finalize(MPI_Comm self, int key, void *value, void *state) {
   (void)self, (void)key, (void)value, (void)state;
   if (mpi_is_closed()) return MPI_SUCCESS;
+  /* MPICH has dropped its locks by now, and loses messages if two threads poll. */
+  atomic_store_explicit(&gate, GATE_NARROW, memory_order_seq_cst);
   if (job_listener) job_listener->end_job();
   close_gate(GATE_CLOSED_BY_PROGRAM, 60 * SECOND);
   return MPI_SUCCESS;
