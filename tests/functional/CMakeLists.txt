@@ -99,3 +99,5 @@ add_job(tcp.faults_from_outside 0 "limits_test;--gtest_filter=Faults.*:Report.Pa
 add_test(NAME hosts.jobs COMMAND sh -c [["$0" "$1" -np 1 true || exit; TWO_HOSTS=$0 "$2" && TWO_HOSTS=$0 "$3" --gtest_filter=*Killed*]]
          ${two_hosts} ${oshrun} $<TARGET_FILE:jobs_test> $<TARGET_FILE:limits_test>)
 set_job_properties(hosts.jobs)
+# A killed job must end in time, which it cannot beside the 64 PEs of the limits.
+set_tests_properties(functional.limits tcp.faults_from_outside hosts.jobs PROPERTIES RESOURCE_LOCK cores)
