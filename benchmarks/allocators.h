@@ -4,6 +4,8 @@
 
 #include <shmemx_device.h>
 
+#include "report.h"
+
 constexpr unsigned THREADS = 128;
 
 using Tag = unsigned long long;
@@ -23,6 +25,23 @@ struct Slab {
   __device__ void *take_block(size_t size) const { return shmemx_slab_malloc_block(slab, size); }
   __device__ void give_block(void *block) const { shmemx_slab_free_block(slab, block); }
 };
+
+inline shmemx_heap_t device_heap() {
+  shmemx_heap_t heap;
+  require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap), "a device heap");
+  return heap;
+}
+
+// A growing slab starts with nothing, and has the size as its limit.
+inline Slab make_slab(shmemx_heap_t heap, const char *strategy, size_t size, bool grows) {
+  Slab made;
+  require(!(grows ? shmemx_slab_create_growing(heap, strategy, 0, size, &made.slab)
+                  : shmemx_slab_create(heap, strategy, size, &made.slab)),
+          "a slab");
+  return made;
+}
+
+inline const char *name_of_slab(bool grows) { return grows ? US " (growing)" : US; }
 
 struct BuiltIn {
   __device__ void *take(size_t size) const { return malloc(size); }

@@ -26,6 +26,11 @@ double gpu_ns(Launch launch) {
   return milliseconds * 1e6;
 }
 
+inline double gpu_gigahertz() {
+  constexpr long long CYCLES = 4000000;
+  return CYCLES / gpu_ns([] { keep_busy<CYCLES><<<1, 1>>>(); });
+}
+
 template <typename T>
 T *gpu_zeros(size_t count) {
   T *items;

@@ -142,6 +142,8 @@ class Load {
   }
 
   bool is_intact() const { return !counts_.torn && !counts_.live; }
+  // The most bytes that were live between two kernels.
+  double peak() const { return static_cast<double>(peak_); }
 
  private:
   double run(Work work, unsigned threads) {
@@ -151,6 +153,7 @@ class Load {
     GPU_CALL(Memcpy(all_, &counts_, sizeof counts_, GPU(MemcpyDefault)));
     double time = gpu_ns([&] { work_on<<<grid, THREADS>>>(allocator_, work, blocks_, all_); });
     counts_ = gpu_value(all_);
+    peak_ = std::max(peak_, counts_.live);
     return time;
   }
 
@@ -165,6 +168,7 @@ class Load {
   double arena_;
   unsigned seed_ = 0;
   Counts counts_ = {};
+  Tag peak_ = 0;
   Counts *all_ = gpu_zeros<Counts>(1);
   Block *blocks_ = gpu_zeros<Block>(size_t{MOST_THREADS} * MOST_KEPT);
 };
@@ -194,8 +198,7 @@ void measure_one_size(shmemx_heap_t heap, const char *strategy, const char *who)
 }
 
 void measure_slab(shmemx_heap_t heap, const char *strategy, const char *who, size_t arena) {
-  Slab ours;
-  require(!shmemx_slab_create(heap, strategy, arena, &ours.slab), "a slab");
+  Slab ours = make_slab(heap, strategy, arena, false);
   Load<Slab> load(who, ours, arena);
   for (const Mix &mix : MIXES) {
     load.fill(mix);
@@ -205,6 +208,19 @@ void measure_slab(shmemx_heap_t heap, const char *strategy, const char *who, siz
           "every block keeps its contents and comes back");
   shmemx_slab_destroy(ours.slab);
   measure_one_size(heap, strategy, who);
+}
+
+// Each load gets a new slab with no limit, which grows as far as that load makes it.
+void measure_grown(shmemx_heap_t heap, const char *strategy, size_t arena) {
+  for (const Mix &mix : MIXES) {
+    Slab ours = make_slab(heap, strategy, 0, true);
+    Load<Slab> load(name_of_slab(true), ours, arena);
+    load.churn(mix, 40, 5);
+    require(load.is_intact(), "every block keeps its contents and comes back");
+    report((std::string("committed over peak, ") + mix.name).c_str(), "times", name_of_slab(true),
+           static_cast<double>(shmemx_slab_stat(ours.slab, SHMEMX_STAT_COMMITTED)) / load.peak());
+    shmemx_slab_destroy(ours.slab);
+  }
 }
 
 // When nearly full, the built-in malloc takes minutes.
@@ -227,11 +243,10 @@ int main(int argc, char **argv) {
 #ifndef __HIP__
   if (argc <= 2) GPU_CALL(DeviceSetLimit(cudaLimitMallocHeapSize, arena));
 #endif
-  shmemx_heap_t heap;
   shmem_init();
-  require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap),
-          "a device heap");
+  shmemx_heap_t heap = device_heap();
   measure_slab(heap, argc > 2 ? argv[2] : nullptr, US, arena);
+  measure_grown(heap, argc > 2 ? argv[2] : nullptr, arena);
   if (argc <= 2) measure_baselines(arena);
   shmem_finalize();
 }

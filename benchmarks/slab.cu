@@ -105,22 +105,22 @@ void measure_reuse(shmemx_heap_t heap) {
 int main(int argc, char **argv) {
   bool is_quick = argc > 1 && std::string(argv[1]) == "quick";
   if (!has_gpu()) return 77;
-  shmemx_heap_t heap;
-  Slab ours;
   shmem_init();
 #ifndef __HIP__
   if (!is_quick) GPU_CALL(DeviceSetLimit(cudaLimitMallocHeapSize, HEAP_BYTES));
 #endif
-  require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap),
-          "a device heap");
-  require(!shmemx_slab_create(heap, nullptr, HEAP_BYTES, &ours.slab), "a slab");
-  KernelBenchmark<Slab> benchmark(US, ours, 9);
-  benchmark.run();
-  // The nine mixed sizes average 8176 / 9 bytes.
-  benchmark.churn("malloc + free, 80% full, random lifetimes",
-                  HEAP_BYTES * 8 / 10 * 9 / 8176 / THREADS * THREADS, 8);
-  benchmark.hand_over();
-  measure_latency(ours.slab);
+  shmemx_heap_t heap = device_heap();
+  for (bool grows : {false, true}) {
+    Slab ours = make_slab(heap, nullptr, grows ? 0 : HEAP_BYTES, grows);
+    KernelBenchmark<Slab> benchmark(name_of_slab(grows), ours, 9);
+    benchmark.run();
+    // The nine mixed sizes average 8176 / 9 bytes.
+    benchmark.churn("malloc + free, 80% full, random lifetimes",
+                    HEAP_BYTES * 8 / 10 * 9 / 8176 / THREADS * THREADS, 8);
+    benchmark.hand_over();
+    if (!grows) measure_latency(ours.slab);
+    shmemx_slab_destroy(ours.slab);
+  }
   measure_reuse(heap);
   measure_registers<Slab>(US);
   measure_registers<ByFirstThread<Nothing>>("no allocator");

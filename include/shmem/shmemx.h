@@ -93,11 +93,24 @@ SHMEMI_EXPORT const char *shmemx_heap_strategy(shmemx_heap_t heap);
 /* Collective over the heap's team. Threads allocate from a slab through <shmemx_device.h>. */
 SHMEMI_EXPORT int shmemx_slab_create(shmemx_heap_t heap, const char *strategy, size_t size,
                                      shmemx_slab_t *slab);
+/* It commits initial bytes, and more when a call finds no room. A limit of 0 means the heap's. */
+SHMEMI_EXPORT int shmemx_slab_create_growing(shmemx_heap_t heap, const char *strategy,
+                                             size_t initial, size_t limit, shmemx_slab_t *slab);
 SHMEMI_EXPORT void shmemx_slab_destroy(shmemx_slab_t slab);
 
-/* Not collective. No thread may use the slab meanwhile. */
+/* Not collective. Commits at least so much, now. */
+SHMEMI_EXPORT int shmemx_slab_reserve(shmemx_slab_t slab, size_t bytes);
+
+/* Not collective. No thread may use the slab meanwhile. Trim returns the bytes given back. */
+SHMEMI_EXPORT size_t shmemx_slab_trim(shmemx_slab_t slab, size_t keep);
 SHMEMI_EXPORT void shmemx_slab_reset(shmemx_slab_t slab);
+SHMEMI_EXPORT int shmemx_slab_reset_on_stream(shmemx_slab_t slab, void *stream);
 SHMEMI_EXPORT size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what);
+
+/* The growing heap behind shmemx_dev_malloc, on the current GPU. It needs no job. A limit of 0
+ * means the GPU's whole memory. */
+SHMEMI_EXPORT int shmemx_dev_heap_open(size_t limit);
+SHMEMI_EXPORT void shmemx_dev_heap_close(void);
 
 /* The dynamic shared memory to launch a kernel with, for shmemx_pool_init_block. */
 SHMEMI_EXPORT size_t shmemx_pool_bytes(void);

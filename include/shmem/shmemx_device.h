@@ -18,9 +18,7 @@
 /* Any GPU thread, divergent or not; any CPU thread on a slab that is not in device memory. */
 
 SHMEMI_INLINE void *shmemx_slab_malloc(shmemx_slab_t slab, size_t size) {
-  void *block = NULL;
-  SHMEMI_WITH_SLAB_LANES(lanes, slab) block = shmemi_slab_allocate(slab, lanes, size, 1);
-  return block;
+  return shmemi_slab_malloc(slab, size);
 }
 
 SHMEMI_INLINE void *shmemx_slab_calloc(shmemx_slab_t slab, size_t count, size_t size) {
@@ -35,7 +33,7 @@ SHMEMI_INLINE void *shmemx_slab_calloc(shmemx_slab_t slab, size_t count, size_t 
 SHMEMI_INLINE void *shmemx_slab_align(shmemx_slab_t slab, size_t alignment, size_t size) {
   void *block = NULL;
   SHMEMI_WITH_SLAB_LANES(lanes, slab)
-  block = shmemi_slab_allocate(slab, lanes, shmemi_is_pow2(alignment) ? size : 0, alignment);
+  block = shmemi_slab_allocate(slab, lanes, shmemi_is_pow2(alignment) ? size : 0, alignment, shmemi_no_head_start());
   return block;
 }
 
@@ -46,7 +44,7 @@ SHMEMI_INLINE void *shmemx_slab_realloc(shmemx_slab_t slab, void *ptr, size_t si
 }
 
 SHMEMI_INLINE void shmemx_slab_free(shmemx_slab_t slab, void *ptr) {
-  SHMEMI_WITH_SLAB_LANES(lanes, slab) shmemi_slab_give_back(slab, lanes, ptr);
+  shmemi_slab_free(slab, ptr);
 }
 
 /* How many bytes of a block the program may use. 0 for NULL, and in a `single` slab. */
@@ -78,24 +76,36 @@ SHMEMI_INLINE void *shmemx_slab_at(shmemx_slab_t slab, size_t offset) {
 
 SHMEMI_INLINE void *shmemx_slab_malloc_warp(shmemx_slab_t slab, size_t size) {
   shmemi_lanes_t warp = shmemi_whole_warp();
-  void *block = shmemi_lane() == 0 ? shmemi_slab_allocate_one(slab, size) : NULL;
+  void *block = shmemi_lane() == 0 ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_WARP) : NULL;
   shmemi_lanes_sync(warp);
   return (void *)(uintptr_t)shmemi_shuffle(warp, (uintptr_t)block, 0);
 }
 
 SHMEMI_INLINE void shmemx_slab_free_warp(shmemx_slab_t slab, void *ptr) {
   shmemi_lanes_sync(shmemi_whole_warp());
-  if (shmemi_lane() == 0) shmemi_slab_give_back(slab, 1, ptr);
+  if (shmemi_lane() == 0) shmemi_slab_free_one(slab, ptr);
 }
 
 SHMEMI_INLINE void *shmemx_slab_malloc_block(shmemx_slab_t slab, size_t size) {
-  return shmemi_notify_block(shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size)
+  return shmemi_notify_block(shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK)
                                                         : NULL);
+}
+
+SHMEMI_INLINE void *shmemx_slab_calloc_block(shmemx_slab_t slab, size_t count, size_t size) {
+  size = shmemi_array_size(count, size);
+  void *block = shmemx_slab_malloc_block(slab, size);
+  shmemi_fill_block(block, NULL, size);
+  if (shmemi_shape().thread == 0) shmemi_slab_mend_zone(slab, block, size);
+  return block;
+}
+
+SHMEMI_INLINE void *shmemx_slab_realloc_block(shmemx_slab_t slab, void *ptr, size_t size) {
+  return shmemi_slab_reallocate_block(slab, ptr, size);
 }
 
 SHMEMI_INLINE void shmemx_slab_free_block(shmemx_slab_t slab, void *ptr) {
   shmemi_block_sync();
-  if (shmemi_shape().thread == 0) shmemi_slab_give_back(slab, 1, ptr);
+  if (shmemi_shape().thread == 0) shmemi_slab_free_one(slab, ptr);
 }
 
 /* One block on each PE of the heap's team calls, and all get the same symmetric object. NULL on all
@@ -111,6 +121,36 @@ SHMEMI_INLINE void shmemx_slab_team_free_block(shmemx_slab_t slab, void *ptr) {
   const shmemi_call_t call = {"shmemx_slab_team_free_block", SHMEMI_BY_BLOCK};
   if (shmemi_scope_leads(call.scope) && ptr) shmemi_team_give_back(call, slab, ptr);
 }
+
+/* In the place of the built-in malloc, on the heap that shmemx_dev_heap_open has made. */
+
+SHMEMI_INLINE shmemx_slab_t shmemi_dev_heap(const char *routine) {
+#ifdef SHMEMI_IN_KERNEL
+  if (SHMEMI_UNLIKELY(!shmemi_job.dev_heap.access))
+    shmemi_fault(routine, "the heap is not open; call shmemx_dev_heap_open before the launch");
+  return shmemi_job.dev_heap;
+#else
+  shmemi_fault(routine, "only kernels can call this; CPU threads have malloc and slabs");
+#endif
+}
+
+/* clang-format off */
+#define SHMEMI_DEV_HEAP_CALLS(scope) \
+  SHMEMI_INLINE void *shmemx_dev_malloc##scope(size_t size) { \
+    return shmemx_slab_malloc##scope(shmemi_dev_heap("shmemx_dev_malloc" #scope), size); \
+  } \
+  SHMEMI_INLINE void *shmemx_dev_calloc##scope(size_t count, size_t size) { \
+    return shmemx_slab_calloc##scope(shmemi_dev_heap("shmemx_dev_calloc" #scope), count, size); \
+  } \
+  SHMEMI_INLINE void *shmemx_dev_realloc##scope(void *ptr, size_t size) { \
+    return shmemx_slab_realloc##scope(shmemi_dev_heap("shmemx_dev_realloc" #scope), ptr, size); \
+  } \
+  SHMEMI_INLINE void shmemx_dev_free##scope(void *ptr) { \
+    shmemx_slab_free##scope(shmemi_dev_heap("shmemx_dev_free" #scope), ptr); \
+  }
+SHMEMI_DEV_HEAP_CALLS()
+SHMEMI_DEV_HEAP_CALLS(_block)
+/* clang-format on */
 
 /* The low-latency pool. All threads of the block call this, and then any of them the others.
  * A full pool allocates from the slab that fallback points to, or gives NULL if that is NULL. */

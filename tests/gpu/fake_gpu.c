@@ -106,17 +106,18 @@ void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment)
   munmap(start, size);
 }
 
-int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
+int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) {
   MAY_FAIL();
   if (mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != address)
     abort();
-  return add_range(address, size, GPU_DEVICE);
+  return add_range(address, size, grain == GRAIN_PINNED ? GPU_PINNED : GPU_DEVICE);
 }
 
 int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   int made = memfd_create("fake GPU", MFD_CLOEXEC);
   if (ftruncate(made, (off_t)size) != 0) abort();
-  int status = gpu_map_file(gpu, address, size, made);
+  int status = gpu_map_file(gpu, grain, address, size, made);
+  if (!status) memset(address, 0xa5, shmemi_min(size, GRANULE)); /* no driver promises zeros */
   if (file && !status)
     *file = made;
   else
@@ -200,6 +201,7 @@ bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
 int gpu_stream_create(const gpu_t *gpu, void **stream) { *stream = stream; return succeed_or_not(); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
+int gpu_wait(const gpu_t *gpu) { return SHMEMX_SUCCESS; }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return succeed_or_not(); }
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {}

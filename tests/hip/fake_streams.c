@@ -90,6 +90,7 @@ hipError_t hipDeviceGetStreamPriorityRange(int *lowest, int *highest) { *lowest 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) { *status = hipStreamCaptureStatusNone; return hipSuccess; }
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) { *mode = hipStreamCaptureModeGlobal; return hipSuccess; }
 hipError_t hipStreamSynchronize(hipStream_t stream) { return hipSuccess; }
+hipError_t hipDeviceSynchronize(void) { return hipSuccess; }
 hipError_t hipStreamQuery(hipStream_t stream) { return hipSuccess; }
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) { *event = (hipEvent_t)event; return hipSuccess; }
 hipError_t hipEventDestroy(hipEvent_t event) { return hipSuccess; }

@@ -73,6 +73,7 @@ struct Widen : Kernel {
     expect(!shmemx_slab_usable_size(slab, nullptr) &&
            !shmemx_slab_at(slab, shmemx_slab_offset(slab, nullptr)));
     for (uint32_t i = thread.id; i < count; i += thread.count) {
+      if (!blocks[i].address) continue;
       char *last = blocks[i].address + blocks[i].size - 1;
       size_t offset = shmemx_slab_offset(slab, last);
       expect(slab.base + offset == last && shmemx_slab_at(slab, offset) == last);
@@ -111,10 +112,10 @@ struct Allocate : Kernel {
 
 // Checks and frees a share of the blocks, each from another thread than allocated it.
 struct Free : Kernel {
-  uint32_t tenths;
+  uint32_t percent;
   SHMEMI_ANYWHERE void operator()(Thread thread) const {
     for (uint32_t i = thread.count - 1 - thread.id; i < count; i += thread.count) {
-      if (mix(i) % 10 >= tenths) continue;
+      if (mix(i) % 100 >= percent) continue;
       expect(is_painted(blocks[i], i));
       shmemx_slab_free(slab, blocks[i].address);
       blocks[i].address = nullptr;
@@ -196,12 +197,14 @@ struct PassAround : Kernel {
   uint64_t *boxes;
   uint32_t box_count, rounds;
   size_t most;
+  uint64_t *nulls;
 
   SHMEMI_ANYWHERE void swap_in(uint32_t box, uint64_t entry) const {
     uint64_t found;
     shmemi_fence_release();
     do found = shmemi_load_relaxed(&boxes[box]);
-    while (!shmemi_cas_acquire(&boxes[box], found, entry));
+    while (!shmemi_cas_relaxed(&boxes[box], found, entry));
+    shmemi_load_acquire(&boxes[box]);
     if (!found) return;
     auto tag = static_cast<uint32_t>(found);
     Block block = {slab.base + (found >> 32) * 16, mixed_size(tag, most)};
@@ -214,12 +217,44 @@ struct PassAround : Kernel {
       uint32_t tag = 1 + thread.id + round * thread.count;
       size_t size = mixed_size(tag, most);
       Block block = {static_cast<char *>(shmemx_slab_malloc(slab, size)), size};
+      if (!block.address) shmemi_add_relaxed(nulls, 1);
       paint(block, tag);
       swap_in(
           mix(tag * 3) % box_count,
           block.address ? static_cast<uint64_t>(block.address - slab.base) / 16 << 32 | tag : 0);
     }
     for (uint32_t box = thread.id; !rounds && box < box_count; box += thread.count) swap_in(box, 0);
+  }
+};
+
+// Each block of threads zeroes memory, and grows and shrinks it with its contents.
+struct ResizeTogether : Kernel {
+  SHMEMI_ANYWHERE void operator()(Thread thread) const {
+    shmemi_shape_t shape = shmemi_shape();
+    size_t size = mixed_size(thread.block, 20000);
+    auto *bytes = static_cast<char *>(shmemx_slab_calloc_block(slab, size, 1));
+    for (size_t i = shape.threads - 1 - shape.thread; i < size; i += shape.threads) expect(!bytes[i]);
+    shmemi_block_sync();
+    const size_t sizes[] = {size * 3 + 30000, size + 7, size / 2 + 1};
+    for (size_t next : sizes) {
+      for (size_t i = shape.thread; i < size; i += shape.threads) bytes[i] = static_cast<char>(mix(i + next));
+      expect(!shmemx_slab_realloc_block(slab, bytes, SIZE_MAX));
+      bytes = static_cast<char *>(shmemx_slab_realloc_block(slab, bytes, next));
+      for (size_t i = shape.threads - 1 - shape.thread; i < shmemi_min(size, next); i += shape.threads)
+        expect(bytes[i] == static_cast<char>(mix(i + next)));
+      shmemi_block_sync();
+      size = next;
+    }
+    expect(!shmemx_slab_calloc_block(slab, SIZE_MAX / 2 + 2, 2) && !shmemx_slab_realloc_block(slab, bytes, 0));
+    shmemx_slab_free_block(slab, shmemx_slab_realloc_block(slab, nullptr, 100));
+  }
+};
+
+// One thread takes and frees one block, again and again.
+struct Repeat : Kernel {
+  size_t size;
+  SHMEMI_ANYWHERE void operator()(Thread thread) const {
+    for (int i = 0; !thread.id && i < 10; i++) shmemx_slab_free(slab, shmemx_slab_malloc(slab, size));
   }
 };
 

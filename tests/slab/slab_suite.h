@@ -27,12 +27,12 @@ class SlabFixture : public testing::Test {
   void create(const std::string &strategy, size_t size) {
     shmemx_heap_destroy(heap_);
     ASSERT_EQ(shmemx_heap_create(SHMEMX_TEAM_SELF, memory, "dlmalloc", size + 2 * MiB, &heap_), 0);
-    ASSERT_EQ(shmemx_slab_create(heap_, strategy.c_str(), size, &slab), 0);
+    ASSERT_EQ(make(strategy, size, &slab), 0);
   }
 
   shmemx_slab_t create_second(const std::string &strategy) {
     shmemx_slab_t second = {};
-    EXPECT_EQ(shmemx_slab_create(heap_, strategy.c_str(), MiB, &second), 0);
+    EXPECT_EQ(make(strategy, MiB, &second), 0);
     return second;
   }
 
@@ -88,8 +88,33 @@ class SlabFixture : public testing::Test {
   }
 
   void free_all() {
-    launch(USUAL, Free{kernel(), 10});
+    launch(USUAL, Free{kernel(), 100});
     expect_empty();
+  }
+
+  // Returns how many calls got NULL.
+  uint64_t pass_around(Shape shape, size_t box_count, uint32_t rounds, size_t most) {
+    Array<uint64_t> boxes(box_count);
+    Array<uint64_t> nulls(1);
+    PassAround pass = {kernel(), boxes.data(), static_cast<uint32_t>(box_count), rounds, most, nulls.data()};
+    launch(shape, pass);
+    pass.rounds = 0;
+    launch(shape, pass);
+    expect_empty();
+    return nulls[0];
+  }
+
+  // Asks for more blocks of this size, and returns the bytes that it gets.
+  size_t add_blocks(size_t count, size_t size) {
+    size_t old = blocks.size();
+    size_t bytes = 0;
+    for (Block &block : blocks)
+      if (!block.address) block.size = 0;
+    blocks.resize(old + count, {nullptr, size});
+    launch(USUAL, Allocate{kernel()});
+    for (size_t i = old; i < blocks.size(); i++) bytes += blocks[i].address ? size : 0;
+    check_live();
+    return bytes;
   }
 
   shmemx_mem_t memory = MEMORY;
@@ -97,6 +122,12 @@ class SlabFixture : public testing::Test {
   Array<Block> blocks;
 
  private:
+  // "growing" is a finebins slab that starts with nothing, and has the size as its limit.
+  int make(const std::string &strategy, size_t size, shmemx_slab_t *made) {
+    return strategy == "growing" ? shmemx_slab_create_growing(heap_, "finebins", 0, size, made)
+                                 : shmemx_slab_create(heap_, strategy.c_str(), size, made);
+  }
+
   shmemx_heap_t heap_ = nullptr;
   Array<uint64_t> errors_ = Array<uint64_t>(1);
 };
@@ -200,17 +231,19 @@ TEST_P(Slab, BlocksChangeHandsWhileOthersAllocate) {
   // The smaller slab is often full.
   for (size_t size : {MiB / 4 * scale(), 16 * MiB * scale()}) {
     create(GetParam(), size);
-    Array<uint64_t> boxes(256 * scale());
-    PassAround pass = {kernel(), boxes.data(), static_cast<uint32_t>(boxes.size()), ROUNDS, 16384};
-    if (GetParam() == "dlmalloc") pass.rounds = ROUNDS / 8 + 1;
-    launch(USUAL, pass);
-    pass.rounds = 0;
-    launch(USUAL, pass);
+    pass_around(USUAL, 256 * scale(), GetParam() == "dlmalloc" ? ROUNDS / 8 + 1 : ROUNDS, 16384);
+  }
+}
+
+TEST_P(Slab, BlocksOfThreadsCallocAndReallocTogether) {
+  create(GetParam(), BLOCKS * MiB / 2);
+  for (Shape shape : {Shape{33, 1, 1}, Shape{5, 7, 4}}) {
+    launch(shape, ResizeTogether{kernel()});
     expect_empty();
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Slab, testing::Values("finebins", "pow2bins", "single", "dlmalloc"),
+INSTANTIATE_TEST_SUITE_P(Each, Slab, testing::Values("finebins", "pow2bins", "growing", "single", "dlmalloc"),
                          [](const auto &test) { return test.param; });
 
 using Bins = Slab;
@@ -223,7 +256,7 @@ TEST_P(Bins, FreedSlotsReturnWhileNeighboursLiveAndPagesChangeClass) {
     want(size / block + 50, block);
     launch(USUAL, Allocate{kernel()});
     EXPECT_EQ(check_live(), size / block);
-    launch(USUAL, Free{kernel(), 9});
+    launch(USUAL, Free{kernel(), 90});
     EXPECT_LT(check_live(), size / block / 4);
     launch(USUAL, Allocate{kernel()});
     EXPECT_EQ(check_live(), size / block);
@@ -244,12 +277,55 @@ TEST_P(Bins, NullComesOnlyWhenNoFreeBlockIsLargeEnough) {
     for (Block block : blocks)
       if (!block.address) refused = std::min(refused, block.size);
     EXPECT_GT(refused, stat(SHMEMX_STAT_LARGEST_FREE));
-    launch(USUAL, Free{kernel(), 3U + 3U * round});
+    launch(USUAL, Free{kernel(), 30U + 30U * round});
   }
   free_all();
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Bins, testing::Values("finebins", "pow2bins"),
+// Far more threads than slots want the few that the boxes leave free.
+TEST_P(Bins, EveryCallOfACrowdEnds) {
+  constexpr Shape CROWD = {512, 1, 1};
+  size_t size = MiB / 32 * SCALE;
+  for (size_t percent : {30, 70, 150}) {
+    create(GetParam(), size);
+    pass_around(CROWD, size * percent / 100 / 32, std::min(ROUNDS, 200U), 64);
+  }
+  create(GetParam(), 4 * MiB * SCALE);
+  EXPECT_EQ(pass_around(CROWD, 1000, std::min(ROUNDS, 200U), 64), 0U);
+}
+
+TEST_P(Bins, GapsBetweenSurvivorsFillWithLargerBlocks) {
+  struct Phase {
+    size_t small, large;
+    uint32_t percent_freed;
+  };
+  for (Phase phase : {Phase{64, 128, 90}, Phase{64, 1024, 99}, Phase{256, 512, 90}, Phase{128, 1920, 99}}) {
+    SCOPED_TRACE(phase.large);
+    size_t size = MiB * SCALE;
+    create(GetParam(), size);
+    want(size / phase.small, phase.small);
+    launch(USUAL, Allocate{kernel()});
+    launch(USUAL, Free{kernel(), phase.percent_freed});
+    EXPECT_GE(add_blocks(size / phase.large, phase.large), size / 100 * (slab.class_bits ? 70 : 60));
+    launch(USUAL, Widen{kernel()});
+    free_all();
+  }
+}
+
+TEST_P(Bins, BinThatIsKeptForOneThreadLetsOthersFillTheSlab) {
+  for (size_t small : {48, 3000}) {
+    create(GetParam(), MiB * SCALE);
+    for (size_t block : {MiB * SCALE, MiB * SCALE / 16, size_t{1024}}) {
+      launch(USUAL, Repeat{kernel(), small});
+      expect_empty();
+      blocks.clear();
+      EXPECT_EQ(add_blocks(MiB * SCALE / block, block), MiB * SCALE);
+      free_all();
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Bins, testing::Values("finebins", "pow2bins", "growing"),
                          [](const auto &test) { return test.param; });
 
 using FineBins = SlabFixture;
@@ -265,6 +341,82 @@ TEST_F(FineBins, AnyOneSizeFillsMostOfTheSlab) {
     EXPECT_GE(check_live() * block, size / 100 * 85);
     free_all();
   }
+}
+
+class Growing : public SlabFixture {
+ protected:
+  void SetUp() override { create("growing", LIMIT); }
+  size_t committed() const { return stat(SHMEMX_STAT_COMMITTED); }
+
+  static constexpr size_t LIMIT = 1024 * MiB * SCALE;
+  static constexpr size_t LIVE = SCALE > 1 ? 1024 * MiB : 96 * MiB;
+};
+
+TEST_F(Growing, CommitsLittleMoreThanItsPeak) {
+  size_t empty = committed();
+  EXPECT_EQ(stat(SHMEMX_STAT_SIZE), LIMIT);
+  EXPECT_LT(empty, 16 * MiB);
+  for (size_t size : {size_t{17000}, 3 * MiB / 2, LIVE / 2, LIVE}) {
+    SCOPED_TRACE(size);
+    blocks.clear();
+    EXPECT_EQ(add_blocks(LIVE / size, size), LIVE / size * size);
+    EXPECT_GE(committed(), LIVE / size * size);
+    EXPECT_LE(committed(), empty + LIVE / 10 * 14 + 16 * MiB);
+    free_all();
+  }
+}
+
+TEST_F(Growing, TrimGivesBackWhatLiesBetweenLiveBlocks) {
+  size_t empty = committed();
+  for (int round = 0; round < 2; round++) {
+    blocks.clear();
+    EXPECT_EQ(add_blocks(LIVE / (MiB / 8), MiB / 8), LIVE);
+    // The highest block and the lowest stay.
+    auto ends = std::minmax_element(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.address < b.address; });
+    Block kept[] = {*ends.first, *ends.second};
+    ends.first->address = ends.second->address = nullptr;
+    launch(USUAL, Free{kernel(), 100});
+    *ends.first = kept[0];
+    *ends.second = kept[1];
+
+    size_t before = committed();
+    EXPECT_EQ(shmemx_slab_trim(slab, LIMIT), 0U);
+    size_t freed = shmemx_slab_trim(slab, LIVE / 2);
+    EXPECT_GE(committed(), LIVE / 2);
+    freed += shmemx_slab_trim(slab, 0);
+    EXPECT_EQ(committed(), before - freed);
+    EXPECT_LT(committed(), empty + LIVE / 2);
+    EXPECT_EQ(check_live(), 2U);
+
+    EXPECT_EQ(add_blocks(LIVE / 2 / 20000, 20000), LIVE / 2 / 20000 * 20000);
+    free_all();
+    shmemx_slab_trim(slab, 0);
+    EXPECT_EQ(committed(), empty);
+  }
+}
+
+TEST_F(Growing, ReservedMemoryServesAndOutlastsAReset) {
+  EXPECT_EQ(shmemx_slab_reserve(slab, LIMIT + 1), SHMEMX_ERR_NO_MEMORY);
+  ASSERT_EQ(shmemx_slab_reserve(slab, LIVE), 0);
+  size_t reserved = committed();
+  EXPECT_GE(reserved, LIVE);
+  for (int round = 0; round < 2; round++) {
+    blocks.clear();
+    EXPECT_EQ(add_blocks(LIVE / 65536, 65536), LIVE);
+    EXPECT_LE(committed(), reserved + LIVE / 4);
+    shmemx_slab_reset(slab);
+    expect_empty();
+    EXPECT_GE(committed(), reserved);
+  }
+}
+
+TEST_F(Growing, UsesGapsBeforeItGrows) {
+  EXPECT_EQ(add_blocks(LIVE / 8192, 8192), LIVE);
+  size_t before = committed();
+  launch(USUAL, Free{kernel(), 90});
+  EXPECT_EQ(add_blocks(LIVE / 2 / 16384, 16384), LIVE / 2);
+  EXPECT_LE(committed(), before + LIVE / 4);
+  free_all();
 }
 
 using Pool = SlabFixture;

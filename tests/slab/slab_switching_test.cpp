@@ -21,14 +21,21 @@ constexpr size_t KiB = 1024;
 
 class Scheduler {
  public:
-  explicit Scheduler(uint32_t seed) : random(seed) {}
+  explicit Scheduler(uint32_t seed, bool takes_turns = false) : random(seed), takes_turns_(takes_turns) {}
 
   void run(unsigned threads, const std::function<void()> &body);
 
   // Long stretches matter as much as short ones: most races need one thread to fall far behind.
   void step(bool must_switch) {
+    if (!fibers_[current_].steps_left--) {
+      fputs("a call has taken more steps than it was allowed\n", stderr);
+      abort();
+    }
     if (must_switch || random() % stretch_ == 0) swapcontext(&fibers_[current_].context, &main_);
   }
+
+  // For the running thread, from now on.
+  void allow(uint64_t steps) { fibers_[current_].steps_left = steps; }
 
   std::minstd_rand random;
 
@@ -37,6 +44,7 @@ class Scheduler {
     ucontext_t context = {};
     std::vector<char> stack = std::vector<char>(128 * KiB);
     bool has_ended = false;
+    uint64_t steps_left = UINT64_MAX;
   };
   static void start_fiber();
   void prepare(Fiber &fiber);
@@ -46,6 +54,7 @@ class Scheduler {
   const std::function<void()> *body_ = nullptr;
   size_t current_ = 0;
   uint32_t stretch_ = 1;
+  bool takes_turns_;
 };
 
 Scheduler *running;
@@ -68,9 +77,9 @@ void Scheduler::run(unsigned threads, const std::function<void()> &body) {
   for (Fiber &fiber : fibers_) prepare(fiber);
   running = this;
   while (threads) {
-    current_ = random() % fibers_.size();
+    current_ = (takes_turns_ ? current_ + 1 : random()) % fibers_.size();
     if (fibers_[current_].has_ended) continue;
-    stretch_ = 1U << random() % 4 * 2;
+    stretch_ = takes_turns_ ? 1 : 1U << random() % 4 * 2;
     swapcontext(&main_, &fibers_[current_].context);
     threads -= fibers_[current_].has_ended;
   }
@@ -84,7 +93,8 @@ class Switching : public testing::TestWithParam<std::string> {
   void create(size_t size) {
     shmemx_slab_destroy(slab);
     live.clear();
-    ASSERT_EQ(shmemx_slab_create(SHMEMX_HEAP_DEFAULT, GetParam().c_str(), size, &slab), 0);
+    ASSERT_EQ(GetParam() == "growing" ? shmemx_slab_create_growing(SHMEMX_HEAP_DEFAULT, "finebins", 0, size, &slab)
+                                      : shmemx_slab_create(SHMEMX_HEAP_DEFAULT, GetParam().c_str(), size, &slab), 0);
   }
 
   void enter(void *block, size_t size) {
@@ -177,7 +187,32 @@ TEST_P(Switching, NoThreadGetsNullWhileThereIsRoom) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Switching, testing::Values("finebins", "pow2bins", "dlmalloc"),
+INSTANTIATE_TEST_SUITE_P(Each, Switching, testing::Values("finebins", "pow2bins", "growing", "dlmalloc"),
+                         [](const auto &test) { return test.param; });
+
+using Crowd = Switching;
+
+// The threads move in step, as a GPU's do, and each free slot is wanted by many.
+TEST_P(Crowd, NoCallTakesLong) {
+  constexpr uint64_t MOST_STEPS = 20000;
+  for (uint32_t percent : {70, 95}) {
+    create(16 * KiB);
+    Scheduler scheduler(percent, true);
+    size_t taken = 0;
+    scheduler.run(600, [&] {
+      for (int step = 0; step < 8; step++) {
+        if (live.size() * 48 * 100 > 16 * KiB * percent) shmemx_slab_free(slab, leave(scheduler.random()).address);
+        scheduler.allow(MOST_STEPS);
+        taken += take(16 + scheduler.random() % 49);
+      }
+    });
+    EXPECT_GT(taken, 1000U);
+    expect_valid();
+    free_all(scheduler);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Crowd, testing::Values("finebins", "growing"),
                          [](const auto &test) { return test.param; });
 
 }  // namespace

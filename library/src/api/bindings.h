@@ -17,6 +17,9 @@ SHMEMI_EXPORT shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap);
  * is the same on all its PEs. */
 SHMEMI_EXPORT int shmemi_heap_lacks_link(shmemx_heap_t heap);
 
+/* Makes all of a slab readable from its start to the end of its memory, and gives that size. */
+SHMEMI_EXPORT int shmemi_slab_cover(shmemx_slab_t slab, size_t *size);
+
 /* The runtime's number for this PE's GPU, or -1 if there is none. */
 SHMEMI_EXPORT int shmemi_gpu_index(void);
 

@@ -1,9 +1,9 @@
 #include "api/heap_setup.h"
 
 #include "api/entry.h"
+#include "api/slabs.h"
 #include "gpu/job/heap_access.h"
 #include "gpu/job/tables.h"
-#include "memory/slab/slab.h"
 
 /* Where threads may call at once, each heap gets a copy of its team, so that its barriers never mix
  * with another heap's. Otherwise it shares the team's barriers, which then notice PEs that are in
@@ -37,7 +37,7 @@ int heap_set_up(team_t *team, const char *routine, heap_options_t options, heap_
 
 void heap_take_down(heap_t *heap, const char *routine) {
   team_sync(heap->region.team, (call_t){routine, CALL_HEAP_DESTROY, heap->id});
-  slabs_forget(heap, routine);
+  slabs_take_down(heap, routine);
   heap_access_close(heap, routine);
   require_no_misuse(routine, heap_destroy(heap, routine));
 }

@@ -1,4 +1,5 @@
 /* Registers the modules of kernels that were compiled at run time. */
+#include "api/dev_heap.h"
 #include "api/entry.h"
 #include "gpu/job/tables.h"
 
@@ -8,8 +9,9 @@ static int report(const char *routine, int status) {
 }
 
 int shmemx_module_register(void *module) {
-  require_initialized(__func__);
-  int status = tables_open();
+  bool needs_job = library.depth || !dev_heap_is_open();
+  if (needs_job) require_initialized(__func__);
+  int status = needs_job ? tables_open() : SHMEMX_SUCCESS;
   return report(__func__, status ? status : tables_add_module(module));
 }
 

@@ -21,7 +21,7 @@ typedef struct {
   int heap_memory;                       /* a shmemx_mem_t */
   bool names_heap_memory;
   int heap_allocator;
-  size_t slab_size;
+  size_t slab_size; /* or 0 */
   int slab_strategy;
   size_t lowlat_size;
   size_t staging_size;

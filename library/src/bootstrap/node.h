@@ -40,6 +40,13 @@ typedef struct {
   alignas(128) arrival_t arrivals[2];
 } slot_t;
 
+/* A PE's request that the others map a piece of its GPU memory, or drop it. */
+typedef struct {
+  uint64_t key, offset, size;
+  bool has_file;
+  _Atomic int8_t replies[MOST_PES_ON_NODE]; /* by rank on the node */
+} mapping_request_t;
+
 typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_state_t;
 
 typedef struct {
@@ -48,6 +55,7 @@ typedef struct {
   _Atomic uint64_t gpu; /* a digest of its GPU's address, once that is open */
   /* For a network that a job on one node opens after the start, when the bootstrap is gone. */
   alignas(8) char network_address[NETWORK_ADDRESS_BYTES];
+  mapping_request_t mapping;
   slot_t slots[MOST_TEAMS];
 } pe_control_t;
 

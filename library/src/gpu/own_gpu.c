@@ -33,7 +33,7 @@ int own_gpu_index(void) {
   if (!count) return -1;
   int chosen = gpu_chosen();
   if (chosen >= 0) return chosen;
-  return atomic_load_explicit(&others_choose, memory_order_relaxed)
+  return !node.control || atomic_load_explicit(&others_choose, memory_order_relaxed)
              ? 0
              : placement_nearest_gpu(count, bus_id_of);
 }
@@ -62,7 +62,7 @@ static uint64_t gpu_of(int pe) {
 int own_gpu_open(void) {
   pthread_mutex_lock(&lock);
   int status = open_once();
-  if (!status && !gpu_of(node.pe))
+  if (!status && node.control && !gpu_of(node.pe))
     atomic_store_explicit(&node_pe_control(node.pe)->gpu, digest_of(own_gpu.device),
                           memory_order_relaxed);
   pthread_mutex_unlock(&lock);

@@ -1,4 +1,4 @@
-/* This PE's GPU: the program's choice, or else the nearest. */
+/* This PE's GPU: the program's choice, or else the nearest. Outside a job it is the current one. */
 #ifndef GPU_OWN_GPU_H
 #define GPU_OWN_GPU_H
 

@@ -6,8 +6,9 @@
 #include "mailbox.h"
 #include "members.h"
 #include "reduction.h"
+#include "slab_handle.h"
 
-enum { SHMEMI_JOB_LAYOUT = 2, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
+enum { SHMEMI_JOB_LAYOUT = 3, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
 typedef struct {
@@ -101,9 +102,10 @@ typedef struct {
   /* In a rocSHMEM or NVSHMEM job, a PE's accesses to itself take any memory of its GPU. These are
    * the addresses at which no symmetric host memory lies; they wrap around. */
   uint64_t own_start, own_size;
+  shmemx_slab_t dev_heap; /* it needs no job; zeros while it is not open */
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 656);
+SHMEMI_ABI_SIZE(shmemi_job_t, 704);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
@@ -120,6 +122,7 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 624);
 SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 632);
 SHMEMI_ABI_OFFSET(shmemi_job_t, own_start, 640);
 SHMEMI_ABI_OFFSET(shmemi_job_t, own_size, 648);
+SHMEMI_ABI_OFFSET(shmemi_job_t, dev_heap, 656);
 
 /* One translation unit's copy of the job. fill returns whether it succeeded. This struct never
  * changes, since it is how a program tells its layout. */

@@ -1,8 +1,10 @@
 /* Atomics for HIP, CUDA and CPU threads.
  *
- * On a GPU every call that returns a value acquires, so it is done before the thread's next one
- * starts. The post calls do not wait, and only shmemi_fence_release orders a thread's earlier
- * stores. On a CPU everything is sequentially consistent, which ThreadSanitizer can follow. */
+ * On NVIDIA GPUs an acquire empties the compute unit's L1 cache, which slows every warp there. So
+ * most calls are relaxed: one is done before another only if the second depends on its result, or
+ * shmemi_fence_release lies between them. Calls that return nothing do not wait. On AMD GPUs every
+ * call that returns a value acquires. On a CPU all are sequentially consistent, which
+ * ThreadSanitizer can follow. */
 #ifndef SHMEMI_ARCH_ATOMICS_H
 #define SHMEMI_ARCH_ATOMICS_H
 
@@ -25,14 +27,18 @@
 #define SHMEMI_STORE_WORD(word, value) \
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" :: SHMEMI_GLOBAL(word), "l"(value) : "memory")
 #define SHMEMI_FETCH_WORD(result, word, value, ptx, op) \
-  asm volatile("atom.acquire.gpu.global." ptx " %0, [%1], %2;" \
+  asm volatile("atom.gpu.global." ptx " %0, [%1], %2;" \
                : "=l"(result) : SHMEMI_GLOBAL(word), "l"(value) : "memory")
 #define SHMEMI_POST_WORD(word, value, ptx, op) \
   asm volatile("red.relaxed.gpu.global." ptx " [%0], %1;" :: SHMEMI_GLOBAL(word), "l"(value) : "memory")
 #define SHMEMI_SWAP_WORD_IF(seen, word, value) \
-  asm volatile("atom.acquire.gpu.global.cas.b64 %0, [%1], %0, %2;" \
+  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %0, %2;" \
                : "+l"(seen) : SHMEMI_GLOBAL(word), "l"(value) : "memory")
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define SHMEMI_RELEASE() asm volatile("fence.release.gpu;" ::: "memory")
+#else /* the only fence that there is, and it acquires too */
 #define SHMEMI_RELEASE() asm volatile("fence.acq_rel.gpu;" ::: "memory")
+#endif
 #define SHMEMI_PAUSE() __nanosleep(64)
 
 #elif defined(SHMEMI_ON_HIP)
@@ -68,30 +74,42 @@ void shmemi_emulated_pause(void);
 
 SHMEMI_INLINE uint64_t shmemi_fetch_add_acquire(uint64_t *word, uint64_t value) {
   uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, value, "add.u64", fetch_add);
-  return before;
-}
-
-SHMEMI_INLINE void shmemi_add_relaxed(uint64_t *word, uint64_t value) {
-  SHMEMI_POST_WORD(word, value, "add.u64", fetch_add);
-}
-
-SHMEMI_INLINE uint64_t shmemi_fetch_set_acquire(uint64_t *word, uint64_t bits) {
-  uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, bits, "or.b64", fetch_or);
+  SHMEMI_FETCH_WORD(before, word, value, "acquire.add.u64", fetch_add);
   return before;
 }
 
 SHMEMI_INLINE uint64_t shmemi_fetch_clear_acquire(uint64_t *word, uint64_t bits) {
   uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, ~bits, "and.b64", fetch_and);
+  SHMEMI_FETCH_WORD(before, word, ~bits, "acquire.and.b64", fetch_and);
   return before;
 }
 
-SHMEMI_INLINE uint64_t shmemi_fetch_flip_acquire(uint64_t *word, uint64_t bits) {
+SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed(uint64_t *word, uint64_t value) {
   uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, bits, "xor.b64", fetch_xor);
+  SHMEMI_FETCH_WORD(before, word, value, "relaxed.add.u64", fetch_add);
   return before;
+}
+
+SHMEMI_INLINE uint64_t shmemi_fetch_set_relaxed(uint64_t *word, uint64_t bits) {
+  uint64_t before;
+  SHMEMI_FETCH_WORD(before, word, bits, "relaxed.or.b64", fetch_or);
+  return before;
+}
+
+SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed(uint64_t *word, uint64_t bits) {
+  uint64_t before;
+  SHMEMI_FETCH_WORD(before, word, ~bits, "relaxed.and.b64", fetch_and);
+  return before;
+}
+
+SHMEMI_INLINE uint64_t shmemi_fetch_flip_relaxed(uint64_t *word, uint64_t bits) {
+  uint64_t before;
+  SHMEMI_FETCH_WORD(before, word, bits, "relaxed.xor.b64", fetch_xor);
+  return before;
+}
+
+SHMEMI_INLINE void shmemi_add_relaxed(uint64_t *word, uint64_t value) {
+  SHMEMI_POST_WORD(word, value, "add.u64", fetch_add);
 }
 
 SHMEMI_INLINE void shmemi_flip_bits_relaxed(uint64_t *word, uint64_t bits) {
@@ -119,11 +137,43 @@ SHMEMI_INLINE uint64_t shmemi_load_relaxed(const uint64_t *word) {
   return value;
 }
 
+/* The same, but it may give what this compute unit has seen some time ago. */
+SHMEMI_INLINE uint64_t shmemi_load_cached(const uint64_t *word) {
+#ifdef SHMEMI_ON_CUDA
+  uint64_t value;
+  asm volatile("ld.relaxed.cta.global.u64 %0, [%1];" : "=l"(value) : SHMEMI_GLOBAL(word) : "memory");
+  return value;
+#else
+  return shmemi_load_relaxed(word);
+#endif
+}
+
+/* These two give 0 unless is_wanted. They need no branch, at whose end a GPU would wait for them. */
+#ifdef SHMEMI_ON_CUDA
+#define SHMEMI_FETCH_WORD_IF(is_wanted, result, word, value, ptx, op)                                \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p atom.gpu.global." ptx " %0, [%1], %2; }" \
+               : "+l"(result) : SHMEMI_GLOBAL(word), "l"(value), "r"((uint32_t)(is_wanted)) : "memory")
+#else
+#define SHMEMI_FETCH_WORD_IF(is_wanted, ...) if (is_wanted) SHMEMI_FETCH_WORD(__VA_ARGS__)
+#endif
+
+SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed_if(bool is_wanted, uint64_t *word, uint64_t value) {
+  uint64_t before = 0;
+  SHMEMI_FETCH_WORD_IF(is_wanted, before, word, value, "relaxed.add.u64", fetch_add);
+  return before;
+}
+
+SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed_if(bool is_wanted, uint64_t *word, uint64_t bits) {
+  uint64_t before = 0;
+  SHMEMI_FETCH_WORD_IF(is_wanted, before, word, ~bits, "relaxed.and.b64", fetch_and);
+  return before;
+}
+
 SHMEMI_INLINE void shmemi_store_relaxed(uint64_t *word, uint64_t value) {
   SHMEMI_STORE_WORD(word, value);
 }
 
-SHMEMI_INLINE bool shmemi_cas_acquire(uint64_t *word, uint64_t expected, uint64_t value) {
+SHMEMI_INLINE bool shmemi_cas_relaxed(uint64_t *word, uint64_t expected, uint64_t value) {
   uint64_t seen = expected;
   SHMEMI_SWAP_WORD_IF(seen, word, value);
   return seen == expected;
@@ -132,7 +182,7 @@ SHMEMI_INLINE bool shmemi_cas_acquire(uint64_t *word, uint64_t expected, uint64_
 SHMEMI_INLINE void shmemi_min_relaxed(uint64_t *word, uint64_t value) {
 #ifdef SHMEMI_ON_CPU
   for (uint64_t seen;
-       (seen = shmemi_load_relaxed(word)) > value && !shmemi_cas_acquire(word, seen, value);)
+       (seen = shmemi_load_relaxed(word)) > value && !shmemi_cas_relaxed(word, seen, value);)
     continue;
 #else
   SHMEMI_POST_WORD(word, value, "min.u64", fetch_min);
@@ -142,7 +192,7 @@ SHMEMI_INLINE void shmemi_min_relaxed(uint64_t *word, uint64_t value) {
 SHMEMI_INLINE void shmemi_max_relaxed(uint64_t *word, uint64_t value) {
 #ifdef SHMEMI_ON_CPU
   for (uint64_t seen;
-       (seen = shmemi_load_relaxed(word)) < value && !shmemi_cas_acquire(word, seen, value);)
+       (seen = shmemi_load_relaxed(word)) < value && !shmemi_cas_relaxed(word, seen, value);)
     continue;
 #else
   SHMEMI_POST_WORD(word, value, "max.u64", fetch_max);
@@ -151,6 +201,12 @@ SHMEMI_INLINE void shmemi_max_relaxed(uint64_t *word, uint64_t value) {
 
 SHMEMI_INLINE void shmemi_fence_release(void) { SHMEMI_RELEASE(); }
 SHMEMI_INLINE void shmemi_pause(void) { SHMEMI_PAUSE(); }
+
+/* So many pauses, each of a tenth of a microsecond or more. */
+SHMEMI_INLINE void shmemi_nap(uint32_t pauses) {
+  SHMEMI_NO_UNROLL
+  while (pauses--) shmemi_pause();
+}
 
 /* The same for words in a block's shared memory, where only shmemi_shared_fence orders anything. */
 #ifdef SHMEMI_ON_CPU

@@ -92,7 +92,11 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_whole_warp(void) {
 /* The lanes that happen to be here together. */
 SHMEMI_ALWAYS_INLINE shmemi_lanes_t shmemi_active(void) {
 #if defined(SHMEMI_ON_CUDA)
-  return __activemask();
+  /* The own lane is among them anyway. Without it the compiler takes the mask for the same in the
+   * whole warp, and one part of a divided warp may then wait with another's. */
+  shmemi_lanes_t own;
+  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(own));
+  return __activemask() | own;
 #elif defined(SHMEMI_ON_HIP)
   return __ballot(1);
 #elif defined(SHMEMI_EMULATED)
@@ -214,6 +218,27 @@ SHMEMI_INLINE uint64_t shmemi_prefix_sum(shmemi_lanes_t lanes, uint64_t value, u
        shmemi_left &= ~(group), shmemi_lanes_sync(shmemi_all))                                    \
     if (((group) = shmemi_like_leader(shmemi_all, shmemi_left, key)) & shmemi_own_lane())
 #endif
+
+/* Runs the statement that follows, which no lane may jump out of, and then has the lanes go on
+ * together. After a loop over atomics CUDA's lanes would stay apart, and each part of the warp would
+ * run all that follows by itself. */
+#ifdef SHMEMI_ON_CUDA
+#define SHMEMI_REJOIN_AFTER(has_lanes)                                                  \
+  for (shmemi_lanes_t shmemi_joint = (has_lanes) ? shmemi_active() : 1, shmemi_once = 1; \
+       shmemi_once; (has_lanes) ? __syncwarp(shmemi_joint) : (void)0, shmemi_once = 0)
+#else
+#define SHMEMI_REJOIN_AFTER(has_lanes)
+#endif
+
+SHMEMI_INLINE bool shmemi_is_one_lane(shmemi_lanes_t lanes) { return !(lanes & (lanes - 1)); }
+
+SHMEMI_ALWAYS_INLINE bool shmemi_is_alone(void) {
+#ifdef SHMEMI_ON_CUDA
+  return shmemi_is_one_lane(__activemask());
+#else
+  return shmemi_is_one_lane(shmemi_active());
+#endif
+}
 
 SHMEMI_INLINE void shmemi_block_sync(void) {
 #if defined(SHMEMI_EMULATED)

@@ -95,6 +95,10 @@ SHMEMI_INLINE uint32_t shmemi_fresh(uint32_t value) {
   return value;
 }
 
+SHMEMI_INLINE uint64_t shmemi_fresh64(uint64_t value) {
+  return (uint64_t)shmemi_fresh((uint32_t)(value >> 32)) << 32 | shmemi_fresh((uint32_t)value);
+}
+
 /* bits must not be 0 for these two. */
 SHMEMI_INLINE unsigned shmemi_lowest_bit(uint64_t bits) {
 #ifdef SHMEMI_ON_CUDA
@@ -136,23 +140,23 @@ SHMEMI_INLINE unsigned shmemi_highest_bit32(uint32_t bits) {
 #endif
 }
 
-/* The set bit that has rank set bits below it. There must be one. */
-SHMEMI_INLINE unsigned shmemi_nth_bit(uint64_t bits, unsigned rank) {
-  unsigned below = shmemi_count_bits((uint32_t)bits);
-  unsigned index = rank < below ? 0 : 32;
-  uint32_t word = (uint32_t)(bits >> index);
-  if (index) rank -= below;
-  unsigned at = 0;
-  for (unsigned step = 16; step; step /= 2)
-    if (shmemi_count_bits(word & ((1U << (at + step)) - 1)) <= rank) at += step;
-  return index + at;
-}
-
 /* Right if value is a multiple of divisor, and less than 2^20 times it. A GPU has no instruction
  * that divides integers. */
 SHMEMI_INLINE uint32_t shmemi_divide_exactly(uint32_t value, uint32_t divisor) {
 #ifdef SHMEMI_ON_CUDA
-  return __float2uint_rn(__fdividef((float)value, (float)divisor));
+  /* The sum leaves the rounded quotient in the low bits, which saves a slow conversion. */
+  float reciprocal;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"((float)divisor));
+  return __float_as_uint(__fmaf_rn((float)value, reciprocal, 8388608.0F)) & 0x7fffff;
+#else
+  return value / divisor;
+#endif
+}
+
+/* For estimates: it may be off by one, or by a millionth. */
+SHMEMI_INLINE uint32_t shmemi_divide_roughly(uint32_t value, uint32_t divisor) {
+#ifdef SHMEMI_ON_CUDA
+  return __float2uint_rz(__fdividef((float)value + 0.5F, (float)divisor));
 #else
   return value / divisor;
 #endif

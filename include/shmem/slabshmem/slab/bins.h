@@ -5,65 +5,101 @@
 
 #include "reserve.h"
 
-SHMEMI_INLINE uint64_t *shmemi_slot_bits(shmemx_slab_t slab, uint32_t page, uint32_t label) {
-  return shmemi_bitmap(slab, page, shmemi_label_slot_size(slab, label));
-}
-
 /* Takes the slot that a grant names first, or if that is lost to someone else, another. */
 SHMEMI_ALWAYS_INLINE char *shmemi_slot_take(shmemx_slab_t slab, shmemi_grant_t grant,
                                             bool is_lost) {
-  if (SHMEMI_UNLIKELY(is_lost))
-    grant.first = shmemi_slot_search(shmemi_slot_bits(slab, grant.page, grant.label),
-                                     shmemi_label_number(grant.label), grant.first);
+  if (SHMEMI_UNLIKELY(is_lost)) {
+    grant.first = shmemi_slot_search(slab, grant.page, shmemi_label_number(grant.label), grant.first);
+    if (grant.first == SHMEMI_NONE) return NULL;
+  }
   uint32_t offset = grant.first * shmemi_label_slot_size(slab, grant.label);
   return shmemi_page_address(slab, grant.page) + offset;
 }
 
-/* A bin from a set has had frees, so its count no longer says which slots are free. */
+/* Returns a bit for each slot of the grant that is lost. A bin from a set has had frees, so its
+ * count no longer says which slots are free. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_grant_mark(shmemx_slab_t slab, shmemi_grant_t grant,
-                                                bool is_listed) {
-  if (is_listed) return ~(uint64_t)0;
-  return shmemi_slots_mark(shmemi_slot_bits(slab, grant.page, grant.label), grant.first,
-                           grant.count);
+                                                shmemi_slot_request_t request) {
+  if (SHMEMI_UNLIKELY(request.is_span || request.tries_gaps)) return 0;
+  if (request.is_listed) return ~(uint64_t)0;
+  return shmemi_slots_mark(slab, grant.page, grant.first, grant.count);
 }
 
-SHMEMI_INLINE shmemi_slot_request_t shmemi_slot_request(shmemx_slab_t slab, uint32_t size,
-                                                        uint32_t alignment) {
-  shmemi_slot_request_t request = {0, 0, 0, 0, 0, 0, 0, {0, 0, 0, 0}, {0, 0, 0}};
-  request.size_class = shmemi_class_for(slab, size);
-  request.alignment_shift = shmemi_highest_bit32(alignment);
-  return request;
+/* What the quick path of one thread came to: a block, or the addition that its first try must end. */
+typedef struct {
+  char *block;
+  shmemi_addition_t addition;
+  shmemi_cursor_view_t cursor;
+  bool is_lost; /* the slot that the count named */
+} shmemi_head_start_t;
+
+SHMEMI_INLINE shmemi_head_start_t shmemi_no_head_start(void) {
+  shmemi_head_start_t start = {NULL, {{SHMEMI_NONE, 0, 0, 0}, 0}, {0, 0, 0}, false};
+  return start;
 }
 
-/* For the one thread that allocates for its warp or block. */
-SHMEMI_ALWAYS_INLINE char *shmemi_slot_malloc_one(shmemx_slab_t slab,
-                                                  shmemi_slot_request_t request) {
+/* The usual call of a thread that is alone, in as few steps as it can take. */
+SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc(shmemx_slab_t slab, uint32_t size) {
+  shmemi_head_start_t start = shmemi_no_head_start();
+  uint32_t size_class = shmemi_class_for(slab, size);
+  uint32_t part = shmemi_home() & slab.cursor_mask;
+  uint64_t cursor = shmemi_load_cached(shmemi_cursor(slab, size_class, part));
+  if (SHMEMI_UNLIKELY(!(cursor & SHMEMI_CURSOR_LIVE))) return start;
+  uint32_t page = cursor & SHMEMI_CURSOR_PAGE;
+  start.addition.grant.page = page;
+  start.addition.grant.count = 1;
+  shmemi_add_to_state(slab, &start.addition);
+  uint32_t slot = (uint32_t)start.addition.before;
+  uint32_t label = (uint32_t)(start.addition.before >> 32);
+  if (SHMEMI_LIKELY(shmemi_is_bin_of(label, size_class) & (slot + 1 < shmemi_label_number(label)))) {
+    uint64_t taken = shmemi_fetch_set_relaxed(shmemi_slot_word(slab, page, slot), shmemi_bit(slot % 64));
+    char *block = shmemi_page_address(slab, page) + (uint32_t)(slot * shmemi_slot_size(slab, size_class));
+    start.is_lost = taken >> slot % 64 & 1;
+    if (SHMEMI_LIKELY(!start.is_lost)) start.block = block;
+  }
+  start.cursor = shmemi_cursor_view(part, cursor);
+  return start;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_take_over(shmemi_slot_request_t *request, shmemi_head_start_t start) {
+  request->at.cursor = start.cursor;
+  request->is_listed = start.is_lost;
+}
+
+/* For the one thread that allocates for its warp or block. reserve.h says why the loop ends. */
+SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc_one(shmemx_slab_t slab, shmemi_slot_request_t *request,
+                                                  shmemi_addition_t addition) {
   shmemi_grant_t grant;
-  do grant = shmemi_try_to_reserve(slab, &request, 1);
-  while (!grant.count && !request.is_hopeless);
-  if (!grant.count) return NULL;
+  for (;; addition = shmemi_begin_try(slab, request, 1)) {
+    grant = shmemi_end_try(slab, request, addition);
+    if (grant.count) break;
+    if (request->is_hopeless) return NULL;
+  }
   grant.count = 1;
-  return shmemi_slot_take(slab, grant, shmemi_grant_mark(slab, grant, request.is_listed) & 1);
+  return shmemi_slot_take(slab, grant, shmemi_grant_mark(slab, grant, *request) & 1);
 }
 
 /* In each round the first lane of each class reserves for all its peers, and those that get a slot
- * leave. Reopened bins often have a slot or two each, so after one the rest try a bin each. */
-SHMEMI_ALWAYS_INLINE char *shmemi_slot_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
-                                              shmemi_slot_request_t request) {
+ * leave. Reopened bins often have a slot or two each, so after one the rest try a bin each.
+ * A lane leads until it leaves, so the warp takes no more rounds than its lanes would alone. */
+SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                              shmemi_slot_request_t request, shmemi_head_start_t start) {
   enum { COUNT = 0x7f, LISTED = 0x80, CROWDED = 0x100, HOPELESS = 0x200, FIRST_SHIFT = 10 };
-  for (;;) {
-    uint32_t alone = request.is_listed ? shmemi_lane() + 1 : 0;
-    shmemi_lanes_t peers =
-        shmemi_match32(lanes, request.size_class | request.alignment_shift << 8 | alone << 16);
-    shmemi_grant_t grant = {0, 0, 0, 0};
-    shmemi_lanes_t lost = 0;
-    if (shmemi_rank(peers) == 0)
-      grant = shmemi_try_to_reserve(slab, &request, shmemi_lane_count(peers));
-    if (grant.count) lost = (shmemi_lanes_t)shmemi_grant_mark(slab, grant, request.is_listed);
-
-    shmemi_lanes_sync(lanes); /* passes the leader's acquire on */
-    uint32_t leader = shmemi_leader(peers);
+  shmemi_addition_t addition = start.addition;
+  shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
+  bool is_lost = false;
+  shmemi_take_over(&request, start);
+  SHMEMI_TOGETHER(slab) for (bool is_done = false; !is_done; addition.grant.page = SHMEMI_NONE) {
+    shmemi_lanes_t peers = shmemi_match32(
+        lanes, request.is_listed || request.is_span || addition.grant.page != SHMEMI_NONE ? ~shmemi_lane() : request.amount | request.alignment_shift << 8);
     uint32_t rank = shmemi_rank(peers);
+    SHMEMI_TOGETHER(slab)
+    if (rank == 0 && addition.grant.page == SHMEMI_NONE) addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
+    SHMEMI_TOGETHER(slab) grant = shmemi_end_try(slab, &request, addition);
+    shmemi_lanes_t lost = grant.count ? (shmemi_lanes_t)shmemi_grant_mark(slab, grant, request) : 0;
+
+    shmemi_lanes_sync(lanes); /* the peers' stores to their blocks follow the leader's atomics */
+    uint32_t leader = shmemi_leader(peers);
     uint32_t outcome = shmemi_shuffle32(
         lanes,
         grant.first << FIRST_SHIFT | request.is_hopeless * HOPELESS | request.is_crowded * CROWDED |
@@ -72,14 +108,14 @@ SHMEMI_ALWAYS_INLINE char *shmemi_slot_malloc(shmemx_slab_t slab, shmemi_lanes_t
     grant.page = shmemi_shuffle32(lanes, grant.page, leader);
     grant.label = shmemi_shuffle32(lanes, grant.label, leader);
     grant.first = (outcome >> FIRST_SHIFT) + rank;
-    bool is_lost = (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1;
-    bool has_slot = rank < (outcome & COUNT);
-    bool is_done = has_slot || outcome & HOPELESS;
+    grant.count = rank < (outcome & COUNT);
+    is_lost = (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1;
+    is_done = grant.count || outcome & HOPELESS;
     request.is_listed = (outcome & LISTED) != 0;
     request.is_crowded = (outcome & CROWDED) != 0;
     lanes = shmemi_ballot(lanes, !is_done);
-    if (is_done) return has_slot ? shmemi_slot_take(slab, grant, is_lost) : NULL;
   }
+  return grant.count ? shmemi_slot_take(slab, grant, is_lost) : NULL;
 }
 
 /* A block: the first page of its bin or span, the label of its own page, and its slot.
@@ -88,59 +124,77 @@ typedef struct {
   uint32_t page, label, slot;
 } shmemi_location_t;
 
-SHMEMI_INLINE shmemi_location_t shmemi_locate(shmemx_slab_t slab, uint64_t offset) {
-  shmemi_location_t at = {(uint32_t)(offset >> slab.page_shift), 0, 0};
-  uint32_t within = (uint32_t)offset & ((1U << slab.page_shift) - 1);
-  at.label = shmemi_label_of(slab, at.page);
-  if (SHMEMI_LIKELY(at.label & SHMEMI_BIN)) {
-    uint32_t back = at.label >= SHMEMI_TAIL ? shmemi_label_number(at.label) : 0;
-    uint32_t size = shmemi_label_slot_size(slab, at.label);
-    at.page -= back;
-    within += back << slab.page_shift;
-    at.slot = shmemi_divide_exactly(within, size);
-    within -= at.slot * size;
-  }
-  if (within) at.label = 0;
+SHMEMI_INLINE uint32_t shmemi_label_at(shmemx_slab_t slab, uint64_t offset) {
+  return shmemi_label_of(slab, (uint32_t)(offset >> slab.page_shift));
+}
+
+SHMEMI_INLINE shmemi_location_t shmemi_locate(shmemx_slab_t slab, uint64_t offset, uint32_t label) {
+  uint32_t back = label >= SHMEMI_TAIL ? shmemi_label_number(label) : 0;
+  uint32_t within = ((uint32_t)offset & ((1U << slab.page_shift) - 1)) + (back << slab.page_shift);
+  uint32_t size = label & SHMEMI_BIN ? shmemi_label_slot_size(slab, label) : 1U << SHMEMI_MOST_PAGE_SHIFT;
+  shmemi_location_t at = {(uint32_t)(offset >> slab.page_shift) - back, label, shmemi_divide_exactly(within, size)};
+  if (within != at.slot * size) at.label = 0;
   return at;
 }
 
-/* 0 if no block starts at offset. */
+/* 0 if no live block starts there. */
 SHMEMI_INLINE uint64_t shmemi_bins_size_of(shmemx_slab_t slab, shmemi_location_t at) {
-  if (at.label & SHMEMI_BIN) return shmemi_label_slot_size(slab, at.label);
-  return (uint64_t)(at.label & ~SHMEMI_SPAN) << slab.page_shift;
+  if (!(at.label & SHMEMI_BIN)) return (uint64_t)(at.label & ~SHMEMI_SPAN) << slab.page_shift;
+  if (!shmemi_slot_has(slab, at.page, at.slot, SHMEMI_TAKEN)) return 0;
+  uint32_t slots = at.label & SHMEMI_HAS_RUNS ? shmemi_run_length(slab, at.page, at.slot) : 1;
+  return (uint64_t)slots * shmemi_label_slot_size(slab, at.label);
 }
 
-/* Lanes that free in one bin count down together, and unmark together if their slots are a run.
- * Returns false if no block starts at offset. */
+/* Lanes that free in one bin count down together, and unmark together if their slots lie in a row
+ * in one word. The two atomics travel side by side, and the first shows whether the slots were
+ * taken. Returns false if no live block starts at offset. */
 SHMEMI_ALWAYS_INLINE bool shmemi_bins_free(shmemx_slab_t slab, shmemi_lanes_t lanes,
                                            uint64_t offset) {
-  shmemi_location_t at = shmemi_locate(slab, offset);
-  lanes = shmemi_ballot(lanes, at.label & SHMEMI_BIN);
-  if (SHMEMI_UNLIKELY(!(at.label & SHMEMI_BIN))) {
-    if (at.label) shmemi_span_shrink(slab, at.page, at.label, 0);
-    return at.label != 0;
-  }
+  uint32_t label = shmemi_label_at(slab, offset);
   shmemi_fence_release();
-  shmemi_lanes_sync(lanes);
-  shmemi_lanes_t peers = shmemi_match32(lanes, at.page);
-  uint32_t rank = shmemi_rank(peers);
-  uint32_t first = shmemi_shuffle32(lanes, at.slot, shmemi_leader(peers));
-  bool is_run = (shmemi_ballot(lanes, at.slot == first + rank) & peers) == peers;
-  if (!is_run || rank == 0)
-    shmemi_slots_unmark(shmemi_slot_bits(slab, at.page, at.label), at.slot,
-                        is_run ? shmemi_lane_count(peers) : 1);
-  if (rank == 0) shmemi_unreserve(slab, at.page, shmemi_lane_count(peers), false);
+  shmemi_location_t at = shmemi_locate(slab, offset, shmemi_opaque(label));
+  uint32_t count = at.label & SHMEMI_BIN ? 1 : 0;
+  uint64_t slots = (uint64_t)count << at.slot % 64;
+  if (SHMEMI_UNLIKELY(!shmemi_is_one_lane(lanes) || at.label & SHMEMI_HAS_RUNS)) {
+    if (SHMEMI_UNLIKELY(at.label & SHMEMI_HAS_RUNS)) {
+      count = shmemi_run_length(slab, at.page, at.slot);
+      if (count > 1) shmemi_run_close(slab, at.page, at.slot, count);
+      if (!count) at.label = slots = 0;
+    }
+    shmemi_lanes_sync(lanes);
+    shmemi_lanes_t peers = shmemi_match32(lanes, count == 1 ? at.page : ~shmemi_lane());
+    uint32_t rank = shmemi_rank(peers);
+    uint32_t first = shmemi_shuffle32(lanes, at.slot, shmemi_leader(peers));
+    bool is_row = (shmemi_ballot(lanes, at.slot == first + rank && at.slot % 64 >= rank) & peers) == peers;
+    if (is_row) slots = rank ? 0 : (slots << (shmemi_lane_count(peers) - 1) << 1) - slots;
+    count = rank ? 0 : count * shmemi_lane_count(peers);
+  }
+  uint64_t taken = shmemi_fetch_clear_relaxed_if(slots != 0, shmemi_slot_word(slab, at.page, at.slot), slots);
+#ifdef SHMEMI_EMULATED
+  shmemi_lanes_sync(lanes); /* a warp's lanes send their bits together */
+#endif
+  uint64_t before = shmemi_fetch_add_relaxed_if(count != 0, shmemi_state(slab, at.page), 0 - (uint64_t)count);
+  label = (uint32_t)(before >> 32);
+  bool is_right = at.label && !(~taken & slots);
+  bool changes_no_set = ((uint32_t)before < shmemi_label_number(label)) & (((uint32_t)before > count) | ((label & SHMEMI_KEPT) != 0));
+  if (SHMEMI_LIKELY(is_right & (count ? changes_no_set : (at.label & SHMEMI_BIN) != 0))) return true;
+  if (!is_right) return false;
+
+  shmemi_debt_t debt = {0, 0, 0};
+  if (count)
+    shmemi_note_release(slab, at.page, &debt, before, count);
+  else if (!shmemi_span_close(slab, at.page, at.label))
+    return false;
+  shmemi_pay(slab, at.page, debt, count ? 0 : at.label - SHMEMI_SPAN);
   return true;
 }
 
-/* Returns whether the block now has room for size bytes, and no more than a new one would. */
+/* For a live block of old_size bytes. Returns whether it now has room for size bytes, and no more
+ * than a new one would. */
 SHMEMI_ALWAYS_INLINE bool shmemi_bins_resize(shmemx_slab_t slab, shmemi_location_t at,
-                                             uint64_t size) {
-  if (shmemi_is_slot_size(slab, size))
-    return at.label & SHMEMI_BIN &&
-           (at.label & SHMEMI_CLASS_MASK) == shmemi_class_for(slab, (uint32_t)size);
-  return (at.label & SHMEMI_KIND_MASK) == SHMEMI_SPAN &&
-         shmemi_span_resize(slab, at.page, at.label, shmemi_pages_for(slab, size));
+                                             uint64_t old_size, uint64_t size) {
+  if (at.label & SHMEMI_BIN || shmemi_is_slot_size(slab, size)) return shmemi_bins_round(slab, size) == old_size;
+  return shmemi_span_resize(slab, at.page, at.label, shmemi_pages_for(slab, size));
 }
 
 #endif

@@ -5,68 +5,70 @@
 
 #include "bin.h"
 
-/* A cursor holds its page plus 1, or a flag. Above that is its turn, which counts its refills.
+/* A cursor holds the page of its last bin, and a flag. Its upper half counts its refills.
  * Only the thread that sets REFILLING opens a bin, so a crowd does not scatter over the slab.
  * After NO_ROOM, threads look for pages side by side instead of failing one after another. */
 enum {
-  SHMEMI_CURSOR_PAGE = (1 << 19) - 1,
-  SHMEMI_CURSOR_REFILLING = 1 << 19,
-  SHMEMI_CURSOR_NO_ROOM = 1 << 20,
-  SHMEMI_CURSOR_TURN_SHIFT = 21
+  SHMEMI_CURSOR_PAGE = SHMEMI_MOST_PAGES - 1,
+  SHMEMI_CURSOR_LIVE = 1 << 24,
+  SHMEMI_CURSOR_REFILLING = 1 << 25,
+  SHMEMI_CURSOR_NO_ROOM = 1 << 26,
+  SHMEMI_CURSOR_UNREAD = 1 << 27 /* stands for the contents of one that was not looked at */
 };
 
 /* The cursor that a thread last dealt with. The part is kept rather than worked out again, since
  * the thread's home may change between winning a cursor and filling it. */
 typedef struct {
-  uint32_t part : 11, turn : 11;
-  uint32_t is_used : 1;
-  uint32_t rounds : 9; /* for how long it has seen this turn's refill under way */
+  uint32_t part : 11, refills : 11;
+  uint32_t old_page : 10; /* its low bits */
 } shmemi_cursor_view_t;
 
-SHMEMI_INLINE uint32_t shmemi_cursor_value(shmemi_cursor_view_t view, uint32_t contents) {
-  return (uint32_t)view.turn << SHMEMI_CURSOR_TURN_SHIFT | contents;
+SHMEMI_INLINE shmemi_cursor_view_t shmemi_cursor_view(uint32_t part, uint64_t value) {
+  shmemi_cursor_view_t view = {part, (uint32_t)(value >> 32), (uint32_t)value};
+  return view;
 }
 
-SHMEMI_INLINE void shmemi_cursor_end_refill(shmemx_slab_t slab, uint32_t size_class,
-                                            shmemi_cursor_view_t view, uint32_t contents) {
-  if (view.is_used)
-    shmemi_store_relaxed(shmemi_cursor(slab, size_class, view.part),
-                         shmemi_cursor_value(view, contents));
+/* Returns the cursor's lower half. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_cursor_read(shmemx_slab_t slab, uint32_t size_class,
+                                                 uint32_t part, shmemi_cursor_view_t *view) {
+  uint64_t value = shmemi_load_relaxed(shmemi_cursor(slab, size_class, part));
+  *view = shmemi_cursor_view(part, value);
+  return (uint32_t)value;
 }
 
-/* Whether this thread is to refill the cursor, which held seen. A refill that seems to have stopped
- * is taken over, so that a thread which has lost its core holds up no others. */
-SHMEMI_INLINE bool shmemi_cursor_win(shmemx_slab_t slab, uint32_t size_class,
-                                     shmemi_cursor_view_t *view, uint32_t seen) {
-  enum { PATIENCE = 256 };
-  uint32_t turn = seen >> SHMEMI_CURSOR_TURN_SHIFT;
-  if (seen & SHMEMI_CURSOR_REFILLING) {
-    view->rounds = view->turn == turn ? view->rounds + 1 : 0;
-    view->turn = turn;
-    shmemi_pause();
-    if (view->rounds < PATIENCE) return false;
-  }
-  view->turn = turn + 1;
-  view->rounds = 0;
-  return shmemi_cas_acquire(shmemi_cursor(slab, size_class, view->part), seen,
-                            shmemi_cursor_value(*view, SHMEMI_CURSOR_REFILLING));
+SHMEMI_INLINE uint64_t shmemi_cursor_value(shmemi_cursor_view_t view, uint32_t contents) {
+  return (uint64_t)view.refills << 32 | contents;
+}
+
+/* Whether the cursor was still as the thread saw it. */
+SHMEMI_INLINE bool shmemi_cursor_swap(shmemx_slab_t slab, uint32_t size_class,
+                                      shmemi_cursor_view_t view, uint32_t seen, uint32_t contents) {
+  return shmemi_cas_relaxed(shmemi_cursor(slab, size_class, view.part),
+                            shmemi_cursor_value(view, seen), shmemi_cursor_value(view, contents));
+}
+
+SHMEMI_INLINE void shmemi_cursor_refill(shmemx_slab_t slab, uint32_t size_class,
+                                        shmemi_cursor_view_t view, uint32_t contents) {
+  view.refills++;
+  shmemi_store_relaxed(shmemi_cursor(slab, size_class, view.part), shmemi_cursor_value(view, contents));
 }
 
 /* How many cursors a class may fill. More of them open bins faster, but each holds a bin that is
  * partly empty. A few classes share 1/8 of the slab, and many classes far less. But any class may
  * have 1/32 as many as it has bins, and enough for 16 slots. */
 SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_class, uint32_t bins,
-                                           uint64_t classes) {
+                                           uint32_t top) {
   enum { FEW_CLASSES = 12 };
+  uint64_t *in_use = &shmemi_fresh_head(slab)->classes_in_use.value;
+  uint64_t classes = shmemi_load_relaxed(in_use);
   if (!(classes >> size_class % 64 & 1))
-    classes = shmemi_fetch_set_acquire(&shmemi_slab_head(slab)->classes_in_use.value,
-                                       shmemi_bit(size_class % 64)) |
+    classes = shmemi_fetch_set_relaxed(in_use, shmemi_bit(size_class % 64)) |
               shmemi_bit(size_class % 64);
   uint32_t count = shmemi_count_bits(classes);
   uint32_t size = shmemi_slot_size(slab, size_class);
-  uint32_t pages = slab.pages / 8 * FEW_CLASSES / (count * shmemi_max32(count, FEW_CLASSES));
-  pages = shmemi_max32(pages, size >> (slab.page_shift - 4));
-  return shmemi_max32(pages / shmemi_bin_pages(slab, size), bins / 32 + 1);
+  uint32_t pages = shmemi_divide_roughly(top / 8 * FEW_CLASSES, count * shmemi_max32(count, FEW_CLASSES));
+  pages = shmemi_max32(pages, size >> (shmemi_page_shift(slab) - 4));
+  return shmemi_max32(shmemi_divide_roughly(pages, shmemi_bin_pages(slab, size)), bins / 32 + 1);
 }
 
 /* Which of count cursors a thread uses in place of its own. It hashes, since on a GPU with few
@@ -78,10 +80,11 @@ SHMEMI_INLINE uint32_t shmemi_shared_part(uint32_t part, uint32_t count) {
 /* The pages of a new bin for wanted slots. The first bins of a class, and of a cursor, are short,
  * so that a little demand holds little memory. */
 SHMEMI_INLINE uint32_t shmemi_pages_wanted(shmemx_slab_t slab, uint32_t size_class, uint32_t wanted,
-                                           uint32_t bins, uint32_t turn) {
+                                           uint32_t bins, uint32_t top, uint32_t refills) {
   uint32_t size = shmemi_slot_size(slab, size_class);
   uint32_t needed = ((shmemi_min32(wanted, 32) * size - 1) >> slab.page_shift) + 1;
-  uint32_t earned = shmemi_min32((4 * bins + needed) * (slab.pages / 8192) + bins, turn * 8);
+  bins = shmemi_min32(bins, SHMEMI_MOST_BIN_PAGES);
+  uint32_t earned = shmemi_min32((4 * bins + needed) * (top / 8192) + bins, refills * 8);
   return shmemi_min32(shmemi_max32(needed, earned), shmemi_bin_pages(slab, size));
 }
 

@@ -26,9 +26,9 @@ SHMEMI_ALWAYS_INLINE char *shmemi_mspace_slab_malloc(shmemx_slab_t slab, shmemi_
                                        (uintptr_t)slab.base >> SHMEMI_SLOT_SHIFT, 0};
     shmemi_mspace_fit_t fit = shmemi_mspace_find(&heap->space, request);
     if (fit.chunk && shmemi_mspace_has_records(heap)) {
-      shmemi_mspace_take_fit(&heap->space, fit, request.size);
       shmemi_mspace_count(heap, request.size, 0);
-      block = slab.base + (fit.start << SHMEMI_SLOT_SHIFT);
+      uint32_t taken = shmemi_mspace_take_fit(&heap->space, fit, request.size);
+      block = slab.base + (heap->space.chunks[taken].start << SHMEMI_SLOT_SHIFT);
     }
   }
   shmemi_unlock(&shmemi_slab_head(slab)->lock, lanes);

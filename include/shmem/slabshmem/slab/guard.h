@@ -13,10 +13,6 @@
 #define SHMEMI_GUARD_PATTERN 0xdbdbdbdbdbdbdbdbU
 enum { SHMEMI_RED_ZONE = 1 << SHMEMI_SLOT_SHIFT };
 
-SHMEMI_INLINE bool shmemi_is_checked(shmemx_slab_t slab) {
-  return SHMEMI_UNLIKELY(slab.access & SHMEMI_SLAB_CHECKED);
-}
-
 SHMEMI_INLINE void shmemi_slab_refuse_pointer(void) {
   shmemi_fault("shmemx_slab_free, _realloc or _usable_size",
                "the pointer is not a live block of this slab: a double or foreign free");
@@ -54,10 +50,10 @@ SHMEMI_INLINE void shmemi_guard_paint(shmemx_slab_t slab, char *block, uint64_t 
 SHMEMI_INLINE void shmemi_guard_arm(shmemx_slab_t slab, char *block, uint64_t size) {
   uint64_t unit = shmemi_unit_of(slab, block);
   uint64_t last = unit + shmemi_units_for(shmemi_guarded_size(slab, size)) - 1;
-  shmemi_fetch_set_acquire(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
+  shmemi_fetch_set_relaxed(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
                            shmemi_bit(unit % 64));
   if (size + SHMEMI_RED_ZONE <= shmemi_slab_size(slab))
-    shmemi_fetch_set_acquire(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
+    shmemi_fetch_set_relaxed(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
                              shmemi_bit(last % 64));
   SHMEMI_NO_UNROLL
   for (; unit <= last; unit = (unit | 63) + 1) {

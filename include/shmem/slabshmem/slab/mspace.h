@@ -141,7 +141,8 @@ SHMEMI_INLINE shmemi_mspace_fit_t shmemi_mspace_find(const shmemi_mspace_t *spac
   return fit;
 }
 
-SHMEMI_INLINE void shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint64_t start,
+/* These two return the chunk of the new block. */
+SHMEMI_INLINE uint32_t shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint64_t start,
                                       uint64_t size) {
   shmemi_chunk_t *chunk = &space->chunks[id];
   shmemi_mspace_unlist(space, id);
@@ -149,18 +150,19 @@ SHMEMI_INLINE void shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint6
     shmemi_mspace_list(space, shmemi_mspace_cut(space, id, start - chunk->start));
 
   uint32_t taken = id;
-  if (size < chunk->size || id == SHMEMI_MSPACE_TOP) {
+  if (size < space->chunks[shmemi_fresh(id)].size || id == SHMEMI_MSPACE_TOP) {
     taken = shmemi_mspace_cut(space, id, size);
     shmemi_mspace_list(space, id);
   }
   space->chunks[taken].state = SHMEMI_CHUNK_USED;
   shmemi_mspace_index(space, taken);
+  return taken;
 }
 
-SHMEMI_INLINE void shmemi_mspace_take_fit(shmemi_mspace_t *space, shmemi_mspace_fit_t fit,
+SHMEMI_INLINE uint32_t shmemi_mspace_take_fit(shmemi_mspace_t *space, shmemi_mspace_fit_t fit,
                                           uint64_t size) {
   if (fit.took_walk) space->resume = fit.chunk;
-  shmemi_mspace_take(space, fit.chunk, fit.start, size);
+  return shmemi_mspace_take(space, fit.chunk, fit.start, size);
 }
 
 /* Free neighbours never stay apart, so a free chunk always lies between used ones. */

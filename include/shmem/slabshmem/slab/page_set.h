@@ -1,95 +1,90 @@
 /* A lock-free set of a slab's pages: a bitmap under two levels of summary.
  *
- * Whoever empties a word, or ends its emptiness, flips its bit in the level above. Flips give the
- * same result in any order, so the summary is exact once those under way have arrived. */
+ * A page is flipped in or out. Whoever empties a word, or ends its emptiness, flips its bit in the
+ * level above. Flips give the same result in any order, so a set is exact once those under way have
+ * arrived, and until then it is a hint. */
 #ifndef SHMEMI_SLAB_PAGE_SET_H
 #define SHMEMI_SLAB_PAGE_SET_H
 
 #include "bit_runs.h"
 #include "search.h"
 
-SHMEMI_INLINE uint64_t *shmemi_set_middle(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
-  return shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + leaf / 64);
+enum { SHMEMI_ROOT_SHIFT = 18 }; /* of the pages under one root */
+
+/* Returns whether the word's bit in the level above must be flipped too. */
+SHMEMI_INLINE bool shmemi_flip_in_word(uint64_t *word, uint32_t index) {
+  return !(shmemi_fetch_flip_relaxed(word, shmemi_bit(index % 64)) &
+           ~shmemi_bit(shmemi_fresh(index) % 64));
 }
 
-SHMEMI_INLINE uint64_t *shmemi_set_leaf(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
-  return shmemi_set_word(slab, set, SHMEMI_SET_LEAVES + leaf);
-}
-
-SHMEMI_INLINE bool shmemi_set_is_empty(shmemx_slab_t slab, uint32_t set) {
-  return !shmemi_load_relaxed(shmemi_set_word(slab, set, 0));
-}
-
-SHMEMI_INLINE bool shmemi_has_no_other_bit(uint64_t bits, uint32_t index) {
-  return shmemi_count_bits(bits) == ((uint32_t)(bits >> index) & 1);
-}
-
-SHMEMI_INLINE void shmemi_set_flip_summary(shmemx_slab_t slab, uint32_t set, uint32_t leaf) {
-  leaf = shmemi_fresh(leaf);
-  uint64_t before =
-      shmemi_fetch_flip_acquire(shmemi_set_middle(slab, set, leaf), shmemi_bit(leaf % 64));
-  if (shmemi_has_no_other_bit(before, shmemi_fresh(leaf) % 64))
-    shmemi_flip_bits_relaxed(shmemi_set_word(slab, set, 0), shmemi_bit(shmemi_fresh(leaf) / 64));
-}
-
-/* Adds pages of one leaf word, and returns the word as it was. */
-SHMEMI_INLINE uint64_t shmemi_set_add_bits(shmemx_slab_t slab, uint32_t set, uint32_t leaf,
-                                           uint64_t bits) {
-  uint64_t before = shmemi_fetch_set_acquire(shmemi_set_leaf(slab, set, leaf), bits);
-  if (before) return before;
-  shmemi_set_flip_summary(slab, set, leaf);
-  return 0;
-}
-
-SHMEMI_INLINE void shmemi_set_add(shmemx_slab_t slab, uint32_t set, uint32_t page) {
-  page = shmemi_fresh(page);
-  shmemi_set_add_bits(slab, set, page / 64, shmemi_bit(page % 64));
-}
-
-/* Returns whether the page was there. A late flip would hide the pages that were added since. */
-SHMEMI_INLINE bool shmemi_set_remove(shmemx_slab_t slab, uint32_t set, uint32_t page) {
+SHMEMI_INLINE void shmemi_set_flip(shmemx_slab_t slab, uint32_t set, uint32_t page) {
   page = shmemi_fresh(page);
   shmemi_change_begin(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
-  uint64_t before =
-      shmemi_fetch_clear_acquire(shmemi_set_leaf(slab, set, page / 64), shmemi_bit(page % 64));
-  bool was_there = before >> shmemi_fresh(page) % 64 & 1;
-  if (was_there && shmemi_count_bits(before) == 1) shmemi_set_flip_summary(slab, set, page / 64);
+  if (shmemi_flip_in_word(shmemi_set_leaf(slab, set, page / 64), page) &&
+      shmemi_flip_in_word(shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + page / 4096), page / 64))
+    shmemi_flip_bits_relaxed(
+        shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + (page >> SHMEMI_ROOT_SHIFT)),
+        shmemi_bit(page / 4096 % 64));
   shmemi_change_end(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
-  return was_there;
 }
 
-/* A number that differs between threads, so that they spread out. */
-SHMEMI_INLINE uint32_t shmemi_dice(void) {
-  uint32_t hash = (shmemi_home() * 64 + shmemi_lane()) * 0x9e3779b1U;
-#ifndef SHMEMI_ON_CPU
+/* A number that differs between threads, so that they spread out, and from one call to the next. */
+SHMEMI_INLINE uint32_t shmemi_random(const shmemi_search_t *search) {
+  uint32_t hash = (shmemi_home() * 64 + search->lane) * 0x9e3779b1U;
+#ifdef SHMEMI_ON_CPU
+  static __thread uint32_t calls;
+  hash += calls++ * 0x85ebca6bU;
+#else
   hash += (uint32_t)clock() * 0x85ebca6bU;
 #endif
   return (hash ^ hash >> 15) * 0x2c1b3c6dU;
 }
 
-/* One of the set bits, by ten bits of dice. A GPU's many threads must spread evenly. A CPU's few
- * need not, and for them counting bits is slow. */
-SHMEMI_INLINE uint32_t shmemi_random_bit(uint64_t bits, uint32_t dice) {
-#if defined(SHMEMI_ON_CPU) && !defined(SHMEMI_EMULATED)
-  uint64_t later = bits >> dice % 64 << dice % 64;
-  return shmemi_lowest_bit(later ? later : bits);
-#else
-  return shmemi_nth_bit(bits, dice * shmemi_count_bits(bits) >> 10);
-#endif
+/* One of the set bits, by a random number of ten bits: the first from a random place among them. */
+SHMEMI_INLINE uint32_t shmemi_random_bit(uint64_t bits, uint32_t random) {
+  uint32_t lowest = shmemi_lowest_bit(bits);
+  uint32_t from = lowest + (random * (shmemi_highest_bit(bits) + 1 - lowest) >> 10);
+  return from + shmemi_lowest_bit(bits >> from);
 }
 
-/* A page of the set, whose root is given and not 0. None if the set is changing just there. */
-SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set, uint64_t bits) {
-  uint32_t dice = shmemi_dice();
-  uint32_t index = 0;
-  SHMEMI_NO_UNROLL
-  for (uint32_t level = SHMEMI_SET_MIDDLE; bits; level += SHMEMI_SET_LEAVES - SHMEMI_SET_MIDDLE) {
-    index = index * 64 + shmemi_random_bit(bits, dice >> 22);
-    if (level > SHMEMI_SET_LEAVES) return index;
-    dice <<= 10;
-    bits = shmemi_load_relaxed(shmemi_set_word(slab, set, level + index));
+/* What shmemi_set_pick gives where the set is changing just now. */
+#define SHMEMI_CHANGING (SHMEMI_NONE - 1)
+
+/* A root that is not empty, or 0. *index is a random number, and becomes that root's. */
+SHMEMI_INLINE uint64_t shmemi_set_root(shmemx_slab_t slab, uint32_t set, uint32_t *index) {
+  /* Most slabs have one, whose load should not wait for the top's. */
+  uint64_t bits = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_ROOTS));
+  uint32_t top = shmemi_opaque(slab.pages) > 1U << SHMEMI_ROOT_SHIFT ? shmemi_top(slab) : 0;
+  if (SHMEMI_LIKELY(top <= 1U << SHMEMI_ROOT_SHIFT)) {
+    *index = 0;
+    return bits;
   }
-  return SHMEMI_NONE;
+  uint32_t roots = ((top - 1) >> SHMEMI_ROOT_SHIFT) + 1;
+  *index = *index % 1024 * roots / 1024;
+  SHMEMI_NO_UNROLL
+  for (uint32_t left = roots;; *index = *index + 1 < roots ? *index + 1 : 0) {
+    bits = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + *index));
+    if (bits || !--left) return bits;
+  }
+}
+
+SHMEMI_INLINE bool shmemi_set_is_empty(shmemx_slab_t slab, uint32_t set) {
+  uint32_t index = 0;
+  return !shmemi_set_root(slab, set, &index);
+}
+
+/* A random page of the set, or none if it is empty. */
+SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set, const shmemi_search_t *search) {
+  uint32_t random = shmemi_random(search);
+  uint32_t index = random ^ random >> 13;
+  uint64_t bits = shmemi_set_root(slab, set, &index);
+  if (!bits) return SHMEMI_NONE;
+  index = index * 64 + shmemi_random_bit(bits, random >> 22);
+  bits = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + index));
+  if (!bits) return SHMEMI_CHANGING;
+  index = index * 64 + shmemi_random_bit(bits, random >> 12 & 1023);
+  bits = shmemi_load_relaxed(shmemi_set_leaf(slab, set, index));
+  return bits ? index * 64 + shmemi_random_bit(bits, random >> 2 & 1023) : SHMEMI_CHANGING;
 }
 
 #endif

@@ -1,160 +1,268 @@
-/* Finds a bin with room. The sources, in order:
+/* Finds room for a request. The sources of a slot, in order:
  *   1. the cursor of this part of the GPU, which names a young bin of the class
  *   2. a reopened bin, chosen at random, unless the thread has met a crowd at one
  *   3. the cursor that this part shares with others, if the class may not have one for each
  *   4. vacant pages, on which one thread opens a bin for that cursor
- *   5. the young bins of other cursors, and last the bins of larger classes
+ *   5. the young bins of other cursors
+ *   6. gaps in the bins of other classes, and more memory
+ * A span has the fourth and the last.
  *
- * No thread waits here. A try that gets nothing returns, and the warp goes round again. */
+ * No thread waits here for another. A try that gets nothing is charged to the request's search, and
+ * the warp goes round again. The try that finds the search spent is the last. Only growth renews a
+ * search, and a slab grows only so often. */
 #ifndef SHMEMI_SLAB_RESERVE_H
 #define SHMEMI_SLAB_RESERVE_H
 
-#include "cursors.h"
+#include "gaps.h"
+#include "growth.h"
 
-/* One request, over all of its tries. Starts as zeros but for what it asks. It is packed, since
- * every word costs each thread of the kernel a register. */
+/* A thread that keeps losing at a cursor opens a bin of its own. It gets ever likelier to, so a
+ * few of a crowd do it first, and their bins serve the rest. */
+enum { SHMEMI_PATIENCE = 512 };
+SHMEMI_INLINE bool shmemi_has_lost_patience(shmemi_search_t search) {
+  enum { DOUBLING = 128 };
+  return search.effort >= SHMEMI_PATIENCE &&
+         !(shmemi_random(&search) >> 22 >> shmemi_min32((search.effort - SHMEMI_PATIENCE) / DOUBLING, 10));
+}
+
+/* The outcome of sources 1 to 3: the page of a bin, or how many pages to claim, or neither. */
 typedef struct {
-  uint32_t size_class : 8, alignment_shift : 5;
-  uint32_t set : 9; /* the one to try next if it is the last resort, and then the one tried */
-  uint32_t is_last_resort : 1, is_listed : 1, is_crowded : 1, is_hopeless : 1;
-  shmemi_cursor_view_t cursor;
-  shmemi_search_t search;
-} shmemi_slot_request_t;
+  uint32_t page, pages;
+} shmemi_choice_t;
+#define SHMEMI_NO_PAGES SHMEMI_NONE /* as their number: there are none to be had */
 
-/* There are no pages to be had. Chooses the set for the next try, or gives up. */
-SHMEMI_ALWAYS_INLINE void shmemi_choose_last_resort(shmemx_slab_t slab,
-                                                    shmemi_slot_request_t *request) {
-  uint32_t set = shmemi_set_young(request->size_class);
-  request->is_crowded = false;
-  if (shmemi_set_is_empty(slab, set)) {
-    uint64_t changes = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES)) +
-                       shmemi_load_relaxed(shmemi_set_word(slab, set - 1, SHMEMI_SET_CHANGES));
-    if (shmemi_search_again(slab, &request->search, changes, SHMEMI_SHORT_PASS)) return;
-    SHMEMI_NO_UNROLL
-    for (set--; set < shmemi_set_count(slab); set++) {
-      uint32_t size = shmemi_slot_size(slab, shmemi_class_of_set(set));
-      if (!(size & ((1U << request->alignment_shift) - 1)) && !shmemi_set_is_empty(slab, set))
-        break;
-    }
+SHMEMI_ALWAYS_INLINE shmemi_choice_t shmemi_choose_bin(shmemx_slab_t slab,
+                                                       shmemi_slot_request_t *request,
+                                                       uint32_t wanted, uint32_t seen) {
+  shmemi_choice_t choice = {SHMEMI_NONE, 0};
+  if (!request->is_crowded) {
+    choice.page = shmemi_set_pick(slab, shmemi_set_reopened(request->amount) + request->tries_young, &request->search);
+    request->is_listed = choice.page != SHMEMI_NONE;
+    request->tries_young &= request->is_listed;
+    if (request->is_listed) return choice;
   }
-  request->set = set;
-  request->is_last_resort = true;
-  request->is_hopeless = set == shmemi_set_count(slab);
-}
-
-/* Source 4. The grant has the page and label of a new bin, or no page. */
-SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_new_bin(shmemx_slab_t slab,
-                                                          shmemi_slot_request_t *request,
-                                                          uint32_t wanted, uint32_t bins,
-                                                          uint32_t seen) {
-  shmemi_grant_t bin = {SHMEMI_NONE, 0, 0, 0};
-  uint32_t size = shmemi_slot_size(slab, request->size_class);
-  uint32_t pages = shmemi_pages_wanted(slab, request->size_class, wanted, bins,
-                                       seen >> SHMEMI_CURSOR_TURN_SHIFT);
+  uint32_t bins = (uint32_t)shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_fresh(request->amount)]);
+  uint32_t top = shmemi_top(slab);
+  uint32_t count = shmemi_cursor_count(slab, shmemi_fresh(request->amount), bins, shmemi_max32(top, shmemi_min32(slab.pages, 2048)));
+  uint32_t part = shmemi_home() & slab.cursor_mask;
+  if (part >= count || seen == SHMEMI_CURSOR_UNREAD)
+    seen = shmemi_cursor_read(slab, request->amount,
+                              part < count ? part : shmemi_shared_part(part, count), &request->at.cursor);
+  bool is_alone = shmemi_has_lost_patience(request->search);
+  if (seen & SHMEMI_CURSOR_LIVE && !is_alone) {
+    choice.page = seen & SHMEMI_CURSOR_PAGE;
+    return choice;
+  }
+  request->is_first_bin = !bins;
+  uint32_t pages = shmemi_pages_wanted(slab, shmemi_fresh(request->amount), wanted, bins, top,
+                                       is_alone ? 0 : request->at.cursor.refills);
+  if (seen & SHMEMI_CURSOR_NO_ROOM &&
+      shmemi_pages_find(slab, shmemi_least_run(slab, request), 0, top, false) == SHMEMI_NONE &&
+      shmemi_set_is_empty(slab, SHMEMI_SET_KEPT)) {
+    choice.pages = SHMEMI_NO_PAGES;
+    return choice;
+  }
   /* Lanes that fill a bin by themselves have no use for the cursor. */
-  request->cursor.is_used = shmemi_min32(wanted, 32) * size < shmemi_bin_pages(slab, size)
-                                                                  << slab.page_shift;
-  if (!(seen & SHMEMI_CURSOR_NO_ROOM) ||
-      shmemi_pages_find(slab, shmemi_shortest_bin(slab, request->size_class), 0, false) !=
-          SHMEMI_NONE) {
-    if (request->cursor.is_used &&
-        !shmemi_cursor_win(slab, request->size_class, &request->cursor, seen))
-      return bin;
-    bin = shmemi_bin_claim(slab, request->size_class, pages);
-    if (bin.page != SHMEMI_NONE) return bin;
-    shmemi_cursor_end_refill(slab, request->size_class, request->cursor, SHMEMI_CURSOR_NO_ROOM);
-  }
-  shmemi_choose_last_resort(slab, request);
-  return bin;
+  uint32_t size = shmemi_slot_size(slab, shmemi_fresh(request->amount));
+  is_alone |= shmemi_min32(wanted, 32) * size >= shmemi_bin_pages(slab, size) << slab.page_shift;
+  request->is_refilling =
+      !is_alone && !(seen & SHMEMI_CURSOR_REFILLING) &&
+      shmemi_cursor_swap(slab, request->amount, request->at.cursor, seen, SHMEMI_CURSOR_REFILLING);
+  if (is_alone || request->is_refilling) choice.pages = pages;
+  return choice;
 }
 
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_read_cursor(shmemx_slab_t slab, shmemi_slot_request_t *request,
-                                                 uint32_t part) {
-  request->cursor.part = part;
-  return (uint32_t)shmemi_load_relaxed(shmemi_cursor(slab, request->size_class, part));
-}
-
-/* The grant has the page to reserve at, or none, and a label if the bin there is new. */
-SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_bin(shmemx_slab_t slab,
-                                                      shmemi_slot_request_t *request,
-                                                      uint32_t wanted) {
-  shmemi_slab_head_t *head = shmemi_slab_head(slab);
-  shmemi_grant_t bin = {SHMEMI_NONE, 0, 0, 0};
-  uint32_t seen = shmemi_read_cursor(slab, request, shmemi_home() & slab.cursor_mask);
-  if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_PAGE))) {
-    if (!request->is_last_resort) request->set = shmemi_set_reopened(request->size_class);
-    request->is_last_resort = false;
-    uint64_t root =
-        request->is_crowded ? 0 : shmemi_load_relaxed(shmemi_set_word(slab, request->set, 0));
-    request->is_listed = root != 0;
-    if (root) {
-      bin.page = shmemi_set_pick(slab, request->set, root);
-      if (bin.page == SHMEMI_NONE) shmemi_pause();
-      return bin;
+/* Source 4. The grant has the first page, or none, and the label of a bin. A bin makes do with
+ * fewer pages than asked if need be. */
+SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
+                                                       shmemi_slot_request_t *request,
+                                                       uint32_t pages) {
+  shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
+  /* Kept bins would leave gaps before longer runs. */
+  SHMEMI_TOGETHER(slab) if (request->was_short || shmemi_least_run(slab, request).count > 1)
+    shmemi_release_kept_bins(slab, &request->search);
+  SHMEMI_NO_UNROLL
+  for (;;) { /* twice at most */
+    shmemi_run_t run = shmemi_least_run(slab, request);
+    if (!request->is_span) {
+      uint32_t size_class = shmemi_fresh(request->amount);
+      uint32_t capacity = (pages << slab.page_shift) / shmemi_slot_size(slab, size_class);
+      grant.label = SHMEMI_BIN | capacity << SHMEMI_CLASS_BITS | size_class;
+      run.count = shmemi_pages_of_bin(slab, grant.label);
     }
-    uint32_t bins = (uint32_t)shmemi_load_relaxed(&head->bins[request->size_class]);
-    uint32_t count = shmemi_cursor_count(slab, request->size_class, bins,
-                                         shmemi_load_relaxed(&head->classes_in_use.value));
-    if (request->cursor.part >= count)
-      seen = shmemi_read_cursor(slab, request, shmemi_shared_part(request->cursor.part, count));
-    if (!(seen & SHMEMI_CURSOR_PAGE))
-      return shmemi_choose_new_bin(slab, request, wanted, bins, seen);
+    SHMEMI_TOGETHER(slab) grant.page = shmemi_pages_take(slab, run, &request->search);
+    pages = shmemi_least_run(slab, request).count;
+    if (grant.page != SHMEMI_NONE || run.count == pages || (TUNE_A & 1 && !request->is_refused && shmemi_can_grow(slab))) return grant;
   }
-  request->is_listed = false;
-  request->cursor.turn = seen >> SHMEMI_CURSOR_TURN_SHIFT;
-  bin.page = (seen & SHMEMI_CURSOR_PAGE) - 1;
-  return bin;
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_publish_bin(shmemx_slab_t slab, shmemi_slot_request_t request,
-                                             shmemi_grant_t grant) {
-  bool leaves_room = shmemi_leaves_room(grant);
-  shmemi_cursor_end_refill(slab, request.size_class, request.cursor,
-                           leaves_room ? grant.page + 1 : 0);
-  /* With no cursor to name it, the bin must be where others look before they open one. */
-  if (leaves_room)
-    shmemi_set_add(slab, shmemi_set_reopened(request.size_class) + request.cursor.is_used,
-                   grant.page);
-  shmemi_change_end(shmemi_claim_changes(slab, grant.page));
+/* After a try that found no pages: chooses between source 5, another pass and the gaps. */
+SHMEMI_ALWAYS_INLINE void shmemi_run_short(shmemx_slab_t slab, shmemi_slot_request_t *request) {
+  uint64_t changes = 0;
+  request->was_short = true;
+  if (!request->is_span && !shmemi_is_spent(request->search)) {
+    bool was_crowded = request->is_crowded;
+    request->is_crowded = false;
+    request->tries_young = !was_crowded && !(TUNE_A & 2 && !request->is_refused && shmemi_can_grow(slab)) && !shmemi_set_is_empty(slab, shmemi_set_young(request->amount));
+    if (was_crowded || request->tries_young) return;
+    uint32_t set = shmemi_set_reopened(request->amount);
+    changes = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES)) +
+              shmemi_load_relaxed(shmemi_set_word(slab, set + 1, SHMEMI_SET_CHANGES));
+  }
+  request->is_refused |= !shmemi_can_grow(slab) || shmemi_is_spent(request->search);
+  if (!request->is_refused || !shmemi_search_again(slab, &request->search, changes))
+    shmemi_begin_gaps(slab, request);
 }
 
-/* After a try that left a bin with no room. Returns whether it took the bin off a set. */
-SHMEMI_ALWAYS_INLINE bool shmemi_retire_bin(shmemx_slab_t slab, shmemi_slot_request_t *request,
-                                            shmemi_grant_t grant) {
-  /* So far past a bin's end, threads outnumber the freed slots. They would all starve on them, and
-   * those ahead in the crowd take the bin off its set. */
-  enum { CROWD = 8 };
-  if (request->is_listed && grant.first >= shmemi_label_number(grant.label) + CROWD) {
+/* After the gaps. */
+SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab, shmemi_slot_request_t *request) {
+  if (request->is_refused) {
+    request->is_hopeless = true;
+    if (!shmemi_can_grow(slab)) shmemi_tell_limit(slab);
+    return;
+  }
+  if (!request->is_waiting) request->at.growth_turn = SHMEMI_NONE;
+  shmemi_growth_t outcome = shmemi_growth_step(slab, shmemi_least_run(slab, request), 0, &request->at.growth_turn);
+  request->tries_gaps = false;
+  request->is_waiting = outcome == SHMEMI_WAITING;
+  request->is_refused = outcome == SHMEMI_REFUSED;
+  if (outcome == SHMEMI_GROWN) request->search.effort = 0;
+}
+
+/* Labels the bin on pages that were just claimed, and returns the label.
+ *
+ * If a cursor gets the pages of its last bin again, a thread is opening and closing one bin over
+ * and over. Then the bin is kept. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_new_label(shmemi_slot_request_t request, shmemi_grant_t bin,
+                                               uint32_t wanted) {
+  if (!request.is_refilling || wanted >= shmemi_label_number(bin.label)) return bin.label;
+  bool is_back = request.is_first_bin && request.at.cursor.refills && request.at.cursor.old_page == bin.page % 1024;
+  return bin.label | SHMEMI_YOUNG | (is_back ? SHMEMI_KEPT : 0);
+}
+
+/* A class's first bin also goes to the thread's own cursor, which is quicker to find. */
+SHMEMI_ALWAYS_INLINE void shmemi_end_refill(shmemx_slab_t slab, shmemi_slot_request_t *request,
+                                            uint32_t contents) {
+  if (!request->is_refilling) return;
+  request->is_refilling = false;
+  shmemi_cursor_refill(slab, request->amount, request->at.cursor, contents);
+  if (!request->is_first_bin || !(contents & SHMEMI_CURSOR_LIVE)) return;
+  request->at.cursor.part = shmemi_home() & slab.cursor_mask;
+  shmemi_cursor_refill(slab, request->amount, request->at.cursor, contents);
+}
+
+/* All sources but the first, of which it is told what it held. The grant has the page to reserve at,
+ * or none, and the slots to reserve. It has a label if the bin there is new. */
+SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
+                                                        shmemi_slot_request_t *request,
+                                                        uint32_t wanted, uint32_t seen) {
+  shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
+  if (SHMEMI_UNLIKELY(request->tries_gaps || request->is_waiting)) {
+    SHMEMI_TOGETHER(slab) if (request->tries_gaps) grant = shmemi_choose_gap(slab, request);
+    request->is_listed = grant.page != SHMEMI_NONE;
+    if (!request->is_listed) shmemi_grow_or_give_up(slab, request);
+    return grant;
+  }
+  shmemi_choice_t choice = {SHMEMI_NONE, request->amount};
+  SHMEMI_TOGETHER(slab) {
+    if (shmemi_is_spent(request->search))
+      choice.pages = SHMEMI_NO_PAGES;
+    else if (!request->is_span)
+      choice = shmemi_choose_bin(slab, request, wanted, seen);
+  }
+  grant.page = choice.page;
+  SHMEMI_TOGETHER(slab)
+  if (choice.pages && choice.pages != SHMEMI_NO_PAGES) grant = shmemi_claim_pages(slab, request, choice.pages);
+  grant.count = wanted;
+  if (grant.page >= SHMEMI_CHANGING) {
+    grant.page = SHMEMI_NONE;
+    shmemi_spend(&request->search, request->was_short && request->is_refused && !choice.pages ? TUNE_C : SHMEMI_COST_OF_WAIT);
+    shmemi_end_refill(slab, request, SHMEMI_CURSOR_NO_ROOM);
+    if (choice.pages) shmemi_run_short(slab, request);
+    if (!choice.pages) shmemi_pause();
+  } else if (grant.label) {
+    grant.label = shmemi_new_label(*request, grant, wanted);
+    shmemi_bin_prepare(slab, grant.page, grant.label);
+    grant.count = shmemi_min32(wanted, shmemi_label_number(grant.label));
+  }
+  return grant;
+}
+
+/* After an addition that opened or filled a bin of the request's own class, or got nothing. */
+SHMEMI_ALWAYS_INLINE void shmemi_update_hints(shmemx_slab_t slab, shmemi_slot_request_t *request,
+                                              shmemi_grant_t grant, bool is_new) {
+  shmemi_spend(&request->search, request->was_short && request->is_refused ? TUNE_D : SHMEMI_COST_OF_RACE);
+  if (is_new) {
+    shmemi_end_refill(slab, request, grant.page | (grant.label & SHMEMI_YOUNG ? SHMEMI_CURSOR_LIVE : 0));
+  } else if (!request->is_listed) {
+    shmemi_cursor_swap(slab, request->amount, request->at.cursor, grant.page | SHMEMI_CURSOR_LIVE, grant.page);
+  } else if (!request->tries_young && grant.first >= shmemi_label_number(grant.label) + TUNE_CROWD && !grant.count) {
+    /* So far past a bin's end, threads outnumber the freed slots, and would all starve on them. */
     request->is_crowded = true;
     request->is_listed = false;
-    return false;
   }
-  if (!request->is_listed &&
-      !shmemi_cas_acquire(shmemi_cursor(slab, request->size_class, request->cursor.part),
-                          shmemi_cursor_value(request->cursor, grant.page + 1),
-                          shmemi_cursor_value(request->cursor, 0)))
-    return false;
-  return shmemi_set_remove(
-      slab, request->is_listed ? request->set : shmemi_set_young(request->size_class), grant.page);
 }
 
-/* One try to reserve slots. If it gets none, the request says whether another may help. */
-SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_try_to_reserve(shmemx_slab_t slab,
-                                                          shmemi_slot_request_t *request,
-                                                          uint32_t wanted) {
-  shmemi_grant_t grant = shmemi_choose_bin(slab, request, wanted);
-  if (grant.page == SHMEMI_NONE) return grant;
-  bool is_new = grant.label != 0;
-  grant =
-      shmemi_reserve(slab, grant.page,
-                     request->is_listed ? shmemi_class_of_set(request->set) : request->size_class,
-                     wanted, grant.label);
-  if (SHMEMI_LIKELY(shmemi_leaves_room(grant) && !is_new)) return grant;
+/* An addition to a page's state, which a try begins with. Its grant has no page if there was none. */
+typedef struct {
+  shmemi_grant_t grant; /* what was added: the count, and the label of a new bin */
+  uint64_t before;
+} shmemi_addition_t;
 
-  if (is_new) shmemi_publish_bin(slab, *request, grant);
-  bool is_unlisted = !is_new && shmemi_retire_bin(slab, request, grant);
-  if (is_unlisted || grant.count < wanted)
-    shmemi_unreserve(slab, grant.page, wanted - grant.count, is_unlisted);
+SHMEMI_ALWAYS_INLINE void shmemi_add_to_state(shmemx_slab_t slab, shmemi_addition_t *addition) {
+  shmemi_grant_t added = addition->grant;
+  addition->before = shmemi_fetch_add_relaxed(shmemi_state(slab, added.page), (uint64_t)added.label << 32 | added.count);
+  SHMEMI_ASSERT(!added.label || !(addition->before >> 32));
+}
+
+SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab, shmemi_slot_request_t *request,
+                                                        uint32_t wanted) {
+  uint32_t seen = SHMEMI_CURSOR_UNREAD;
+  if (SHMEMI_LIKELY(!request->is_span && !request->tries_gaps && !request->is_waiting && !request->is_listed &&
+                    request->search.effort < SHMEMI_PATIENCE))
+    seen = shmemi_cursor_read(slab, request->amount, shmemi_home() & slab.cursor_mask, &request->at.cursor);
+  request->is_listed = false;
+  shmemi_addition_t addition = {{seen & SHMEMI_CURSOR_PAGE, 0, 0, wanted}, 0};
+  SHMEMI_TOGETHER(slab)
+  if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_LIVE))) addition.grant = shmemi_look_further(slab, request, wanted, seen);
+  if (addition.grant.page == SHMEMI_NONE) return addition;
+  if (SHMEMI_UNLIKELY(request->is_span && !request->tries_gaps))
+    shmemi_span_open(slab, addition.grant.page, request->amount);
+  else
+    shmemi_add_to_state(slab, &addition);
+  return addition;
+}
+
+/* Gives what a try has got. If that is nothing, the request says whether another may help. */
+SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_end_try(shmemx_slab_t slab, shmemi_slot_request_t *request,
+                                                   shmemi_addition_t addition) {
+  shmemi_grant_t grant = addition.grant;
+  if (grant.page == SHMEMI_NONE) grant.count = 0;
+  if (!grant.count || (request->is_span && !request->tries_gaps)) return grant;
+  const uint64_t before = addition.before;
+  const uint32_t added = grant.count;
+  const bool is_new = grant.label != 0;
+  uint32_t room = shmemi_room_in(before, request->amount);
+  grant.first = (uint32_t)before;
+  grant.label |= (uint32_t)(before >> 32);
+  if (SHMEMI_LIKELY(room > added && !request->tries_gaps)) return grant;
+
+  shmemi_debt_t debt = {0, 0, 0};
+  uint64_t after = (uint64_t)grant.label << 32 | (uint32_t)(grant.first + added);
+  shmemi_note_change(&debt, before, after);
+  bool has_filled_young = grant.label & SHMEMI_YOUNG && (uint32_t)after >= shmemi_label_number(grant.label);
+  SHMEMI_TOGETHER(slab) if (request->tries_gaps) {
+    grant.first = shmemi_room_in(before, shmemi_gap_class(slab, request)) < added ? SHMEMI_NONE : shmemi_run_take(slab, grant);
+    grant.count = grant.first == SHMEMI_NONE ? 0 : added;
+  } else {
+    /* What others added before a bin was opened, they take back. */
+    if (is_new) grant.first = 0;
+    if (!is_new) grant.count = shmemi_min32(added, room);
+    shmemi_update_hints(slab, request, grant, is_new);
+  }
+  shmemi_settle(slab, grant.page, debt, has_filled_young, added - grant.count);
+  if (is_new) shmemi_change_end(shmemi_claim_changes(slab, grant.page));
+  if (request->tries_gaps && grant.count) grant.count = 1;
   return grant;
 }
 

@@ -12,7 +12,7 @@ SHMEMI_INLINE uint64_t shmemi_bump(shmemx_slab_t slab, uint64_t size, uint32_t b
   uint64_t *top = &shmemi_slab_head(slab)->rover.value;
   uint64_t limit = shmemi_slab_size(slab);
   for (;;) {
-    uint64_t start = shmemi_fetch_add_acquire(top, size);
+    uint64_t start = shmemi_fetch_add_relaxed(top, size);
     if (SHMEMI_LIKELY(start + size <= limit)) {
       shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), blocks);
       return start;
@@ -39,7 +39,7 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
       shmemi_pause();
     } else if (start + size > limit) {
       return SHMEMI_NO_OFFSET;
-    } else if (shmemi_cas_acquire(top, seen, start + size)) {
+    } else if (shmemi_cas_relaxed(top, seen, start + size)) {
       shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), 1);
       return start;
     }
@@ -48,7 +48,7 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
 
 /* Takes a block back, if it is still the last. */
 SHMEMI_INLINE void shmemi_unbump(shmemx_slab_t slab, uint64_t start, uint64_t size) {
-  shmemi_cas_acquire(&shmemi_slab_head(slab)->rover.value, start + size, start);
+  shmemi_cas_relaxed(&shmemi_slab_head(slab)->rover.value, start + size, start);
   shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), ~(uint64_t)0);
 }
 

@@ -20,7 +20,7 @@ SHMEMI_INLINE uint32_t shmemi_class_for(shmemx_slab_t slab, uint32_t size) {
 
 /* False for 0, and in a slab without bins. */
 SHMEMI_INLINE bool shmemi_is_slot_size(shmemx_slab_t slab, uint64_t size) {
-  return !((size - 1) >> 32) && shmemi_class_for(slab, (uint32_t)size) < slab.classes;
+  return !((size - 1) >> 32) & (shmemi_class_for(slab, (uint32_t)size) < slab.classes);
 }
 
 SHMEMI_INLINE uint32_t shmemi_slot_size(shmemx_slab_t slab, uint32_t size_class) {
@@ -40,7 +40,7 @@ SHMEMI_INLINE uint64_t shmemi_bins_round(shmemx_slab_t slab, uint64_t size) {
  * 1/256 is left over at its end. Halving a longer bin leaves nothing over, since sizes have few
  * bits. */
 SHMEMI_INLINE uint32_t shmemi_bin_pages(shmemx_slab_t slab, uint32_t slot_size) {
-  uint32_t pages = shmemi_max32(slot_size >> (slab.page_shift - SHMEMI_BIN_SLOT_BITS), 1);
+  uint32_t pages = shmemi_max32(slot_size >> (shmemi_page_shift(slab) - SHMEMI_BIN_SLOT_BITS), 1);
   return pages >> shmemi_highest_bit32((pages - 1) / (SHMEMI_MOST_BIN_PAGES / 2) | 1);
 }
 

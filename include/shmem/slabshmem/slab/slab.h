@@ -52,47 +52,44 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_slab_need(shmemx_slab_t slab, uint64_t size
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_slab_admit(shmemx_slab_t slab, uint64_t size) {
   shmemi_slab_check(slab);
   shmemi_slab_count(slab, size);
+  if (size > shmemi_slab_size(slab)) shmemi_tell_limit(slab);
   return shmemi_slab_need(slab, size);
 }
 
 SHMEMI_ALWAYS_INLINE void *shmemi_slab_hand_out(shmemx_slab_t slab, char *block, uint64_t size) {
-  if (shmemi_is_checked(slab) && block) shmemi_guard_arm(slab, block, size);
+  if (shmemi_is_checked(slab) && block) shmemi_guard_arm(slab, block, shmemi_fresh64(size));
   return block;
 }
 
 /* Runs the statement that follows with `lanes` set to those that are here with the same slab. */
-#define SHMEMI_WITH_SLAB_LANES(lanes, slab) SHMEMI_FOR_EACH_GROUP(lanes, (uintptr_t)(slab).records)
+#define SHMEMI_WITH_SLAB_LANES(lanes, slab) \
+  SHMEMI_REJOIN_AFTER(true) SHMEMI_FOR_EACH_GROUP(lanes, (uintptr_t)(slab).records)
 
-/* The usual call, told by a few instructions: a slot, in a slab that neither checks nor counts. */
+/* Whether the slab is this thread's to use, and neither checks nor counts. */
+SHMEMI_ALWAYS_INLINE bool shmemi_is_plain(shmemx_slab_t slab) {
+  const uint32_t ignored = (SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU | SHMEMI_SLAB_GROWS) & ~SHMEMI_SLAB_FOR_US;
+  return (slab.access & ~ignored) == (SHMEMI_SLAB_LAYOUT | SHMEMI_SLAB_FOR_US);
+}
+
+/* The usual call, told by a few instructions. */
 SHMEMI_ALWAYS_INLINE bool shmemi_is_usual(shmemx_slab_t slab, uint64_t size) {
-  const uint32_t ignored = (SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU) & ~SHMEMI_SLAB_FOR_US;
-  return SHMEMI_LIKELY((slab.access & ~ignored) == (SHMEMI_SLAB_LAYOUT | SHMEMI_SLAB_FOR_US) &&
-                       shmemi_is_slot_size(slab, size));
+  return SHMEMI_LIKELY(shmemi_is_plain(slab) & shmemi_is_slot_size(slab, size));
 }
 
 /* alignment is a power of two. */
-SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
-                                                uint64_t size, uint64_t alignment) {
+SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
+                                                uint64_t alignment, shmemi_head_start_t start) {
   uint64_t need = size;
-  bool is_slot = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
-  if (SHMEMI_UNLIKELY(!is_slot)) {
+  bool is_usual = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
+  slab.has_lanes = true;
+  if (SHMEMI_UNLIKELY(!is_usual)) {
     need = alignment <= shmemi_slab_size(slab) ? shmemi_slab_admit(slab, size) : 0;
-    /* A slot whose size is a multiple of the alignment is aligned, if its bin is. */
-    is_slot = shmemi_is_slot_size(slab, shmemi_round_up(need, alignment)) &&
-              alignment <= shmemi_bit(slab.page_shift);
-    shmemi_lanes_t slots = shmemi_ballot(lanes, is_slot);
-    shmemi_lanes_t others = shmemi_ballot(lanes, need && !is_slot);
-    lanes = is_slot ? slots : others;
+    lanes = shmemi_ballot(lanes, need != 0);
+    if (!need) return NULL;
   }
   char *block;
-  if (SHMEMI_LIKELY(is_slot))
-    block = shmemi_slot_malloc(
-        slab, lanes,
-        shmemi_slot_request(slab, (uint32_t)shmemi_round_up(need, alignment), (uint32_t)alignment));
-  else if (!need)
-    return NULL;
-  else if (shmemi_has_bins(slab))
-    block = shmemi_span_malloc(slab, need, alignment);
+  if (SHMEMI_LIKELY(is_usual || shmemi_has_bins(slab)))
+    block = shmemi_bins_malloc(slab, lanes, shmemi_slot_request(slab, need, alignment, is_usual), start);
   else if (slab.strategy == SHMEMI_SLAB_SINGLE)
     block = shmemi_single_malloc(slab, lanes, need, alignment);
   else
@@ -100,23 +97,47 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes
   return shmemi_slab_hand_out(slab, block, size);
 }
 
-/* For the one thread that allocates for its warp or block. */
-SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size) {
-  bool is_usual = shmemi_is_usual(slab, size);
-  uint64_t need = is_usual ? size : shmemi_slab_admit(slab, size);
-  char *block;
-  if (is_usual || shmemi_is_slot_size(slab, need))
-    block = shmemi_slot_malloc_one(slab, shmemi_slot_request(slab, (uint32_t)need, 1));
-  else if (!need)
-    return NULL;
-  else if (shmemi_has_bins(slab))
-    block = shmemi_span_malloc(slab, need, 1);
-  else if (slab.strategy == SHMEMI_SLAB_SINGLE)
-    block = shmemi_single_block(slab,
-                                shmemi_bump(slab, shmemi_units_for(need) << SHMEMI_SLOT_SHIFT, 1));
-  else
-    block = shmemi_mspace_slab_malloc(slab, 1, need, 1);
-  return shmemi_slab_hand_out(slab, block, size);
+SHMEMI_ALWAYS_INLINE void *shmemi_slab_malloc(shmemx_slab_t slab, uint64_t size) {
+  shmemi_head_start_t start = shmemi_no_head_start();
+  if (shmemi_is_alone() & shmemi_is_usual(slab, size)) {
+    start = shmemi_quick_malloc(slab, (uint32_t)size);
+    if (SHMEMI_LIKELY(start.block)) return start.block;
+  }
+  void *block = NULL;
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) block = shmemi_slab_allocate(slab, lanes, size, 1, start);
+  return block;
+}
+
+/* For the one thread that allocates for its warp or block. A block's request lies in its shared
+ * memory, which leaves the kernel few enough registers to fill a compute unit. */
+SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size, shmemi_scope_t scope) {
+  shmemi_slot_request_t own;
+  shmemi_slot_request_t *request = &own;
+#ifdef SHMEMI_ON_CUDA
+  __shared__ shmemi_slot_request_t blocks;
+  if (scope == SHMEMI_BY_BLOCK) request = &blocks;
+#endif
+  (void)scope;
+  slab.has_lanes = false;
+  shmemi_head_start_t start = shmemi_no_head_start();
+  char *block = NULL;
+  if (shmemi_is_usual(slab, size)) {
+    start = shmemi_quick_malloc(slab, (uint32_t)size);
+    if (SHMEMI_LIKELY(start.block)) return start.block;
+    *request = shmemi_slot_request(slab, size, 1, true);
+    shmemi_take_over(request, start);
+  } else {
+    uint64_t need = shmemi_slab_admit(slab, size);
+    if (!need) return NULL;
+    if (shmemi_has_bins(slab))
+      *request = shmemi_slot_request(slab, need, 1, false);
+    else if (slab.strategy == SHMEMI_SLAB_SINGLE)
+      block = shmemi_single_block(slab, shmemi_bump(slab, shmemi_units_for(need) << SHMEMI_SLOT_SHIFT, 1));
+    else
+      block = shmemi_mspace_slab_malloc(slab, 1, need, 1);
+    if (!shmemi_has_bins(slab)) return shmemi_slab_hand_out(slab, block, size);
+  }
+  return shmemi_slab_hand_out(slab, shmemi_bins_malloc_one(slab, request, start.addition), size);
 }
 
 /* After shmemi_fill, which writes whole units and so reaches into the red zone. */
@@ -131,18 +152,52 @@ SHMEMI_INLINE uint64_t shmemi_block_offset(shmemx_slab_t slab, const void *block
   return offset;
 }
 
-SHMEMI_INLINE void shmemi_slab_give_back(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block) {
+/* Whether a free needs none of shmemi_prepare_free. */
+SHMEMI_INLINE bool shmemi_is_usual_free(shmemx_slab_t slab, const void *block) {
+  uint64_t offset = (uintptr_t)block - (uintptr_t)slab.base;
+  return shmemi_is_plain(slab) & shmemi_has_bins(slab) & (offset < shmemi_slab_size(slab)) &
+         (offset % (1 << SHMEMI_SLOT_SHIFT) == 0);
+}
+
+/* Makes the checks of a free, and all of it in a slab without bins. Returns the lanes that have the
+ * rest to do, or 0 if this is none of them. */
+SHMEMI_INLINE shmemi_lanes_t shmemi_prepare_free(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block) {
   shmemi_slab_check(slab);
   lanes = shmemi_ballot(lanes, block != NULL);
-  if (!block) return;
+  if (!block) return 0;
   uint64_t offset = shmemi_block_offset(slab, block);
   if (shmemi_is_checked(slab)) shmemi_guard_disarm(slab, (char *)block);
-  bool is_block = true;
-  if (SHMEMI_LIKELY(shmemi_has_bins(slab)))
-    is_block = shmemi_bins_free(slab, lanes, offset);
-  else if (slab.strategy == SHMEMI_SLAB_DLMALLOC)
-    is_block = shmemi_mspace_slab_resize(slab, lanes, offset, 0) != 0;
-  if (SHMEMI_UNLIKELY(!is_block)) shmemi_slab_refuse_pointer();
+  if (SHMEMI_LIKELY(shmemi_has_bins(slab))) return lanes;
+  /* All that `single` knows of its blocks is where the last one ends. */
+  if (slab.strategy == SHMEMI_SLAB_SINGLE ? offset >= shmemi_load_relaxed(shmemi_rover(slab))
+                                          : !shmemi_mspace_slab_resize(slab, lanes, offset, 0))
+    shmemi_slab_refuse_pointer();
+  return 0;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_finish_free(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block) {
+  if (lanes && SHMEMI_UNLIKELY(!shmemi_bins_free(slab, lanes, (uintptr_t)block - (uintptr_t)slab.base)))
+    shmemi_slab_refuse_pointer();
+}
+
+/* For the one thread that frees for its warp or block. */
+SHMEMI_INLINE void shmemi_slab_free_one(shmemx_slab_t slab, void *block) {
+  slab.has_lanes = false;
+  shmemi_finish_free(slab, SHMEMI_LIKELY(shmemi_is_usual_free(slab, block)) || shmemi_prepare_free(slab, 1, block), block);
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_slab_free(shmemx_slab_t slab, void *block) {
+  slab.has_lanes = true;
+#ifdef SHMEMI_ON_CUDA /* where groups need not take turns, so a lane alone can pass over the grouping */
+  const shmemi_lanes_t all = shmemi_active();
+  shmemi_lanes_t lanes = all;
+  if (SHMEMI_UNLIKELY(!(shmemi_is_one_lane(all) & shmemi_is_usual_free(slab, block))))
+    lanes = shmemi_prepare_free(slab, shmemi_match(all, (uintptr_t)slab.records), block);
+  shmemi_finish_free(slab, lanes, block);
+  shmemi_lanes_sync(all);
+#else
+  SHMEMI_WITH_SLAB_LANES(lanes, slab) shmemi_finish_free(slab, shmemi_prepare_free(slab, lanes, block), block);
+#endif
 }
 
 SHMEMI_INLINE uint64_t shmemi_slab_usable_size(shmemx_slab_t slab, shmemi_lanes_t lanes,
@@ -153,7 +208,7 @@ SHMEMI_INLINE uint64_t shmemi_slab_usable_size(shmemx_slab_t slab, shmemi_lanes_
   uint64_t offset = shmemi_block_offset(slab, block);
   if (slab.strategy == SHMEMI_SLAB_SINGLE) return 0;
   if (shmemi_is_checked(slab)) return shmemi_guard_size_of(slab, (const char *)block);
-  uint64_t size = shmemi_has_bins(slab) ? shmemi_bins_size_of(slab, shmemi_locate(slab, offset))
+  uint64_t size = shmemi_has_bins(slab) ? shmemi_bins_size_of(slab, shmemi_locate(slab, offset, shmemi_label_at(slab, offset)))
                                         : shmemi_mspace_slab_size_of(slab, lanes, offset);
   if (!size) shmemi_slab_refuse_pointer();
   return size;
@@ -169,9 +224,9 @@ SHMEMI_INLINE uint64_t shmemi_slab_resize(shmemx_slab_t slab, shmemi_lanes_t lan
   if (shmemi_is_checked(slab)) {
     old_size = shmemi_guard_size_of(slab, (char *)block);
   } else if (shmemi_has_bins(slab)) {
-    shmemi_location_t at = shmemi_locate(slab, offset);
+    shmemi_location_t at = shmemi_locate(slab, offset, shmemi_label_at(slab, offset));
     old_size = shmemi_bins_size_of(slab, at);
-    is_done = shmemi_bins_resize(slab, at, size);
+    is_done = old_size && shmemi_bins_resize(slab, at, old_size, size);
   } else if (slab.strategy == SHMEMI_SLAB_DLMALLOC) {
     old_size = shmemi_mspace_slab_resize(slab, lanes, offset, size);
     is_done = old_size & 1;
@@ -182,6 +237,19 @@ SHMEMI_INLINE uint64_t shmemi_slab_resize(shmemx_slab_t slab, shmemi_lanes_t lan
   return is_done ? 0 : old_size;
 }
 
+/* The bytes to copy from a block that has moved. `single` knows only that it ends before the new. */
+SHMEMI_INLINE uint64_t shmemi_bytes_to_move(shmemx_slab_t slab, const void *block, uint64_t old_size,
+                                            const void *moved, uint64_t size) {
+  if (slab.strategy == SHMEMI_SLAB_SINGLE && !shmemi_is_checked(slab) && block)
+    old_size = (uintptr_t)moved - (uintptr_t)block;
+  return shmemi_min(size, old_size);
+}
+
+/* A block that should shrink, in a slab with no room for a smaller one, is kept as it is. */
+SHMEMI_INLINE bool shmemi_may_stay(shmemx_slab_t slab, uint64_t old_size, uint64_t size) {
+  return size && size <= old_size && (slab.strategy != SHMEMI_SLAB_SINGLE || shmemi_is_checked(slab));
+}
+
 SHMEMI_INLINE void *shmemi_slab_reallocate(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block,
                                            uint64_t size) {
   shmemi_slab_check(slab);
@@ -190,14 +258,29 @@ SHMEMI_INLINE void *shmemi_slab_reallocate(shmemx_slab_t slab, shmemi_lanes_t la
   uint64_t old_size = may_resize ? shmemi_slab_resize(slab, resizing, block, size) : 0;
   bool stays = may_resize && !old_size;
 
-  void *moved = shmemi_slab_allocate(slab, lanes, stays ? 0 : size, 1);
-  bool knows_size = slab.strategy != SHMEMI_SLAB_SINGLE || shmemi_is_checked(slab);
-  if (!knows_size && block && moved) old_size = (uintptr_t)moved - (uintptr_t)block;
-  shmemi_fill(lanes, moved, block, shmemi_min(size, old_size));
+  void *moved = shmemi_slab_allocate(slab, lanes, stays ? 0 : size, 1, shmemi_no_head_start());
+  shmemi_fill(lanes, moved, block, shmemi_bytes_to_move(slab, block, old_size, moved, size));
   shmemi_slab_mend_zone(slab, moved, size);
-  shmemi_slab_give_back(slab, lanes, moved || !size ? block : NULL);
-  /* A block that should shrink, in a slab with no room for a smaller one, is kept as it is. */
-  return stays || (!moved && size && size <= old_size && knows_size) ? block : moved;
+  slab.has_lanes = true;
+  shmemi_finish_free(slab, shmemi_prepare_free(slab, lanes, moved || !size ? block : NULL), block);
+  return stays || (!moved && shmemi_may_stay(slab, old_size, size)) ? block : moved;
+}
+
+/* The same for all threads of a block, which share the copy. */
+SHMEMI_INLINE void *shmemi_slab_reallocate_block(shmemx_slab_t slab, void *block, uint64_t size) {
+  shmemi_slab_check(slab);
+  bool leads = shmemi_scope_leads(SHMEMI_BY_BLOCK);
+  bool may_resize = block && size - 1 < shmemi_slab_size(slab);
+  uint64_t old_size = shmemi_scope_share(
+      SHMEMI_BY_BLOCK, leads && may_resize ? shmemi_slab_resize(slab, 1, block, size) : 0);
+  if (may_resize && !old_size) return block;
+
+  void *moved = shmemi_notify_block(leads ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
+  if (!moved && size) return shmemi_may_stay(slab, old_size, size) ? block : NULL;
+  shmemi_fill_block(moved, block, shmemi_bytes_to_move(slab, block, old_size, moved, size));
+  if (leads) shmemi_slab_mend_zone(slab, moved, size);
+  if (leads) shmemi_slab_free_one(slab, block);
+  return moved;
 }
 
 #endif

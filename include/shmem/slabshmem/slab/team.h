@@ -2,7 +2,9 @@
  * whether all took the same. If not, those that are behind give theirs back and look on from the
  * furthest. All but `single` search from the slab's end, away from private blocks, so the
  * first try is usually the last. A position counts pages or units in the direction of the search.
- */
+ *
+ * In a growing slab the search begins at a page that the PEs have agreed on, and move up when there
+ * is no room below it. */
 #ifndef SHMEMI_SLAB_TEAM_H
 #define SHMEMI_SLAB_TEAM_H
 
@@ -29,15 +31,15 @@ SHMEMI_INLINE uint64_t shmemi_mirror(uint64_t bits) {
 
 /* Positions count back from the end of the last word of pages. */
 SHMEMI_INLINE uint32_t shmemi_find_from_end(shmemx_slab_t slab, uint32_t count, uint32_t from) {
-  uint32_t words = (slab.pages + 63) / 64;
+  uint32_t words = shmemi_leaves(slab);
   shmemi_run_t run = {count, 1, 0};
   uint32_t open = from & ~63U;
   for (uint32_t word = from / 64; word < words;) {
     /* The two loads overlap. The second tells how many empty words to pass over. */
     uint32_t leaf = words - 1 - word;
     uint64_t bits =
-        shmemi_mirror(shmemi_load_relaxed(shmemi_set_leaf(slab, SHMEMI_SET_VACANT, leaf)));
-    uint64_t lower = shmemi_load_relaxed(shmemi_set_middle(slab, SHMEMI_SET_VACANT, leaf)) &
+        shmemi_mirror(shmemi_load_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf)));
+    uint64_t lower = shmemi_load_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64)) &
                      shmemi_low_bits(leaf % 64);
     uint32_t found = shmemi_run_step(
         run, word == from / 64 ? bits & ~shmemi_low_bits(from % 64) : bits, word * 64, &open);
@@ -53,14 +55,18 @@ SHMEMI_ALWAYS_INLINE shmemi_claim_t shmemi_bins_claim(shmemx_slab_t slab, uint64
                                                       uint64_t from) {
   uint32_t count = shmemi_pages_for(slab, size);
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
-  shmemi_search_t search = {0, 0, 0};
-  while (!claim.block) {
+  shmemi_search_t search = {0, 0, 0, 0};
+  shmemi_release_kept_bins(slab, &search);
+  while (!claim.block && !shmemi_is_spent(search)) { /* each round is charged */
     uint32_t position = shmemi_find_from_end(slab, count, (uint32_t)from);
-    uint32_t first = (uint32_t)shmemi_round_up(slab.pages, 64) - position - count;
-    if (position == SHMEMI_NONE && !shmemi_search_again(slab, &search, 0, SHMEMI_SHORT_PASS)) break;
+    uint32_t first = shmemi_leaves(slab) * 64 - position - count;
+    if (position == SHMEMI_NONE) shmemi_search_again(slab, &search, 0);
+    shmemi_spend(&search, SHMEMI_COST_OF_RACE);
     if (position == SHMEMI_NONE || !shmemi_pages_claim(slab, first, count)) continue;
+    shmemi_add_relaxed(shmemi_pages_in_use(slab), count);
+    shmemi_span_open(slab, first, count);
     claim.position = position;
-    claim.block = shmemi_span_open(slab, first, count);
+    claim.block = shmemi_page_address(slab, first);
   }
   return claim;
 }
@@ -100,7 +106,7 @@ SHMEMI_ALWAYS_INLINE shmemi_claim_t shmemi_claim(shmemx_slab_t slab, uint64_t si
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_unclaim(shmemx_slab_t slab, shmemi_claim_t claim, uint64_t size) {
-  shmemi_slab_give_back(slab, 1, claim.block);
+  shmemi_slab_free_one(slab, claim.block);
   if (claim.block && slab.strategy == SHMEMI_SLAB_SINGLE)
     shmemi_unbump(slab, claim.position << SHMEMI_SLOT_SHIFT,
                   shmemi_units_for(size) << SHMEMI_SLOT_SHIFT);
@@ -110,17 +116,60 @@ SHMEMI_INLINE shmem_team_t shmemi_slab_team(shmemx_slab_t slab) {
   return (shmem_team_t)(uintptr_t)shmemi_fresh(slab.team);
 }
 
+/* Where a search begins. */
+SHMEMI_INLINE uint64_t shmemi_first_position(shmemx_slab_t slab) {
+  if (!shmemi_grows(slab)) return 0;
+  return (uint64_t)shmemi_leaves(slab) * 64 - shmemi_load_relaxed(&shmemi_growth(slab)->team_end);
+}
+
+/* Moves the start of a growing slab's searches up: the first time to the highest top of any PE, and
+ * then beyond it. Returns whether all PEs have memory for count pages below it. */
+SHMEMI_ALWAYS_INLINE bool shmemi_team_grow(shmemi_call_t call, shmemx_slab_t slab, uint32_t count,
+                                           bool is_first) {
+  uint64_t *team_end = &shmemi_growth(slab)->team_end;
+  uint32_t end = is_first ? 0 : (uint32_t)shmemi_load_relaxed(team_end);
+  if (end == slab.pages) {
+    shmemi_tell_limit(slab);
+    return false;
+  }
+  uint64_t value = shmemi_max32(end, shmemi_top(slab));
+  SHMEMI_NO_UNROLL
+  for (bool has_asked = false;; has_asked = true) {
+    value = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value) & ~SHMEMI_DIFFERS;
+    if (has_asked) return !value;
+    end = shmemi_min32(shmemi_max32((uint32_t)value + (is_first ? 0 : count), count), slab.pages);
+    shmemi_store_relaxed(team_end, end);
+
+    /* Other threads' turns may have been for other pages, so it goes on until it has had its own. */
+    shmemi_run_t run = {count, 1, 0};
+    shmemi_growth_t outcome = SHMEMI_GROWN;
+    uint32_t turn = SHMEMI_NONE;
+    SHMEMI_NO_UNROLL
+    for (shmemi_search_t search = {0, 0, 0, 0};
+         outcome != SHMEMI_REFUSED && !shmemi_is_spent(search) &&
+         !shmemi_leaves_are_present(slab, (end - count) / 64, (end + 63) / 64);) {
+      outcome = shmemi_growth_step(slab, run, end - count, &turn);
+      if (outcome != SHMEMI_WAITING) turn = SHMEMI_NONE;
+      if (outcome == SHMEMI_HAS_ROOM) shmemi_spend(&search, SHMEMI_COST_OF_PASS);
+    }
+    value = outcome == SHMEMI_REFUSED && !is_first;
+  }
+}
+
 /* The first barrier compares a digest of size and position, since one word cannot hold both. If
- * they differ, the second compares sizes, and the rest compare positions. */
+ * they differ, the second compares sizes, and the rest compare positions. Each of those raises
+ * `from`, and each fresh start raises the slab's team_end, so the rounds end. */
 SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_t slab,
                                                 uint64_t size) {
   enum { DIGESTS, SIZES, POSITIONS };
+  slab.has_lanes = false;
   shmemi_claim_t claim = {SHMEMI_NO_POSITION, NULL};
-  uint64_t from = 0;
   shmemi_slab_admit(slab, size);
+  uint64_t from = shmemi_first_position(slab);
+  bool has_grown = false;
   for (int round = DIGESTS;; round++) {
     /* Nearly all calls take one round, so nothing is worked out ahead and kept in registers. */
-    size = (uint64_t)shmemi_fresh((uint32_t)(size >> 32)) << 32 | shmemi_fresh((uint32_t)size);
+    size = shmemi_fresh64(size);
     slab.pages = shmemi_fresh(slab.pages);
     if (round == DIGESTS || (round > POSITIONS && !claim.block)) {
       claim = shmemi_claim(slab, shmemi_slab_need(slab, size), from);
@@ -130,15 +179,22 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
     if (round == DIGESTS) value = (size * 0x9e3779b97f4a7c15U + value) * 0xbf58476d1ce4e5b9U >> 18;
     uint64_t outcome = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value);
     bool differs = (outcome & SHMEMI_DIFFERS) != 0;
-    if (round != SIZES && !differs) return claim.block;
+    if (round != SIZES && !differs && claim.block) return claim.block;
 
     if (round >= POSITIONS) from = outcome & ~SHMEMI_DIFFERS;
-    bool has_failed = round == SIZES ? differs : from == SHMEMI_NO_POSITION;
+    bool has_failed = round == SIZES ? differs : !differs || from == SHMEMI_NO_POSITION;
     if (has_failed || claim.position < from) {
       shmemi_unclaim(slab, claim, shmemi_slab_need(slab, size));
       claim.block = NULL;
     }
-    if (has_failed) return NULL;
+    if (!has_failed) continue;
+    uint64_t need = shmemi_slab_need(slab, size);
+    if (round == SIZES || !need || !shmemi_grows(slab) ||
+        !shmemi_team_grow(call, slab, shmemi_pages_for(slab, need), !has_grown))
+      return NULL;
+    has_grown = true;
+    from = shmemi_first_position(slab);
+    round = DIGESTS - 1;
   }
 }
 
@@ -150,7 +206,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_team_give_back(shmemi_call_t call, shmemx_slab_
                       shmemi_block_offset(slab, block)) &
       SHMEMI_DIFFERS)
     shmemi_fault(call.routine, "the PEs pass different blocks, or are in different calls");
-  shmemi_slab_give_back(slab, 1, block);
+  shmemi_slab_free_one(slab, block);
 }
 
 #endif

@@ -13,12 +13,12 @@
 SHMEMI_INLINE void shmemi_lock_alone(shmemi_ticket_lock_t *lock) {
   for (;; shmemi_pause()) {
     uint64_t serving = shmemi_load_acquire(&lock->serving.value);
-    if (shmemi_cas_acquire(&lock->next.value, serving, serving + 1)) return;
+    if (shmemi_cas_relaxed(&lock->next.value, serving, serving + 1)) return;
   }
 }
 #else
 SHMEMI_INLINE void shmemi_lock_alone(shmemi_ticket_lock_t *lock) {
-  uint32_t ticket = (uint32_t)shmemi_fetch_add_acquire(&lock->next.value, 1);
+  uint32_t ticket = (uint32_t)shmemi_fetch_add_relaxed(&lock->next.value, 1);
   /* Those far back look seldom, and leave the word to those near. */
   for (uint32_t ahead;
        (ahead = ticket - (uint32_t)shmemi_load_relaxed(&lock->serving.value)) != 0;) {

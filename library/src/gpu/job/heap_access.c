@@ -54,12 +54,12 @@ int heap_access_open(heap_t *heap, const char *routine) {
   team_t *team = heap->region.team;
   call_t call = {routine, CALL_HEAP_CREATE, 0};
   if (heap->region.segment.memory == SHMEMX_MEM_HOST)
-    return team_status(team, call, tables_add_host_heap(heap));
+    return team_status(team, call, tables_add_host_region(&heap->region));
   if (team_highest(team, call, !atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)))
     return SHMEMX_SUCCESS;
   int status = team_status(team, call, open_ways(heap));
   if (!status && team->members.size > 1) status = make_meeting_place(heap, call);
-  return status ? status : team_status(team, call, tables_add_heap(heap));
+  return status ? status : team_status(team, call, tables_add_region(&heap->region, heap->meeting));
 }
 
 int heap_access_allow_own_memory(const char *routine) {
@@ -71,6 +71,6 @@ int heap_access_allow_own_memory(const char *routine) {
 }
 
 void heap_access_close(heap_t *heap, const char *routine) {
-  tables_remove_heap(heap);
+  tables_remove_region(&heap->region);
   drop_meeting_place(heap, routine);
 }

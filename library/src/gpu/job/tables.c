@@ -25,9 +25,10 @@ typedef struct {
   char *peers[];
 } tables_t;
 
-/* A heap keeps its index, since kernels may be running while others come and go. */
+/* A heap or growing slab keeps its index, since kernels may be running while others come and go. */
 typedef struct {
-  heap_t *heap, *meeting;
+  const region_t *region;
+  const heap_t *meeting;
   uint64_t serial;
 } entry_t;
 
@@ -62,7 +63,7 @@ void shmemi_job_listen(shmemi_listener_t *listener) {
   pthread_mutex_lock(&lock);
   listener->next = listeners;
   listeners = listener;
-  if (tables) publish();
+  if (tables || job.dev_heap.access) publish();
   pthread_mutex_unlock(&lock);
 }
 
@@ -85,6 +86,14 @@ int tables_add_module(void *module) {
 int tables_remove_module(void *module) {
   pthread_mutex_lock(&lock);
   int status = modules_remove(module);
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+int tables_set_dev_heap(shmemx_slab_t slab) {
+  pthread_mutex_lock(&lock);
+  job.dev_heap = slab;
+  int status = publish();
   pthread_mutex_unlock(&lock);
   return status;
 }
@@ -198,7 +207,7 @@ static void remove_team(const team_t *team) { observe_team(team, false); }
 const team_listener_t tables_team_listener = {add_team, remove_team};
 
 static void close_tables(void) {
-  job = (shmemi_job_t){0};
+  job = (shmemi_job_t){.dev_heap = job.dev_heap};
   if (tables) publish();
   proxy_stop();
   offload_close();
@@ -210,7 +219,7 @@ static void close_tables(void) {
 static int open_tables(void) {
   const uint64_t no_tickets = 0;
   job = (shmemi_job_t){node.pe, node.npes, node.members, .checks = config.check,
-                       .team_count = MOST_TEAMS};
+                       .team_count = MOST_TEAMS, .dev_heap = job.dev_heap};
   int status = own_gpu_open();
   if (!status)
     status = gpu_alloc(&own_gpu, GPU_DEVICE,
@@ -239,9 +248,9 @@ static void include_host_memory(const char *base, size_t size) {
   host_end = shmemi_max(host_end, (uintptr_t)base + size);
 }
 
-int tables_add_host_heap(const heap_t *heap) {
+int tables_add_host_region(const region_t *region) {
   pthread_mutex_lock(&lock);
-  include_host_memory(heap->region.segment.base, heap->region.segment.size);
+  include_host_memory(region->segment.base, region->segment.size);
   int status = job.own_size ? publish() : SHMEMX_SUCCESS;
   pthread_mutex_unlock(&lock);
   return status;
@@ -293,22 +302,22 @@ static void offer_shortcut(const segment_t *segment) {
     job.shortcut.peers[i] = segment->peers[node.members.start + i];
 }
 
-static entry_t *entry_of(const heap_t *heap) {
+static entry_t *entry_of(const region_t *region) {
   for (entry_t *entry = entries; entry < entries + MOST_HEAPS; entry++)
-    if (entry->heap == heap) return entry;
+    if (entry->region == region) return entry;
   return NULL;
 }
 
-static int add_heap(heap_t *heap, heap_t *meeting) {
+static int add_region(const region_t *region, const heap_t *meeting) {
   static uint64_t added;
-  const segment_t *segment = &heap->region.segment;
+  const segment_t *segment = &region->segment;
   entry_t *entry = entry_of(NULL);
   if (!entry)
-    return fail_because(SHMEMX_ERR_NO_MEMORY, "a PE can have %d heaps that kernels reach, at most",
+    return fail_because(SHMEMX_ERR_NO_MEMORY, "a PE can have %d heaps and growing slabs that kernels reach, at most",
                         MOST_HEAPS);
-  *entry = (entry_t){heap, meeting, added++};
+  *entry = (entry_t){region, meeting, added++};
   offer_shortcut(segment);
-  int status = upload_peers(peers_of(entry, false), &heap->region);
+  int status = upload_peers(peers_of(entry, false), region);
   if (!status && meeting) status = upload_peers(peers_of(entry, true), &meeting->region);
   return status ? status
                 : publish_heap(
@@ -317,18 +326,18 @@ static int add_heap(heap_t *heap, heap_t *meeting) {
                                               segment->leaves_atomics_to_owner});
 }
 
-int tables_add_heap(heap_t *heap) {
+int tables_add_region(const region_t *region, const heap_t *meeting) {
   pthread_mutex_lock(&lock);
-  int status = add_heap(heap, heap->meeting);
+  int status = add_region(region, meeting);
   pthread_mutex_unlock(&lock);
   return status;
 }
 
-void tables_remove_heap(const heap_t *heap) {
+void tables_remove_region(const region_t *region) {
   pthread_mutex_lock(&lock);
-  entry_t *entry = entry_of(heap);
+  entry_t *entry = entry_of(region);
   if (entry) {
-    if (job.shortcut.base == heap->region.segment.base) job.shortcut = (shmemi_shortcut_t){0};
+    if (job.shortcut.base == region->segment.base) job.shortcut = (shmemi_shortcut_t){0};
     *entry = (entry_t){0};
     publish_heap(entry, (shmemi_reach_t){0});
   }

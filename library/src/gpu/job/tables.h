@@ -15,6 +15,9 @@ bool tables_have_listeners(void);
 int tables_add_module(void *module);
 int tables_remove_module(void *module);
 
+/* The slab behind shmemx_dev_malloc, or zeros. It needs no job, and outlasts one. */
+int tables_set_dev_heap(shmemx_slab_t slab);
+
 /* Keeps the tables in step with the teams. */
 extern const team_listener_t tables_team_listener;
 
@@ -22,13 +25,14 @@ extern const team_listener_t tables_team_listener;
 int tables_open(void);
 void tables_close(void);
 
-/* The heap's meeting place, if it has one, holds tables_meeting_size zeros. */
-int tables_add_heap(heap_t *heap);
-/* Kernels leave such a heap to the host, also on their own PE. */
-int tables_add_host_heap(const heap_t *heap);
+/* The region of a heap or a growing slab. The meeting place, if there is one, holds
+ * tables_meeting_size zeros. */
+int tables_add_region(const region_t *region, const heap_t *meeting);
+/* Kernels leave such a region to the host, also on their own PE. */
+int tables_add_host_region(const region_t *region);
 /* Lets kernels load and store outside the heaps on their own PE, until the job ends. */
 int tables_allow_own_memory(void);
-void tables_remove_heap(const heap_t *heap);
+void tables_remove_region(const region_t *region);
 size_t tables_meeting_size(const team_t *team);
 
 /* Whether kernels can make collective calls on the team. */

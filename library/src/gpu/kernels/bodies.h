@@ -7,6 +7,7 @@
 #define SHMEMI_JOB_IS_FILLED_DIRECTLY
 #include "gpu/kernels/constant_fold.h"
 #include <slabshmem/comm/alltoallv.h>
+#include <slabshmem/slab/upkeep.h>
 // clang-format on
 
 #include "gpu/kernels/kernels.h"

@@ -1,5 +1,5 @@
 /* The library's kernels: for staged copies, for the host's atomics and collectives on device
- * memory, and for calls on streams. */
+ * memory, for calls on streams, and for the records of slabs. */
 #include "gpu/kernels/bodies.h"
 
 /* Lets a kernel take its argument's address without copying it. */
@@ -106,6 +106,10 @@ __global__ __launch_bounds__(GPU_WORK_THREADS) void work_for_host(
   run_offload(offload, {blockIdx.x, gridDim.x});
 }
 
+__global__ __launch_bounds__(GPU_WORK_THREADS) void keep_up_slab(shmemi_upkeep_t task) {
+  shmemi_upkeep(task, Grid{blockIdx.x, gridDim.x}.workers());
+}
+
 }  // namespace
 
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return shmemi_job_fill(job, stream); }
@@ -117,6 +121,7 @@ const void *gpu_kernel_entry(gpu_kernel_t kernel) {
     case GPU_ATOMIC: return reinterpret_cast<const void *>(apply_atomic);
     case GPU_COLLECTIVE: return reinterpret_cast<const void *>(collective_on_stream);
     case GPU_OFFLOAD: return reinterpret_cast<const void *>(work_for_host);
+    case GPU_SLAB_UPKEEP: return reinterpret_cast<const void *>(keep_up_slab);
     default: return reinterpret_cast<const void *>(call_on_stream);
   }
 }

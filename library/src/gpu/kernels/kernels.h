@@ -15,6 +15,7 @@ typedef enum {
   GPU_ON_STREAM,
   GPU_COLLECTIVE,
   GPU_OFFLOAD,
+  GPU_SLAB_UPKEEP, /* takes a shmemi_upkeep_t */
   GPU_KERNELS
 } gpu_kernel_t;
 

@@ -22,6 +22,7 @@
 #define OUT_OF_MEMORY hipErrorOutOfMemory
 #define MEMORY_TYPE(grain) ((grain) == GRAIN_UNCACHED ? (hipMemAllocationType)HIP_UNCACHED_MEMORY : hipMemAllocationTypePinned)
 #define MEMORY_ON_DEVICE hipMemLocationTypeDevice
+#define MEMORY_ON_HOST hipMemLocationTypeInvalid
 #define MEMORY_READ_WRITE hipMemAccessFlagsProtReadWrite
 #define MEMORY_AS_FILE hipMemHandleTypePosixFileDescriptor
 #define MEMORY_GRANULE hipMemAllocationGranularityMinimum
@@ -77,6 +78,7 @@ void *gpu_driver_entry(const char *name, void **cache);
 #define OUT_OF_MEMORY cudaErrorMemoryAllocation
 #define MEMORY_TYPE(grain) ((void)(grain), CU_MEM_ALLOCATION_TYPE_PINNED)
 #define MEMORY_ON_DEVICE CU_MEM_LOCATION_TYPE_DEVICE
+#define MEMORY_ON_HOST ((CUmemLocationType)3) /* a NUMA node, from CUDA 12.2 on */
 #define MEMORY_READ_WRITE CU_MEM_ACCESS_FLAGS_PROT_READWRITE
 #define MEMORY_AS_FILE CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR
 #define MEMORY_GRANULE CU_MEM_ALLOC_GRANULARITY_MINIMUM
@@ -100,6 +102,9 @@ typedef CUmemGenericAllocationHandle memory_handle_t;
 
 /* Fills in the GPU's fields that tell HIP's releases and CUDA apart. Returns a status. */
 int gpu_learn_runtime(gpu_t *gpu);
+
+/* By a trial, since the calls also need a kernel driver that has them. */
+bool gpu_can_map(const gpu_t *gpu, gpu_grain_t grain);
 
 RUNTIME(Error_t) gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address);
 

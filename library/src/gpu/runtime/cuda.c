@@ -23,7 +23,10 @@ int gpu_chosen(void) {
 }
 
 int gpu_learn_runtime(gpu_t *gpu) {
-  (void)gpu;
+  enum { HOST_NUMA_ID = 134 }; /* older headers lack the attribute's name */
+  int nearest = 0;
+  DRIVER(DeviceGetAttribute)(&nearest, (CUdevice_attribute)HOST_NUMA_ID, gpu->device);
+  gpu->numa_node = nearest < 0 ? 0 : nearest;
   return SHMEMX_SUCCESS;
 }
 
@@ -36,8 +39,7 @@ bool gpu_is_open_to_cpu(int device) {
 
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) {
   size_t granule;
-  (void)grain;
-  return !gpu_granule(gpu, &granule);
+  return grain == GRAIN_PINNED ? gpu_can_map(gpu, grain) : !gpu_granule(gpu, &granule);
 }
 
 cudaError_t gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address) {

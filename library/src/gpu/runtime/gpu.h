@@ -28,6 +28,7 @@ int gpu_chosen(void);
 typedef struct {
   int device;
   atomic_bool is_open;
+  int numa_node; /* the nearest */
   void *stream; /* for the library's own copies; it waits for none of the program's kernels */
 
   /* Where HIP differs from CUDA. gpu_open sets them. */
@@ -57,8 +58,9 @@ void gpu_unregister(const gpu_t *gpu, void *address);
 int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu);
 
 /* On AMD, coarse-grained device memory is current only between kernels. Running kernels of all PEs
- * and the copy engine see the other two alike. NVIDIA has one kind, which counts as coarse. */
-typedef enum { GRAIN_USUAL, GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED } gpu_grain_t;
+ * and the copy engine see the other two alike. NVIDIA has one kind, which counts as coarse.
+ * GRAIN_PINNED is host memory that is mapped as device memory is, for the CPU too. */
+typedef enum { GRAIN_USUAL, GRAIN_COARSE, GRAIN_FINE, GRAIN_UNCACHED, GRAIN_PINNED } gpu_grain_t;
 bool gpu_has_fine_grain(void);
 /* Whether the CPU can load and store in the device's memory, as on AMD with a large BAR. */
 bool gpu_is_open_to_cpu(int device);
@@ -71,7 +73,7 @@ int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start);
 void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment);
 /* If file is not NULL, it gets a descriptor through which other processes map the same memory. */
 int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file);
-int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file);
+int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file);
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size);
 
 /* Device memory that is allocated whole. If handle is not NULL, other processes open it by that. */
@@ -91,6 +93,8 @@ bool gpu_takes_turns(const gpu_t *gpu);
 int gpu_stream_create(const gpu_t *gpu, void **stream);
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream);
+/* For all of its streams. */
+int gpu_wait(const gpu_t *gpu);
 /* The error of the stream's work so far, without waiting. */
 int gpu_stream_check(const gpu_t *gpu, void *stream);
 /* Whether work for the stream would now go into a graph. */

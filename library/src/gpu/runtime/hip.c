@@ -77,21 +77,9 @@ bool gpu_is_open_to_cpu(int device) {
   return has_large_bar;
 }
 
-/* The calls also need a kernel driver that has them. */
-static bool can_map(const gpu_t *gpu, gpu_grain_t grain) {
-  size_t size = 0;
-  void *start = NULL;
-  if (gpu_granule(gpu, &size) || gpu_reserve(gpu, size, size, &start)) return false;
-  char *address = (char *)start + (-(uintptr_t)start & (size - 1));
-  bool can = !gpu_map_new(gpu, grain, address, size, NULL);
-  if (can) gpu_unmap(gpu, address, size);
-  gpu_unreserve(gpu, start, size, size);
-  return can;
-}
-
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) {
   int needed = grain == GRAIN_UNCACHED ? HIP_MAPS_UNCACHED : HIP_SHARES_VIRTUAL_MEMORY;
-  return grain != GRAIN_FINE && gpu->hip_release >= needed && can_map(gpu, grain);
+  return grain != GRAIN_FINE && grain != GRAIN_PINNED && gpu->hip_release >= needed && gpu_can_map(gpu, grain);
 }
 
 hipError_t gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address) {

@@ -36,7 +36,7 @@ void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment)
 int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   return absent();
 }
-int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) { return absent(); }
+int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) { return absent(); }
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {}
 bool gpu_has_fine_grain(void) { return false; }
 bool gpu_is_open_to_cpu(int device) { return false; }
@@ -51,6 +51,7 @@ bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
 int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
+int gpu_wait(const gpu_t *gpu) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return false; }
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {

@@ -141,6 +141,8 @@ int gpu_stream_wait(const gpu_t *gpu, void *stream) {
   return CALL("finish the stream's work", RUNTIME(StreamSynchronize)(stream));
 }
 
+int gpu_wait(const gpu_t *gpu) { return CALL("finish its work", RUNTIME(DeviceSynchronize)()); }
+
 int gpu_stream_check(const gpu_t *gpu, void *stream) {
   SELECT(gpu);
   RUNTIME(Error_t) error = RUNTIME(StreamQuery)(stream);

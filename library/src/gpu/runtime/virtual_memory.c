@@ -22,6 +22,10 @@ static int check(driver_error_t error, const char *what) {
 static memory_properties_t properties(const gpu_t *gpu, gpu_grain_t grain, bool shared) {
   memory_properties_t wanted = {.type = MEMORY_TYPE(grain),
                                 .location = {MEMORY_ON_DEVICE, gpu->device}};
+  if (grain == GRAIN_PINNED) {
+    wanted.location.type = MEMORY_ON_HOST;
+    wanted.location.id = gpu->numa_node;
+  }
   if (shared) wanted.HANDLE_TYPES = MEMORY_AS_FILE;
   return wanted;
 }
@@ -57,13 +61,13 @@ static bool is_mapped(void *address) {
 }
 
 /* Gives up the handle, so that the memory lives just as long as its mappings. */
-static int map_handle(const gpu_t *gpu, void *address, size_t size, memory_handle_t handle) {
-  memory_access_t access = {.location = {MEMORY_ON_DEVICE, gpu->device},
-                            .flags = MEMORY_READ_WRITE};
+static int map_handle(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, memory_handle_t handle) {
+  memory_access_t access[] = {{{MEMORY_ON_DEVICE, gpu->device}, MEMORY_READ_WRITE},
+                              {{MEMORY_ON_HOST, gpu->numa_node}, MEMORY_READ_WRITE}};
   int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
   (void)DRIVER(MemRelease)(handle);
   if (status) return status;
-  status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, &access, 1), "reach a PE's memory");
+  status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, access, grain == GRAIN_PINNED ? 2 : 1), "reach a PE's memory");
   if (status && is_mapped(address)) gpu_unmap(gpu, address, size);
   return status;
 }
@@ -79,21 +83,32 @@ int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
     status = check(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
                    "share memory (see ulimit -n)");
   std_fds_release();
-  if (!status) return map_handle(gpu, address, size, handle);
+  if (!status) return map_handle(gpu, grain, address, size, handle);
   (void)DRIVER(MemRelease)(handle);
   return status;
 }
 
-int gpu_map_file(const gpu_t *gpu, void *address, size_t size, int file) {
+int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) {
   memory_handle_t handle;
   SELECT(gpu);
   int status =
       check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(gpu, file), MEMORY_AS_FILE),
             "open another PE's memory");
-  return status ? status : map_handle(gpu, address, size, handle);
+  return status ? status : map_handle(gpu, grain, address, size, handle);
 }
 
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {
   SELECT(gpu);
   (void)DRIVER(MemUnmap)(ADDRESS(address), size);
+}
+
+bool gpu_can_map(const gpu_t *gpu, gpu_grain_t grain) {
+  size_t size = 0;
+  void *start = NULL;
+  if (gpu_granule(gpu, &size) || gpu_reserve(gpu, size, size, &start)) return false;
+  char *address = (char *)start + (-(uintptr_t)start & (size - 1));
+  bool can = !gpu_map_new(gpu, grain, address, size, NULL);
+  if (can) gpu_unmap(gpu, address, size);
+  gpu_unreserve(gpu, start, size, size);
+  return can;
 }

@@ -73,7 +73,7 @@ int blocks_find_resize(heap_t *heap, shmemx_span_t old, size_t size, shmemx_span
 static void count(heap_t *heap, size_t taken, size_t freed) {
   SHMEMI_ASSERT(freed <= heap->used);
   heap->latest_search.size = 0;
-  heap->used += taken - freed;
+  atomic_store_explicit(&heap->used, heap->used + taken - freed, memory_order_relaxed);
   if (heap->used > heap->peak) heap->peak = heap->used;
   SHMEMI_ASSERT(heap->used <= heap->region.segment.size);
 }

@@ -209,14 +209,36 @@ int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value) {
   heap_lock_visit(&heap->region.lock);
   switch (what) {
     case SHMEMX_STAT_SIZE: *value = heap->region.segment.size; break;
-    case SHMEMX_STAT_USED: *value = heap->used; break;
-    case SHMEMX_STAT_AVAIL: *value = heap->region.segment.size - heap->used; break;
-    case SHMEMX_STAT_PEAK: *value = heap->peak; break;
-    case SHMEMX_STAT_LARGEST_FREE: status = blocks_largest_free(heap, value); break;
+    case SHMEMX_STAT_USED: *value = heap->region.segment.size - heap_available(heap); break;
+    case SHMEMX_STAT_AVAIL: *value = heap_available(heap); break;
+    case SHMEMX_STAT_PEAK: *value = shmemi_max(heap->peak, heap->region.segment.size - heap_available(heap)); break;
+    case SHMEMX_STAT_LARGEST_FREE: 
+      status = blocks_largest_free(heap, value);
+      *value = shmemi_min(*value, heap_available(heap));
+      break;
     case SHMEMX_STAT_BLOCKS: *value = heap->blocks; break;
-    case SHMEMX_STAT_COMMITTED: *value = region_committed(&heap->region); break;
+    case SHMEMX_STAT_COMMITTED: *value = region_committed(&heap->region) + heap->lent; break;
     default: status = fail_because(HEAP_FATAL, "%d is no SHMEMX_STAT_* value", (int)what);
   }
   heap_unlock(&heap->region.lock);
   return status;
 }
+
+const char *heap_limit_name(const heap_t *heap) {
+  if (!heap->is_default) return "the size given to shmemx_heap_create";
+  if (config.heap_size != CONFIG_AUTOMATIC || heap->region.segment.memory > SHMEMX_MEM_PINNED)
+    return "ROCSHMEM_HEAP_SIZE";
+  if (os_address_space_left() != SIZE_MAX) return "ulimit -v or ROCSHMEM_HEAP_SIZE";
+  return os_memory_is_confined(os_memory_limit())
+             ? "the cgroup's memory limit or ROCSHMEM_HEAP_SIZE"
+             : "ROCSHMEM_HEAP_SIZE";
+}
+
+int heap_lend(heap_t *heap, size_t size) {
+  if ((heap->lent += size) + heap->used <= heap->region.segment.size) return SHMEMX_SUCCESS;
+  heap_take_back(heap, size);
+  return fail_because(SHMEMX_ERR_NO_MEMORY, "the heap has no room for %s more (%s free); raise %s",
+                      SIZE_TEXT(size), SIZE_TEXT(heap_available(heap)), heap_limit_name(heap));
+}
+
+void heap_take_back(heap_t *heap, size_t size) { heap->lent -= size; }

@@ -33,11 +33,13 @@ typedef struct shmemi_heap {
   size_t unit; /* every block's size and offset are multiples of it */
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
+  atomic_size_t lent; /* what this PE's growing slabs have committed */
 
   /* The region's lock covers the fields that follow. */
   void *state;            /* the strategy's */
   search_t latest_search; /* whose result has not been taken yet */
-  size_t used, peak, blocks;
+  atomic_size_t used; /* read without the lock while a slab grows */
+  size_t peak, blocks;
   unsigned printed; /* a bit for each kind of failure or warning that has been printed */
   releases_t releases;
   guard_t *guard; /* NULL without ROCSHMEM_CHECK or AddressSanitizer */
@@ -95,5 +97,17 @@ int heap_free(heap_t *heap, const char *routine, void *block);
 int heap_release(heap_t *heap, const char *routine, void *block);
 int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value);
 bool heap_is_live(const heap_t *heap);
+
+/* A growing slab's memory counts against its heap. These take no lock, since its holder may be
+ * waiting for the kernel that needs the memory. */
+int heap_lend(heap_t *heap, size_t size);
+void heap_take_back(heap_t *heap, size_t size);
+
+static inline size_t heap_available(const heap_t *heap) {
+  return heap->region.segment.size - shmemi_min(heap->used + heap->lent, heap->region.segment.size);
+}
+
+/* The setting or argument that gives the heap its size. */
+const char *heap_limit_name(const heap_t *heap);
 
 #endif

@@ -7,7 +7,7 @@ static bool counts_match(const heap_t *heap, const char *source, block_totals_t 
   return (totals.bytes == heap->used && totals.blocks == heap->blocks &&
           heap->used <= heap->peak) ||
          fail_because(false, "%s has %zu bytes in %zu blocks, but the heap counts %zu in %zu",
-                      source, totals.bytes, totals.blocks, heap->used, heap->blocks);
+                      source, totals.bytes, totals.blocks, (size_t)heap->used, heap->blocks);
 }
 
 /* It finds the blocks through the strategy's public table, so it serves every strategy. */

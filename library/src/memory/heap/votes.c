@@ -4,7 +4,6 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
 #include "memory/heap/blocks.h"
 
 #define NO_BLOCK UINT64_MAX
@@ -62,21 +61,13 @@ static int take_memory(attempt_t *attempt) {
 static int propose(attempt_t *attempt) {
   vote_t *vote = &attempt->vote;
   vote->status = find_place(attempt);
+  if (!vote->status && attempt->heap->lent && vote->span.size > heap_available(attempt->heap) + attempt->old.size)
+    vote->status = NO_ROOM;
   if (vote->status)
     vote->span = (shmemx_span_t){NO_BLOCK, 0};
   else if (!attempt->heap->region.backing->commits_together)
     vote->status = take_memory(attempt);
   return vote->status;
-}
-
-static const char *what_to_raise(const heap_t *heap) {
-  if (!heap->is_default) return "the size given to shmemx_heap_create";
-  if (config.heap_size != CONFIG_AUTOMATIC || heap->region.segment.memory > SHMEMX_MEM_PINNED)
-    return "ROCSHMEM_HEAP_SIZE";
-  if (os_address_space_left() != SIZE_MAX) return "ulimit -v or ROCSHMEM_HEAP_SIZE";
-  return os_memory_is_confined(os_memory_limit())
-             ? "the cgroup's memory limit or ROCSHMEM_HEAP_SIZE"
-             : "ROCSHMEM_HEAP_SIZE";
 }
 
 /* Gives the call up, and returns its status. Each kind of failure is printed once, by the PE with
@@ -88,8 +79,8 @@ static int fail(attempt_t *attempt, int outcome, int rank) {
     size_t largest;
     if (blocks_largest_free(heap, &largest)) return HEAP_FATAL;
     note_cause("no room for %s (%s free, largest %s); raise %s", SIZE_TEXT(attempt->vote.size),
-               SIZE_TEXT(heap->region.segment.size - heap->used), SIZE_TEXT(largest),
-               what_to_raise(heap));
+               SIZE_TEXT(heap_available(heap)), SIZE_TEXT(shmemi_min(largest, heap_available(heap))),
+               heap_limit_name(heap));
   }
   if (outcome == BAD_ALIGNMENT)
     note_cause("the alignment %zu is not a power of two up to %s", (size_t)attempt->vote.subject,

@@ -1,7 +1,5 @@
 #include "memory/slab/figures.h"
 
-#include <slabshmem/slab/bin.h>
-#include <slabshmem/slab/mspace.h>
 #include <string.h>
 
 #include "base/config.h"
@@ -28,59 +26,73 @@ static figures_t figures_of_mspace(shmemx_slab_t slab) {
                      shmemi_mspace_largest_free(&heap->space) << SHMEMI_SLOT_SHIFT};
 }
 
-static bool is_in_set(shmemx_slab_t slab, uint32_t set, uint32_t page) {
-  return *shmemi_set_leaf(slab, set, page / 64) >> (page % 64) & 1;
+static bool has_bit(shmemx_slab_t slab, uint32_t array, uint32_t index) {
+  return *shmemi_record(slab, array, index / 64) >> index % 64 & 1;
 }
 
+/* Pages count as free if they can still be committed, or lie in a bin that is only being kept. */
 static figures_t figures_of_bins(shmemx_slab_t slab) {
-  figures_t figures = {0};
+  figures_t figures = {.blocks = 0 - shmemi_slab_head(slab)->followers.value};
   size_t page_size = shmemi_bit(slab.page_shift);
+  uint32_t top = shmemi_top(slab);
   size_t run = 0;
-  for (uint32_t page = 0; page < slab.pages; page++) {
+  for (uint32_t leaf = 0; leaf < shmemi_leaves(slab); leaf++)
+    figures.peak += shmemi_count_bits(*shmemi_record(slab, SHMEMI_TOUCHED, leaf)) * page_size;
+  for (uint32_t page = 0, empty_end = 0; page < top; page++) {
     uint32_t label = shmemi_label_of(slab, page);
     size_t slots = (uint32_t)*shmemi_state(slab, page);
-    run = is_in_set(slab, SHMEMI_SET_VACANT, page) ? run + page_size : 0;
-    figures.peak += is_in_set(slab, SHMEMI_SET_TOUCHED, page) ? page_size : 0;
-    figures.largest_free = shmemi_max(figures.largest_free, run);
     if ((label & SHMEMI_KIND_MASK) == SHMEMI_SPAN) {
       figures.used += (label - SHMEMI_SPAN) * page_size;
       figures.blocks++;
-    } else if ((label & SHMEMI_KIND_MASK) == SHMEMI_BIN) {
+    } else if (shmemi_is_bin(label)) {
       size_t slot_size = shmemi_label_slot_size(slab, label);
       figures.used += slots * slot_size;
       figures.blocks += slots;
+      if (!slots) empty_end = page + shmemi_pages_of_bin(slab, label);
       if (slots < shmemi_label_number(label))
         figures.largest_free = shmemi_max(figures.largest_free, slot_size);
     }
+    bool is_free = page < empty_end || has_bit(slab, SHMEMI_VACANT, page) || !shmemi_leaf_is_present(slab, page / 64);
+    run = is_free ? run + page_size : 0;
+    figures.largest_free = shmemi_max(figures.largest_free, run);
   }
+  figures.largest_free = shmemi_max(figures.largest_free, run + (slab.pages - top) * page_size);
   return figures;
 }
 
+static int copy_words(shmemx_slab_t slab, shmemx_slab_t copy, uint64_t *first, const uint64_t *end) {
+  return slab_copy(slab, first, slab.records + (first - copy.records), (size_t)(end - first) * sizeof *end);
+}
+
+/* A slab's states above its top are zeros, and may be many. */
+static int read_bins(shmemx_slab_t slab, shmemx_slab_t copy) {
+  int status = copy_words(slab, copy, copy.records, shmemi_state(copy, 0));
+  if (!status) status = copy_words(slab, copy, shmemi_state(copy, 0), shmemi_state(copy, shmemi_top(copy)));
+  return status ? status : copy_words(slab, copy, shmemi_record(copy, SHMEMI_VACANT, 0), shmemi_record(copy, SHMEMI_PRESENT + 1, 0));
+}
+
 static int read_figures(shmemx_slab_t slab, bool with_chunks, figures_t *figures) {
-  size_t before = (size_t)SHMEMI_SETS_OF_CLASSES * slab.set_words * sizeof(uint64_t);
-  size_t size = slab.classes ? sizeof(shmemi_slab_head_t) + slab.pages * sizeof(uint64_t)
-                             : slab_records_size(slab);
-  char *copy = os_calloc(1, before + size);
-  if (!copy) return SHMEMX_ERR_NO_MEMORY;
-  shmemx_slab_t local = slab;
-  local.records = (uint64_t *)(copy + before);
+  size_t size = slab.classes ? (size_t)((char *)shmemi_set_leaf(slab, 0, 0) - (char *)slab.records) : slab_records_size(slab);
+  shmemx_slab_t copy = slab;
+  copy.records = os_calloc(1, size);
+  if (!copy.records) return SHMEMX_ERR_NO_MEMORY;
   /* Without its chunks, which may be many, an mspace only seems to have nothing free. */
   if (slab.strategy == SHMEMI_SLAB_DLMALLOC && !with_chunks)
     size = sizeof(shmemi_slab_head_t) + sizeof(shmemi_slab_mspace_t);
 
   int status = slab_await_kernels(slab);
-  if (!status) status = slab_copy(slab, copy, (char *)slab.records - before, before + size);
-  if (!status && slab.classes) *figures = figures_of_bins(local);
-  if (!status && slab.strategy == SHMEMI_SLAB_SINGLE) *figures = figures_of_single(local);
-  if (!status && slab.strategy == SHMEMI_SLAB_DLMALLOC) *figures = figures_of_mspace(local);
-  free(copy);
+  if (!status) status = slab.classes ? read_bins(slab, copy) : slab_copy(slab, copy.records, slab.records, size);
+  if (!status && slab.classes) *figures = figures_of_bins(copy);
+  if (!status && slab.strategy == SHMEMI_SLAB_SINGLE) *figures = figures_of_single(copy);
+  if (!status && slab.strategy == SHMEMI_SLAB_DLMALLOC) *figures = figures_of_mspace(copy);
+  free(copy.records);
   return status;
 }
 
-int slab_stat(shmemx_slab_t slab, shmemx_stat_t what, size_t *value) {
+int slab_figure(shmemx_slab_t slab, shmemx_stat_t what, size_t *value) {
   figures_t figures = {0};
   *value = shmemi_slab_size(slab);
-  if (what == SHMEMX_STAT_SIZE || what == SHMEMX_STAT_COMMITTED) return SHMEMX_SUCCESS;
+  if (what == SHMEMX_STAT_SIZE) return SHMEMX_SUCCESS;
   int status = read_figures(slab, what == SHMEMX_STAT_LARGEST_FREE, &figures);
   if (what == SHMEMX_STAT_USED) *value = figures.used;
   if (what == SHMEMX_STAT_AVAIL) *value -= figures.used;

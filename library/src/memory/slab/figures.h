@@ -4,8 +4,8 @@
 
 #include <shmemx.h>
 
-/* Returns a status. */
-int slab_stat(shmemx_slab_t slab, shmemx_stat_t what, size_t *value);
+/* Any but SHMEMX_STAT_COMMITTED. Returns a status. */
+int slab_figure(shmemx_slab_t slab, shmemx_stat_t what, size_t *value);
 
 /* Adds a counted slab's section to the report. */
 void slab_report(shmemx_slab_t slab, const char *memory, size_t earlier_peak);

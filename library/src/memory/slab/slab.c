@@ -1,67 +1,116 @@
 #include "memory/slab/slab.h"
 
-#include <slabshmem/slab/records.h>
-
 #include "base/config.h"
 #include "base/log.h"
 #include "base/os.h"
 #include "base/parse.h"
 #include "gpu/own_gpu.h"
-#include "gpu/runtime/gpu.h"
 #include "memory/slab/figures.h"
+#include "memory/slab/growth_thread.h"
 #include "memory/slab/records.h"
 
-/* What the host knows of a live slab. */
-typedef struct slab {
-  shmemx_slab_t handle;
-  heap_t *heap;        /* holds the slab itself */
-  heap_t *records;     /* holds its records, on this PE alone */
-  size_t earlier_peak; /* before its last reset */
-  bool is_reported;
-  struct slab *next;
-} slab_t;
+static const size_t LARGEST_SLAB = (size_t)SHMEMI_MOST_PAGES << SHMEMI_MOST_PAGE_SHIFT;
+enum { FIXED_SIZE = 256 << 20 }; /* of a slab that is given no size, and cannot grow */
 
 static slab_t *all_slabs;
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static int choose(const char *name, size_t size, shmemx_slab_t *slab) {
+static uint32_t access_to(shmemx_mem_t memory) {
+  bool for_gpu = memory != SHMEMX_MEM_HOST && own_gpu.is_open;
+  return SHMEMI_SLAB_LAYOUT | (memory != SHMEMX_MEM_DEVICE ? SHMEMI_SLAB_FOR_CPU : 0) |
+         (for_gpu ? SHMEMI_SLAB_FOR_GPU : 0) | (config.check ? SHMEMI_SLAB_CHECKED : 0);
+}
+
+static int choose_strategy(slab_options_t options, int *strategy) {
   char trimmed[64] = "";
-  if (name) parse_trim(name, trimmed, sizeof trimmed);
-  int strategy = name ? parse_choice(trimmed, SLAB_STRATEGY_NAMES) : config.slab_strategy;
-  if (strategy < 0)
+  if (options.strategy) parse_trim(options.strategy, trimmed, sizeof trimmed);
+  *strategy = options.strategy ? parse_choice(trimmed, SLAB_STRATEGY_NAMES) : config.slab_strategy;
+  if (*strategy < 0)
     return fail_because(
         SHMEMX_ERR_STRATEGY,
         "no slab strategy is named '%s'; use finebins, pow2bins, single or dlmalloc", trimmed);
-  if (size > (size_t)1 << 40)
+  if (!options.must_grow && options.size > LARGEST_SLAB)
     return fail_because(SHMEMX_ERR_NO_MEMORY, "a slab holds 1 TiB at most");
-  *slab = slab_plan(strategy, size ? size : config.slab_size);
+  if (options.size && options.initial > options.size)
+    return fail_because(SHMEMX_ERR_INVALID, "the initial size of %s is above the limit of %s",
+                        SIZE_TEXT(options.initial), SIZE_TEXT(options.size));
   return SHMEMX_SUCCESS;
 }
 
-static uint16_t access_to(shmemx_mem_t memory) {
-  bool for_gpu = memory != SHMEMX_MEM_HOST && own_gpu.is_open;
-  return SHMEMI_SLAB_LAYOUT | (memory != SHMEMX_MEM_DEVICE ? SHMEMI_SLAB_FOR_CPU : 0) |
-         (for_gpu ? SHMEMI_SLAB_FOR_GPU : 0) | (config.check ? SHMEMI_SLAB_CHECKED : 0) |
-         (config.stats ? SHMEMI_SLAB_COUNTED : 0);
+/* A slab that is given no size grows only if its kernels can wait for that. */
+static int choose_growth(const heap_t *heap, call_t call, slab_options_t options, int strategy, bool *grows) {
+  enum { NEVER = 1, WITH_GPU = 2, WITHOUT_GPU = 4 };
+  bool has_bins = strategy == SHMEMI_SLAB_FINEBINS || strategy == SHMEMI_SLAB_POW2BINS;
+  bool wants_to = options.must_grow || (!options.size && !config.slab_size);
+  uint64_t way = access_to(heap->region.segment.memory) & SHMEMI_SLAB_FOR_GPU ? WITH_GPU : WITHOUT_GPU;
+  if (!has_bins || !wants_to || !growing_is_possible(heap, !options.must_grow)) way = NEVER;
+  *grows = team_agree(heap->region.team, call, &way, sizeof way) && way != NEVER;
+  if (*grows || !team_highest(heap->region.team, call, options.must_grow)) return SHMEMX_SUCCESS;
+  if (!has_bins)
+    return fail_because(SHMEMX_ERR_UNSUPPORTED, "a %s slab cannot grow; use finebins or pow2bins", SLAB_STRATEGY_NAMES[strategy]);
+  return fail_because(SHMEMX_ERR_UNSUPPORTED, "a slab cannot grow in this heap's %s memory, on every PE; give it a size",
+                      MEMORY_NAMES[heap->region.segment.memory]);
 }
 
-static int create_records(heap_t *heap, const char *routine, shmemx_slab_t *slab,
-                          heap_t **records) {
-  slab->access = access_to(heap->region.segment.memory);
-  size_t size = slab_head_offset(*slab) + slab_records_size(*slab);
+/* Under ulimit -v there may be no addresses left for a second range of the heap's size. */
+static size_t limit_in(const heap_t *heap, call_t call) {
+  size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
+  size_t limit = shmemi_min(shmemi_min(heap->region.segment.size, LARGEST_SLAB), shmemi_max(mappable, 1));
+  return team_lowest(heap->region.team, call, limit);
+}
+
+static int start_records(shmemx_slab_t slab) {
+  shmemi_upkeep_t task = slab_reset_task(slab);
+  task.is_zero = true;
+  return slab_upkeep(task);
+}
+
+static size_t records_size(shmemx_slab_t slab) { return slab_head_offset(slab) + slab_records_size(slab); }
+
+static int create_records(slab_t *slab, const char *routine) {
+  size_t size = records_size(slab->handle);
   /* Only this GPU's kernels use the records while they run, so the quickest grain will do. They
    * never grow, so on AMD they need none of the virtual memory calls. */
-  heap_options_t options = {heap->region.segment.memory, "single", size,
+  heap_options_t options = {slab->heap->region.segment.memory, "single", size,
                             .needs = {GRAIN_COARSE, .is_whole = gpu_has_fine_grain()},
                             .is_internal = true};
-  int status = heap_create(team_self, routine, options, records);
+  int status = heap_create(team_self, routine, options, &slab->records);
   if (status) return status;
   void *block;
-  status =
-      heap_allocate(*records, routine, (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
+  status = heap_allocate(slab->records, routine, (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
   if (status) return status;
-  slab->records = (uint64_t *)((char *)block + slab_head_offset(*slab));
-  return slab_reset(*slab, true);
+  slab->handle.records = (uint64_t *)((char *)block + slab_head_offset(slab->handle));
+  return start_records(slab->handle);
+}
+
+static int open_fixed(slab_t *slab, call_t call, const void *site) {
+  request_t request = {CALL_MALLOC, shmemi_slab_size(slab->handle), shmemi_bit(slab->handle.page_shift),
+                       .is_quiet = true, .site = site};
+  void *base;
+  int status = heap_allocate(slab->heap, call.routine, request, &base);
+  slab->handle.base = base;
+  return status ? status : team_status(slab->heap->region.team, call, create_records(slab, call.routine));
+}
+
+static int shared_status(const slab_t *slab, call_t call, int status) {
+  return slab->heap ? team_status(slab->heap->region.team, call, status) : status;
+}
+
+/* Every PE has its thread before any asks the others to map its first memory. */
+static int open_growing(slab_t *slab, call_t call, size_t initial, const char *limit_name) {
+  slab->handle.access |= SHMEMI_SLAB_GROWS;
+  int status = growing_open(slab->heap, call, slab->handle, limit_name, &slab->growing);
+  if (status) return status;
+  slab->handle = slab->growing->handle;
+  if (slab->handle.access & SHMEMI_SLAB_FOR_GPU) {
+    status = growth_thread_add(slab->growing);
+    slab->is_served = !status;
+  }
+  status = shared_status(slab, call, status);
+  if (status) return status;
+  status = growing_reserve(slab->growing, initial);
+  if (!status) status = slab_upkeep((shmemi_upkeep_t){slab->handle, SHMEMI_UPKEEP_TIDY});
+  return shared_status(slab, call, status);
 }
 
 /* With a team of its own, its team calls may run beside any other collective. */
@@ -82,66 +131,117 @@ static void release_team(shmemx_slab_t slab, const char *routine) {
   team_release(team);
 }
 
-static void report(slab_t *slab) {
-  if (config.stats && !slab->is_reported)
-    slab_report(slab->handle, MEMORY_NAMES[slab->heap->region.segment.memory], slab->earlier_peak);
-  slab->is_reported = true;
+void slab_pass_on_news(slab_t *slab) {
+  if (slab->growing) growing_serve(slab->growing);
 }
 
-static void discard(slab_t *slab, const char *routine) {
-  pthread_mutex_lock(&list_lock);
-  slab_t **link = &all_slabs;
-  while (*link != slab) link = &(*link)->next;
-  *link = slab->next;
-  pthread_mutex_unlock(&list_lock);
+static void stop_growing(slab_t *slab) {
+  if (slab->is_served) growth_thread_remove(slab->growing);
+}
 
+static void close_growing(slab_t *slab) {
+  if (slab->is_served) growth_thread_release();
+  if (slab->growing) growing_close(slab->growing);
+}
+
+/* No PE drops the memory before all have come to the barrier of the slab's team. */
+static void dismantle(slab_t *slab, const char *routine) {
+  stop_growing(slab);
   release_team(slab->handle, routine);
-  report(slab);
-  heap_destroy(slab->records, routine);
+  close_growing(slab);
+  if (slab->records) heap_destroy(slab->records, routine);
   free(slab);
 }
 
-int slab_create(heap_t *heap, const char *routine, const char *strategy, size_t size,
-                const void *site, shmemx_slab_t *slab) {
+static int plan(const heap_t *heap, call_t call, slab_options_t *options, shmemx_slab_t *handle, bool *grows) {
   team_t *team = heap->region.team;
-  call_t call = {routine, CALL_SLAB_CREATE, heap->id};
-  shmemx_slab_t made = {0};
-  int status = team_status(team, call, choose(strategy, size, &made));
+  int strategy;
+  int status = team_status(team, call, choose_strategy(*options, &strategy));
+  if (!status) status = choose_growth(heap, call, *options, strategy, grows);
   if (status) return status;
-  uint64_t plan[] = {shmemi_slab_size(made), made.strategy};
-  if (!team_agree(team, call, plan, sizeof plan))
-    return fail_because(SHMEMX_ERR_INVALID, "the PEs ask for different sizes or strategies");
-
-  void *base;
-  status = heap_allocate(heap, routine,
-                         (request_t){CALL_MALLOC, shmemi_slab_size(made),
-                                     shmemi_bit(made.page_shift), .is_quiet = true, .site = site},
-                         &base);
-  made.base = base;
-  if (status) return status;
-  heap_t *records = NULL;
-  slab_t *own = os_calloc(1, sizeof *own);
-  status = create_team(team, routine, &made);
-  if (!status)
-    status = team_status(
-        team, call, own ? create_records(heap, routine, &made, &records) : SHMEMX_ERR_NO_MEMORY);
-  if (!status && own) {
-    pthread_mutex_lock(&list_lock);
-    *own = (slab_t){made, heap, records, .next = all_slabs};
-    all_slabs = own;
-    pthread_mutex_unlock(&list_lock);
-    *slab = made;
-    return status;
+  size_t size = options->size ? options->size : config.slab_size ? config.slab_size : FIXED_SIZE;
+  if (*grows) {
+    size = limit_in(heap, call);
+    if (options->size >= size) options->size = 0;
+    if (options->size) size = options->size;
   }
-  free(own);
-  if (records) heap_destroy(records, routine);
-  release_team(made, routine);
-  int freed = heap_free(heap, routine, made.base);
-  return freed ? freed : status;
+  *handle = slab_plan(strategy, size);
+  /* Its last page must not take it beyond the heap. */
+  if (*grows && !options->size && shmemi_slab_size(*handle) > size && handle->pages > 1) handle->pages--;
+  handle->access = access_to(heap->region.segment.memory) | (config.stats ? SHMEMI_SLAB_COUNTED : 0);
+  uint64_t terms[] = {shmemi_slab_size(*handle), handle->strategy};
+  return team_agree(team, call, terms, sizeof terms)
+             ? SHMEMX_SUCCESS
+             : fail_because(SHMEMX_ERR_INVALID, "the PEs ask for different sizes or strategies");
 }
 
-/* NULL, with a cause, unless the handle is that of a live slab. */
-static slab_t *find(shmemx_slab_t handle) {
+int slab_create(heap_t *heap, const char *routine, slab_options_t options, slab_t **made) {
+  team_t *team = heap->region.team;
+  call_t call = {routine, CALL_SLAB_CREATE, heap->id};
+  bool grows = false;
+  slab_t *slab = os_calloc(1, sizeof *slab);
+  int status = team_status(team, call, slab ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY);
+  if (!slab) return status;
+  slab->heap = heap;
+  if (!status) status = plan(heap, call, &options, &slab->handle, &grows);
+  if (!status) status = create_team(team, routine, &slab->handle);
+  if (!status && !grows) status = open_fixed(slab, call, options.site);
+  if (!status && grows)
+    status = open_growing(slab, call, options.initial,
+                          options.size ? "the limit given to shmemx_slab_create_growing" : heap_limit_name(heap));
+  if (heap_is_fatal(status)) return status;
+  if (status) {
+    void *block = grows ? NULL : slab->handle.base;
+    dismantle(slab, routine);
+    int freed = block ? heap_free(heap, routine, block) : SHMEMX_SUCCESS;
+    return freed ? freed : status;
+  }
+  pthread_mutex_lock(&list_lock);
+  slab->next = all_slabs;
+  all_slabs = *made = slab;
+  pthread_mutex_unlock(&list_lock);
+  return status;
+}
+
+static int open_private_fixed(slab_t *slab) {
+  shmemx_slab_t *handle = &slab->handle;
+  size_t page = shmemi_bit(handle->page_shift);
+  int status = gpu_alloc(&own_gpu, GPU_DEVICE, page + shmemi_slab_size(*handle) + records_size(*handle), &slab->allocation);
+  if (status) return status;
+  handle->base = (char *)shmemi_round_up((uintptr_t)slab->allocation, page);
+  char *records = handle->base + shmemi_slab_size(*handle);
+  handle->records = (uint64_t *)(records + slab_head_offset(*handle));
+  status = gpu_zero(&own_gpu, records, records_size(*handle), own_gpu.stream);
+  return status ? status : start_records(*handle);
+}
+
+int slab_create_private(size_t limit, slab_t **made) {
+  size_t unused;
+  size_t total;
+  int status = gpu_memory_size(&own_gpu, &unused, &total);
+  slab_t *slab = status ? NULL : os_calloc(1, sizeof *slab);
+  if (!slab) return status ? status : SHMEMX_ERR_NO_MEMORY;
+  bool grows = growing_is_possible(NULL, true);
+  size_t size = limit ? limit : grows ? total : FIXED_SIZE;
+  slab->handle = slab_plan(SHMEMI_SLAB_FINEBINS, shmemi_min(size, shmemi_min(total, LARGEST_SLAB)));
+  slab->handle.access = access_to(SHMEMX_MEM_DEVICE);
+  status = grows ? open_growing(slab, (call_t){0}, 0, size < total ? "the limit given to shmemx_dev_heap_open" : "the GPU's memory")
+                 : open_private_fixed(slab);
+  if (status)
+    slab_destroy_private(slab);
+  else
+    *made = slab;
+  return status;
+}
+
+void slab_destroy_private(slab_t *slab) {
+  stop_growing(slab);
+  close_growing(slab);
+  gpu_free(&own_gpu, GPU_DEVICE, slab->allocation);
+  free(slab);
+}
+
+slab_t *slab_find(shmemx_slab_t handle) {
   pthread_mutex_lock(&list_lock);
   slab_t *slab = all_slabs;
   while (slab && (slab->handle.base != handle.base || slab->handle.records != handle.records))
@@ -151,26 +251,7 @@ static slab_t *find(shmemx_slab_t handle) {
   return slab;
 }
 
-bool slab_is_live(shmemx_slab_t handle) { return find(handle) != NULL; }
-
-int slab_empty(shmemx_slab_t handle) {
-  size_t peak = 0;
-  slab_t *slab = find(handle);
-  if (!slab) return SHMEMX_ERR_INVALID;
-  int status = config.stats ? slab_stat(handle, SHMEMX_STAT_PEAK, &peak) : SHMEMX_SUCCESS;
-  slab->earlier_peak = shmemi_max(slab->earlier_peak, peak);
-  return status ? status : slab_reset(handle, false);
-}
-
-int slab_destroy(shmemx_slab_t handle, const char *routine) {
-  slab_t *slab = find(handle);
-  if (!slab) return SHMEMX_ERR_INVALID;
-  int status = heap_free(slab->heap, routine, handle.base);
-  if (!status) discard(slab, routine);
-  return status;
-}
-
-static slab_t *newest_in(const heap_t *heap) {
+slab_t *slab_newest_in(const heap_t *heap) {
   pthread_mutex_lock(&list_lock);
   slab_t *slab = all_slabs;
   while (slab && slab->heap != heap) slab = slab->next;
@@ -178,18 +259,60 @@ static slab_t *newest_in(const heap_t *heap) {
   return slab;
 }
 
-void slabs_forget(heap_t *heap, const char *routine) {
-  for (slab_t *slab; (slab = newest_in(heap));) discard(slab, routine);
+int slab_stat(slab_t *slab, shmemx_stat_t what, size_t *value) {
+  if (what != SHMEMX_STAT_COMMITTED) return slab_figure(slab->handle, what, value);
+  int status = slab->growing ? slab_await_kernels(slab->handle) : SHMEMX_SUCCESS;
+  *value = slab->growing ? growing_committed(slab->growing) : shmemi_slab_size(slab->handle) + records_size(slab->handle);
+  return status;
 }
 
-static void report_oldest_first(slab_t *slab) {
+int slab_reset(slab_t *slab) {
+  size_t peak = 0;
+  int status = config.stats ? slab_figure(slab->handle, SHMEMX_STAT_PEAK, &peak) : slab_await_kernels(slab->handle);
+  slab->earlier_peak = shmemi_max(slab->earlier_peak, peak);
+  return status ? status : slab_upkeep(slab_reset_task(slab->handle));
+}
+
+static void conclude(slab_t *slab) {
+  slab_pass_on_news(slab);
+  if (config.stats && !slab->is_reported)
+    slab_report(slab->handle, MEMORY_NAMES[slab->heap->region.segment.memory], slab->earlier_peak);
+  slab->is_reported = true;
+}
+
+void slab_discard(slab_t *slab, const char *routine) {
+  pthread_mutex_lock(&list_lock);
+  slab_t **link = &all_slabs;
+  while (*link != slab) link = &(*link)->next;
+  *link = slab->next;
+  pthread_mutex_unlock(&list_lock);
+  conclude(slab);
+  dismantle(slab, routine);
+}
+
+/* The barrier of a growing slab shows PEs that destroy different ones, as a free would. */
+int slab_destroy(slab_t *slab, const char *routine) {
+  int status = SHMEMX_SUCCESS;
+  if (slab->growing)
+    team_sync(slab->heap->region.team, (call_t){routine, CALL_FREE, (uint32_t)digest_add(0, slab->growing->region.segment.key)});
+  else
+    status = heap_free(slab->heap, routine, slab->handle.base);
+  if (!status) slab_discard(slab, routine);
+  return status;
+}
+
+static void conclude_oldest_first(slab_t *slab) {
   if (!slab) return;
-  report_oldest_first(slab->next);
-  report(slab);
+  conclude_oldest_first(slab->next);
+  conclude(slab);
 }
 
-void slabs_conclude(void) { report_oldest_first(all_slabs); }
+void slabs_conclude(void) { conclude_oldest_first(all_slabs); }
 
 void slabs_close(void) {
-  for (slab_t *slab; (slab = all_slabs); free(slab)) all_slabs = slab->next;
+  for (slab_t *slab; (slab = all_slabs); free(slab)) {
+    all_slabs = slab->next;
+    stop_growing(slab);
+    close_growing(slab);
+  }
 }
