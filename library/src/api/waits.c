@@ -52,12 +52,12 @@ static bool should_retry(const watch_t *watch, waiter_t *waiter) {
     wait_step(waiter);
   else
     wait_after_failed_test(&node.progress);
-  return watch->waits;
+  return watch->waits && !waiter->is_given_up;
 }
 
 /* Returns whether all words satisfy the comparison. *last gets the last value that was read. */
 static int watch_all(watch_t watch, uint64_t *last) {
-  waiter_t waiter = {&node.progress};
+  waiter_t waiter = {&node.progress, .awaits_program = true};
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
     while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))

@@ -32,6 +32,14 @@ static _Thread_local uint64_t shares_core_until; /* a time of clock_ns */
 
 void wait_mark_background(void) { is_background = true; }
 
+static wait_listener_t *wait_listener;
+
+void wait_set_listener(wait_listener_t *listener) { wait_listener = listener; }
+
+bool wait_ask_listener(uint64_t now_ns, bool awaits_program) {
+  return wait_listener && wait_listener(now_ns, awaits_program);
+}
+
 uint64_t clock_ns(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -59,6 +67,7 @@ void wait_idle(waiter_t *waiter) {
   const progress_t *progress = waiter->progress;
   if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
   uint64_t now = clock_ns();
+  if (!waiter->is_local) waiter->is_given_up = wait_ask_listener(now, waiter->awaits_program);
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;
   bool sleeps = waited >= YIELD_FOR_NS && !waiter->never_sleeps;

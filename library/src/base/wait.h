@@ -32,7 +32,15 @@ typedef struct {
   bool never_sleeps; /* for a transfer that moves only while it is polled */
   uint32_t spins;
   uint64_t since_ns;
+  bool awaits_program; /* waits for another PE's program, under no lock that a put needs */
+  bool is_given_up;    /* the listener wants it to end; a wait that cannot end early ignores this */
 } waiter_t;
+
+/* Lets a language run its signal handlers during a wait. Returns whether to give the wait up. */
+typedef bool wait_listener_t(uint64_t now_ns, bool awaits_program);
+void wait_set_listener(wait_listener_t *listener);
+/* Calls it, if there is one. wait_idle does so itself. */
+bool wait_ask_listener(uint64_t now_ns, bool awaits_program);
 
 /* For the library's own threads, which must not run the program's exit handlers. */
 void wait_mark_background(void);

@@ -87,7 +87,9 @@ static inline pe_state_t node_pe_state(int pe) {
 
 /* Waits for a transfer on the job's network, and serves messages meanwhile. */
 static inline void node_await(net_transfer_t transfer) {
-  for (waiter_t waiter = {&node.progress}; !node.network->is_done(&transfer);) wait_idle(&waiter);
+  for (waiter_t waiter = {&node.progress, .awaits_program = true};
+       !node.network->is_done(&transfer);)
+    wait_idle(&waiter);
 }
 
 /* Collective over the job, and returns the same status on all PEs. node_disconnect follows it even

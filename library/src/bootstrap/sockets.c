@@ -104,8 +104,8 @@ static int without_delay(int socket) {
 int socket_accept(int listener) { return without_delay(accept4(listener, NULL, NULL, FLAGS)); }
 
 bool sockets_await(struct pollfd *sockets, int count, uint64_t deadline) {
-  enum { MILLISECOND = 1000000, LONGEST_MS = 60000 };
-  for (uint64_t now; (now = clock_ns()) < deadline;) {
+  enum { MILLISECOND = 1000000, LONGEST_MS = 50 };
+  for (uint64_t now; (now = clock_ns()) < deadline && !wait_ask_listener(now, true);) {
     uint64_t left = (deadline - now) / MILLISECOND + 1;
     if (poll(sockets, (nfds_t)count, left < LONGEST_MS ? (int)left : LONGEST_MS) > 0) return true;
   }
