@@ -167,6 +167,8 @@ static void on_process_exit(int status, void *unused) {
   if (status != exit_status()) leave(false);
 }
 
+void ending_before_exit(int status) { on_process_exit(status, NULL); }
+
 /* Exit handlers run in reverse, and ours must run before the one that finalizes MPI. So it is added
  * once more for the first job that uses MPI. */
 static void add_exit_handler(void) {

@@ -17,6 +17,9 @@ bool ending_watch(const ending_listener_t *listener);
 /* After the job's last barrier. The functions below then end this process alone. */
 void ending_unwatch(void);
 
+/* Does what exit would do for the job, in a process that is about to call _exit. */
+void ending_before_exit(int status);
+
 /* Whether the job is ending, in which case no collective call can be relied on. */
 bool ending_has_begun(void);
 
