@@ -2,6 +2,7 @@
 
 #include "api/entry.h"
 #include "base/log.h"
+#include "base/wait.h"
 #include "bootstrap/launchers.h"
 #include "gpu/own_gpu.h"
 #include "team/barrier.h"
@@ -20,6 +21,15 @@ int shmemi_heap_lacks_link(shmemx_heap_t heap) {
 }
 
 int shmemi_gpu_index(void) { return own_gpu_index(); }
+
+int shmemi_finish_default_stream(void) {
+  int status = own_gpu_open();
+  return status ? status : gpu_stream_wait(&own_gpu, NULL);
+}
+
+void shmemi_set_wait_listener(wait_listener_t *listener) { wait_set_listener(listener); }
+
+void shmemi_before_exit(int status) { ending_before_exit(status); }
 
 static call_t call_named(const char *routine) {
   return (call_t){routine, CALL_REDUCE, (uint32_t)digest_add_text(0, routine)};

@@ -4,6 +4,7 @@
 #define API_BINDINGS_H
 
 #include <shmemx.h>
+#include <stdbool.h>
 
 /* Why this thread's last call failed. */
 SHMEMI_EXPORT const char *shmemi_failure_cause(void);
@@ -19,6 +20,16 @@ SHMEMI_EXPORT int shmemi_heap_lacks_link(shmemx_heap_t heap);
 
 /* The runtime's number for this PE's GPU, or -1 if there is none. */
 SHMEMI_EXPORT int shmemi_gpu_index(void);
+
+/* Waits for the program's default stream on that GPU. Returns a status. */
+SHMEMI_EXPORT int shmemi_finish_default_stream(void);
+
+/* Any thread that waits for other PEs keeps calling the listener; see base/wait.h. If it returns
+ * true, wait_until returns early, and a start from an id fails. */
+SHMEMI_EXPORT void shmemi_set_wait_listener(bool (*listener)(uint64_t now_ns, bool awaits_program));
+
+/* Does what exit would do for the job, in a process that is about to call _exit. */
+SHMEMI_EXPORT void shmemi_before_exit(int status);
 
 /* Collectives that need no symmetric memory. The routine's name appears in the message if the PEs
  * are in different calls. */
