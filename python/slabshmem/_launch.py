@@ -2,12 +2,13 @@
 
 import itertools
 import os
+import time
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
 
 _THREAD_MULTIPLE = 3
-_starts = itertools.count()
 _store: Any = None  # Rank 0 may be its server, so it must outlive the start.
 
 
@@ -33,13 +34,55 @@ def on_process_group(group: Any) -> int:
     return _core.init_allgather(gather, group.rank(), group.size())
 
 
+def _poll(is_done: Callable[[], bool], seconds: float) -> None:
+    """The store's own waits would keep signal handlers from running."""
+    start = time.monotonic()
+    while not is_done():
+        waited = time.monotonic() - start
+        if waited > seconds:
+            raise RuntimeError(f"not all of torchrun's processes called init within {seconds:g} s")
+        time.sleep(min(0.001 + waited / 10, 0.1))
+
+
+def _agree_on_prefix(store: Any, pe: int, npes: int) -> str:
+    """A new prefix for keys. The store may hold the keys of an attempt before a restart, and the
+    agents do not count restarts alike.
+
+    So each PE posts a random name, PE 0 replies under that name with a random prefix, and the PE
+    confirms under the prefix. An old name gets a reply that nobody reads.
+    """
+    seconds = store.timeout.total_seconds()
+    own = f"slabshmem/{os.urandom(16).hex()}"
+    if pe != 0:
+        store.set(f"slabshmem/name/{pe}", own)
+        _poll(lambda: store.check([own]), seconds)
+        prefix: str = store.get(own).decode()
+        store.set(f"{prefix}/confirmed/{pe}", "")
+        _poll(lambda: store.check([f"{prefix}/agreed"]), seconds)
+        return prefix
+
+    missing = set(range(1, npes))
+
+    def reply_to_missing() -> bool:
+        for other in list(missing):
+            if store.check([f"{own}/confirmed/{other}"]):
+                missing.remove(other)
+            elif store.check([f"slabshmem/name/{other}"]):
+                store.set(store.get(f"slabshmem/name/{other}").decode(), own)
+        return not missing
+
+    _poll(reply_to_missing, seconds)
+    store.set(f"{own}/agreed", "")
+    return own
+
+
 def _on_torch_store() -> int:
     """Uses the key-value store that torchrun provides, and makes no process group."""
     import torch.distributed as dist
 
     global _store
     _store, pe, npes = next(dist.rendezvous("env://"))
-    prefix = f"slabshmem/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{next(_starts)}"
+    prefix = _agree_on_prefix(_store, pe, npes)
     rounds = itertools.count()
 
     def gather(own: bytes) -> bytes:
