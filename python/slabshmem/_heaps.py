@@ -51,6 +51,7 @@ class _Viewed(Protocol):
 
 def require_no_views(routine: str, team: Team, owners: Sequence[_Viewed]) -> None:
     """Collective. After it, no view and no stream uses the owners' memory."""
+    _core.finish_paused()  # An interrupted call still holds its arrays.
     if any(owner._has_views() for owner in owners):
         gc.collect()  # The last view may be part of a cycle.
     vote = _state.running().pe + 1 if any(owner._has_views() for owner in owners) else 0

@@ -1,12 +1,11 @@
 """Starting and ending a job."""
 
 import os
-import signal
 import sys
 import threading
 from typing import Any, NoReturn
 
-from . import _core, _launch, _state
+from . import _core, _launch, _state, _workers
 from ._errors import c_int, check
 from ._heaps import require_no_views, wrap_default_heap
 from ._teams import TEAM_SHARED, TEAM_WORLD
@@ -59,13 +58,22 @@ def init(
         _state.job.depth += 1
         return
 
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        _core.watch_interrupts(threading.main_thread().ident)
-    check(_start(comm, group, uniqueid, pe or 0, npes or 0))
+    _core.set_main_thread(threading.main_thread().ident)
+    _core.finish_paused()
+    try:
+        check(_start(comm, group, uniqueid, pe or 0, npes or 0))
+    finally:
+        # A signal handler may raise when it is too late to give the start up.
+        if _core.is_running():
+            _adopt_job()
+
+
+def _adopt_job() -> None:
     size = _core.shmem_team_n_pes(TEAM_WORLD._handle)
     spans_nodes = _core.shmem_team_n_pes(TEAM_SHARED._handle) < size
     _state.set_job(_state.Job(_core.shmem_team_my_pe(TEAM_WORLD._handle), size, spans_nodes))
     wrap_default_heap()
+    _workers.leave_job_at_exit()
     # The library tells a PE's children that they are no PEs, but os.environ misses C's setenv.
     if claim := _core.getenv(_CLAIM.encode()):
         os.environ[_CLAIM] = claim

@@ -38,7 +38,7 @@ def running() -> Job:
 def set_job(new: Job | None) -> None:
     global job
     job = new
-    _core.set_pe_count(new.npes if new else 0)
+    _core.set_job(new.npes if new else 0, new is not None and new.spans_nodes)
 
 
 def _leave_job_to_parent() -> None:

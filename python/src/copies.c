@@ -4,18 +4,33 @@
 
 #include <shmem.h>
 
+#include "calls.h"
+
 static PyObject *dest_name, *source_name;
+
+static uint64_t put(const uint64_t *words) {
+  shmem_putmem((void *)words[0], (void *)words[1], words[2], (int)words[3]);
+  return 0;
+}
+
+static uint64_t get(const uint64_t *words) {
+  shmem_getmem((void *)words[0], (void *)words[1], words[2], (int)words[3]);
+  return 0;
+}
 
 static PyObject *copy_or_describe(operand_t *dest, operand_t *source, PyObject *number, bool is_put,
                                   bool has_stream) {
   if (has_stream || dest->on_gpu || source->on_gpu || dest->dtype != source->dtype ||
       dest->nbytes != source->nbytes)
     return PyTuple_Pack(2, dest, source);
-  int pe = (int)PyLong_AsLong(number); /* which operand_read has checked */
-  PyThreadState *thread = waiting_begin();
-  (is_put ? shmem_putmem : shmem_getmem)(dest->address, source->address, (size_t)dest->nbytes, pe);
-  waiting_end(thread);
-  Py_RETURN_NONE;
+  uint64_t pe = (uint64_t)PyLong_AsLong(number); /* which operand_read has checked */
+  call_t call = {
+      CALL_ONE_SIDED,
+      is_put ? put : get,
+      {(uintptr_t)dest->address, (uintptr_t)source->address, (uint64_t)dest->nbytes, pe}};
+  PyObject *operands[] = {&dest->ob_base, &source->ob_base};
+  uint64_t unused;
+  return call_run(&call, operands, 2, &unused) ? Py_NewRef(Py_None) : NULL;
 }
 
 /* try_copy(dest, source, pe, is_put, stream) gives None if it has made the copy, and otherwise the

@@ -2,11 +2,25 @@
 #ifndef PYTHON_CORE_H
 #define PYTHON_CORE_H
 
-#define PY_SSIZE_T_CLEAN
 #include <Python.h>
 #include <stdbool.h>
 
 #include "dlpack.h"
+
+/* The module must run on Python 3.11, whichever release built it. The headers of 3.12 take these
+ * objects to be immortal, and those of 3.13 give formats with # a meaning that 3.11 refuses. So use
+ * neither. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_NOTIMPLEMENTED
+
+typedef struct {
+  long npes; /* 0 outside a job */
+  bool spans_nodes;
+} job_t;
+
+extern job_t job;
 
 /* An array argument, of any library, that has passed the checks. */
 typedef struct {
@@ -39,11 +53,7 @@ int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int routines_add_to(PyObject *module);
 int start_add_to(PyObject *module);
-int waiting_add_to(PyObject *module);
-
-/* Around every call of the library: other Python threads run, and Ctrl-C can end the process. */
-PyThreadState *waiting_begin(void);
-void waiting_end(PyThreadState *thread);
+int calls_add_to(PyObject *module);
 
 /* Python's tables hold functions of several signatures in one field. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))

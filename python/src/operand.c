@@ -10,7 +10,6 @@
 
 PyTypeObject *operand_type;
 static PyObject *capsule_of; /* the function of that name in _dlpack.py */
-static long pe_count;        /* 0 outside a job */
 
 static int refuse(PyObject *error, PyObject *name, const char *problem) {
   PyErr_Format(error, "%U %s", name, problem);
@@ -88,8 +87,8 @@ static int require_symmetric(const operand_t *self, PyObject *name, PyObject *nu
   int overflow;
   long pe = PyLong_AsLongAndOverflow(number, &overflow);
   if (pe == -1 && PyErr_Occurred()) return -1;
-  if (pe < 0 || pe >= pe_count) {
-    PyErr_Format(PyExc_ValueError, "there is no PE %S; the PEs are 0 to %ld", number, pe_count - 1);
+  if (pe < 0 || pe >= job.npes) {
+    PyErr_Format(PyExc_ValueError, "there is no PE %S; the PEs are 0 to %ld", number, job.npes - 1);
     return -1;
   }
   if (!self->nbytes || (shmem_addr_accessible(self->address, (int)pe) &&
@@ -109,7 +108,7 @@ static int require_symmetric_on(const operand_t *self, PyObject *name, PyObject 
 }
 
 operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes) {
-  if (!pe_count) return (operand_t *)PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
+  if (!job.npes) return (operand_t *)PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
   operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
   if (!self) return NULL;
   self->array = Py_NewRef(array);
@@ -136,11 +135,6 @@ static void destroy(operand_t *self) {
   Py_DECREF(operand_type);
 }
 
-static PyObject *set_pe_count(PyObject *Py_UNUSED(module), PyObject *count) {
-  pe_count = PyLong_AsLong(count);
-  return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-}
-
 int operand_add_to(PyObject *module) {
   static PyMemberDef members[] = {{"array", T_OBJECT, offsetof(operand_t, array), READONLY},
                                   {"address", T_ULONG, offsetof(operand_t, address), READONLY},
@@ -151,9 +145,7 @@ int operand_add_to(PyObject *module) {
   static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}};
   static PyType_Spec spec = {"slabshmem._core.Operand", sizeof(operand_t), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
-  static PyMethodDef functions[] = {{"operand", AS_METHOD(make_operand), METH_FASTCALL},
-                                    {"set_pe_count", set_pe_count, METH_O},
-                                    {0}};
+  static PyMethodDef functions[] = {{"operand", AS_METHOD(make_operand), METH_FASTCALL}, {0}};
   PyObject *dlpack = PyImport_ImportModule("slabshmem._dlpack");
   capsule_of = dlpack ? PyObject_GetAttrString(dlpack, "capsule_of") : NULL;
   Py_XDECREF(dlpack);

@@ -5,8 +5,7 @@
 #include <stdlib.h>
 
 #include "api/bindings.h"
-
-enum { MOST_ARGUMENTS = 8 };
+#include "calls.h"
 
 static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *words) {
   for (Py_ssize_t i = 0; i < count && i < MOST_ARGUMENTS; i++) {
@@ -29,15 +28,15 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
 #define W(i) words[i]
 #define SLAB(i) (*(shmemx_slab_t *)P(i))
 
-/* The kinds of result: each keeps a call's value, and later turns it into an object. */
-#define KEEP_VOID(call) call
-#define KEEP_INT(call) long result = (call)
-#define KEEP_WORD(call) uint64_t result = (uint64_t)(call)
-#define KEEP_TEXT(call) const char *result = (call)
+/* The kinds of result: each makes a word of a call's value, and later an object of that word. */
+#define WORD_VOID(call) ((call), 0)
+#define WORD_INT(call) (uint64_t)(call)
+#define WORD_WORD(call) (uint64_t)(call)
+#define WORD_TEXT(call) (uint64_t)(call)
 #define OBJECT_VOID Py_NewRef(Py_None)
-#define OBJECT_INT PyLong_FromLong(result)
+#define OBJECT_INT PyLong_FromLong((long)result)
 #define OBJECT_WORD PyLong_FromUnsignedLongLong(result)
-#define OBJECT_TEXT (result ? PyUnicode_DecodeFSDefault(result) : Py_NewRef(Py_None))
+#define OBJECT_TEXT (result ? PyUnicode_DecodeFSDefault((char *)result) : Py_NewRef(Py_None))
 
 /* clang-format off */
 #define WITH_STREAM_FORM(X, result, name, stream, ...) \
@@ -55,9 +54,8 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   ATOMIC_UPDATE(X, T, N, _add) ATOMIC_UPDATE(X, T, N, _and) \
   ATOMIC_UPDATE(X, T, N, _or) ATOMIC_UPDATE(X, T, N, _xor)
 
-#define WAITS(X, T, N) \
-  WITH_STREAM_FORM(X, VOID, N##_wait_until, 3, P(0), I(1), (T)W(2)) \
-  X(INT, shmem##N##_test, P(0), I(1), (T)W(2))
+#define WAIT(X, T, N) WITH_STREAM_FORM(X, VOID, N##_wait_until, 3, P(0), I(1), (T)W(2))
+#define TEST(X, T, N) X(INT, shmem##N##_test, P(0), I(1), (T)W(2))
 
 /* `start` is shmem or shmemx. */
 #define ON_HOST(X, start, name) \
@@ -75,27 +73,54 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   ANYWHERE(X, shmem, N##_and) ANYWHERE(X, shmem, N##_or) ANYWHERE(X, shmem, N##_xor)
 #define COMPLEX_REDUCTIONS(X, T, N) ON_HOST(X, shmem, N##_sum) ON_HOST(X, shmem, N##_prod)
 
-#define ROUTINES(X) \
-  X(INT, shmem_init_thread, I(0), NULL) \
+/* There is a list for each call_kind_t. */
+#define IMMEDIATE_ROUTINES(X) \
   X(INT, shmemx_get_uniqueid, P(0)) \
-  X(INT, shmemx_init_uniqueid, P(0), I(1), I(2)) \
-  X(VOID, shmem_finalize, ) \
+  X(INT, is_running, ) \
   X(VOID, shmem_global_exit, I(0)) \
   X(TEXT, shmemi_failure_cause, ) \
   X(INT, shmemi_launcher_is_foreign, ) \
   X(TEXT, getenv, P(0)) \
   X(INT, shmemi_gpu_index, ) \
-  X(INT, shmemi_all_equal, P(0), P(1), W(2)) \
-  X(WORD, shmemi_highest, P(0), P(1), W(2)) \
-  \
+  X(INT, shmemi_finish_default_stream, ) \
   X(INT, shmem_team_my_pe, P(0)) \
   X(INT, shmem_team_n_pes, P(0)) \
   X(INT, shmem_team_translate_pe, P(0), I(1), P(2)) \
+  X(TEXT, shmemx_heap_strategy, P(0)) \
+  X(WORD, shmemx_heap_base, P(0)) \
+  X(INT, shmemi_heap_memory, P(0)) \
+  X(INT, shmemi_heap_lacks_link, P(0)) \
+  X(WORD, slab_base, SLAB(0)) \
+  X(WORD, shmem_ptr, P(0), I(1))
+
+#define ONE_SIDED_ROUTINES(X) \
+  X(VOID, shmem_fence, ) \
+  X(VOID, shmem_quiet, ) \
+  X(VOID, shmemx_quiet_on_stream, P(0)) \
+  WITH_STREAM_FORM(X, VOID, _putmem, 4, P(0), P(1), W(2), I(3)) \
+  WITH_STREAM_FORM(X, VOID, _getmem, 4, P(0), P(1), W(2), I(3)) \
+  WITH_STREAM_FORM(X, VOID, _putmem_signal, 7, P(0), P(1), W(2), P(3), W(4), I(5), I(6)) \
+  WITH_STREAM_FORM(X, VOID, _signal_set, 3, P(0), W(1), I(2)) \
+  WITH_STREAM_FORM(X, VOID, _signal_add, 3, P(0), W(1), I(2)) \
+  SHMEMI_EXACT_UNSIGNED(ATOMICS, X) \
+  SHMEMI_EXACT_SIGNED(TEST, X) SHMEMI_EXACT_UNSIGNED(TEST, X)
+
+#define ABORTABLE_ROUTINES(X) \
+  X(INT, shmem_init_thread, I(0), NULL) \
+  X(INT, shmemx_init_uniqueid, P(0), I(1), I(2)) \
+  SHMEMI_EXACT_SIGNED(WAIT, X) SHMEMI_EXACT_UNSIGNED(WAIT, X)
+
+#define PAUSABLE_ROUTINES(X) \
+  X(VOID, shmem_finalize, ) \
+  X(INT, shmemi_all_equal, P(0), P(1), W(2)) \
+  X(WORD, shmemi_highest, P(0), P(1), W(2)) \
+  \
   X(INT, shmem_team_split_strided, P(0), I(1), I(2), I(3), NULL, 0, P(4)) \
   X(INT, shmem_team_split_2d, P(0), I(1), NULL, 0, P(2), NULL, 0, P(3)) \
   X(VOID, shmem_team_destroy, P(0)) \
   X(INT, shmem_team_sync, P(0)) \
   X(INT, shmemx_team_barrier_on_stream, P(0), P(1)) \
+  X(VOID, shmem_barrier_all, ) \
   \
   X(INT, shmemx_heap_create, P(0), (shmemx_mem_t)I(1), P(2), W(3), P(4)) \
   X(VOID, shmemx_heap_destroy, P(0)) \
@@ -103,30 +128,12 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(WORD, shmemx_heap_calloc, P(0), 1, W(1)) \
   X(VOID, shmemx_heap_release, P(0), P(1)) \
   X(WORD, shmemx_heap_stat, P(0), (shmemx_stat_t)I(1)) \
-  X(TEXT, shmemx_heap_strategy, P(0)) \
-  X(WORD, shmemx_heap_base, P(0)) \
-  X(INT, shmemi_heap_memory, P(0)) \
-  X(INT, shmemi_heap_lacks_link, P(0)) \
   X(INT, shmemx_slab_create, P(0), P(1), W(2), P(3)) \
   X(VOID, shmemx_slab_destroy, SLAB(0)) \
   X(VOID, shmemx_slab_reset, SLAB(0)) \
   X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
-  X(WORD, slab_base, SLAB(0)) \
   X(INT, shmemx_module_register, P(0)) \
   X(INT, shmemx_module_unregister, P(0)) \
-  \
-  X(WORD, shmem_ptr, P(0), I(1)) \
-  X(VOID, shmem_fence, ) \
-  X(VOID, shmem_quiet, ) \
-  X(VOID, shmemx_quiet_on_stream, P(0)) \
-  X(VOID, shmem_barrier_all, ) \
-  WITH_STREAM_FORM(X, VOID, _putmem, 4, P(0), P(1), W(2), I(3)) \
-  WITH_STREAM_FORM(X, VOID, _getmem, 4, P(0), P(1), W(2), I(3)) \
-  WITH_STREAM_FORM(X, VOID, _putmem_signal, 7, P(0), P(1), W(2), P(3), W(4), I(5), I(6)) \
-  WITH_STREAM_FORM(X, VOID, _signal_set, 3, P(0), W(1), I(2)) \
-  WITH_STREAM_FORM(X, VOID, _signal_add, 3, P(0), W(1), I(2)) \
-  SHMEMI_EXACT_UNSIGNED(ATOMICS, X) \
-  SHMEMI_EXACT_SIGNED(WAITS, X) SHMEMI_EXACT_UNSIGNED(WAITS, X) \
   \
   WITH_STREAM_FORM(X, INT, _broadcastmem, 5, P(0), P(1), P(2), W(3), I(4)) \
   WITH_STREAM_FORM(X, INT, _fcollectmem, 4, P(0), P(1), P(2), W(3)) \
@@ -140,18 +147,37 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
 
 static void *slab_base(shmemx_slab_t slab) { return slab.base; }
 
-#define DEFINE(kind, name, ...)                                                         \
-  static PyObject *call_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments, \
-                               Py_ssize_t count) {                                      \
-    uint64_t words[MOST_ARGUMENTS] = {0};                                               \
-    if (!read_words(arguments, count, words)) return NULL;                              \
-    PyThreadState *thread = waiting_begin();                                            \
-    KEEP_##kind(name(__VA_ARGS__));                                                     \
-    waiting_end(thread);                                                                \
-    return OBJECT_##kind;                                                               \
-  }
-ROUTINES(DEFINE)
+static int is_running(void) {
+  int is_initialized;
+  shmem_query_initialized(&is_initialized);
+  return is_initialized;
+}
 
+static bool run(call_t call, PyObject *const *arguments, Py_ssize_t count, uint64_t *result) {
+  return read_words(arguments, count, call.words) && call_run(&call, arguments, count, result);
+}
+
+#define DEFINE(call_kind, result_kind, name, ...)                                                 \
+  static uint64_t run_##name(__attribute__((unused)) const uint64_t *words) {                     \
+    return WORD_##result_kind(name(__VA_ARGS__));                                                 \
+  }                                                                                               \
+  static PyObject *call_##name(PyObject *Py_UNUSED(module), PyObject *const *arguments,           \
+                               Py_ssize_t count) {                                                \
+    uint64_t result;                                                                              \
+    return run((call_t){call_kind, run_##name}, arguments, count, &result) ? OBJECT_##result_kind \
+                                                                           : NULL;                \
+  }
+#define DEFINE_IMMEDIATE(...) DEFINE(CALL_IMMEDIATE, __VA_ARGS__)
+#define DEFINE_ONE_SIDED(...) DEFINE(CALL_ONE_SIDED, __VA_ARGS__)
+#define DEFINE_ABORTABLE(...) DEFINE(CALL_ABORTABLE, __VA_ARGS__)
+#define DEFINE_PAUSABLE(...) DEFINE(CALL_PAUSABLE, __VA_ARGS__)
+IMMEDIATE_ROUTINES(DEFINE_IMMEDIATE)
+ONE_SIDED_ROUTINES(DEFINE_ONE_SIDED)
+ABORTABLE_ROUTINES(DEFINE_ABORTABLE)
+PAUSABLE_ROUTINES(DEFINE_PAUSABLE)
+
+#define ROUTINES(X) \
+  IMMEDIATE_ROUTINES(X) ONE_SIDED_ROUTINES(X) ABORTABLE_ROUTINES(X) PAUSABLE_ROUTINES(X)
 #define LIST(kind, name, ...) {#name, AS_METHOD(call_##name), METH_FASTCALL},
 
 int routines_add_to(PyObject *module) {
