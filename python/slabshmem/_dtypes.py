@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 class DType(NamedTuple):
     name: str
-    kind: str  # int, uint, float, bfloat, complex or bool
+    kind: str  # int, uint, float, bfloat, complex or bool; a float8 is a kind of its own
     size: int
     format: str  # for the buffer protocol, or empty
-    c_name: str  # inside the names of typed routines
+    c_name: str  # inside the names of typed routines, or empty
 
     @property
     def key(self) -> int:
@@ -16,7 +16,18 @@ class DType(NamedTuple):
         return _DLPACK_CODES[self.kind] << 8 | 8 * self.size
 
 
+_FLOAT8_CODES = {
+    "float8_e3m4": 7,
+    "float8_e4m3": 8,
+    "float8_e4m3b11fnuz": 9,
+    "float8_e4m3fn": 10,
+    "float8_e4m3fnuz": 11,
+    "float8_e5m2": 12,
+    "float8_e5m2fnuz": 13,
+    "float8_e8m0fnu": 14,
+}
 _DLPACK_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+_DLPACK_CODES |= _FLOAT8_CODES
 _ALL = [
     DType("bool", "bool", 1, "?", "uint8"),
     DType("int8", "int", 1, "b", "int8"),
@@ -33,6 +44,7 @@ _ALL = [
     DType("float64", "float", 8, "d", "double"),
     DType("complex64", "complex", 8, "Zf", "complexf"),
     DType("complex128", "complex", 16, "Zd", "complexd"),
+    *(DType(name, name, 1, "", "") for name in _FLOAT8_CODES),
 ]
 _BY_KEY = {dtype.key: dtype for dtype in _ALL}
 _BY_NAME = {dtype.name: dtype for dtype in _ALL}

@@ -131,7 +131,7 @@ static PyObject *make_capsule(exporter_t *self, PyObject *arguments) {
   if (!export) return PyErr_NoMemory();
   Py_INCREF(&self->ob_base);
   if (is_versioned)
-    export->versioned = (dlpack_versioned_t){1, 0, self, release_versioned, 0, tensor};
+    export->versioned = (dlpack_versioned_t){1, 1, self, release_versioned, 0, tensor};
   else
     export->legacy = (dlpack_legacy_t){tensor, self, release_legacy};
   PyObject *capsule = PyCapsule_New(
