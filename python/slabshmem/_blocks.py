@@ -9,6 +9,8 @@ from __future__ import annotations
 import bisect
 import collections
 import threading
+import weakref
+from typing import NamedTuple
 
 from . import _core
 from ._streams import Event, Stream
@@ -17,7 +19,7 @@ from ._streams import Event, Stream
 class Block:
     """The owner of an array's memory. It goes when the last view does."""
 
-    __slots__ = ("address", "dropped")
+    __slots__ = ("__weakref__", "address", "dropped")
 
     def __init__(self, address: int, dropped: collections.deque[int]) -> None:
         self.address = address
@@ -25,6 +27,12 @@ class Block:
 
     def __del__(self) -> None:
         self.dropped.append(self.address)
+
+
+class _Use(NamedTuple):
+    end: int
+    block: weakref.ref[Block]
+    streams: set[Stream]
 
 
 class Blocks:
@@ -35,29 +43,35 @@ class Blocks:
         self._has_streams = has_streams
         self._lock = threading.RLock()
         self._dropped: collections.deque[int] = collections.deque()
-        self._uses: dict[int, tuple[int, set[Stream]]] = {}  # each block's end and streams
-        self._starts: list[int] = []  # sorted, and kept only where streams can reach the blocks
+        self._uses: dict[int, _Use] = {}
+        self._starts: list[int] = []  # its keys, sorted
         self._busy: list[tuple[int, list[Event]]] = []
 
     def add(self, address: int, size: int) -> Block:
+        block = Block(address, self._dropped)
         with self._lock:
-            self._uses[address] = address + size, set()
-            if self._has_streams:
-                bisect.insort(self._starts, address)
-        return Block(address, self._dropped)
+            self._uses[address] = _Use(address + size, weakref.ref(block), set())
+            bisect.insort(self._starts, address)
+        return block
 
     def count_live(self) -> int:
         with self._lock:
             return len(self._uses) - len(self._dropped)
 
-    def streams_at(self, address: int) -> set[Stream] | None:
-        """The streams that use the block around this address, for the caller to add to."""
+    def _use_at(self, address: int) -> _Use | None:
         with self._lock:
             index = bisect.bisect(self._starts, address) - 1
-            if index < 0:
-                return None
-            end, streams = self._uses[self._starts[index]]
-            return streams if address < end else None
+            use = self._uses[self._starts[index]] if index >= 0 else None
+        return use if use and address < use.end else None
+
+    def block_at(self, address: int) -> Block | None:
+        use = self._use_at(address)
+        return use.block() if use else None
+
+    def streams_at(self, address: int) -> set[Stream] | None:
+        """The streams that use the block around this address, for the caller to add to."""
+        use = self._use_at(address) if self._has_streams else None
+        return use.streams if use else None
 
     def release_dropped(self, waits: bool = False) -> None:
         """Releases the dropped blocks that no stream still works on, or waits for the streams."""
@@ -65,9 +79,8 @@ class Blocks:
             events: dict[Stream, Event] = {}
             while self._dropped:
                 address = self._dropped.popleft()
-                _, streams = self._uses.pop(address)
-                if self._has_streams:
-                    del self._starts[bisect.bisect_left(self._starts, address)]
+                streams = self._uses.pop(address).streams
+                del self._starts[bisect.bisect_left(self._starts, address)]
                 events.update((stream, stream.record()) for stream in streams - events.keys())
                 self._busy.append((address, [events[stream] for stream in streams]))
             busy, self._busy = self._busy, []

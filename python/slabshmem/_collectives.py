@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 from . import _core
+from ._autograd import note_write
 from ._core import Operand, operand
 from ._dtypes import dtype_of_key
 from ._errors import choose, require_match
@@ -34,6 +35,10 @@ class _Routine:
         self, team: Team, dest: Operand, source: Operand, nbytes: int, stream: Any, root: int = 0
     ) -> None:
         count = nbytes // self.unit
+        if dest.is_tensor:
+            is_root = self is _BROADCAST and root == team.my_pe()
+            if not (is_root and dest.address == source.address):
+                note_write(dest.array)
         if stream is not None or dest.on_gpu or source.on_gpu:
             handle = stream_handle(stream, dest, source, has_stream_form=bool(self.on_stream))
             if handle is not None and self.on_stream:
@@ -56,10 +61,12 @@ def _reduction(dtype_key: int, op: str, form: str) -> _Routine:
     return _Routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
 
 
-def _operands(dest: Any, source: Any, team: Team, may_coincide: bool) -> tuple[Operand, Operand]:
+def _operands(
+    dest: Any, source: Any, team: Team, stream: Any, may_coincide: bool
+) -> tuple[Operand, Operand]:
     pes = live_team(team)._outline
-    written = operand("dest", dest, True, pes)
-    read = operand("source", source, False, pes)
+    written = operand("dest", dest, True, pes, stream)
+    read = operand("source", source, False, pes, stream)
     distance = written.address - read.address
     if -written.nbytes < distance < read.nbytes and (distance or not may_coincide):
         raise ValueError("dest and source overlap")
@@ -70,21 +77,21 @@ def broadcast(
     dest: Any, source: Any, root: int, *, team: Team = TEAM_WORLD, stream: Any = None
 ) -> None:
     """Every `dest` gets the `source` of the team's PE `root`. The two may be the same array."""
-    written, read = _operands(dest, source, team, may_coincide=True)
+    written, read = _operands(dest, source, team, stream, may_coincide=True)
     require_match(written, read)
     _BROADCAST.run(team, written, read, read.nbytes, stream, team._checked_pe("root", root))
 
 
 def all_gather(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
     """Every `dest` gets the `source` of each PE, in the team's order."""
-    written, read = _operands(dest, source, team, may_coincide=False)
+    written, read = _operands(dest, source, team, stream, may_coincide=False)
     require_match(written, read, dest_parts=len(team._pes))
     _ALL_GATHER.run(team, written, read, read.nbytes, stream)
 
 
 def all_to_all(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
     """Both have an equal part for each PE. Part j of PE i's `source` becomes part i on PE j."""
-    written, read = _operands(dest, source, team, may_coincide=False)
+    written, read = _operands(dest, source, team, stream, may_coincide=False)
     require_match(written, read)
     count = read.nbytes // dtype_of_key(read.dtype).size
     if count % len(team._pes):
@@ -99,15 +106,17 @@ def all_reduce(
 
     `op` is sum, prod, min, max, and, or or xor.
     """
-    written, read = _operands(dest, source, team, may_coincide=True)
-    require_match(written, read)
-    _reduction(read.dtype, op, "reduce").run(team, written, read, read.nbytes, stream)
+    written, read = _operands(dest, source, team, stream, may_coincide=True)
+    dtype, nbytes = read.dtype, read.nbytes
+    if written.dtype != dtype or written.nbytes != nbytes:  # Each call in Python shows in its time.
+        require_match(written, read)
+    _reduction(dtype, op, "reduce").run(team, written, read, nbytes, stream)
 
 
 def reduce_scatter(
     dest: Any, source: Any, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Any = None
 ) -> None:
     """`source` has a part for each PE, and PE i's `dest` gets all PEs' part i combined."""
-    written, read = _operands(dest, source, team, may_coincide=False)
+    written, read = _operands(dest, source, team, stream, may_coincide=False)
     require_match(written, read, source_parts=len(team._pes))
     _reduction(read.dtype, op, "reduce_scatter").run(team, written, read, written.nbytes, stream)

@@ -12,6 +12,7 @@ class Operand:
     nbytes: int
     dtype: int
     on_gpu: bool
+    is_tensor: bool
 
 class Exporter:
     def __init__(
@@ -28,12 +29,17 @@ class Exporter:
     def _capsule(self, is_versioned: bool, device_type: int, device_id: int, /) -> object: ...
 
 def operand(
-    name: str, array: object, is_written: bool, pes: SupportsIndex | tuple[int, ...] = (), /
+    name: str,
+    array: object,
+    is_written: bool,
+    pes: SupportsIndex | tuple[int, ...] = (),
+    stream: object = None,
+    /,
 ) -> Operand: ...
 def try_copy(
     dest: object, source: object, pe: SupportsIndex, is_put: bool, stream: object, /
 ) -> tuple[Operand, Operand] | None: ...
-def set_job(npes: int, spans_nodes: bool, /) -> None: ...
+def set_job(pe: int, npes: int, spans_nodes: bool, /) -> None: ...
 def set_main_thread(ident: int | None, /) -> None: ...
 def finish_paused() -> None: ...
 def before_exit(status: int, /) -> None: ...

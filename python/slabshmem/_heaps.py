@@ -49,6 +49,10 @@ class _Viewed(Protocol):
     def _finish_streams(self) -> None: ...
 
 
+class _Slab(_Viewed, Protocol):
+    def array(self) -> Array: ...
+
+
 def require_no_views(routine: str, team: Team, owners: Sequence[_Viewed]) -> None:
     """Collective. After it, no view and no stream uses the owners' memory."""
     _core.finish_paused()  # An interrupted call still holds its arrays.
@@ -119,7 +123,7 @@ class Heap:
         self._serves_gpu = self.memory != "host" and _core.shmemi_gpu_index() >= 0
         self._lacks_link = bool(_core.shmemi_heap_lacks_link(handle))
         self._blocks = Blocks(handle, has_streams=self._serves_gpu)
-        self._slabs: list[_Viewed] = []
+        self._slabs: list[_Slab] = []
         _relist(lambda heaps: (*heaps, self))
 
     def _require_open(self) -> None:
@@ -135,6 +139,13 @@ class Heap:
             if address in slab._addresses:
                 return slab._streams_at(address)
         return self._blocks.streams_at(address)
+
+    def _owner_at(self, address: int) -> object:
+        """Something that counts as a view of the block or slab around this address."""
+        for slab in self._slabs:
+            if address in slab._addresses:
+                return slab.array()
+        return self._blocks.block_at(address)
 
     def _finish_streams(self) -> None:
         self._blocks.release_dropped(waits=True)

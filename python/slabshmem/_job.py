@@ -5,7 +5,7 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from . import _core, _launch, _state, _workers
+from . import _core, _launch, _sharing, _state, _workers
 from ._errors import c_int, check
 from ._heaps import require_no_views, wrap_default_heap
 from ._teams import TEAM_SHARED, TEAM_WORLD
@@ -73,6 +73,7 @@ def _adopt_job() -> None:
     spans_nodes = _core.shmem_team_n_pes(TEAM_SHARED._handle) < size
     _state.set_job(_state.Job(_core.shmem_team_my_pe(TEAM_WORLD._handle), size, spans_nodes))
     wrap_default_heap()
+    _sharing.guard_torch_storages()
     _workers.leave_job_at_exit()
     # The library tells a PE's children that they are no PEs, but os.environ misses C's setenv.
     if claim := _core.getenv(_CLAIM.encode()):

@@ -3,7 +3,9 @@
 from typing import Any
 
 from . import _core, _state
+from ._arrays import Array
 from ._core import Operand, operand
+from ._dlpack import stream_for_foreign
 from ._heaps import heap_holding
 from ._streams import Stream, current_streams, library_of
 from ._teams import TEAM_WORLD, Team, live_team
@@ -17,6 +19,10 @@ def _stream_for(given: Any, operands: tuple[Operand, ...]) -> Stream | None:
         if each.on_gpu and (library := library_of(each.array)) in streams:
             return streams[library]
     return next(iter(streams.values()), None)
+
+
+def _is_foreign(each: Operand) -> bool:
+    return each.on_gpu and not isinstance(each.array, Array) and not library_of(each.array)
 
 
 def _note_use(stream: Stream, used: Operand) -> bool:
@@ -54,6 +60,8 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
     stream = _stream_for(given, operands)
     if stream is None:
         return None
+    if any(map(_is_foreign, operands)) and stream != stream_for_foreign(given):
+        has_stream_form = False
     reached = [_note_use(stream, each) or not each.nbytes for each in operands]
     # The host copies a message's data. CUDA holds that up while the program waits for the stream
     # in tensor.cpu() or loads a kernel, and that would be a deadlock.

@@ -1,17 +1,19 @@
 """Puts, gets, and direct access to other PEs' copies."""
 
+import math
 import sys
 from typing import Any
 
 from . import _core, _state
 from ._arrays import Array
+from ._autograd import note_write
 from ._core import operand, try_copy
 from ._dtypes import dtype_of_key
 from ._errors import choose, require_match
 from ._heaps import heap_holding
 from ._ordering import stream_handle
 from ._streams import library_of
-from ._words import signal_word
+from ._words import note_write_on, signal_word
 
 _SIGNAL_OPS = {"set": 1, "add": 2}
 
@@ -22,7 +24,9 @@ def put(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
         return
     there, here = operands
     require_match(there, here)
-    if (handle := stream_handle(stream, there, here)) is None:
+    handle = stream_handle(stream, there, here)
+    note_write_on(pe, there)
+    if handle is None:
         _core.shmem_putmem(there, here, here.nbytes, pe)
     else:
         _core.shmemx_putmem_on_stream(there, here, here.nbytes, pe, handle)
@@ -34,7 +38,10 @@ def get(dest: Any, source: Any, pe: int, *, stream: Any = None) -> None:
         return
     here, there = operands
     require_match(here, there)
-    if (handle := stream_handle(stream, there, here)) is None:
+    handle = stream_handle(stream, there, here)
+    if here.is_tensor:
+        note_write(dest)
+    if handle is None:
         _core.shmem_getmem(here, there, here.nbytes, pe)
     else:
         _core.shmemx_getmem_on_stream(here, there, here.nbytes, pe, handle)
@@ -51,12 +58,15 @@ def put_signal(
     stream: Any = None,
 ) -> None:
     """A put, after which `pe`'s `signal` gets `value` by the `op` "set" or "add"."""
-    there = operand("dest", dest, True, pe)
-    here = operand("source", source, False)
+    there = operand("dest", dest, True, pe, stream)
+    here = operand("source", source, False, (), stream)
     require_match(there, here)
-    word = signal_word(signal, pe)
+    word = signal_word(signal, pe, stream)
     update = word.operand, word.bits_of(value), choose("op", op, _SIGNAL_OPS), pe
-    if (handle := stream_handle(stream, there, here, word.operand)) is None:
+    handle = stream_handle(stream, there, here, word.operand)
+    note_write_on(pe, there)
+    note_write_on(pe, word.operand)
+    if handle is None:
         _core.shmem_putmem_signal(there, here, here.nbytes, *update)
     else:
         _core.shmemx_putmem_signal_on_stream(there, here, here.nbytes, *update, handle)
@@ -74,11 +84,18 @@ def peer(array: Any, pe: int) -> Any:
     address = _core.shmem_ptr(own, pe) if own.nbytes else own.address
     if own.nbytes and not address:
         return None
-    dtype = dtype_of_key(own.dtype)
-    shape = tuple(getattr(array, "shape", [own.nbytes // dtype.size]))
-    memory, streams = (heap.memory, heap._streams_at(own.address)) if heap else ("host", None)
-    theirs = Array(own, address, shape, dtype, memory, streams)
     library = library_of(array)
+    if library == "torch" and pe == _state.running().pe:
+        return array.detach()  # so that autograd sees a write through it
+    dtype = dtype_of_key(own.dtype)
+    shape = tuple(getattr(array, "shape", [-1]))
+    if math.prod(shape) * dtype.size != own.nbytes or min(shape, default=0) < 0:
+        shape = (own.nbytes // dtype.size,)
+    memory, streams = (heap.memory, heap._streams_at(own.address)) if heap else ("host", None)
+    # The collector cannot see what a view holds. If that were the array, which may hold the view in
+    # an attribute, neither would ever go.
+    owner = heap._owner_at(own.address) if heap else None
+    theirs = Array(owner, address, shape, dtype, memory, streams)
     if library == "numpy":
         return sys.modules[library].asarray(theirs)
     return sys.modules[library].from_dlpack(theirs) if library else theirs

@@ -38,7 +38,7 @@ def running() -> Job:
 def set_job(new: Job | None) -> None:
     global job
     job = new
-    _core.set_job(new.npes if new else 0, new is not None and new.spans_nodes)
+    _core.set_job(*((new.pe, new.npes, new.spans_nodes) if new else (0, 0, False)))
 
 
 def _leave_job_to_parent() -> None:

@@ -4,6 +4,7 @@ import struct
 from typing import Any, NamedTuple
 
 from . import _core, _state
+from ._autograd import note_write
 from ._core import Operand, operand
 from ._dtypes import DType, dtype_of_key
 from ._errors import choose
@@ -35,8 +36,10 @@ class Word(NamedTuple):
         return struct.unpack(self.dtype.format, bits.to_bytes(self.dtype.size, "little"))[0]
 
 
-def _word(name: str, array: Any, pe: int, dtypes: tuple[str, ...], is_written: bool) -> Word:
-    word = operand(name, array, is_written, pe)
+def _word(
+    name: str, array: Any, pe: int, dtypes: tuple[str, ...], is_written: bool, stream: Any = None
+) -> Word:
+    word = operand(name, array, is_written, pe, stream)
     dtype = dtype_of_key(word.dtype)
     if dtype.name not in dtypes:
         raise TypeError(f"{name} is of {dtype.name}; this call takes {', '.join(dtypes)}")
@@ -47,14 +50,22 @@ def _word(name: str, array: Any, pe: int, dtypes: tuple[str, ...], is_written: b
     return Word(word, dtype)
 
 
-def signal_word(signal: Any, pe: int) -> Word:
-    return _word("signal", signal, pe, _SIGNALS, True)
+def signal_word(signal: Any, pe: int, stream: Any) -> Word:
+    return _word("signal", signal, pe, _SIGNALS, True, stream)
+
+
+def note_write_on(pe: int, dest: Operand) -> None:
+    """A write to another PE's copy leaves this PE's tensor as it is."""
+    if dest.is_tensor and pe == _state.running().pe:
+        note_write(dest.array)
 
 
 def _atomic(name: str, dtypes: tuple[str, ...], dest: Any, pe: int, *values: float) -> Any:
     word = _word("dest", dest, pe, dtypes, bool(values))
     arguments = [word.bits_of(value) for value in values]
     stream_handle(None, word.operand, has_stream_form=False)
+    if values:
+        note_write_on(pe, word.operand)
     routine = getattr(_core, f"shmem_uint{8 * word.dtype.size}_atomic_{name}")
     bits = routine(word.operand, *arguments, pe)
     return None if bits is None else word.value_of(bits)
@@ -124,14 +135,18 @@ def _call_in_order(name: str, word: Word, stream: Any, *arguments: int) -> None:
         getattr(_core, f"shmemx_{name}_on_stream")(word.operand, *arguments, handle)
 
 
+def _signal(name: str, signal: Any, value: int, pe: int, stream: Any) -> None:
+    word = signal_word(signal, pe, stream)
+    _call_in_order(name, word, stream, word.bits_of(value), pe)
+    note_write_on(pe, word.operand)
+
+
 def signal_set(signal: Any, value: int, pe: int, *, stream: Any = None) -> None:
-    word = signal_word(signal, pe)
-    _call_in_order("signal_set", word, stream, word.bits_of(value), pe)
+    _signal("signal_set", signal, value, pe, stream)
 
 
 def signal_add(signal: Any, value: int, pe: int, *, stream: Any = None) -> None:
-    word = signal_word(signal, pe)
-    _call_in_order("signal_add", word, stream, word.bits_of(value), pe)
+    _signal("signal_add", signal, value, pe, stream)
 
 
 def signal_fetch(signal: Any) -> int:
@@ -139,14 +154,14 @@ def signal_fetch(signal: Any) -> int:
     return int(_atomic("fetch", _SIGNALS, signal, _state.running().pe))
 
 
-def _condition(element: Any, cmp: str, value: int) -> tuple[Word, int, int]:
-    word = _word("element", element, _state.running().pe, _INTEGERS, False)
+def _condition(element: Any, cmp: str, value: int, stream: Any = None) -> tuple[Word, int, int]:
+    word = _word("element", element, _state.running().pe, _INTEGERS, False, stream)
     return word, choose("cmp", cmp, _COMPARISONS), word.bits_of(value)
 
 
 def wait_until(element: Any, cmp: str, value: int, *, stream: Any = None) -> None:
     """Waits until this PE's own element compares so with `value`. On the GPU, the stream waits."""
-    word, comparison, bits = _condition(element, cmp, value)
+    word, comparison, bits = _condition(element, cmp, value, stream)
     _call_in_order(f"{word.dtype.c_name}_wait_until", word, stream, comparison, bits)
 
 

@@ -16,7 +16,7 @@
 #undef Py_RETURN_NOTIMPLEMENTED
 
 typedef struct {
-  long npes; /* 0 outside a job */
+  long pe, npes; /* npes is 0 outside a job */
   bool spans_nodes;
 } job_t;
 
@@ -33,6 +33,7 @@ typedef struct {
   Py_ssize_t nbytes;
   int dtype; /* as dtype_key gives it */
   char on_gpu;
+  char is_tensor; /* of PyTorch */
 } operand_t;
 
 /* Python's table of types has the same keys. */
@@ -44,11 +45,22 @@ extern PyTypeObject *operand_type;
 bool exporter_describe(operand_t *operand);
 
 /* Reads and checks an argument. pes is NULL, or a PE or a tuple of PEs on which it must be
- * symmetric. NULL leaves an exception. */
-operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes);
+ * symmetric. stream is the call's argument of that name. NULL leaves an exception. */
+operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes,
+                        PyObject *stream);
+
+/* Sets is_tensor. For a plain tensor or parameter, it also takes the capsule. Returns 0 or -1. */
+int tensor_recognize(operand_t *operand, PyObject *name);
+
+/* Checks that the bytes which the capsule names exist, and are the tensor's values. 0 or -1. */
+int tensor_check(const operand_t *operand, PyObject *name);
+
+/* A function of the package's Python half. NULL leaves an exception. */
+PyObject *import_from(const char *module, const char *name);
 
 /* Each adds the names of its file to the module, and returns 0 or -1. */
 int operand_add_to(PyObject *module);
+int tensors_add_to(PyObject *module);
 int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int routines_add_to(PyObject *module);

@@ -1,4 +1,4 @@
-/* The binary layout of DLPack 1.0, through which array libraries share memory. */
+/* The binary layout of DLPack 1, through which array libraries share memory. */
 #ifndef PYTHON_DLPACK_H
 #define PYTHON_DLPACK_H
 
@@ -33,6 +33,8 @@ typedef struct dlpack_legacy {
   void *owner;
   void (*release)(struct dlpack_legacy *);
 } dlpack_legacy_t;
+
+enum { DLPACK_READ_ONLY = 1, DLPACK_COPIED = 2 }; /* the flags below */
 
 #define DLPACK_VERSIONED_CAPSULE "dltensor_versioned"
 typedef struct dlpack_versioned {

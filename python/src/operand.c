@@ -42,45 +42,66 @@ static int read_buffer(operand_t *self, PyObject *name, bool is_written) {
 }
 
 static int read_tensor(operand_t *self, PyObject *name, const dlpack_tensor_t *tensor) {
-  int64_t count = 1;
-  bool is_contiguous = true;
-  for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
-    if (tensor->strides && tensor->shape[axis] > 1 && tensor->strides[axis] != count)
-      is_contiguous = false;
-    count *= tensor->shape[axis];
-  }
-  if (tensor->lanes != 1 || tensor->bits % 8)
-    return refuse(PyExc_TypeError, name, "has a dtype that slabshmem does not know");
-  if (count && !is_contiguous) return refuse(PyExc_ValueError, name, "is not contiguous");
-  self->address = (char *)tensor->data + tensor->byte_offset;
-  self->nbytes = count * (tensor->bits / 8);
-  self->dtype = dtype_key(tensor->code, tensor->bits);
-  return 0;
-}
-
-static int read_capsule(operand_t *self, PyObject *name) {
-  self->capsule = PyObject_CallFunctionObjArgs(capsule_of, name, self->array, NULL);
-  if (!self->capsule) return -1;
-  const dlpack_legacy_t *held = PyCapsule_GetPointer(self->capsule, DLPACK_LEGACY_CAPSULE);
-  if (!held) return -1;
-  int device = held->tensor.device_type;
+  int device = tensor->device_type;
   self->on_gpu =
       (char)(device != DLPACK_CPU && device != DLPACK_CUDA_PINNED && device != DLPACK_ROCM_PINNED);
   if (self->on_gpu && device != GPU_DEVICE_TYPE &&
       (device != DLPACK_CUDA_MANAGED || GPU_DEVICE_TYPE != DLPACK_CUDA))
     return refuse(PyExc_ValueError, name,
                   "is on a kind of device that this build does not support");
+  if (tensor->lanes != 1 || !tensor->bits || tensor->bits % 8)
+    return refuse(PyExc_TypeError, name, "has a dtype that slabshmem does not know");
+
+  int64_t count = 1;
+  bool is_contiguous = true;
+  bool is_valid = tensor->ndim == 0 || (tensor->ndim > 0 && tensor->shape);
+  for (int axis = tensor->ndim - 1; is_valid && axis >= 0; axis--) {
+    if (tensor->strides && tensor->shape[axis] > 1 && tensor->strides[axis] != count)
+      is_contiguous = false;
+    is_valid =
+        tensor->shape[axis] >= 0 && !__builtin_mul_overflow(count, tensor->shape[axis], &count);
+  }
+  if (!is_valid || __builtin_mul_overflow(count, tensor->bits / 8, &self->nbytes))
+    return refuse(PyExc_ValueError, name, "has an invalid shape");
+  if (count && !is_contiguous) return refuse(PyExc_ValueError, name, "is not contiguous");
+  self->address = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+  self->dtype = dtype_key(tensor->code, tensor->bits);
+  return 0;
+}
+
+/* The capsule keeps its name, so its own destructor releases the array. */
+static int read_capsule(operand_t *self, PyObject *name, bool is_written) {
+  if (PyCapsule_IsValid(self->capsule, DLPACK_LEGACY_CAPSULE)) {
+    const dlpack_legacy_t *legacy = PyCapsule_GetPointer(self->capsule, DLPACK_LEGACY_CAPSULE);
+    return read_tensor(self, name, &legacy->tensor);
+  }
+  const dlpack_versioned_t *held =
+      PyCapsule_IsValid(self->capsule, DLPACK_VERSIONED_CAPSULE)
+          ? PyCapsule_GetPointer(self->capsule, DLPACK_VERSIONED_CAPSULE)
+          : NULL;
+  if (!held || held->major != 1)
+    return refuse(PyExc_TypeError, name,
+                  "cannot be shared: it gives no fresh capsule of DLPack 0 or 1");
+  if (is_written && held->flags & DLPACK_READ_ONLY)
+    return refuse(PyExc_ValueError, name, "is read-only");
+  if (is_written && held->flags & DLPACK_COPIED)
+    return refuse(PyExc_ValueError, name, "shares only a copy of itself, so it cannot be written");
   return read_tensor(self, name, &held->tensor);
 }
 
-static int read_array(operand_t *self, PyObject *name, bool is_written) {
+static int read_array(operand_t *self, PyObject *name, bool is_written, PyObject *stream) {
   if (exporter_describe(self)) return 0;
   if (PyObject_CheckBuffer(self->array)) {
     if (!PyObject_GetBuffer(self->array, &self->view, PyBUF_RECORDS_RO))
       return read_buffer(self, name, is_written);
     PyErr_Clear(); /* CuPy's arrays refuse this way, and offer DLPack. */
   }
-  return read_capsule(self, name);
+  if (tensor_recognize(self, name)) return -1;
+  if (!self->capsule)
+    self->capsule = PyObject_CallFunctionObjArgs(capsule_of, name, self->array,
+                                                 is_written ? Py_True : Py_False, stream, NULL);
+  if (!self->capsule || read_capsule(self, name, is_written)) return -1;
+  return self->is_tensor ? tensor_check(self, name) : 0;
 }
 
 static int require_symmetric(const operand_t *self, PyObject *name, PyObject *number) {
@@ -107,24 +128,28 @@ static int require_symmetric_on(const operand_t *self, PyObject *name, PyObject 
   return 0;
 }
 
-operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes) {
+operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes,
+                        PyObject *stream) {
   if (!job.npes) return (operand_t *)PyErr_Format(PyExc_RuntimeError, NOT_RUNNING);
   operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
   if (!self) return NULL;
   self->array = Py_NewRef(array);
-  int status = read_array(self, name, is_written);
+  int status = read_array(self, name, is_written, stream);
+  if (!status && self->nbytes && !self->address)
+    status = refuse(PyExc_TypeError, name, "cannot be shared: it has no memory");
   if (!status && pes) status = require_symmetric_on(self, name, pes);
   if (status) Py_CLEAR(self);
   return self;
 }
 
-/* operand(name, array, is_written[, pes]) */
+/* operand(name, array, is_written[, pes[, stream]]) */
 static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                               Py_ssize_t count) {
   if (count < 3 || !PyUnicode_Check(arguments[0]))
     return PyErr_Format(PyExc_TypeError, "bad call of operand");
   return (PyObject *)operand_read(arguments[0], arguments[1], arguments[2] == Py_True,
-                                  count > 3 ? arguments[3] : NULL);
+                                  count > 3 ? arguments[3] : NULL,
+                                  count > 4 ? arguments[4] : Py_None);
 }
 
 static void destroy(operand_t *self) {
@@ -141,14 +166,13 @@ int operand_add_to(PyObject *module) {
                                   {"nbytes", T_PYSSIZET, offsetof(operand_t, nbytes), READONLY},
                                   {"dtype", T_INT, offsetof(operand_t, dtype), READONLY},
                                   {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
+                                  {"is_tensor", T_BOOL, offsetof(operand_t, is_tensor), READONLY},
                                   {0}};
   static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}};
   static PyType_Spec spec = {"slabshmem._core.Operand", sizeof(operand_t), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
   static PyMethodDef functions[] = {{"operand", AS_METHOD(make_operand), METH_FASTCALL}, {0}};
-  PyObject *dlpack = PyImport_ImportModule("slabshmem._dlpack");
-  capsule_of = dlpack ? PyObject_GetAttrString(dlpack, "capsule_of") : NULL;
-  Py_XDECREF(dlpack);
+  capsule_of = import_from("slabshmem._dlpack", "capsule_of");
   if (!capsule_of) return -1;
   operand_type = (PyTypeObject *)PyType_FromSpec(&spec);
   if (!operand_type || PyModule_AddType(module, operand_type)) return -1;

@@ -1,4 +1,4 @@
-/* Starts a job through an allgather that is written in Python, and records the job's size. */
+/* Starts a job through an allgather that is written in Python, and records the job's shape. */
 #include "core.h"
 
 #include <shmemx.h>
@@ -44,10 +44,10 @@ static PyObject *init_allgather(PyObject *Py_UNUSED(module), PyObject *arguments
   return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
-/* set_job(npes, spans_nodes) */
+/* set_job(pe, npes, spans_nodes) */
 static PyObject *set_job(PyObject *Py_UNUSED(module), PyObject *arguments) {
   int spans_nodes;
-  if (!PyArg_ParseTuple(arguments, "lp", &job.npes, &spans_nodes)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "llp", &job.pe, &job.npes, &spans_nodes)) return NULL;
   job.spans_nodes = spans_nodes;
   return Py_NewRef(Py_None);
 }

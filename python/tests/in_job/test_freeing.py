@@ -63,6 +63,15 @@ def test_views_that_are_only_capsules_or_peers_keep_the_block() -> None:
         assert blocks_after_settling(heap) == 0
 
 
+def test_a_peer_view_keeps_its_slab_open() -> None:
+    with own_heap() as heap:
+        slab = shmem.Slab(heap, size=1 << 21)
+        view = shmem.peer(slab.array(), shmem.my_pe())
+        with pytest.raises(BufferError):
+            slab.close()
+        del view
+
+
 def test_other_threads_drop_arrays_during_allocations() -> None:
     with own_heap() as heap:
         arrays = [heap.empty(10) for _ in range(300)]

@@ -148,16 +148,6 @@ def test_misuse_raises_and_changes_nothing(
     views.expect(square, numpy.zeros((4, 4)))
 
 
-def test_tensors_are_refused_where_their_bytes_are_not_their_values() -> None:
-    torch = pytest.importorskip("torch")
-    dest, ones = shmem.zeros(2, "complex64"), torch.ones(2, dtype=torch.complex64)
-    for source in ones.conj(), ones.to_sparse(), ones.to("meta"):
-        with pytest.raises(TypeError, match="source cannot be shared"):
-            shmem.put(dest, source, 0)
-    shmem.put(dest, torch.nn.Parameter(ones), shmem.my_pe())
-    assert numpy.asarray(dest).tolist() == [1, 1]
-
-
 def test_atomics_refuse_unfit_elements() -> None:
     raw = numpy.asarray(shmem.zeros(16, "uint8"))
     with pytest.raises(ValueError, match="not aligned"):
