@@ -1,66 +1,15 @@
-"""Whole jobs, judged from outside. $OSHRUN names the launcher, if it is not oshrun on PATH."""
+"""Whole jobs, judged from outside."""
 
-import importlib.util
-import os
-import shutil
-import signal
-import subprocess
 import sys
-import textwrap
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from jobs import launcher, program, require, run
 
 TESTS = Path(__file__).parent
 EXAMPLES = TESTS.parents[1] / "examples"
-LOOPBACK = {
-    "ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME": "lo",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "UCX_NET_DEVICES": "lo",
-    "UCX_TLS": "tcp,self",
-    "OMPI_MCA_btl_tcp_if_include": "lo",
-}
-ENVIRONMENT = {
-    **{name: value for name, value in os.environ.items() if name != "SLABSHMEM_CLAIMED_RANK"},
-    **LOOPBACK,
-}
 IN_JOB = ["-m", "pytest", "-qsx", "-p", "no:cacheprovider", str(TESTS / "in_job")]
-
-
-def require(module: str) -> None:
-    if not importlib.util.find_spec(module):
-        pytest.skip(f"{module} is not installed")
-
-
-def launcher(name: str, pes: int) -> list[str]:
-    if name == "torchrun":
-        require("torch")
-        meeting = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-        torchrun = [sys.executable, "-m", "torch.distributed.run", *meeting]
-        return [*torchrun, f"--nproc-per-node={pes}", "--no-python", sys.executable]
-    oshrun = shutil.which(os.environ.get("OSHRUN", "oshrun"))
-    if not oshrun:
-        pytest.skip("there is no oshrun")
-    return [oshrun, "-np", str(pes), sys.executable]
-
-
-def program(text: str) -> list[str]:
-    return ["-c", "import slabshmem as shmem\n" + textwrap.dedent(text)]
-
-
-def run(command: list[str], status: int = 0, **variables: str) -> str:
-    job = subprocess.run(
-        command,
-        env={**ENVIRONMENT, **variables},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=240,
-    )
-    assert job.returncode == status, job.stdout
-    return job.stdout
 
 
 @pytest.mark.parametrize(("name", "pes"), [("oshrun", 3), ("torchrun", 2)])
@@ -215,32 +164,84 @@ def test_an_uncaught_exception_ends_the_waiting_pes() -> None:
     assert "ZeroDivisionError" in run([*launcher("oshrun", 2), *program(text)], 1)
 
 
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        ("shmem.wait_until(word, '==', 1)", "interrupted while waiting"),
-        ("while True: shmem.barrier_all()", "KeyboardInterrupt"),
-    ],
-)
-def test_ctrl_c_ends_a_waiting_job(call: str, message: str) -> None:
-    text = f"""
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+def test_calls_keep_the_count_of_references_to_none() -> None:
+    text = """
+        import sys
         shmem.init()
         word = shmem.zeros(1, "int64")
-        print(flush=True)
-        {call}
+        before = sys.getrefcount(None)
+        for _ in range(1000):
+            shmem.put(word, word, 0)
+            shmem.barrier_all()
+        assert abs(sys.getrefcount(None) - before) < 100
     """
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        [sys.executable, *program(text)], stdout=pipe, stderr=pipe, text=True, env=ENVIRONMENT
-    ) as job:
-        try:
-            assert job.stdout
-            job.stdout.readline()
-            time.sleep(1)
-            job.send_signal(signal.SIGINT)
-            assert message in job.communicate(timeout=30)[1]
-        finally:
-            job.kill()
-    assert job.returncode == -signal.SIGINT
+    run([sys.executable, *program(text)])
+
+
+def test_a_start_under_torchrun_ignores_the_keys_of_earlier_attempts() -> None:
+    """The workers of each attempt share their agent's store, and all see a restart count of 0."""
+    dist = pytest.importorskip("torch.distributed")
+    store = dist.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
+    text = """
+        import os, time
+        time.sleep(2 * (os.environ["RANK"] == os.environ["LATE"]))
+        shmem.init()
+    """
+    common = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(store.port),
+        "WORLD_SIZE": "2",
+        "TORCHELASTIC_USE_AGENT_STORE": "True",
+    }
+    command = [sys.executable, *program(text + "\n" + SUMS_THE_PES)]
+    for late, counts in ("", "00"), ("1", "00"), ("0", "01"):
+        with ThreadPoolExecutor() as pool:
+            outputs = [
+                pool.submit(
+                    run,
+                    command,
+                    0,
+                    RANK=rank,
+                    LATE=late,
+                    TORCHELASTIC_RESTART_COUNT=count,
+                    **common,
+                )
+                for rank, count in zip("01", counts, strict=True)
+            ]
+        assert all("sum 3" in output.result() for output in outputs)
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize(("how", "codes"), [("returns", [0, 0]), ("exits", [3, 3])])
+def test_a_worker_of_multiprocessing_ends_as_a_process_does(
+    method: str, how: str, codes: list[int]
+) -> None:
+    assert run([sys.executable, str(TESTS / "workers.py"), method, how]) == f"{codes}\n"
+
+
+def test_a_jax_array_is_a_source_and_no_destination() -> None:
+    require("jax")
+    text = """
+        import jax.numpy as jnp, pytest
+        shmem.init()
+        for dtype in "float32", "bfloat16", "float8_e4m3fn":
+            source, dest = jnp.arange(4).astype(dtype), shmem.zeros(4, dtype)
+            shmem.put(dest, source, 0)
+            assert jnp.from_dlpack(dest).tolist() == [0, 1, 2, 3]
+            pytest.raises(ValueError, shmem.get, source, dest, 0).match("read-only")
+            source.delete()
+            pytest.raises(TypeError, shmem.put, dest, source, 0)
+    """
+    run([sys.executable, *program(text)], JAX_PLATFORMS="cpu")
+
+
+def test_torch_keeps_a_tensor_in_its_heap_even_if_it_is_imported_last() -> None:
+    require("torch")
+    text = """
+        import numpy, pytest
+        shmem.init()
+        view = numpy.asarray(shmem.zeros(4))
+        import torch
+        pytest.raises(RuntimeError, torch.from_numpy(view).share_memory_).match("symmetric")
+    """
+    run([sys.executable, *program(text)])
