@@ -64,10 +64,11 @@ run_tests() { ctest --test-dir "$1" --output-on-failure --no-tests=error -j "$((
 
 # Sets `python`, and lets it import the package as built from this checkout. pip reads CMAKE_ARGS.
 build_python_package() {
+  local folder=${PYTHON_BUILD_DIR:-build-python}
   python=${PYTHON:-python3}
   "$python" -m pip install --quiet --root-user-action=ignore --no-index --no-build-isolation --upgrade \
-    --config-settings build-dir=build-python/cmake --target build-python/site .
-  export PYTHONPATH=$PWD/build-python/site OSHRUN=$PWD/build-python/cmake/bin/oshrun
+    --config-settings build-dir="$folder/cmake" --target "$folder/site" .
+  export PYTHONPATH=$PWD/$folder/site OSHRUN=$PWD/$folder/cmake/bin/oshrun
 }
 
 # Usage: with_mps COMMAND...
