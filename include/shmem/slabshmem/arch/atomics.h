@@ -200,6 +200,15 @@ SHMEMI_INLINE void shmemi_max_relaxed(uint64_t *word, uint64_t value) {
 }
 
 SHMEMI_INLINE void shmemi_fence_release(void) { SHMEMI_RELEASE(); }
+/* An atomic that is never made. Without one, CUDA's assembler moves a fence behind the wait for an
+ * earlier load, and the two no longer travel side by side. */
+SHMEMI_ALWAYS_INLINE void shmemi_pin_fence(const uint64_t *word, uint32_t not_zero) {
+  (void)word, (void)not_zero;
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p red.relaxed.gpu.global.or.b64 [%0], 0; }" ::"l"(word), "r"(not_zero) : "memory");
+#endif
+}
+
 SHMEMI_INLINE void shmemi_pause(void) { SHMEMI_PAUSE(); }
 
 /* So many pauses, each of a tenth of a microsecond or more. */

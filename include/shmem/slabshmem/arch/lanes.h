@@ -240,6 +240,15 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_alone(void) {
 #endif
 }
 
+/* 0 for the first of the lanes that are here. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_rank_here(void) {
+#ifdef SHMEMI_ON_CUDA
+  return shmemi_rank(__activemask());
+#else
+  return 0;
+#endif
+}
+
 SHMEMI_INLINE void shmemi_block_sync(void) {
 #if defined(SHMEMI_EMULATED)
   shmemi_emulated_block_sync();

@@ -25,16 +25,17 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_grant_mark(shmemx_slab_t slab, shmemi_grant
   return shmemi_slots_mark(slab, grant.page, grant.first, grant.count);
 }
 
-/* What the quick path of one thread came to: a block, or the addition that its first try must end. */
+/* What a quick path came to: a block, or the addition that its first try must end. */
 typedef struct {
   char *block;
   shmemi_addition_t addition;
   shmemi_cursor_view_t cursor;
   bool is_lost; /* the slot that the count named */
+  bool is_done;
 } shmemi_head_start_t;
 
 SHMEMI_INLINE shmemi_head_start_t shmemi_no_head_start(void) {
-  shmemi_head_start_t start = {NULL, {{SHMEMI_NONE, 0, 0, 0}, 0}, {0, 0, 0}, false};
+  shmemi_head_start_t start = {NULL, {{SHMEMI_NONE, 0, 0, 0}, 0}, {0, 0, 0}, false, false};
   return start;
 }
 
@@ -42,7 +43,8 @@ SHMEMI_INLINE shmemi_head_start_t shmemi_no_head_start(void) {
 SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc(shmemx_slab_t slab, uint32_t size) {
   shmemi_head_start_t start = shmemi_no_head_start();
   uint32_t size_class = shmemi_class_for(slab, size);
-  uint32_t part = shmemi_home() & slab.cursor_mask;
+  /* The rank is 0. It keeps the compiler from sharing the addition among lanes that are not here. */
+  uint32_t part = (shmemi_home() + shmemi_rank_here()) & slab.cursor_mask;
   uint64_t cursor = shmemi_load_cached(shmemi_cursor(slab, size_class, part));
   if (SHMEMI_UNLIKELY(!(cursor & SHMEMI_CURSOR_LIVE))) return start;
   uint32_t page = cursor & SHMEMI_CURSOR_PAGE;
@@ -58,6 +60,35 @@ SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc(shmemx_slab_t slab,
     if (SHMEMI_LIKELY(!start.is_lost)) start.block = block;
   }
   start.cursor = shmemi_cursor_view(part, cursor);
+  return start;
+}
+
+/* The usual call of a warp: the cursor of each class has room for all that want it. Unless that holds
+ * for all of the lanes, none gets a block. */
+SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc_warp(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                                                  uint32_t size) {
+  shmemi_head_start_t start = shmemi_no_head_start();
+  uint32_t size_class = shmemi_class_for(slab, size);
+  shmemi_lanes_t peers = shmemi_match32(lanes, size_class);
+  uint32_t rank = shmemi_rank(peers);
+  uint32_t seen = rank ? (uint32_t)SHMEMI_CURSOR_LIVE : shmemi_cursor_await(slab, size_class, &start.cursor, peers == lanes);
+  if (shmemi_ballot(lanes, !(seen & SHMEMI_CURSOR_LIVE))) return start;
+
+  shmemi_grant_t *added = &start.addition.grant;
+  if (!rank) {
+    added->page = seen & SHMEMI_CURSOR_PAGE;
+    added->count = shmemi_lane_count(peers);
+    shmemi_add_to_state(slab, &start.addition);
+  }
+  if (shmemi_ballot(lanes, !rank && shmemi_room_in(start.addition.before, size_class) <= added->count)) return start;
+
+  shmemi_lanes_t lost = rank ? 0 : (shmemi_lanes_t)shmemi_slots_mark(slab, added->page, (uint32_t)start.addition.before, added->count);
+  uint32_t leader = shmemi_leader(peers);
+  uint64_t state = shmemi_shuffle(lanes, start.addition.before, leader);
+  shmemi_grant_t grant = {shmemi_shuffle32(lanes, added->page, leader), (uint32_t)(state >> 32), (uint32_t)state + rank, 1};
+  shmemi_lanes_sync(lanes); /* the peers' stores to their blocks follow the leader's atomics */
+  start.block = shmemi_slot_take(slab, grant, (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1);
+  start.is_done = true;
   return start;
 }
 
@@ -84,14 +115,14 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc_one(shmemx_slab_t slab, shmemi_slo
  * A lane leads until it leaves, so the warp takes no more rounds than its lanes would alone. */
 SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t lanes,
                                               shmemi_slot_request_t request, shmemi_head_start_t start) {
-  enum { COUNT = 0x7f, LISTED = 0x80, CROWDED = 0x100, HOPELESS = 0x200, FIRST_SHIFT = 10 };
+  enum { COUNT = 0x7f, LISTED = 0x80, CROWDED = 0x100, HOPELESS = 0x200, STARVED = 0x400, FIRST_SHIFT = 11 };
   shmemi_addition_t addition = start.addition;
   shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
   bool is_lost = false;
   shmemi_take_over(&request, start);
-  SHMEMI_TOGETHER(slab) for (bool is_done = false; !is_done; addition.grant.page = SHMEMI_NONE) {
+  SHMEMI_TOGETHER(slab) for (bool is_done = false; !is_done; addition = shmemi_no_head_start().addition) {
     shmemi_lanes_t peers = shmemi_match32(
-        lanes, request.is_listed || request.is_span || addition.grant.page != SHMEMI_NONE ? ~shmemi_lane() : request.amount | request.alignment_shift << 8);
+        lanes, request.is_listed || request.is_span || addition.grant.count == 1 ? ~shmemi_lane() : request.amount | request.alignment_shift << 8);
     uint32_t rank = shmemi_rank(peers);
     SHMEMI_TOGETHER(slab)
     if (rank == 0 && addition.grant.page == SHMEMI_NONE) addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
@@ -102,7 +133,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
     uint32_t leader = shmemi_leader(peers);
     uint32_t outcome = shmemi_shuffle32(
         lanes,
-        grant.first << FIRST_SHIFT | request.is_hopeless * HOPELESS | request.is_crowded * CROWDED |
+        grant.first << FIRST_SHIFT | shmemi_is_starved(&request) * STARVED | request.is_hopeless * HOPELESS | request.is_crowded * CROWDED |
             request.is_listed * LISTED | grant.count,
         leader);
     grant.page = shmemi_shuffle32(lanes, grant.page, leader);
@@ -111,8 +142,13 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
     grant.count = rank < (outcome & COUNT);
     is_lost = (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1;
     is_done = grant.count || outcome & HOPELESS;
+    /* One lane's NULL holds for all that want the same. Else each would search the gaps in turn. */
+    shmemi_lanes_t hopeless = shmemi_ballot(lanes, outcome & HOPELESS);
+    if (SHMEMI_UNLIKELY(hopeless))
+      is_done |= (shmemi_match32(lanes, request.amount | request.alignment_shift << 25 | request.is_span << 31) & hopeless) != 0;
     request.is_listed = (outcome & LISTED) != 0;
     request.is_crowded = (outcome & CROWDED) != 0;
+    if (rank && outcome & STARVED) shmemi_spend(&request.search, SHMEMI_COST_WHEN_STARVED);
     lanes = shmemi_ballot(lanes, !is_done);
   }
   return grant.count ? shmemi_slot_take(slab, grant, is_lost) : NULL;
@@ -152,6 +188,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_bins_free(shmemx_slab_t slab, shmemi_lanes_t la
                                            uint64_t offset) {
   uint32_t label = shmemi_label_at(slab, offset);
   shmemi_fence_release();
+  shmemi_pin_fence(slab.records, slab.pages);
   shmemi_location_t at = shmemi_locate(slab, offset, shmemi_opaque(label));
   uint32_t count = at.label & SHMEMI_BIN ? 1 : 0;
   uint64_t slots = (uint64_t)count << at.slot % 64;

@@ -42,10 +42,11 @@ SHMEMI_INLINE uint32_t shmemi_gap_class(shmemx_slab_t slab, const shmemi_slot_re
  * only in its bitmap, and a large slab has too many to read them all. So a request tries random
  * bins, and gives each set half of the misses that it has left. */
 SHMEMI_INLINE void shmemi_begin_gaps(shmemx_slab_t slab, shmemi_slot_request_t *request) {
-  enum { MOST_MISSES = 128 };
+  enum { MOST_MISSES = 128, MISSES_IN_CROWD = 32 };
+  uint32_t misses = request->is_refused && !request->search.quiet_passes ? MISSES_IN_CROWD : MOST_MISSES;
   bool may_fit = !request->is_span || (request->amount <= SHMEMI_MOST_BIN_PAGES &&
                                        request->alignment_shift <= shmemi_page_shift(slab));
-  shmemi_gap_search_t search = {may_fit ? 0 : 2 * shmemi_opaque(slab.classes), MOST_MISSES, MOST_MISSES / 2};
+  shmemi_gap_search_t search = {may_fit ? 0 : 2 * shmemi_opaque(slab.classes), misses, misses / 2};
   request->at.gaps = search;
   request->tries_gaps = true;
 }
@@ -65,7 +66,11 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_gap(shmemx_slab_t slab, shmemi
       search->last_miss = search->misses / 2;
       search->step++;
     }
-    if (search->step >= 2 * shmemi_opaque(slab.classes)) return gap;
+    SHMEMI_NO_UNROLL
+    for (;; search->step = (search->step | 1) + 1) {
+      if (search->step >= 2 * shmemi_opaque(slab.classes)) return gap;
+      if (shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_gap_class(slab, request)])) break;
+    }
     uint32_t size_class = shmemi_gap_class(slab, request);
     uint32_t slot_size = shmemi_slot_size(slab, size_class);
     if (!(slot_size & ((1U << request->alignment_shift) - 1)) &&
@@ -77,7 +82,7 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_gap(shmemx_slab_t slab, shmemi
     uint64_t state = gap.page == SHMEMI_CHANGING ? 0 : shmemi_load_relaxed(shmemi_state(slab, gap.page));
     size_class = shmemi_gap_class(slab, request);
     uint32_t room = shmemi_room_in(state, size_class);
-    bool is_crowded = !request->is_refused && (TUNE_A & 4 || ((room < 16 || room < 2 * (uint32_t)state) && !(state >> 32 & SHMEMI_HAS_RUNS)));
+    bool is_crowded = !request->is_refused && (room < 16 || room < 2 * (uint32_t)state) && !(state >> 32 & SHMEMI_HAS_RUNS);
     uint32_t cost = is_crowded ? (uint32_t)COST_OF_CROWDED_BIN : 1 + room / 1024;
     search->misses -= shmemi_min32(search->misses, cost);
     gap.count = (shmemi_gap_size(slab, request) - 1) / shmemi_slot_size(slab, size_class) + 1;

@@ -48,6 +48,14 @@ SHMEMI_INLINE bool shmemi_can_grow(shmemx_slab_t slab) {
   return shmemi_grows(slab) && shmemi_load_relaxed(&shmemi_growth(slab)->present) < slab.pages;
 }
 
+/* Whether a slab that is far from its limit has few vacant pages, which makes searches long. */
+SHMEMI_INLINE bool shmemi_is_tight(shmemx_slab_t slab) {
+  if (!shmemi_grows(slab)) return false;
+  uint32_t present = (uint32_t)shmemi_load_relaxed(&shmemi_growth(slab)->present);
+  return present < slab.pages / 2 &&
+         (uint32_t)shmemi_load_relaxed(shmemi_pages_in_use(slab)) > present - present / 16;
+}
+
 SHMEMI_INLINE uint64_t shmemi_pages_of_leaf(shmemx_slab_t slab, uint32_t leaf) {
   return shmemi_low_bits(slab.pages - leaf * 64);
 }
@@ -124,7 +132,7 @@ SHMEMI_INLINE bool shmemi_leaves_are_present(shmemx_slab_t slab, uint32_t first,
 /* Asks for memory under these leaves. It waits while the host shows signs of work, and gives up
  * after some seconds without one. While that request stays open, no other is made or awaited. */
 SHMEMI_INLINE void shmemi_request_leaves(shmemx_slab_t slab, uint32_t first, uint32_t end) {
-  enum { SERIAL_SHIFT = 2 * SHMEMI_REQUEST_LEAF_BITS, NAPS = 8 };
+  enum { SERIAL_SHIFT = 2 * SHMEMI_REQUEST_LEAF_BITS, NAPS = 16 };
   shmemi_slab_link_t *link = shmemi_link(slab);
   uint32_t serial = (uint32_t)(shmemi_link_load(&link->request) >> SERIAL_SHIFT);
   if ((uint32_t)shmemi_link_load(&link->reply) != serial) return;
@@ -139,7 +147,7 @@ SHMEMI_INLINE void shmemi_request_leaves(shmemx_slab_t slab, uint32_t first, uin
       polls = (uint32_t)shmemi_link_load(&link->patience);
       if (mappings == before || !polls) return;
     }
-    shmemi_nap(TUNE_NAPS);
+    shmemi_nap(NAPS);
   }
 }
 

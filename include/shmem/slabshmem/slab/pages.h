@@ -38,7 +38,7 @@ SHMEMI_INLINE void shmemi_pages_give(shmemx_slab_t slab, uint32_t first, uint32_
   uint32_t in_use =
       (uint32_t)shmemi_fetch_add_relaxed(shmemi_pages_in_use(slab), (uint64_t)first - end) + first -
       end;
-  bool is_far = rover > shmemi_min32(in_use + in_use * TUNE_ZONE / 4, top);
+  bool is_far = rover > shmemi_min32(in_use + in_use / 2, top);
   if (is_far || rover == end) shmemi_store_relaxed(shmemi_rover(slab), is_far ? 0 : first);
   shmemi_pages_vacate(slab, first, end);
 }
@@ -122,9 +122,9 @@ SHMEMI_INLINE uint32_t shmemi_pages_find(shmemx_slab_t slab, shmemi_run_t run, u
  * It is a multiple of count, so that runs of one length still fill the slab. */
 SHMEMI_INLINE uint32_t shmemi_quiet_place(shmemx_slab_t slab, uint32_t count, uint32_t top, const shmemi_search_t *search) {
   uint32_t in_use = shmemi_min32((uint32_t)shmemi_load_relaxed(shmemi_pages_in_use(slab)), top);
-  uint32_t start = in_use + in_use * TUNE_ZONE / 4;
+  uint32_t start = in_use + in_use / 2;
   if (start >= top || count > in_use / 16) return 0;
-  uint64_t width = shmemi_min32(top - start, in_use * TUNE_FAR / 4);
+  uint64_t width = shmemi_min32(top - start, in_use);
   return (start + (uint32_t)(shmemi_random(search) * width >> 32)) / count * count;
 }
 
@@ -149,9 +149,8 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
       ticket = (uint32_t)shmemi_fetch_add_relaxed(shmemi_rover(slab), run.count);
       from = ticket < top ? ticket : ticket % shmemi_max32(top, 1);
     }
-    bool has_window = TUNE_B && where == AT_ROVER && search->effort < 4;
     SHMEMI_TOGETHER(slab)
-    first = shmemi_pages_find(slab, run, from, has_window ? shmemi_min32(top, from + run.count + TUNE_B * 64) : top, where == AT_ROVER && from != ticket && from);
+    first = shmemi_pages_find(slab, run, from, top, where == AT_ROVER && from != ticket && from);
 
     bool is_claimed = false;
     SHMEMI_TOGETHER(slab) if (first != SHMEMI_NONE) {
@@ -160,12 +159,9 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
         shmemi_store_relaxed(shmemi_rover(slab), first + run.count);
       else if (where == AT_ROVER && first != from)
         shmemi_max_relaxed(shmemi_rover(slab), ticket - from + first + run.count);
-      where = TUNE_FAR && where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
+      where = where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
       is_claimed = shmemi_pages_claim(slab, first, run.count);
       if (!is_claimed) shmemi_spend(search, SHMEMI_COST_OF_RACE);
-    } else if (has_window) {
-      shmemi_spend(search, 4);
-      where = AT_QUIET_PLACE;
     } else {
       where = from ? AT_START : NOWHERE;
     }

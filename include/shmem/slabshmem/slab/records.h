@@ -12,34 +12,7 @@
 #include "../arch/atomics.h"
 #include "../comm/copy.h"
 
-#ifndef TUNE_ZONE
-#define TUNE_ZONE 2
-#endif
-#ifndef TUNE_FAR
-#define TUNE_FAR 2
-#endif
-#ifndef TUNE_CROWD
-#define TUNE_CROWD 8
-#endif
-#ifndef TUNE_B
-#define TUNE_B 0
-#endif
-#ifndef TUNE_A
-#define TUNE_A 0
-#endif
-#ifndef TUNE_C
-#define TUNE_C 64
-#endif
-#ifndef TUNE_D
-#define TUNE_D 64
-#endif
-#ifndef TUNE_E
-#define TUNE_E 128
-#endif
-#ifndef TUNE_NAPS
-#define TUNE_NAPS 16
-#endif
-
+/* For code that the one thread of a block runs too, which has no lanes to join. */
 #define SHMEMI_TOGETHER(slab) SHMEMI_REJOIN_AFTER((slab).has_lanes)
 
 /* What is derived from the handle is worked out where it is needed: see shmemi_opaque. */

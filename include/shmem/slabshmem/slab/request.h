@@ -25,6 +25,7 @@ typedef struct {
   uint32_t is_waiting : 1; /* for growth */
   uint32_t is_refused : 1; /* the slab will not grow for it */
   uint32_t is_refilling : 1;
+  uint32_t wants_headroom : 1; /* it grows the slab although a short bin might fit */
   uint32_t is_first_bin : 1; /* its class had none */
   uint32_t was_short : 1;    /* it has found no pages before */
 
@@ -46,12 +47,17 @@ typedef struct {
  * is aligned, if its bin is. */
 SHMEMI_ALWAYS_INLINE shmemi_slot_request_t shmemi_slot_request(shmemx_slab_t slab, uint64_t size,
                                                                uint64_t alignment, bool is_usual) {
-  shmemi_slot_request_t request = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {{0, 0, 0}}, {0, 0, 0, shmemi_lane()}};
+  shmemi_slot_request_t request = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {{0, 0, 0}}, {0, 0, 0, shmemi_lane()}};
   uint64_t rounded = shmemi_round_up(size, alignment);
   request.is_span = !is_usual && (!shmemi_is_slot_size(slab, rounded) || alignment > shmemi_bit(slab.page_shift));
   request.amount = request.is_span ? shmemi_pages_for(slab, size) : shmemi_class_for(slab, (uint32_t)rounded);
   request.alignment_shift = shmemi_highest_bit(alignment);
   return request;
+}
+
+/* It has found no pages, and will get no more. Each further try then costs it far more. */
+SHMEMI_INLINE bool shmemi_is_starved(const shmemi_slot_request_t *request) {
+  return request->was_short && request->is_refused;
 }
 
 /* The pages that a request cannot do without. */

@@ -43,18 +43,22 @@ SHMEMI_ALWAYS_INLINE shmemi_choice_t shmemi_choose_bin(shmemx_slab_t slab,
   }
   uint32_t bins = (uint32_t)shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_fresh(request->amount)]);
   uint32_t top = shmemi_top(slab);
-  uint32_t count = shmemi_cursor_count(slab, shmemi_fresh(request->amount), bins, shmemi_max32(top, shmemi_min32(slab.pages, 2048)));
+  uint32_t count = shmemi_cursor_count(slab, shmemi_fresh(request->amount), bins, top);
   uint32_t part = shmemi_home() & slab.cursor_mask;
-  if (part >= count || seen == SHMEMI_CURSOR_UNREAD)
-    seen = shmemi_cursor_read(slab, request->amount,
-                              part < count ? part : shmemi_shared_part(part, count), &request->at.cursor);
+  if (part >= count) {
+    bool has_read_own = part == request->at.cursor.part && !(seen & (SHMEMI_CURSOR_UNREAD | SHMEMI_CURSOR_REFILLING));
+    part = shmemi_shared_part(part, count);
+    if (has_read_own) shmemi_cursor_swap(slab, request->amount, request->at.cursor, seen, SHMEMI_CURSOR_SHARES | part);
+  }
+  if (part != request->at.cursor.part || seen == SHMEMI_CURSOR_UNREAD)
+    seen = shmemi_cursor_read(slab, request->amount, part, &request->at.cursor);
   bool is_alone = shmemi_has_lost_patience(request->search);
   if (seen & SHMEMI_CURSOR_LIVE && !is_alone) {
     choice.page = seen & SHMEMI_CURSOR_PAGE;
     return choice;
   }
   request->is_first_bin = !bins;
-  uint32_t pages = shmemi_pages_wanted(slab, shmemi_fresh(request->amount), wanted, bins, top,
+  uint32_t pages = shmemi_pages_wanted(slab, shmemi_fresh(request->amount), wanted, bins, shmemi_nominal_pages(slab, top),
                                        is_alone ? 0 : request->at.cursor.refills);
   if (seen & SHMEMI_CURSOR_NO_ROOM &&
       shmemi_pages_find(slab, shmemi_least_run(slab, request), 0, top, false) == SHMEMI_NONE &&
@@ -78,8 +82,8 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
                                                        shmemi_slot_request_t *request,
                                                        uint32_t pages) {
   shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
-  /* Kept bins would leave gaps before longer runs. */
-  SHMEMI_TOGETHER(slab) if (request->was_short || shmemi_least_run(slab, request).count > 1)
+  /* Kept bins would leave gaps before longer runs, and their classes would keep cursors from others. */
+  SHMEMI_TOGETHER(slab) if (request->was_short || shmemi_least_run(slab, request).count > 1 || (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
     shmemi_release_kept_bins(slab, &request->search);
   SHMEMI_NO_UNROLL
   for (;;) { /* twice at most */
@@ -92,18 +96,24 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
     }
     SHMEMI_TOGETHER(slab) grant.page = shmemi_pages_take(slab, run, &request->search);
     pages = shmemi_least_run(slab, request).count;
-    if (grant.page != SHMEMI_NONE || run.count == pages || (TUNE_A & 1 && !request->is_refused && shmemi_can_grow(slab))) return grant;
+    if (grant.page != SHMEMI_NONE) return grant;
+    request->wants_headroom = !request->is_span && !request->was_short && !request->is_crowded && shmemi_is_tight(slab);
+    if (run.count == pages || request->wants_headroom) return grant;
   }
 }
 
 /* After a try that found no pages: chooses between source 5, another pass and the gaps. */
 SHMEMI_ALWAYS_INLINE void shmemi_run_short(shmemx_slab_t slab, shmemi_slot_request_t *request) {
   uint64_t changes = 0;
+  if (request->wants_headroom) {
+    shmemi_begin_gaps(slab, request);
+    return;
+  }
   request->was_short = true;
   if (!request->is_span && !shmemi_is_spent(request->search)) {
     bool was_crowded = request->is_crowded;
     request->is_crowded = false;
-    request->tries_young = !was_crowded && !(TUNE_A & 2 && !request->is_refused && shmemi_can_grow(slab)) && !shmemi_set_is_empty(slab, shmemi_set_young(request->amount));
+    request->tries_young = !was_crowded && !shmemi_set_is_empty(slab, shmemi_set_young(request->amount));
     if (was_crowded || request->tries_young) return;
     uint32_t set = shmemi_set_reopened(request->amount);
     changes = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES)) +
@@ -122,10 +132,14 @@ SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab, shmemi_slot
     return;
   }
   if (!request->is_waiting) request->at.growth_turn = SHMEMI_NONE;
-  shmemi_growth_t outcome = shmemi_growth_step(slab, shmemi_least_run(slab, request), 0, &request->at.growth_turn);
+  shmemi_run_t run = shmemi_least_run(slab, request);
+  if (request->wants_headroom) run.count = SHMEMI_MOST_BIN_PAGES;
+  shmemi_growth_t outcome = shmemi_growth_step(slab, run, 0, &request->at.growth_turn);
   request->tries_gaps = false;
   request->is_waiting = outcome == SHMEMI_WAITING;
-  request->is_refused = outcome == SHMEMI_REFUSED;
+  request->is_refused = outcome == SHMEMI_REFUSED && !request->wants_headroom;
+  request->was_short |= outcome == SHMEMI_REFUSED;
+  request->wants_headroom &= request->is_waiting;
   if (outcome == SHMEMI_GROWN) request->search.effort = 0;
 }
 
@@ -176,7 +190,7 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
   grant.count = wanted;
   if (grant.page >= SHMEMI_CHANGING) {
     grant.page = SHMEMI_NONE;
-    shmemi_spend(&request->search, request->was_short && request->is_refused && !choice.pages ? TUNE_C : SHMEMI_COST_OF_WAIT);
+    shmemi_spend(&request->search, shmemi_is_starved(request) && !choice.pages ? SHMEMI_COST_WHEN_STARVED : SHMEMI_COST_OF_WAIT);
     shmemi_end_refill(slab, request, SHMEMI_CURSOR_NO_ROOM);
     if (choice.pages) shmemi_run_short(slab, request);
     if (!choice.pages) shmemi_pause();
@@ -188,16 +202,26 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
   return grant;
 }
 
+/* How many threads may miss at a full bin before they turn to new ones. That is quicker than to try
+ * bin after bin, but leaves freed slots unused, and in a tight slab new ones are hard to find. */
+SHMEMI_INLINE uint32_t shmemi_crowd(shmemx_slab_t slab) {
+  enum { CROWD = 64 };
+  uint32_t in_use = (uint32_t)shmemi_load_relaxed(shmemi_pages_in_use(slab));
+  uint32_t top = shmemi_top(slab);
+  if (in_use * 3 < shmemi_nominal_pages(slab, top) * 2) return 0;
+  return in_use < top - top / 16 ? (uint32_t)CROWD : SHMEMI_NONE;
+}
+
 /* After an addition that opened or filled a bin of the request's own class, or got nothing. */
 SHMEMI_ALWAYS_INLINE void shmemi_update_hints(shmemx_slab_t slab, shmemi_slot_request_t *request,
                                               shmemi_grant_t grant, bool is_new) {
-  shmemi_spend(&request->search, request->was_short && request->is_refused ? TUNE_D : SHMEMI_COST_OF_RACE);
+  shmemi_spend(&request->search, shmemi_is_starved(request) ? SHMEMI_COST_WHEN_STARVED : SHMEMI_COST_OF_RACE);
   if (is_new) {
     shmemi_end_refill(slab, request, grant.page | (grant.label & SHMEMI_YOUNG ? SHMEMI_CURSOR_LIVE : 0));
   } else if (!request->is_listed) {
     shmemi_cursor_swap(slab, request->amount, request->at.cursor, grant.page | SHMEMI_CURSOR_LIVE, grant.page);
-  } else if (!request->tries_young && grant.first >= shmemi_label_number(grant.label) + TUNE_CROWD && !grant.count) {
-    /* So far past a bin's end, threads outnumber the freed slots, and would all starve on them. */
+  } else if (!request->tries_young && grant.first >= shmemi_label_number(grant.label) && !grant.count &&
+             grant.first - shmemi_label_number(grant.label) >= shmemi_crowd(slab)) {
     request->is_crowded = true;
     request->is_listed = false;
   }
@@ -220,7 +244,7 @@ SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab, shme
   uint32_t seen = SHMEMI_CURSOR_UNREAD;
   if (SHMEMI_LIKELY(!request->is_span && !request->tries_gaps && !request->is_waiting && !request->is_listed &&
                     request->search.effort < SHMEMI_PATIENCE))
-    seen = shmemi_cursor_read(slab, request->amount, shmemi_home() & slab.cursor_mask, &request->at.cursor);
+    seen = shmemi_cursor_await(slab, request->amount, &request->at.cursor, !slab.has_lanes || shmemi_is_alone());
   request->is_listed = false;
   shmemi_addition_t addition = {{seen & SHMEMI_CURSOR_PAGE, 0, 0, wanted}, 0};
   SHMEMI_TOGETHER(slab)

@@ -30,7 +30,8 @@ enum {
   SHMEMI_MOST_EFFORT = 8192,
   SHMEMI_COST_OF_WAIT = 2, /* for another thread to finish a step */
   SHMEMI_COST_OF_RACE = 8, /* that another thread has won */
-  SHMEMI_COST_OF_PASS = 128, /* that found nothing, while other threads began changes */
+  SHMEMI_COST_WHEN_STARVED = 128, /* of either, once it has found that there are no pages */
+  SHMEMI_COST_OF_PASS = 256, /* that found nothing, while other threads began changes */
   SHMEMI_COST_OF_LEAF = 4    /* that such a pass had to look at */
 };
 
@@ -52,7 +53,7 @@ SHMEMI_INLINE bool shmemi_search_again(shmemx_slab_t slab, shmemi_search_t *sear
   bool is_busy = !search->effort || (changes >> 32) % 1024 != search->begun;
   search->begun = (changes >> 32) % 1024;
   search->quiet_passes = is_busy || (uint32_t)changes ? 0 : search->quiet_passes + 1;
-  uint32_t cost = is_busy ? TUNE_E : SHMEMI_COST_OF_WAIT;
+  uint32_t cost = is_busy ? SHMEMI_COST_OF_PASS : SHMEMI_COST_OF_WAIT;
   SHMEMI_NO_UNROLL
   for (uint32_t word = (shmemi_top(slab) + 4095) / 4096; word--;)
     cost += SHMEMI_COST_OF_LEAF *

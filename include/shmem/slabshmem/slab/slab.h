@@ -82,6 +82,10 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes
   uint64_t need = size;
   bool is_usual = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
   slab.has_lanes = true;
+  if (SHMEMI_LIKELY(is_usual) && !shmemi_ballot(lanes, start.addition.grant.count != 0)) {
+    start = shmemi_quick_malloc_warp(slab, lanes, (uint32_t)size);
+    if (SHMEMI_LIKELY(start.is_done)) return start.block;
+  }
   if (SHMEMI_UNLIKELY(!is_usual)) {
     need = alignment <= shmemi_slab_size(slab) ? shmemi_slab_admit(slab, size) : 0;
     lanes = shmemi_ballot(lanes, need != 0);
@@ -194,7 +198,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_slab_free(shmemx_slab_t slab, void *block) {
   if (SHMEMI_UNLIKELY(!(shmemi_is_one_lane(all) & shmemi_is_usual_free(slab, block))))
     lanes = shmemi_prepare_free(slab, shmemi_match(all, (uintptr_t)slab.records), block);
   shmemi_finish_free(slab, lanes, block);
-  shmemi_lanes_sync(all);
+  if (!shmemi_is_one_lane(all)) shmemi_lanes_sync(all);
 #else
   SHMEMI_WITH_SLAB_LANES(lanes, slab) shmemi_finish_free(slab, shmemi_prepare_free(slab, lanes, block), block);
 #endif

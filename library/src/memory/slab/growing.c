@@ -10,8 +10,7 @@
 
 /* A slab grows by a share of its size. Mapping costs more by the piece than by the byte, but one
  * live block keeps its whole piece from being trimmed. */
-enum { STEP_SHARE = 8, LEAST_STEP = 16 << 20, RECORDS_GRANULE = 64 << 10 };
-#define LARGEST_PIECE (getenv("TUNE_PIECE") ? (size_t)atoi(getenv("TUNE_PIECE")) << 20 : 256 << 20)
+enum { STEP_SHARE = 8, LEAST_STEP = 16 << 20, LARGEST_PIECE = 256 << 20, RECORDS_GRANULE = 64 << 10 };
 
 /* Polls of a few microseconds each. */
 enum { PATIENCE = 1 << 21 };
