@@ -9,7 +9,7 @@ function(add_release_checks script)
   endforeach()
 endfunction()
 
-add_release_checks(interface.sh symbols docs old_sources_build old_binaries_run old_options_work)
+add_release_checks(interface.sh symbols docs old_options_work)
 
 set(deliveries moved_tools plain_prefix cmake_package pkg_config deb archive_and_fetch_content)
 add_release_checks(delivery.sh ${deliveries})

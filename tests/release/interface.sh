@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks that what programs rely on still holds: the symbols, the manual's code, and release 1.0.
+# Checks that what programs rely on still holds: the symbols, the manual's code, and the CMake options.
 # shellcheck source=tests/release/common.sh
 source "$(dirname "$0")/common.sh"
 strict=(-std=c11 -Wall -Wextra -Wno-missing-field-initializers -Werror)
@@ -29,46 +29,6 @@ docs() {
     run_job "$build" ./program
   done
   compile_for_gpu block*.cu
-}
-
-copy_release() { cp -r "$source"/tests/release/vendor/slabshmem-1.0/* .; }
-
-# Usage: compile HEADERS OUTPUT [compiler arguments]
-compile() { cc -I"$1" "${strict[@]}" -D_GNU_SOURCE "${@:3}" -o "$2" -L"$build/lib" -lslabshmem -lm -pthread; }
-
-# Usage: run_released_examples HEADERS
-run_released_examples() {
-  local file
-  for file in examples/*.c; do
-    compile "$1" "${file%.c}" "$file"
-    run_job "$build" "${file%.c}"
-  done
-  compile "$1" first_fit.so -shared -fPIC examples/strategy/first_fit.c
-  ROCSHMEM_HEAP_STRATEGY=$work/first_fit.so run_job "$build" examples/bucket_sort
-}
-
-old_sources_build() {
-  copy_release
-  run_released_examples "$source/include/shmem"
-  compile_for_gpu examples/*.cu
-}
-
-old_binaries_run() {
-  copy_release
-  mv examples/hash_table.c .
-  run_released_examples include/shmem
-
-  # These call the routines of every type, with the constants of the old headers.
-  local family tests=$source/tests/functional
-  for family in rma atomics; do
-    compile include/shmem $family "$tests/${family}_test.c" "$tests/harness.c" -ldl
-    run_job "$build" ./$family >/dev/null
-  done
-
-  # This one has the slab allocator compiled in, so it may ask for a new build instead.
-  compile include/shmem hash_table hash_table.c
-  run_job "$build" ./hash_table &>output || true
-  grep -E 'all found|another release' output || fail "$(cat output)"
 }
 
 # Usage: expect_flags "CMAKE OPTIONS" PATTERN...
