@@ -74,7 +74,7 @@ static void count(heap_t *heap, size_t taken, size_t freed) {
   SHMEMI_ASSERT(freed <= heap->used);
   heap->latest_search.size = 0;
   atomic_store_explicit(&heap->used, heap->used + taken - freed, memory_order_relaxed);
-  if (heap->used > heap->peak) heap->peak = heap->used;
+  heap_note_peak(heap);
   SHMEMI_ASSERT(heap->used <= heap->region.segment.size);
 }
 

@@ -34,12 +34,13 @@ typedef struct shmemi_heap {
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
   atomic_size_t lent; /* what this PE's growing slabs have committed */
+  atomic_size_t peak; /* of used and lent together */
 
   /* The region's lock covers the fields that follow. */
   void *state;            /* the strategy's */
   search_t latest_search; /* whose result has not been taken yet */
   atomic_size_t used; /* read without the lock while a slab grows */
-  size_t peak, blocks;
+  size_t blocks;
   unsigned printed; /* a bit for each kind of failure or warning that has been printed */
   releases_t releases;
   guard_t *guard; /* NULL without ROCSHMEM_CHECK or AddressSanitizer */
@@ -105,6 +106,12 @@ void heap_take_back(heap_t *heap, size_t size);
 
 static inline size_t heap_available(const heap_t *heap) {
   return heap->region.segment.size - shmemi_min(heap->used + heap->lent, heap->region.segment.size);
+}
+
+static inline void heap_note_peak(heap_t *heap) {
+  size_t now = heap->region.segment.size - heap_available(heap);
+  for (size_t peak = heap->peak; peak < now;)
+    if (atomic_compare_exchange_weak(&heap->peak, &peak, now)) return;
 }
 
 /* The setting or argument that gives the heap its size. */

@@ -196,6 +196,7 @@ static int commit(growing_t *slab, size_t offset, size_t end) {
   status = commit_records(slab, offset / leaf_size(slab), leaves_up_to(slab, end));
   if (!status) status = pieces_commit(&slab->pages, offset, end, largest, &slab->link.mappings);
   if (!status) {
+    if (slab->heap) heap_note_peak(slab->heap);
     publish(slab, offset, end, true);
     return status;
   }
