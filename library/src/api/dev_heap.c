@@ -1,4 +1,5 @@
-/* The heap behind shmemx_dev_malloc: one private slab, whose handle kernels find in their constants. */
+/* The heap behind shmemx_dev_malloc: one private slab, whose handle kernels find in their
+ * constants. */
 #include "api/dev_heap.h"
 
 #include "api/entry.h"
@@ -24,8 +25,9 @@ static int open_heap(size_t limit) {
   if (status) return status;
   int current = gpu_chosen();
   if (current >= 0 && current != own_gpu.device)
-    return fail_because(SHMEMX_ERR_UNSUPPORTED, "GPU %d is current, but the library uses GPU %d in this process",
-                        current, own_gpu.device);
+    return fail_because(SHMEMX_ERR_UNSUPPORTED,
+                        "GPU %d is current, but the library uses GPU %d in this process", current,
+                        own_gpu.device);
   slab_t *slab;
   status = slab_create_private(limit, &slab);
   if (status) return status;

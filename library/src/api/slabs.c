@@ -18,7 +18,8 @@ static slab_t *slab_of(const char *routine, shmemx_slab_t handle) {
 static int show_to_kernels(const slab_t *slab) {
   const region_t *region = &slab->growing->region;
   if (region->segment.memory == SHMEMX_MEM_HOST) return tables_add_host_region(region);
-  return slab->handle.access & SHMEMI_SLAB_FOR_GPU ? tables_add_region(region, NULL) : SHMEMX_SUCCESS;
+  return slab->handle.access & SHMEMI_SLAB_FOR_GPU ? tables_add_region(region, NULL)
+                                                   : SHMEMX_SUCCESS;
 }
 
 static void hide_from_kernels(const slab_t *slab) {
@@ -32,7 +33,8 @@ void slabs_take_down(const heap_t *heap, const char *routine) {
   }
 }
 
-static int create(const char *routine, shmemx_heap_t heap, slab_options_t options, shmemx_slab_t *handle) {
+static int create(const char *routine, shmemx_heap_t heap, slab_options_t options,
+                  shmemx_slab_t *handle) {
   heap_t *own = heap_of(routine, heap);
   if (!handle) job_fail(routine, "the place for the slab's handle is NULL");
   *handle = (shmemx_slab_t){0};
@@ -40,7 +42,8 @@ static int create(const char *routine, shmemx_heap_t heap, slab_options_t option
   slab_t *slab;
   int status = slab_create(own, routine, options, &slab);
   if (!status && slab->growing) {
-    status = team_status(own->region.team, (call_t){routine, CALL_SLAB_CREATE, own->id}, show_to_kernels(slab));
+    status = team_status(own->region.team, (call_t){routine, CALL_SLAB_CREATE, own->id},
+                         show_to_kernels(slab));
     if (status) {
       hide_from_kernels(slab);
       slab_discard(slab, routine);
@@ -51,11 +54,12 @@ static int create(const char *routine, shmemx_heap_t heap, slab_options_t option
 }
 
 int shmemx_slab_create(shmemx_heap_t heap, const char *strategy, size_t size, shmemx_slab_t *slab) {
-  return create(__func__, heap, (slab_options_t){strategy, size, .site = __builtin_return_address(0)}, slab);
+  return create(__func__, heap,
+                (slab_options_t){strategy, size, .site = __builtin_return_address(0)}, slab);
 }
 
-int shmemx_slab_create_growing(shmemx_heap_t heap, const char *strategy, size_t initial, size_t limit,
-                               shmemx_slab_t *slab) {
+int shmemx_slab_create_growing(shmemx_heap_t heap, const char *strategy, size_t initial,
+                               size_t limit, shmemx_slab_t *slab) {
   return create(__func__, heap, (slab_options_t){strategy, limit, true, initial}, slab);
 }
 
@@ -76,8 +80,10 @@ int shmemx_slab_reserve(shmemx_slab_t slab, size_t bytes) {
   slab_t *own = slab_of(__func__, slab);
   if (own->growing) return report(__func__, growing_reserve(own->growing, bytes));
   if (bytes <= shmemi_slab_size(slab)) return SHMEMX_SUCCESS;
-  return report(__func__, fail_because(SHMEMX_ERR_NO_MEMORY, "the slab has a fixed size of %s; raise that, or let it grow",
-                                       SIZE_TEXT(shmemi_slab_size(slab))));
+  return report(__func__,
+                fail_because(SHMEMX_ERR_NO_MEMORY,
+                             "the slab has a fixed size of %s; raise that, or let it grow",
+                             SIZE_TEXT(shmemi_slab_size(slab))));
 }
 
 int shmemi_slab_cover(shmemx_slab_t slab, size_t *size) {
@@ -104,7 +110,8 @@ int shmemx_slab_reset_on_stream(shmemx_slab_t slab, void *stream) {
   apply_own_batches();
   return report(__func__, slab.access & SHMEMI_SLAB_FOR_GPU
                               ? slab_upkeep_on_stream(slab_reset_task(slab), stream)
-                              : fail_because(SHMEMX_ERR_INVALID, "no GPU reaches this slab; use shmemx_slab_reset"));
+                              : fail_because(SHMEMX_ERR_INVALID,
+                                             "no GPU reaches this slab; use shmemx_slab_reset"));
 }
 
 size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what) {

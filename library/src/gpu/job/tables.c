@@ -218,8 +218,12 @@ static void close_tables(void) {
 
 static int open_tables(void) {
   const uint64_t no_tickets = 0;
-  job = (shmemi_job_t){node.pe, node.npes, node.members, .checks = config.check,
-                       .team_count = MOST_TEAMS, .dev_heap = job.dev_heap};
+  job = (shmemi_job_t){node.pe,
+                       node.npes,
+                       node.members,
+                       .checks = config.check,
+                       .team_count = MOST_TEAMS,
+                       .dev_heap = job.dev_heap};
   int status = own_gpu_open();
   if (!status)
     status = gpu_alloc(&own_gpu, GPU_DEVICE,
@@ -313,7 +317,8 @@ static int add_region(const region_t *region, const heap_t *meeting) {
   const segment_t *segment = &region->segment;
   entry_t *entry = entry_of(NULL);
   if (!entry)
-    return fail_because(SHMEMX_ERR_NO_MEMORY, "a PE can have %d heaps and growing slabs that kernels reach, at most",
+    return fail_because(SHMEMX_ERR_NO_MEMORY,
+                        "a PE can have %d heaps and growing slabs that kernels reach, at most",
                         MOST_HEAPS);
   *entry = (entry_t){region, meeting, added++};
   offer_shortcut(segment);

@@ -29,7 +29,7 @@ typedef struct {
   int device;
   atomic_bool is_open;
   int numa_node; /* the nearest */
-  void *stream; /* for the library's own copies; it waits for none of the program's kernels */
+  void *stream;  /* for the library's own copies; it waits for none of the program's kernels */
 
   /* Where HIP differs from CUDA. gpu_open sets them. */
   int hip_release;         /* such as 604 for 6.4 */

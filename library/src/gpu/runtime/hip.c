@@ -79,7 +79,8 @@ bool gpu_is_open_to_cpu(int device) {
 
 bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) {
   int needed = grain == GRAIN_UNCACHED ? HIP_MAPS_UNCACHED : HIP_SHARES_VIRTUAL_MEMORY;
-  return grain != GRAIN_FINE && grain != GRAIN_PINNED && gpu->hip_release >= needed && gpu_can_map(gpu, grain);
+  return grain != GRAIN_FINE && grain != GRAIN_PINNED && gpu->hip_release >= needed &&
+         gpu_can_map(gpu, grain);
 }
 
 hipError_t gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address) {

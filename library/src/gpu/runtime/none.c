@@ -36,7 +36,9 @@ void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment)
 int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
   return absent();
 }
-int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) { return absent(); }
+int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) {
+  return absent();
+}
 void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {}
 bool gpu_has_fine_grain(void) { return false; }
 bool gpu_is_open_to_cpu(int device) { return false; }

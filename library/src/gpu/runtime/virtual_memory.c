@@ -61,13 +61,16 @@ static bool is_mapped(void *address) {
 }
 
 /* Gives up the handle, so that the memory lives just as long as its mappings. */
-static int map_handle(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, memory_handle_t handle) {
+static int map_handle(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
+                      memory_handle_t handle) {
   memory_access_t access[] = {{{MEMORY_ON_DEVICE, gpu->device}, MEMORY_READ_WRITE},
                               {{MEMORY_ON_HOST, gpu->numa_node}, MEMORY_READ_WRITE}};
   int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
   (void)DRIVER(MemRelease)(handle);
   if (status) return status;
-  status = check(DRIVER(MemSetAccess)(ADDRESS(address), size, access, grain == GRAIN_PINNED ? 2 : 1), "reach a PE's memory");
+  status =
+      check(DRIVER(MemSetAccess)(ADDRESS(address), size, access, grain == GRAIN_PINNED ? 2 : 1),
+            "reach a PE's memory");
   if (status && is_mapped(address)) gpu_unmap(gpu, address, size);
   return status;
 }

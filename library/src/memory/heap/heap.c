@@ -212,7 +212,7 @@ int heap_stat(heap_t *heap, shmemx_stat_t what, size_t *value) {
     case SHMEMX_STAT_USED: *value = heap->region.segment.size - heap_available(heap); break;
     case SHMEMX_STAT_AVAIL: *value = heap_available(heap); break;
     case SHMEMX_STAT_PEAK: *value = heap->peak; break;
-    case SHMEMX_STAT_LARGEST_FREE: 
+    case SHMEMX_STAT_LARGEST_FREE:
       status = blocks_largest_free(heap, value);
       *value = shmemi_min(*value, heap_available(heap));
       break;

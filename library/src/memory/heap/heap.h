@@ -39,7 +39,7 @@ typedef struct shmemi_heap {
   /* The region's lock covers the fields that follow. */
   void *state;            /* the strategy's */
   search_t latest_search; /* whose result has not been taken yet */
-  atomic_size_t used; /* read without the lock while a slab grows */
+  atomic_size_t used;     /* read without the lock while a slab grows */
   size_t blocks;
   unsigned printed; /* a bit for each kind of failure or warning that has been printed */
   releases_t releases;

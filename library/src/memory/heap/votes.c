@@ -61,7 +61,8 @@ static int take_memory(attempt_t *attempt) {
 static int propose(attempt_t *attempt) {
   vote_t *vote = &attempt->vote;
   vote->status = find_place(attempt);
-  if (!vote->status && attempt->heap->lent && vote->span.size > heap_available(attempt->heap) + attempt->old.size)
+  if (!vote->status && attempt->heap->lent &&
+      vote->span.size > heap_available(attempt->heap) + attempt->old.size)
     vote->status = NO_ROOM;
   if (vote->status)
     vote->span = (shmemx_span_t){NO_BLOCK, 0};
@@ -79,8 +80,8 @@ static int fail(attempt_t *attempt, int outcome, int rank) {
     size_t largest;
     if (blocks_largest_free(heap, &largest)) return HEAP_FATAL;
     note_cause("no room for %s (%s free, largest %s); raise %s", SIZE_TEXT(attempt->vote.size),
-               SIZE_TEXT(heap_available(heap)), SIZE_TEXT(shmemi_min(largest, heap_available(heap))),
-               heap_limit_name(heap));
+               SIZE_TEXT(heap_available(heap)),
+               SIZE_TEXT(shmemi_min(largest, heap_available(heap))), heap_limit_name(heap));
   }
   if (outcome == BAD_ALIGNMENT)
     note_cause("the alignment %zu is not a power of two up to %s", (size_t)attempt->vote.subject,

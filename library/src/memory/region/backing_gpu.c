@@ -40,7 +40,9 @@ static int device_open(region_t *region, call_t call) {
       own_gpu.unmapping_waits ? SIZE_MAX : DEVICE_CACHE;
 
   for (int rank = 0; !status && rank < region->team->near.size; rank++) {
-    if (region->grain != GRAIN_PINNED && own_gpu_link_to(members_pe(region->team->near, rank)) == LINK_NONE) continue;
+    if (region->grain != GRAIN_PINNED &&
+        own_gpu_link_to(members_pe(region->team->near, rank)) == LINK_NONE)
+      continue;
     status = gpu_reserve(&own_gpu, reserved_size(region), region->alignment, &region->opened[rank]);
     if (!status) *region_peer(region, rank) = region_align(region, region->opened[rank]);
   }
@@ -67,9 +69,9 @@ static int map_peer(void *context, int pe, int file) {
   growth_t *growth = context;
   const region_t *region = growth->region;
   char *peer = region->segment.peers[pe];
-  int status =
-      peer ? gpu_map_file(&own_gpu, region->grain, peer + growth->offset, shmemi_bit(region->granule_shift), file)
-           : SHMEMX_SUCCESS;
+  int status = peer ? gpu_map_file(&own_gpu, region->grain, peer + growth->offset,
+                                   shmemi_bit(region->granule_shift), file)
+                    : SHMEMX_SUCCESS;
   growth->mapped += !status;
   return status;
 }

@@ -52,7 +52,8 @@ static figures_t figures_of_bins(shmemx_slab_t slab) {
       if (slots < shmemi_label_number(label))
         figures.largest_free = shmemi_max(figures.largest_free, slot_size);
     }
-    bool is_free = page < empty_end || has_bit(slab, SHMEMI_VACANT, page) || !shmemi_leaf_is_present(slab, page / 64);
+    bool is_free = page < empty_end || has_bit(slab, SHMEMI_VACANT, page) ||
+                   !shmemi_leaf_is_present(slab, page / 64);
     run = is_free ? run + page_size : 0;
     figures.largest_free = shmemi_max(figures.largest_free, run);
   }
@@ -60,19 +61,25 @@ static figures_t figures_of_bins(shmemx_slab_t slab) {
   return figures;
 }
 
-static int copy_words(shmemx_slab_t slab, shmemx_slab_t copy, uint64_t *first, const uint64_t *end) {
-  return slab_copy(slab, first, slab.records + (first - copy.records), (size_t)(end - first) * sizeof *end);
+static int copy_words(shmemx_slab_t slab, shmemx_slab_t copy, uint64_t *first,
+                      const uint64_t *end) {
+  return slab_copy(slab, first, slab.records + (first - copy.records),
+                   (size_t)(end - first) * sizeof *end);
 }
 
 /* A slab's states above its top are zeros, and may be many. */
 static int read_bins(shmemx_slab_t slab, shmemx_slab_t copy) {
   int status = copy_words(slab, copy, copy.records, shmemi_state(copy, 0));
-  if (!status) status = copy_words(slab, copy, shmemi_state(copy, 0), shmemi_state(copy, shmemi_top(copy)));
-  return status ? status : copy_words(slab, copy, shmemi_record(copy, SHMEMI_VACANT, 0), shmemi_record(copy, SHMEMI_PRESENT + 1, 0));
+  if (!status)
+    status = copy_words(slab, copy, shmemi_state(copy, 0), shmemi_state(copy, shmemi_top(copy)));
+  return status ? status
+                : copy_words(slab, copy, shmemi_record(copy, SHMEMI_VACANT, 0),
+                             shmemi_record(copy, SHMEMI_PRESENT + 1, 0));
 }
 
 static int read_figures(shmemx_slab_t slab, bool with_chunks, figures_t *figures) {
-  size_t size = slab.classes ? (size_t)((char *)shmemi_set_leaf(slab, 0, 0) - (char *)slab.records) : slab_records_size(slab);
+  size_t size = slab.classes ? (size_t)((char *)shmemi_set_leaf(slab, 0, 0) - (char *)slab.records)
+                             : slab_records_size(slab);
   shmemx_slab_t copy = slab;
   copy.records = os_calloc(1, size);
   if (!copy.records) return SHMEMX_ERR_NO_MEMORY;
@@ -81,7 +88,9 @@ static int read_figures(shmemx_slab_t slab, bool with_chunks, figures_t *figures
     size = sizeof(shmemi_slab_head_t) + sizeof(shmemi_slab_mspace_t);
 
   int status = slab_await_kernels(slab);
-  if (!status) status = slab.classes ? read_bins(slab, copy) : slab_copy(slab, copy.records, slab.records, size);
+  if (!status)
+    status =
+        slab.classes ? read_bins(slab, copy) : slab_copy(slab, copy.records, slab.records, size);
   if (!status && slab.classes) *figures = figures_of_bins(copy);
   if (!status && slab.strategy == SHMEMI_SLAB_SINGLE) *figures = figures_of_single(copy);
   if (!status && slab.strategy == SHMEMI_SLAB_DLMALLOC) *figures = figures_of_mspace(copy);

@@ -27,7 +27,8 @@ typedef struct growing {
 bool growing_is_possible(const heap_t *heap, bool beside_kernels);
 
 /* Collective over the heap's team, with one status for all. plan lacks only its addresses. */
-int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name, growing_t **made);
+int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name,
+                 growing_t **made);
 /* After a barrier at which all PEs had stopped growing. */
 void growing_close(growing_t *slab);
 

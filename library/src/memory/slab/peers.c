@@ -25,7 +25,9 @@ static pthread_mutex_t request_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Above the tags of teams. */
 static uint64_t fd_tag(int sender) { return shmemi_bit(62) | (uint64_t)sender; }
 
-static unsigned node_rank(int pe) { return (unsigned)members_rank(node.members, pe) % MOST_PES_ON_NODE; }
+static unsigned node_rank(int pe) {
+  return (unsigned)members_rank(node.members, pe) % MOST_PES_ON_NODE;
+}
 
 static _Atomic int8_t *reply_of(int pe, int asker) {
   return &node.control->pes[node_rank(asker)].mapping.replies[node_rank(pe)];
@@ -77,8 +79,10 @@ static int serve(int asker) {
   }
   int file = fd_receive(NULL, fd_tag(asker));
   int status = file < 0 ? SHMEMX_ERR_SYSTEM : make_room();
-  if (!status && copy) status = gpu_map_file(&own_gpu, region->grain, copy + request->offset, request->size, file);
-  if (!status && copy) mappings[count++] = (mapping_t){region, copy + request->offset, request->size};
+  if (!status && copy)
+    status = gpu_map_file(&own_gpu, region->grain, copy + request->offset, request->size, file);
+  if (!status && copy)
+    mappings[count++] = (mapping_t){region, copy + request->offset, request->size};
   if (file >= 0) close(file);
   return status;
 }
@@ -102,7 +106,8 @@ static int await_reply(int pe) {
   int reply;
   for (waiter_t waiter = {&node.progress, .is_local = true};
        (reply = atomic_load_explicit(reply_of(pe, node.pe), memory_order_acquire)) == ASKED;) {
-    if (atomic_load_explicit(&node_pe_control(pe)->has_left, memory_order_acquire)) return SHMEMX_SUCCESS;
+    if (atomic_load_explicit(&node_pe_control(pe)->has_left, memory_order_acquire))
+      return SHMEMX_SUCCESS;
     if (!peers_serve()) wait_idle(&waiter);
   }
   return reply ? fail_because(reply, "PE %d could not map the memory (%s); see its ulimit -n", pe,

@@ -29,7 +29,8 @@ static int reserve(pieces_t *pieces) {
   }
   int status = gpu_reserve(&own_gpu, shmemi_round_up(pieces->size, pieces->alignment),
                            pieces->alignment, &pieces->reservation);
-  if (!status) pieces->base = (char *)shmemi_round_up((uintptr_t)pieces->reservation, pieces->alignment);
+  if (!status)
+    pieces->base = (char *)shmemi_round_up((uintptr_t)pieces->reservation, pieces->alignment);
   return status;
 }
 
@@ -51,7 +52,8 @@ static shmemx_span_t as_mapped(const pieces_t *pieces, shmemx_span_t piece) {
 
 static int map(pieces_t *pieces, shmemx_span_t piece) {
   region_t *region = pieces->region;
-  if (!pieces->is_from_gpu) return region ? region_use(region, (call_t){0}, piece, false) : SHMEMX_SUCCESS;
+  if (!pieces->is_from_gpu)
+    return region ? region_use(region, (call_t){0}, piece, false) : SHMEMX_SUCCESS;
   int file = -1;
   bool has_peers = region && region->team->near.size > 1;
   piece = as_mapped(pieces, piece);

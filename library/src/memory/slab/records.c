@@ -43,20 +43,25 @@ static uint32_t chunk_capacity(shmemx_slab_t slab) {
 
 /* For so many pages. */
 static size_t maps_size(shmemx_slab_t slab, size_t pages) {
-  return shmemi_is_checked(slab) ? SHMEMI_MAPS * sizeof(uint64_t) * pages << (slab.page_shift - SHMEMI_LEAST_PAGE_SHIFT) : 0;
+  return shmemi_is_checked(slab)
+             ? SHMEMI_MAPS * sizeof(uint64_t) * pages << (slab.page_shift - SHMEMI_LEAST_PAGE_SHIFT)
+             : 0;
 }
 
 size_t slab_head_offset(shmemx_slab_t slab) {
-  size_t size = slab.classes ? shmemi_set_distance(slab, shmemi_set_count(slab) - 1) * sizeof(uint64_t)
-                             : maps_size(slab, slab.pages);
+  size_t size = slab.classes
+                    ? shmemi_set_distance(slab, shmemi_set_count(slab) - 1) * sizeof(uint64_t)
+                    : maps_size(slab, slab.pages);
   return shmemi_round_up(size, sizeof(shmemi_line_t));
 }
 
 shmemx_span_t slab_records_of_leaf(shmemx_slab_t slab, int array) {
   size_t slot_words = (size_t)64 << shmemi_slot_word_shift(slab);
   const size_t starts[] = {SHMEMI_SET_LEAVES, SHMEMI_SLOT_BITS, SHMEMI_SLOT_BITS + slot_words};
-  const size_t sizes[] = {shmemi_set_count(slab) * sizeof(uint64_t), slot_words * sizeof(uint64_t), maps_size(slab, 64)};
-  return (shmemx_span_t){slab_head_offset(slab) + sizeof(shmemi_slab_head_t) + starts[array] * shmemi_leaves(slab) * sizeof(uint64_t),
+  const size_t sizes[] = {shmemi_set_count(slab) * sizeof(uint64_t), slot_words * sizeof(uint64_t),
+                          maps_size(slab, 64)};
+  return (shmemx_span_t){slab_head_offset(slab) + sizeof(shmemi_slab_head_t) +
+                             starts[array] * shmemi_leaves(slab) * sizeof(uint64_t),
                          sizes[array]};
 }
 
@@ -90,7 +95,9 @@ int slab_copy(shmemx_slab_t slab, void *dest, const void *source, size_t size) {
 
 int slab_upkeep_on_stream(shmemi_upkeep_t task, void *stream) {
   enum { MOST_BLOCKS = 1024 };
-  unsigned blocks = task.kind == SHMEMI_UPKEEP_RESET ? gpu_blocks_for(slab_records_size(task.slab), MOST_BLOCKS) : 1;
+  unsigned blocks = task.kind == SHMEMI_UPKEEP_RESET
+                        ? gpu_blocks_for(slab_records_size(task.slab), MOST_BLOCKS)
+                        : 1;
   return gpu_launch(&own_gpu, GPU_SLAB_UPKEEP, blocks, GPU_WORK_THREADS, &task, stream);
 }
 

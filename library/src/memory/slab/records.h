@@ -11,7 +11,8 @@ shmemx_slab_t slab_plan(int strategy, size_t size);
 size_t slab_head_offset(shmemx_slab_t slab);
 size_t slab_records_size(shmemx_slab_t slab);
 
-/* Of an array that grows with its slab: where it starts in the records, and its bytes for each leaf. */
+/* Of an array that grows with its slab: where it starts in the records, and its bytes for each
+ * leaf. */
 enum { SLAB_GROWING_ARRAYS = 3 };
 shmemx_span_t slab_records_of_leaf(shmemx_slab_t slab, int array);
 

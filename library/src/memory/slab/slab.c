@@ -38,24 +38,29 @@ static int choose_strategy(slab_options_t options, int *strategy) {
 }
 
 /* A slab that is given no size grows only if its kernels can wait for that. */
-static int choose_growth(const heap_t *heap, call_t call, slab_options_t options, int strategy, bool *grows) {
+static int choose_growth(const heap_t *heap, call_t call, slab_options_t options, int strategy,
+                         bool *grows) {
   enum { NEVER = 1, WITH_GPU = 2, WITHOUT_GPU = 4 };
   bool has_bins = strategy == SHMEMI_SLAB_FINEBINS || strategy == SHMEMI_SLAB_POW2BINS;
   bool wants_to = options.must_grow || (!options.size && !config.slab_size);
-  uint64_t way = access_to(heap->region.segment.memory) & SHMEMI_SLAB_FOR_GPU ? WITH_GPU : WITHOUT_GPU;
+  uint64_t way =
+      access_to(heap->region.segment.memory) & SHMEMI_SLAB_FOR_GPU ? WITH_GPU : WITHOUT_GPU;
   if (!has_bins || !wants_to || !growing_is_possible(heap, !options.must_grow)) way = NEVER;
   *grows = team_agree(heap->region.team, call, &way, sizeof way) && way != NEVER;
   if (*grows || !team_highest(heap->region.team, call, options.must_grow)) return SHMEMX_SUCCESS;
   if (!has_bins)
-    return fail_because(SHMEMX_ERR_UNSUPPORTED, "a %s slab cannot grow; use finebins or pow2bins", SLAB_STRATEGY_NAMES[strategy]);
-  return fail_because(SHMEMX_ERR_UNSUPPORTED, "a slab cannot grow in this heap's %s memory, on every PE; give it a size",
+    return fail_because(SHMEMX_ERR_UNSUPPORTED, "a %s slab cannot grow; use finebins or pow2bins",
+                        SLAB_STRATEGY_NAMES[strategy]);
+  return fail_because(SHMEMX_ERR_UNSUPPORTED,
+                      "a slab cannot grow in this heap's %s memory, on every PE; give it a size",
                       MEMORY_NAMES[heap->region.segment.memory]);
 }
 
 /* Under ulimit -v there may be no addresses left for a second range of the heap's size. */
 static size_t limit_in(const heap_t *heap, call_t call) {
   size_t mappable = os_address_space_left() / 2 / ((size_t)node.members.size + 1);
-  size_t limit = shmemi_min(shmemi_min(heap->region.segment.size, LARGEST_SLAB), shmemi_max(mappable, 1));
+  size_t limit =
+      shmemi_min(shmemi_min(heap->region.segment.size, LARGEST_SLAB), shmemi_max(mappable, 1));
   return team_lowest(heap->region.team, call, limit);
 }
 
@@ -65,7 +70,9 @@ static int start_records(shmemx_slab_t slab) {
   return slab_upkeep(task);
 }
 
-static size_t records_size(shmemx_slab_t slab) { return slab_head_offset(slab) + slab_records_size(slab); }
+static size_t records_size(shmemx_slab_t slab) {
+  return slab_head_offset(slab) + slab_records_size(slab);
+}
 
 static int create_records(slab_t *slab, const char *routine) {
   size_t size = records_size(slab->handle);
@@ -77,19 +84,21 @@ static int create_records(slab_t *slab, const char *routine) {
   int status = heap_create(team_self, routine, options, &slab->records);
   if (status) return status;
   void *block;
-  status = heap_allocate(slab->records, routine, (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
+  status = heap_allocate(slab->records, routine,
+                         (request_t){CALL_CALLOC, size, 1, .is_quiet = true}, &block);
   if (status) return status;
   slab->handle.records = (uint64_t *)((char *)block + slab_head_offset(slab->handle));
   return start_records(slab->handle);
 }
 
 static int open_fixed(slab_t *slab, call_t call, const void *site) {
-  request_t request = {CALL_MALLOC, shmemi_slab_size(slab->handle), shmemi_bit(slab->handle.page_shift),
-                       .is_quiet = true, .site = site};
+  request_t request = {CALL_MALLOC, shmemi_slab_size(slab->handle),
+                       shmemi_bit(slab->handle.page_shift), .is_quiet = true, .site = site};
   void *base;
   int status = heap_allocate(slab->heap, call.routine, request, &base);
   slab->handle.base = base;
-  return status ? status : team_status(slab->heap->region.team, call, create_records(slab, call.routine));
+  return status ? status
+                : team_status(slab->heap->region.team, call, create_records(slab, call.routine));
 }
 
 static int shared_status(const slab_t *slab, call_t call, int status) {
@@ -153,7 +162,8 @@ static void dismantle(slab_t *slab, const char *routine) {
   free(slab);
 }
 
-static int plan(const heap_t *heap, call_t call, slab_options_t *options, shmemx_slab_t *handle, bool *grows) {
+static int plan(const heap_t *heap, call_t call, slab_options_t *options, shmemx_slab_t *handle,
+                bool *grows) {
   team_t *team = heap->region.team;
   int strategy;
   int status = team_status(team, call, choose_strategy(*options, &strategy));
@@ -167,8 +177,10 @@ static int plan(const heap_t *heap, call_t call, slab_options_t *options, shmemx
   }
   *handle = slab_plan(strategy, size);
   /* Its last page must not take it beyond the heap. */
-  if (*grows && !options->size && shmemi_slab_size(*handle) > size && handle->pages > 1) handle->pages--;
-  handle->access = access_to(heap->region.segment.memory) | (config.stats ? SHMEMI_SLAB_COUNTED : 0);
+  if (*grows && !options->size && shmemi_slab_size(*handle) > size && handle->pages > 1)
+    handle->pages--;
+  handle->access =
+      access_to(heap->region.segment.memory) | (config.stats ? SHMEMI_SLAB_COUNTED : 0);
   uint64_t terms[] = {shmemi_slab_size(*handle), handle->strategy};
   return team_agree(team, call, terms, sizeof terms)
              ? SHMEMX_SUCCESS
@@ -187,8 +199,9 @@ int slab_create(heap_t *heap, const char *routine, slab_options_t options, slab_
   if (!status) status = create_team(team, routine, &slab->handle);
   if (!status && !grows) status = open_fixed(slab, call, options.site);
   if (!status && grows)
-    status = open_growing(slab, call, options.initial,
-                          options.size ? "the limit given to shmemx_slab_create_growing" : heap_limit_name(heap));
+    status = open_growing(
+        slab, call, options.initial,
+        options.size ? "the limit given to shmemx_slab_create_growing" : heap_limit_name(heap));
   if (heap_is_fatal(status)) return status;
   if (status) {
     void *block = grows ? NULL : slab->handle.base;
@@ -206,7 +219,9 @@ int slab_create(heap_t *heap, const char *routine, slab_options_t options, slab_
 static int open_private_fixed(slab_t *slab) {
   shmemx_slab_t *handle = &slab->handle;
   size_t page = shmemi_bit(handle->page_shift);
-  int status = gpu_alloc(&own_gpu, GPU_DEVICE, page + shmemi_slab_size(*handle) + records_size(*handle), &slab->allocation);
+  int status =
+      gpu_alloc(&own_gpu, GPU_DEVICE, page + shmemi_slab_size(*handle) + records_size(*handle),
+                &slab->allocation);
   if (status) return status;
   handle->base = (char *)shmemi_round_up((uintptr_t)slab->allocation, page);
   char *records = handle->base + shmemi_slab_size(*handle);
@@ -225,7 +240,9 @@ int slab_create_private(size_t limit, slab_t **made) {
   size_t size = limit ? limit : grows ? total : FIXED_SIZE;
   slab->handle = slab_plan(SHMEMI_SLAB_FINEBINS, shmemi_min(size, shmemi_min(total, LARGEST_SLAB)));
   slab->handle.access = access_to(SHMEMX_MEM_DEVICE);
-  status = grows ? open_growing(slab, (call_t){0}, 0, size < total ? "the limit given to shmemx_dev_heap_open" : "the GPU's memory")
+  status = grows ? open_growing(slab, (call_t){0}, 0,
+                                size < total ? "the limit given to shmemx_dev_heap_open"
+                                             : "the GPU's memory")
                  : open_private_fixed(slab);
   if (status)
     slab_destroy_private(slab);
@@ -262,13 +279,15 @@ slab_t *slab_newest_in(const heap_t *heap) {
 int slab_stat(slab_t *slab, shmemx_stat_t what, size_t *value) {
   if (what != SHMEMX_STAT_COMMITTED) return slab_figure(slab->handle, what, value);
   int status = slab->growing ? slab_await_kernels(slab->handle) : SHMEMX_SUCCESS;
-  *value = slab->growing ? growing_committed(slab->growing) : shmemi_slab_size(slab->handle) + records_size(slab->handle);
+  *value = slab->growing ? growing_committed(slab->growing)
+                         : shmemi_slab_size(slab->handle) + records_size(slab->handle);
   return status;
 }
 
 int slab_reset(slab_t *slab) {
   size_t peak = 0;
-  int status = config.stats ? slab_figure(slab->handle, SHMEMX_STAT_PEAK, &peak) : slab_await_kernels(slab->handle);
+  int status = config.stats ? slab_figure(slab->handle, SHMEMX_STAT_PEAK, &peak)
+                            : slab_await_kernels(slab->handle);
   slab->earlier_peak = shmemi_max(slab->earlier_peak, peak);
   return status ? status : slab_upkeep(slab_reset_task(slab->handle));
 }
@@ -294,7 +313,9 @@ void slab_discard(slab_t *slab, const char *routine) {
 int slab_destroy(slab_t *slab, const char *routine) {
   int status = SHMEMX_SUCCESS;
   if (slab->growing)
-    team_sync(slab->heap->region.team, (call_t){routine, CALL_FREE, (uint32_t)digest_add(0, slab->growing->region.segment.key)});
+    team_sync(
+        slab->heap->region.team,
+        (call_t){routine, CALL_FREE, (uint32_t)digest_add(0, slab->growing->region.segment.key)});
   else
     status = heap_free(slab->heap, routine, slab->handle.base);
   if (!status) slab_discard(slab, routine);
