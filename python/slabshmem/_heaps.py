@@ -50,7 +50,7 @@ class _Viewed(Protocol):
 
 
 class _Slab(_Viewed, Protocol):
-    def array(self) -> Array: ...
+    def _new_owner(self) -> object: ...
 
 
 def require_no_views(routine: str, team: Team, owners: Sequence[_Viewed]) -> None:
@@ -69,11 +69,17 @@ def read_stats(routine: Callable[..., int], handle: object) -> Stats:
     return Stats(*(routine(handle, what) for what in range(len(Stats._fields))))
 
 
-def size_argument(size: int | None) -> int:
+def size_argument(size: int | None, name: str = "size") -> int:
     """For the library, to which 0 means the default."""
     if size is not None and operator.index(size) <= 0:
-        raise ValueError(f"size is {size}, and must be positive")
-    return min(size or 0, _TOO_LARGE)
+        raise ValueError(f"{name} is {size}, and must be positive")
+    return 0 if size is None else bytes_argument(size, name)
+
+
+def bytes_argument(nbytes: int, name: str) -> int:
+    if operator.index(nbytes) < 0:
+        raise ValueError(f"{name} is {nbytes}, and must not be negative")
+    return min(operator.index(nbytes), _TOO_LARGE)
 
 
 def strategy_argument(strategy: str | None) -> bytes | int:
@@ -130,6 +136,10 @@ class Heap:
         if self._job is not _state.running():
             raise ValueError("the heap has been closed, or its job has ended")
 
+    def _ranges(self) -> list[range]:
+        """A growing slab lies outside its heap's own addresses."""
+        return [self._addresses, *(slab._addresses for slab in self._slabs)]
+
     def _has_views(self) -> bool:
         return self._blocks.count_live() > 0 or any(slab._has_views() for slab in self._slabs)
 
@@ -144,7 +154,7 @@ class Heap:
         """Something that counts as a view of the block or slab around this address."""
         for slab in self._slabs:
             if address in slab._addresses:
-                return slab.array()
+                return slab._new_owner()
         return self._blocks.block_at(address)
 
     def _finish_streams(self) -> None:
@@ -214,7 +224,10 @@ def _relist(change: Callable[[tuple[Heap, ...]], tuple[Heap, ...]]) -> None:
 
 
 def heap_holding(address: int, heaps: Iterable[Heap]) -> Heap | None:
-    return next((heap for heap in heaps if address in heap._addresses), None)
+    for heap in heaps:
+        if address in heap._addresses or any(address in slab._addresses for slab in heap._slabs):
+            return heap
+    return None
 
 
 def wrap_default_heap() -> None:

@@ -5,6 +5,7 @@ It has no hook for that, so the two methods that do it are wrapped.
 """
 
 import functools
+import itertools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,11 +14,11 @@ from . import _core, _state
 
 
 def _is_symmetric(address: int) -> bool:
-    """Whether it lies in any PE's copy of a heap."""
+    """Whether it lies in any PE's copy of a heap or slab."""
     for heap in _state.job.heaps if _state.job else ():
-        for pe in heap.team._pes:
-            base = _core.shmem_ptr(heap._addresses.start, pe)
-            if base and 0 <= address - base < len(heap._addresses):
+        for addresses, pe in itertools.product(heap._ranges(), heap.team._pes):
+            base = _core.shmem_ptr(addresses.start, pe)
+            if base and 0 <= address - base < len(addresses):
                 return True
     return False
 

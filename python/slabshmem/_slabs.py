@@ -1,7 +1,9 @@
-"""Slabs: parts of a heap that kernels allocate from."""
+"""Slabs: memory of a heap that kernels allocate from."""
 
 from __future__ import annotations
 
+import sys
+import threading
 import weakref
 
 from . import _core, _state
@@ -11,6 +13,7 @@ from ._errors import check
 from ._heaps import (
     Heap,
     Stats,
+    bytes_argument,
     chosen_heap,
     read_stats,
     require_no_views,
@@ -19,13 +22,22 @@ from ._heaps import (
 )
 from ._streams import Stream, current_streams
 
+# A program may take its view before any kernel has made the slab grow.
+_DEFAULT_VIEW_SIZE = 256 << 20
+
 
 class _ViewOwner:
-    """Lives as long as one view of a slab."""
+    """Lives as long as one view of a slab's first bytes."""
+
+    def __init__(self, nbytes: int) -> None:
+        self.nbytes = nbytes
 
 
 class Slab:
-    """Making one is collective over the heap's team. It ends by `close()`, or with its heap."""
+    """Making one is collective over the heap's team. It ends by `close()`, or with its heap.
+
+    With no `size` it grows on demand. With a `limit` it grows up to that, from `size` if given.
+    """
 
     def __init__(
         self,
@@ -34,16 +46,24 @@ class Slab:
         size: int | None = None,
         *,
         memory: str | None = None,
+        limit: int | None = None,
     ) -> None:
-        options = strategy_argument(strategy), size_argument(size)
+        options = [strategy_argument(strategy), size_argument(size)]
+        create = _core.shmemx_slab_create
+        if limit is not None:
+            options.append(size_argument(limit, "limit"))
+            create = _core.shmemx_slab_create_growing
         self.heap = chosen_heap(memory, heap)
         self.heap._require_open()
         self.heap._blocks.release_dropped(waits=True)
         place = bytearray(_core.SLAB_BYTES)
-        check(_core.shmemx_slab_create(self.heap._handle, *options, place))
+        check(create(self.heap._handle, *options, place))
         self._handle = bytes(place)
         base = _core.slab_base(self._handle)
         self._addresses = range(base, base + _core.shmemx_slab_stat(self._handle, 0))
+        has_room = len(self._addresses) >= _DEFAULT_VIEW_SIZE
+        self._least_view = _DEFAULT_VIEW_SIZE if size is limit is None and has_room else 0
+        self._lock = threading.RLock()  # so that no trim overtakes the making of a view
         self._owners: weakref.WeakSet[_ViewOwner] = weakref.WeakSet()
         self._streams: set[Stream] = set()
         self.heap._slabs.append(self)
@@ -53,6 +73,16 @@ class Slab:
 
     def _has_views(self) -> bool:
         return len(self._owners) > 0
+
+    def _viewed_bytes(self) -> int:
+        return max((owner.nbytes for owner in self._owners), default=0)
+
+    def _new_owner(self, nbytes: int | None = None) -> _ViewOwner:
+        """For a view of so many bytes, or one within those that there are."""
+        with self._lock:
+            owner = _ViewOwner(self._viewed_bytes() if nbytes is None else nbytes)
+            self._owners.add(owner)
+        return owner
 
     def _streams_at(self, address: int) -> set[Stream] | None:
         return self._streams
@@ -71,11 +101,38 @@ class Slab:
         return self._handle
 
     def array(self, dtype: object = "uint8") -> Array:
-        """All of this PE's slab, in which a block lies at its `shmemx_slab_offset`."""
-        base, element, owner = _core.slab_base(self.handle), dtype_named(dtype), _ViewOwner()
-        self._owners.add(owner)
-        shape = (len(self._addresses) // element.size,)
-        return Array(owner, base, shape, element, self.heap.memory, self._streams)
+        """What this PE's slab has committed, in which a block lies at its `shmemx_slab_offset`.
+
+        It waits for no kernel, and does not follow later growth. If the program has given no size
+        or limit, and has neither reserved nor trimmed, it first commits 256 MiB if it can.
+        """
+        handle, element, place = self.handle, dtype_named(dtype), bytearray(8)
+        with self._lock:
+            if least := self._least_view:
+                _core.shmemx_slab_reserve(handle, least)
+                self._least_view = 0
+            check(_core.shmemi_slab_cover(handle, place))
+            owner = self._new_owner(int.from_bytes(place, sys.byteorder))
+        shape = (owner.nbytes // element.size,)
+        return Array(owner, self._addresses.start, shape, element, self.heap.memory, self._streams)
+
+    def reserve(self, nbytes: int) -> None:
+        """Commits at least so much of this PE's slab, or raises MemoryError. Not collective."""
+        check(_core.shmemx_slab_reserve(self.handle, bytes_argument(nbytes, "nbytes")))
+        self._least_view = 0
+
+    def trim(self, keep: int = 0) -> int:
+        """Gives back free memory, and returns how many bytes. Not collective.
+
+        It waits for the current stream, and keeps `keep` bytes and all that a view covers.
+        """
+        handle, keep = self.handle, bytes_argument(keep, "keep")
+        with self._lock:
+            # A view that goes after this may leave work on a stream.
+            keep = max(keep, self._viewed_bytes())
+            self._finish_streams()
+            self._least_view = 0
+            return int(_core.shmemx_slab_trim(handle, keep))
 
     def stats(self) -> Stats:
         """Not collective. It waits for the current stream."""

@@ -129,7 +129,11 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(VOID, shmemx_heap_release, P(0), P(1)) \
   X(WORD, shmemx_heap_stat, P(0), (shmemx_stat_t)I(1)) \
   X(INT, shmemx_slab_create, P(0), P(1), W(2), P(3)) \
+  X(INT, shmemx_slab_create_growing, P(0), P(1), W(2), W(3), P(4)) \
   X(VOID, shmemx_slab_destroy, SLAB(0)) \
+  X(INT, shmemx_slab_reserve, SLAB(0), W(1)) \
+  X(WORD, shmemx_slab_trim, SLAB(0), W(1)) \
+  X(INT, shmemi_slab_cover, SLAB(0), P(1)) \
   X(VOID, shmemx_slab_reset, SLAB(0)) \
   X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
   X(INT, shmemx_module_register, P(0)) \

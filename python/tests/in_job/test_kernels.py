@@ -18,14 +18,15 @@ def test_the_package_carries_the_headers() -> None:
 
 
 @pytest.mark.parametrize("gpu", ["cupy-device"], indirect=True)
-def test_a_raw_kernel_allocates_from_a_slab_and_communicates(gpu: Views) -> None:
+@pytest.mark.parametrize("size", [1 << 22, None])
+def test_a_raw_kernel_allocates_from_a_slab_and_communicates(gpu: Views, size: int | None) -> None:
     _, n, left, _ = ring()
     source = (Path(__file__).parents[3] / "tests/modules/ring.cu").read_text()
     kernel = gpu.module.RawKernel(source, "ring", ("-std=c++17", f"-I{shmem.get_include()}"))
     shmem.module_register(kernel)
     received, total = gpu.zeros(THREADS), gpu.zeros(THREADS)
     with own_heap("device") as heap:
-        slab = shmem.Slab(heap, size=1 << 22)
+        slab = shmem.Slab(heap, size=size)
         by_value = numpy.frombuffer(slab.handle, [("bytes", "u1", len(slab.handle))])
         kernel((1,), (THREADS,), (by_value, received, total))
         gpu.wait()
