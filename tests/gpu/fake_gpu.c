@@ -113,7 +113,13 @@ int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size
   return add_range(address, size, grain == GRAIN_PINNED ? GPU_PINNED : GPU_DEVICE);
 }
 
+static _Atomic size_t room = SIZE_MAX;
+
+void fake_gpu_set_room(size_t bytes) { room = bytes; }
+
 int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int *file) {
+  if (size > room) return fail_because(SHMEMX_ERR_NO_MEMORY, "the GPU is out of memory");
+  room -= size;
   int made = memfd_create("fake GPU", MFD_CLOEXEC);
   if (ftruncate(made, (off_t)size) != 0) abort();
   int status = gpu_map_file(gpu, grain, address, size, made);

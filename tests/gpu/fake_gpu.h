@@ -16,6 +16,9 @@ SHMEMI_EXPORT extern _Atomic long fake_gpu_countdown;
 /* Allocations, registrations and mappings that have not been given back. */
 SHMEMI_EXPORT int fake_gpu_holdings(void);
 
+/* New mappings fail once they have taken so many more bytes. */
+SHMEMI_EXPORT void fake_gpu_set_room(size_t bytes);
+
 /* Device memory outside the heaps, as from cudaMalloc. It lasts as long as the process. */
 SHMEMI_EXPORT void *fake_gpu_malloc(size_t size);
 

@@ -95,6 +95,8 @@ static void work(shmemx_mem_t memory, const char *strategy) {
     blocks[0] = grown;
   }
   RETRIED(heap, !shmemx_slab_create(heap, NULL, 64 * KIB, &slab));
+  if (memory != SHMEMX_MEM_MANAGED)
+    RETRIED(heap, !shmemx_slab_create_growing(heap, NULL, 64 * KIB, 4 * MIB, &slab));
   require_agreement(blocks[0] - (char *)shmemx_heap_base(heap));
   shmem_getmem(bytes, blocks[0], KEPT, left);
   CHECK(is_filled(bytes, KEPT, 1));

@@ -1,31 +1,10 @@
 // The library beside, and inside, the capture of a graph.
 #include <shmemx.h>
 
+#include "capture.h"
 #include "gpu_harness.h"
 
 namespace {
-
-struct Capture {
-  Capture() { GPU_CALL(StreamCreateWithFlags(&stream, GPU(StreamNonBlocking))); }
-  Capture(const Capture &) = delete;
-  ~Capture() { GPU_CALL(StreamDestroy(stream)); }
-
-  // In this mode, PyTorch's default, an unsafe call on any thread spoils the capture.
-  void begin() const { GPU_CALL(StreamBeginCapture(stream, GPU(StreamCaptureModeGlobal))); }
-
-  void end_and_replay(int times) const {
-    GPU(Graph_t) graph;
-    GPU(GraphExec_t) runnable;
-    GPU_CALL(StreamEndCapture(stream, &graph));
-    GPU_CALL(GraphInstantiate(&runnable, graph, nullptr, nullptr, 0));
-    while (times--) GPU_CALL(GraphLaunch(runnable, stream));
-    GPU_CALL(StreamSynchronize(stream));
-    GPU_CALL(GraphExecDestroy(runnable));
-    GPU_CALL(GraphDestroy(graph));
-  }
-
-  GPU(Stream_t) stream = nullptr;
-};
 
 __global__ void add_to_all(int *words, size_t count, int value) {
   for (size_t i = threadIdx.x; i < count; i += blockDim.x) words[i] += value;

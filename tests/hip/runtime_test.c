@@ -196,6 +196,46 @@ CASE(destroyed_heaps_hold_nothing) {
   CHECK_EQ(fake_hip_holdings(), before);
 }
 
+/* Before 7.14 a mapping waits for kernels, so a slab grows only when the host asks. */
+CASE(slabs_grow_as_far_as_the_runtime_allows) {
+  shmemx_slab_t slab;
+  shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 512 * MIB);
+  CHECK_EQ(shmemx_slab_create(heap, NULL, 0, &slab), 0);
+  CHECK_EQ(shmemx_slab_stat(slab, SHMEMX_STAT_SIZE),
+           heaps_grow() && fake_hip_release() >= 714 ? 512 * MIB : 256 * MIB);
+  shmemx_slab_destroy(slab);
+
+  int holdings = fake_hip_holdings();
+  CHECK_EQ(shmemx_slab_create_growing(heap, NULL, 0, 0, &slab),
+           heaps_grow() ? 0 : SHMEMX_ERR_UNSUPPORTED);
+  for (int round = 0; heaps_grow() && round < 2; round++) {
+    long *word = (long *)(slab.base + 39 * MIB);
+    CHECK_EQ(shmemx_slab_reserve(slab, 40 * MIB), 0);
+    CHECK_EQ(fake_hip_gpu_of(word), gpu_of_pe(me));
+    shmem_barrier_all();
+    CHECK_EQ(shmem_ptr(word, right) != NULL, reaches(right));
+    shmem_long_p(word, me + round, right);
+    shmem_barrier_all();
+    CHECK_EQ(shmem_long_g(word, me), left + round);
+    CHECK_GE(shmemx_slab_trim(slab, 0), 40 * MIB);
+  }
+  shmemx_slab_destroy(slab);
+  CHECK_EQ(fake_hip_holdings(), holdings);
+  shmemx_heap_destroy(heap);
+
+  heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_PINNED, 8 * MIB);
+  CHECK_EQ(shmemx_slab_create_growing(heap, NULL, 0, 0, &slab), SHMEMX_ERR_UNSUPPORTED);
+  shmemx_heap_destroy(heap);
+}
+
+CASE(dev_heap_opens_on_every_machine) {
+  CHECK_EQ(shmemx_dev_heap_open(64 * MIB), 0);
+  CHECK_EQ((size_t)kernels_job.dev_heap.pages << kernels_job.dev_heap.page_shift, 64 * MIB);
+  CHECK_EQ(fake_hip_gpu_of(kernels_job.dev_heap.records), gpu_of_pe(me));
+  shmemx_dev_heap_close();
+  CHECK(!kernels_job.dev_heap.base);
+}
+
 static void check_lands_on(int gpu) {
   harness_start();
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 8 * MIB);

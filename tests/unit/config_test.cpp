@@ -64,6 +64,14 @@ TEST_F(Config, BadValueNamesItselfAndWhatIsAccepted) {
   }
 }
 
+TEST_F(Config, SlabSizeHasNoDefault) {
+  for (auto [text, size] : {std::pair{"", size_t{0}}, {"3m", 3 * K * K}, {" ", 0}}) {
+    EXPECT_TRUE(read("ROCSHMEM_SLAB_SIZE", text)) << text;
+    EXPECT_EQ(config.slab_size, size) << text;
+  }
+  EXPECT_FALSE(read("ROCSHMEM_SLAB_SIZE", "0"));
+}
+
 TEST_F(Config, FirstOfTheSizeVariablesWins) {
   for (auto [name, size] : {std::pair{"SMA_SYMMETRIC_SIZE", 1},
                             {"SHMEM_SYMMETRIC_SIZE", 2},
