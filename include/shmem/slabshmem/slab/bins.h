@@ -91,7 +91,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
   shmemi_take_over(&request, start);
   SHMEMI_TOGETHER(slab) for (bool is_done = false; !is_done; addition.grant.page = SHMEMI_NONE) {
     shmemi_lanes_t peers = shmemi_match32(
-        lanes, request.is_listed || request.is_span || addition.grant.page != SHMEMI_NONE ? ~shmemi_lane() : request.amount | request.alignment_shift << 8);
+        lanes, request.is_listed || request.is_span || addition.grant.page != SHMEMI_NONE ? ~shmemi_lane() : (uint32_t)(request.amount | request.alignment_shift << 8));
     uint32_t rank = shmemi_rank(peers);
     SHMEMI_TOGETHER(slab)
     if (rank == 0 && addition.grant.page == SHMEMI_NONE) addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
