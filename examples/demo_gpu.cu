@@ -1,14 +1,14 @@
-// The blocks of a kernel allocate buffers from a slab, the host fills them through staged copies,
-// and a second kernel sums and frees them.
+// The blocks of a kernel allocate buffers from a slab that was given no size, and grows meanwhile.
+// The host fills them through staged copies, and a second kernel sums and frees them.
 #include <shmemx_device.h>
 
 #include <vector>
 
 #include "gpu_runtime.h"
 
-constexpr int BUFFERS = 4096;
+constexpr int BUFFERS = 4096, LONGEST = 5000;
 
-__host__ __device__ unsigned length_of(unsigned buffer) { return 1 + buffer * 37 % 500; }
+__host__ __device__ unsigned length_of(unsigned buffer) { return 1 + buffer * 37 % LONGEST; }
 
 __global__ void allocate(shmemx_slab_t slab, int **buffers) {
   void *buffer = shmemx_slab_malloc_block(slab, length_of(blockIdx.x) * sizeof(int));
@@ -36,14 +36,24 @@ int main() {
   auto *sums = static_cast<int *>(shmemx_heap_calloc(heap, BUFFERS, sizeof(int)));
 
   std::vector<int *> addresses(BUFFERS);
+  size_t before = shmemx_slab_stat(slab, SHMEMX_STAT_COMMITTED);
   allocate<<<BUFFERS, 128>>>(slab, buffers);
   int failed = shmemx_queue_get(queue, addresses.data(), buffers, BUFFERS * sizeof(int *), me);
   failed |= shmemx_queue_wait(queue);
   size_t used = shmemx_slab_stat(slab, SHMEMX_STAT_USED);
+  size_t after = shmemx_slab_stat(slab, SHMEMX_STAT_COMMITTED);
+  // With ROCSHMEM_SLAB_SIZE, or in memory that cannot grow, all of it is there from the start.
+  bool is_fixed = before >= shmemx_slab_stat(slab, SHMEMX_STAT_SIZE);
+  bool is_size_right = after >= used && (is_fixed ? after == before : after > before);
+  printf("PE %d: the slab had %zu KiB committed before the kernel, and %zu KiB after it: %s\n", me,
+         before >> 10, after >> 10,
+         !is_size_right ? "WRONG"
+         : is_fixed     ? "its size is fixed"
+                        : "it grew inside the kernel");
 
   std::vector<int> expected(BUFFERS);
   for (int buffer = 0; buffer < BUFFERS && !failed; buffer++) {
-    int values[500];  // used again at once: the put has read it
+    int values[LONGEST];  // used again at once: the put has read it
     for (int i = 0; i < static_cast<int>(length_of(buffer)); i++)
       expected[buffer] += values[i] = buffer + i + me;
     failed |=
@@ -60,5 +70,5 @@ int main() {
          is_right ? "all sums correct" : "WRONG");
   shmemx_queue_destroy(queue);
   shmem_finalize();
-  return !is_right;
+  return !is_right || !is_size_right;
 }
