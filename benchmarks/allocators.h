@@ -28,7 +28,8 @@ struct Slab {
 
 inline shmemx_heap_t device_heap() {
   shmemx_heap_t heap;
-  require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap), "a device heap");
+  require(!shmemx_heap_create(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, "dlmalloc", 0, &heap),
+          "a device heap");
   return heap;
 }
 

@@ -31,7 +31,8 @@ __global__ void time_pairs(Allocator allocator, bool has_company, double *cycles
 
 // One warp follows a chain that stays in the L1 cache, unless the other warp's calls empty that.
 template <typename Allocator>
-__global__ void time_neighbour(Allocator allocator, bool allocates, unsigned *chain, double *cycles) {
+__global__ void time_neighbour(Allocator allocator, bool allocates, unsigned *chain,
+                               double *cycles) {
   constexpr unsigned LINKS = 2048, LOADS = 20000;
   __shared__ volatile bool is_done;
   for (unsigned i = threadIdx.x; i < LINKS; i += blockDim.x) chain[i] = (i + 32) % LINKS;
@@ -52,10 +53,12 @@ __global__ void time_large(shmemx_slab_t slab, bool reallocates, double *bytes_p
   void *block = shmemx_slab_malloc_block(slab, MIB);
   void *behind = shmemx_slab_malloc_block(slab, MIB);
   long long start = clock64();
-  void *made = reallocates ? shmemx_slab_realloc_block(slab, block, 2 * MIB) : shmemx_slab_calloc_block(slab, 1, MIB);
+  void *made = reallocates ? shmemx_slab_realloc_block(slab, block, 2 * MIB)
+                           : shmemx_slab_calloc_block(slab, 1, MIB);
   __threadfence();
   __syncthreads();
-  if (threadIdx.x == 0) *bytes_per_cycle = made == block ? 0 : MIB / static_cast<double>(clock64() - start);
+  if (threadIdx.x == 0)
+    *bytes_per_cycle = !made || made == block ? 0 : MIB / static_cast<double>(clock64() - start);
   for (void *own : {made, behind, reallocates ? nullptr : block}) shmemx_slab_free_block(slab, own);
 }
 
@@ -63,7 +66,8 @@ constexpr unsigned CROWD = 1 << 17, STEPS = 8, LEAST = 64, MOST = 1024;
 
 // Each thread fills its empty places among `count`, and then replaces some of its blocks.
 template <typename Allocator>
-__global__ void time_crowd(Allocator allocator, void **blocks, unsigned count, uint32_t seed, float *cycles) {
+__global__ void time_crowd(Allocator allocator, void **blocks, unsigned count, uint32_t seed,
+                           float *cycles) {
   uint32_t dice = scramble(seed) + thread_index();
   auto some_size = [&] { return LEAST + (dice = scramble(dice)) % (MOST - LEAST); };
   for (unsigned i = thread_index(); i < count; i += CROWD)
@@ -91,11 +95,16 @@ template <typename Allocator>
 void measure(const char *who, Allocator allocator, std::initializer_list<unsigned> fills) {
   auto *chain = gpu_zeros<unsigned>(2048);
   for (bool has_company : {false, true})
-    report(has_company ? "lone malloc + free, beside a live block" : "lone malloc + free, empty slab", "cycles", who,
-           second_result([&](double *cycles) { time_pairs<<<1, 1>>>(allocator, has_company, cycles); }));
+    report(
+        has_company ? "lone malloc + free, beside a live block" : "lone malloc + free, empty slab",
+        "cycles", who, second_result([&](double *cycles) {
+          time_pairs<<<1, 1>>>(allocator, has_company, cycles);
+        }));
   for (bool allocates : {false, true})
     report("a neighbour's load", "cycles", allocates ? who : "no allocator",
-           second_result([&](double *cycles) { time_neighbour<<<1, THREADS>>>(allocator, allocates, chain, cycles); }));
+           second_result([&](double *cycles) {
+             time_neighbour<<<1, THREADS>>>(allocator, allocates, chain, cycles);
+           }));
 
   auto **blocks = gpu_zeros<void *>(2 * ARENA / LEAST);
   auto *cycles = gpu_zeros<float>(size_t{STEPS} * CROWD);
@@ -125,8 +134,10 @@ int main(int argc, char **argv) {
   for (bool grows : {false, true}) {
     Slab ours = make_slab(heap, nullptr, ARENA, grows);
     for (bool reallocates : {false, true})
-      report(reallocates ? "realloc of 1 MiB by one block" : "calloc of 1 MiB by one block", "GB/s", name_of_slab(grows),
-             gpu_gigahertz() * second_result([&](double *rate) { time_large<<<1, THREADS>>>(ours.slab, reallocates, rate); }));
+      report(reallocates ? "realloc of 1 MiB by one block" : "calloc of 1 MiB by one block", "GB/s",
+             name_of_slab(grows), gpu_gigahertz() * second_result([&](double *rate) {
+                                    time_large<<<1, THREADS>>>(ours.slab, reallocates, rate);
+                                  }));
     require(!shmemx_slab_reserve(ours.slab, ARENA), "the slab's memory");
     measure(name_of_slab(grows), ours, {50, 90, 110});
     shmemx_slab_destroy(ours.slab);

@@ -180,7 +180,7 @@ __global__ void take_while_room(shmemx_slab_t slab, size_t size, Tag *bytes) {
 }
 
 // The worst sizes lie just above a step, so it tries one byte over each sixteenth of a doubling.
-void measure_one_size(shmemx_heap_t heap, const char *strategy, const char *who) {
+void measure_one_size(shmemx_heap_t heap, const char *strategy) {
   constexpr size_t SIZE = 1 << 30;
   shmemx_slab_t slab;
   require(!shmemx_slab_create(heap, strategy, SIZE, &slab), "a slab");
@@ -192,22 +192,23 @@ void measure_one_size(shmemx_heap_t heap, const char *strategy, const char *who)
     GPU_CALL(Memset(bytes, 0, sizeof *bytes));
     shmemx_slab_reset(slab);
   }
-  report("1 GiB filled by the worst size from 256 B to 64 MiB", "%", who,
+  report("1 GiB filled by the worst size from 256 B to 64 MiB", "%", US,
          100 * static_cast<double>(least) / SIZE);
   shmemx_slab_destroy(slab);
 }
 
-void measure_slab(shmemx_heap_t heap, const char *strategy, const char *who, size_t arena) {
-  Slab ours = make_slab(heap, strategy, arena, false);
-  Load<Slab> load(who, ours, arena);
+// A growing slab has the arena as its limit. measure_grown gives its figures at 40%.
+void measure_slab(shmemx_heap_t heap, const char *strategy, size_t arena, bool grows) {
+  Slab ours = make_slab(heap, strategy, arena, grows);
+  Load<Slab> load(name_of_slab(grows), ours, arena);
   for (const Mix &mix : MIXES) {
     load.fill(mix);
-    for (int percent : {40, 80}) load.churn(mix, percent, 5);
+    if (!grows) load.churn(mix, 40, 5);
+    load.churn(mix, 80, 5);
   }
   require(load.is_intact() && !shmemx_slab_stat(ours.slab, SHMEMX_STAT_USED),
           "every block keeps its contents and comes back");
   shmemx_slab_destroy(ours.slab);
-  measure_one_size(heap, strategy, who);
 }
 
 // Each load gets a new slab with no limit, which grows as far as that load makes it.
@@ -245,8 +246,10 @@ int main(int argc, char **argv) {
 #endif
   shmem_init();
   shmemx_heap_t heap = device_heap();
-  measure_slab(heap, argc > 2 ? argv[2] : nullptr, US, arena);
-  measure_grown(heap, argc > 2 ? argv[2] : nullptr, arena);
+  const char *strategy = argc > 2 ? argv[2] : nullptr;
+  for (bool grows : {false, true}) measure_slab(heap, strategy, arena, grows);
+  measure_grown(heap, strategy, arena);
+  measure_one_size(heap, strategy);
   if (argc <= 2) measure_baselines(arena);
   shmem_finalize();
 }

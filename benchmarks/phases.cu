@@ -3,6 +3,7 @@
 // in a heap small enough for that to get full, unless the argument is "quick".
 #include <algorithm>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "allocators.h"
@@ -24,11 +25,13 @@ __global__ void take_until_null(Allocator allocator, Tag **blocks, size_t size, 
 }
 
 template <typename Allocator>
-__global__ void thin_out(Allocator allocator, Tag **blocks, unsigned count, size_t size, unsigned percent_kept, Counts *counts) {
+__global__ void thin_out(Allocator allocator, Tag **blocks, unsigned count, size_t size,
+                         unsigned percent_kept, Counts *counts) {
   for (unsigned i = thread_index(); i < count; i += gridDim.x * blockDim.x) {
     Tag *block = blocks[i];
     if (!block || scramble(i) % 100 < percent_kept) continue;
-    if (block[0] != reinterpret_cast<Tag>(block) || block[size / sizeof(Tag) - 1] != block[0]) counts->torn = 1;
+    if (block[0] != reinterpret_cast<Tag>(block) || block[size / sizeof(Tag) - 1] != block[0])
+      counts->torn = 1;
     allocator.give(block);
     blocks[i] = nullptr;
   }
@@ -50,10 +53,15 @@ void measure(const char *who, Allocator allocator, size_t arena, bool tells_room
   auto **smalls = gpu_zeros<Tag *>(arena / 64);
   auto **larges = gpu_zeros<Tag *>(arena / 64);
   auto *counts = gpu_zeros<Counts>(1);
-  auto percent = [&](size_t bytes) { return 100 * static_cast<double>(bytes) / static_cast<double>(arena); };
+  auto percent = [&](size_t bytes) {
+    return 100 * static_cast<double>(bytes) / static_cast<double>(arena);
+  };
   auto take_all = [&](Tag **blocks, size_t size) {
     GPU_CALL(Memset(&counts->taken, 0, sizeof counts->taken));
     take_until_null<<<64, THREADS>>>(allocator, blocks, size, counts);
+    // A crowd may miss some of the built-in malloc's room. Ours must give only true NULLs.
+    if (std::is_same_v<Allocator, BuiltIn>)
+      take_until_null<<<1, 1>>>(allocator, blocks, size, counts);
     return gpu_value(counts).taken;
   };
   for (size_t small : {1024, 64}) {
@@ -61,10 +69,13 @@ void measure(const char *who, Allocator allocator, size_t arena, bool tells_room
     for (unsigned kept : {10, 1}) {
       thin_out<<<128, THREADS>>>(allocator, smalls, count, small, kept, counts);
       for (size_t large : {2 * small, 16 * small}) {
-        std::string what = std::to_string(large) + " B after " + std::to_string(small) + " B, " + std::to_string(kept) + "% kept";
+        std::string what = std::to_string(large) + " B after " + std::to_string(small) + " B, " +
+                           std::to_string(kept) + "% kept";
         unsigned got = take_all(larges, large);
         report(what.c_str(), "%", who, percent(got * large));
-        if (tells_room) report(what.c_str(), "%", "the gaps hold", percent(room_in_gaps(smalls, count, small, large)));
+        if (tells_room)
+          report(what.c_str(), "%", "the gaps hold",
+                 percent(room_in_gaps(smalls, count, small, large)));
         thin_out<<<128, THREADS>>>(allocator, larges, got, large, 0, counts);
       }
     }

@@ -9,7 +9,7 @@ format == "json" {
 }
 
 {
-  printf "%-44s %-9s", $1, $2
+  printf "%-52s %-9s", $1, $2
   for (i = 3; i < NF; i += 2) printf ($(i + 1) >= 100 ? " | %s %.0f" : " | %s %.3g"), $i, $(i + 1)
   print ""
 }
