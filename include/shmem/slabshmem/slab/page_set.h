@@ -62,9 +62,9 @@ SHMEMI_INLINE uint64_t shmemi_set_root(shmemx_slab_t slab, uint32_t set, uint32_
   uint32_t roots = ((top - 1) >> SHMEMI_ROOT_SHIFT) + 1;
   *index = *index % 1024 * roots / 1024;
   SHMEMI_NO_UNROLL
-  for (uint32_t left = roots;; *index = *index + 1 < roots ? *index + 1 : 0) {
+  for (uint32_t unread = roots;; *index = *index + 1 < roots ? *index + 1 : 0) {
     bits = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + *index));
-    if (bits || !--left) return bits;
+    if (bits || !--unread) return bits;
   }
 }
 
