@@ -183,19 +183,27 @@ SHMEMI_INLINE void shmemx_pool_free(shmemx_pool_t pool, void *ptr) {
   }
 }
 
+/* One call of the fallback serves every case, which keeps a kernel within 64 registers. */
 SHMEMI_INLINE void *shmemx_pool_realloc(shmemx_pool_t pool, void *ptr, size_t size) {
+  uint32_t first = 0;
+  uint32_t old_size = 0; /* of a block of the pool that must go */
+  void *moved = NULL;
   if (ptr && !shmemi_pool_holds(pool, ptr)) {
     if (!pool.has_fallback) shmemi_pool_refuse_pointer();
-    return shmemx_slab_realloc(pool.fallback, ptr, size);
+  } else {
+    if (ptr) {
+      first = shmemi_pool_unit_of(pool, ptr);
+      old_size = size ? (uint32_t)shmemi_pool_resize(pool, ptr, size)
+                      : (shmemi_pool_end_of(pool, first) - first) * 16;
+      if (!old_size) return ptr;
+    }
+    ptr = NULL;
+    moved = shmemi_pool_allocate(pool, size);
   }
-  uint64_t old_size = 0;
-  if (ptr && size) {
-    old_size = shmemi_pool_resize(pool, ptr, size);
-    if (!old_size) return ptr;
-  }
-  void *moved = shmemx_pool_malloc(pool, size);
-  shmemi_pool_fill(pool, moved, ptr, old_size, size);
-  if (moved || !size) shmemx_pool_free(pool, ptr);
+  if (!moved && pool.has_fallback) moved = shmemx_slab_realloc(pool.fallback, ptr, size);
+  if (!old_size || (!moved && size)) return moved;
+  shmemi_pool_fill(pool, moved, pool.base + (size_t)first * 16, old_size, size);
+  shmemi_pool_move_end(pool, first, first + old_size / 16, first);
   return moved;
 }
 

@@ -276,7 +276,10 @@ struct UsePool : Kernel {
     expect(moved || !falls_back);
     if (moved) block.address = moved;
     expect(is_painted(block, tag, moved ? resized : size));
-    shmemx_pool_free(pool, block.address);
+    if (tag % 3)
+      shmemx_pool_free(pool, block.address);
+    else
+      expect(!shmemx_pool_realloc(pool, block.address, 0));
   }
 
   SHMEMI_ANYWHERE void operator()(Thread thread) const {
