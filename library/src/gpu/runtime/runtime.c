@@ -87,10 +87,14 @@ int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) {
   return CALL("tell its memory size", RUNTIME(MemGetInfo)(unused, total));
 }
 
+/* Plain memory gives an error on HIP, which must not replace the cause of an earlier failure. */
 gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
   pointer_attributes_t attributes;
-  if (CALL("identify an address", RUNTIME(PointerGetAttributes)(&attributes, address)))
+  SELECT(gpu);
+  if (RUNTIME(PointerGetAttributes)(&attributes, address) != RUNTIME(Success)) {
+    (void)RUNTIME(GetLastError)();
     return GPU_UNKNOWN;
+  }
   if (POINTER_IS_MANAGED(attributes)) return GPU_MANAGED;
   if (POINTER_TYPE(attributes) == RUNTIME(MemoryTypeDevice)) return GPU_DEVICE;
   /* Memory that kernels know by another address is of no more use to them than plain memory. */
