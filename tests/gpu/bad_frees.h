@@ -25,7 +25,7 @@ inline size_t live_block(const Bench &bench, size_t size) {
 }
 
 inline size_t freed(const Bench &bench, size_t offset) {
-  bench.free({{offset, 0, Call::NONE}});
+  bench.free_all({{offset, 0, Call::NONE}});
   return offset;
 }
 

@@ -13,7 +13,8 @@ inline void open_dev_heap(size_t limit) {
 
 // Each thread takes a block, and keeps it. Returns how many got one.
 inline size_t take_blocks(size_t size) {
-  static size_t *const addresses = shared_words(THREADS);
+  static size_t *const words = shared_words(THREADS);
+  size_t *addresses = words;  // which a kernel can capture
   launch(
       1, THREADS, KERNEL {
         auto *bytes = static_cast<char *>(shmemx_dev_malloc(size));

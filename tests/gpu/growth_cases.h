@@ -130,7 +130,7 @@ CASE(team_blocks_stay_symmetric_in_slabs_of_unequal_size) {
       mark_neighbour(bench, 1, memory);
       all.insert(all.end(), shared.begin(), shared.end());
       CHECK_EQ(check_apart(all), all.size());
-      bench.free(own);
+      bench.free_all(own);
       check_trim(bench, 0);
       check_marks(bench, shared, me);
     }
@@ -165,9 +165,7 @@ CASE(slab_grows_while_other_pes_grow_the_heap) {
   Bench bench(MEMORIES[0]);
   bench.create_growing();
   for (int round = 0; round < 6; round++) {
-    Blocks blocks = wanted(1, 10 * MIB);
-    if (round % npes != me) blocks[0].size = 16;
-    blocks = bench.run(blocks);
+    Blocks blocks = bench.run(wanted(1, round % npes == me ? 10 * MIB : 16));
     CHECK_EQ(check_apart(blocks), 1U);
     auto *words = static_cast<long *>(shmemx_heap_malloc(bench.heap, 20 * MIB));
     CHECK(words);
@@ -175,7 +173,7 @@ CASE(slab_grows_while_other_pes_grow_the_heap) {
     mark_neighbour(bench, 1, MEMORIES[0]);
     check_marks(bench, blocks, me);
     CHECK_EQ(shmem_long_g(&words[MIB], me), left);
-    bench.free(blocks);
+    bench.free_all(blocks);
     shmemx_slab_trim(bench.slab, 0);
   }
 }
@@ -235,7 +233,14 @@ CASE(bad_limits_are_refused_on_every_pe) {
   };
   CHECK_EQ(create(me ? 0 : 2 * MIB, MIB), SHMEMX_ERR_INVALID);
   if (npes > 1) CHECK_EQ(create(0, me ? MIB : 2 * MIB), SHMEMX_ERR_INVALID);
-  CHECK_EQ(create(me ? 2 * MIB : 257 * MIB, 0), SHMEMX_ERR_NO_MEMORY);
+  if (me == 0) {
+    Printed printed;
+    int status = create(257 * MIB, 0);
+    printed.end_with_one_line("no room within the limit of 256 MiB");
+    CHECK_EQ(status, SHMEMX_ERR_NO_MEMORY);
+  } else {
+    CHECK_EQ(create(2 * MIB, 0), SHMEMX_ERR_NO_MEMORY);
+  }
   CHECK_EQ(shmemx_heap_stat(bench.heap, SHMEMX_STAT_USED), 0U);
   CHECK_EQ(create(0, SIZE_MAX), 0);
   CHECK_EQ(bench.stat(SHMEMX_STAT_SIZE), 256 * MIB);
@@ -261,7 +266,7 @@ void check_full_gpu(Fill fill_gpu) {
   constexpr size_t LEFT = 64 * MIB;
   Bench bench(SHMEMX_MEM_DEVICE, 1024 * MIB);
   bench.create_growing();
-  bench.free(bench.run(wanted(1, 16)));  // loading the kernel takes memory too
+  bench.free_all(bench.run(wanted(1, 16)));  // loading the kernel takes memory too
   shmemx_slab_trim(bench.slab, 0);
   auto undo = fill_gpu(LEFT);
   size_t bytes = exhaust(bench, 300, MIB, "raise the memory that the program leaves free");

@@ -31,8 +31,9 @@ inline size_t bytes_in(const Blocks &blocks) {
   return bytes;
 }
 
-// Returns how many are live.
-inline size_t check_apart(Blocks blocks) {
+// Returns how many are live. Inlined, its copy draws a false warning from GCC 12.
+__attribute__((noinline)) inline size_t check_apart(const Blocks &unsorted) {
+  Blocks blocks = unsorted;
   std::sort(blocks.begin(), blocks.end(), [](Entry a, Entry b) { return a.offset < b.offset; });
   size_t live = 0;
   for (Entry block : blocks) live += block.offset != NO_BLOCK;
@@ -85,9 +86,10 @@ struct Bench {
     return fetch(table, count);
   }
 
-  void free(Blocks blocks) const {
-    for (Entry &block : blocks) block.call = Call::FREE;
-    run(blocks);
+  void free_all(const Blocks &blocks) const {
+    Blocks orders(blocks.size());
+    for (size_t i = 0; i < blocks.size(); i++) orders[i] = {blocks[i].offset, 0, Call::FREE};
+    run(orders);
   }
 
   Heap notes;
@@ -129,9 +131,9 @@ inline size_t exhaust(const Bench &bench, size_t count, size_t size, const char 
   Printed printed;
   Blocks first = bench.run(wanted(count, size));
   printed.await_line();
-  bench.free(first);
+  bench.free_all(first);
   Blocks second = bench.run(wanted(count, size));
-  bench.free(second);
+  bench.free_all(second);
   printed.end_with_one_line(words);
   CHECK_LT(check_apart(first), count);
   CHECK_LT(check_apart(second), count);
