@@ -315,6 +315,7 @@ static int trim(growing_t *slab, size_t keep) {
     if (!status) left -= piece.size;
   }
   free(vacant);
+  if (left == slab->pages.committed) return status; /* the records committed ahead stay too */
   if (slab->heap) heap_take_back(slab->heap, slab->pages.committed - left);
   release_unpublished(slab);
   return status;
