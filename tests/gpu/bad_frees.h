@@ -47,8 +47,10 @@ inline size_t trimmed_block(const Bench &bench) {
   return offset;
 }
 
-#define BAD_FREE(name, limit, ...) \
-  SCENARIO(name) { misuse_offset(limit, [](const Bench &bench) -> size_t { return __VA_ARGS__; }); }
+#define BAD_FREE(name, limit, ...)                                                  \
+  SCENARIO(name) {                                                                  \
+    misuse_offset(limit, [](const Bench &bench) -> size_t { return __VA_ARGS__; }); \
+  }
 
 BAD_FREE(freed_slot, 0, live_block(bench, 64), freed(bench, live_block(bench, 64)))
 BAD_FREE(freed_last_slot, 0, freed(bench, live_block(bench, 64)))

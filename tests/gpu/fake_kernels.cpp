@@ -25,7 +25,8 @@ void fake_kernels_run(gpu_kernel_t kernel, unsigned blocks, const void *argument
   if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
   if (kernel == GPU_SCATTER || kernel == GPU_GATHER)
     move_pieces(*static_cast<const gpu_batch_t *>(argument), kernel == GPU_SCATTER);
-  if (kernel == GPU_SLAB_UPKEEP) shmemi_upkeep(*static_cast<const shmemi_upkeep_t *>(argument), {0, 1});
+  if (kernel == GPU_SLAB_UPKEEP)
+    shmemi_upkeep(*static_cast<const shmemi_upkeep_t *>(argument), {0, 1});
   for (Grid grid = {0, blocks}; grid.block < blocks; grid.block++) {
     if (kernel == GPU_ON_STREAM) run_stream_call(*static_cast<const gpu_stream_call_t *>(argument));
     if (kernel == GPU_COLLECTIVE)

@@ -15,7 +15,9 @@ SHMEMI_INLINE long *last_word(shmemx_slab_t slab, Entry block) {
 }
 
 // What both ends of a block hold between the steps of a case.
-SHMEMI_INLINE long mark_of(Entry block, int pe) { return static_cast<long>(block.offset) * 64 + pe; }
+SHMEMI_INLINE long mark_of(Entry block, int pe) {
+  return static_cast<long>(block.offset) * 64 + pe;
+}
 
 inline void check_marks(const Bench &bench, const Blocks &blocks, int pe) {
   for (Entry block : blocks) {
@@ -160,7 +162,8 @@ CASE(slab_and_heap_share_the_heaps_memory) {
   }
 }
 
-// Both pass GPU memory to the other PEs, which are already in the heap's call when the slab's comes.
+// Both pass GPU memory to the other PEs, which are already in the heap's call when the slab's
+// comes.
 CASE(slab_grows_while_other_pes_grow_the_heap) {
   Bench bench(MEMORIES[0]);
   bench.create_growing();

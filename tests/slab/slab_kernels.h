@@ -233,19 +233,23 @@ struct ResizeTogether : Kernel {
     shmemi_shape_t shape = shmemi_shape();
     size_t size = mixed_size(thread.block, 20000);
     auto *bytes = static_cast<char *>(shmemx_slab_calloc_block(slab, size, 1));
-    for (size_t i = shape.threads - 1 - shape.thread; i < size; i += shape.threads) expect(!bytes[i]);
+    for (size_t i = shape.threads - 1 - shape.thread; i < size; i += shape.threads)
+      expect(!bytes[i]);
     shmemi_block_sync();
     const size_t sizes[] = {size * 3 + 30000, size + 7, size / 2 + 1};
     for (size_t next : sizes) {
-      for (size_t i = shape.thread; i < size; i += shape.threads) bytes[i] = static_cast<char>(mix(i + next));
+      for (size_t i = shape.thread; i < size; i += shape.threads)
+        bytes[i] = static_cast<char>(mix(i + next));
       expect(!shmemx_slab_realloc_block(slab, bytes, SIZE_MAX));
       bytes = static_cast<char *>(shmemx_slab_realloc_block(slab, bytes, next));
-      for (size_t i = shape.threads - 1 - shape.thread; i < shmemi_min(size, next); i += shape.threads)
+      for (size_t i = shape.threads - 1 - shape.thread; i < shmemi_min(size, next);
+           i += shape.threads)
         expect(bytes[i] == static_cast<char>(mix(i + next)));
       shmemi_block_sync();
       size = next;
     }
-    expect(!shmemx_slab_calloc_block(slab, SIZE_MAX / 2 + 2, 2) && !shmemx_slab_realloc_block(slab, bytes, 0));
+    expect(!shmemx_slab_calloc_block(slab, SIZE_MAX / 2 + 2, 2) &&
+           !shmemx_slab_realloc_block(slab, bytes, 0));
     shmemx_slab_free_block(slab, shmemx_slab_realloc_block(slab, nullptr, 100));
   }
 };
@@ -254,7 +258,8 @@ struct ResizeTogether : Kernel {
 struct Repeat : Kernel {
   size_t size;
   SHMEMI_ANYWHERE void operator()(Thread thread) const {
-    for (int i = 0; !thread.id && i < 10; i++) shmemx_slab_free(slab, shmemx_slab_malloc(slab, size));
+    for (int i = 0; !thread.id && i < 10; i++)
+      shmemx_slab_free(slab, shmemx_slab_malloc(slab, size));
   }
 };
 

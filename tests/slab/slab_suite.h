@@ -96,7 +96,8 @@ class SlabFixture : public testing::Test {
   uint64_t pass_around(Shape shape, size_t box_count, uint32_t rounds, size_t most) {
     Array<uint64_t> boxes(box_count);
     Array<uint64_t> nulls(1);
-    PassAround pass = {kernel(), boxes.data(), static_cast<uint32_t>(box_count), rounds, most, nulls.data()};
+    PassAround pass = {kernel(), boxes.data(), static_cast<uint32_t>(box_count),
+                       rounds,   most,         nulls.data()};
     launch(shape, pass);
     pass.rounds = 0;
     launch(shape, pass);
@@ -243,7 +244,8 @@ TEST_P(Slab, BlocksOfThreadsCallocAndReallocTogether) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Slab, testing::Values("finebins", "pow2bins", "growing", "single", "dlmalloc"),
+INSTANTIATE_TEST_SUITE_P(Each, Slab,
+                         testing::Values("finebins", "pow2bins", "growing", "single", "dlmalloc"),
                          [](const auto &test) { return test.param; });
 
 using Bins = Slab;
@@ -299,14 +301,16 @@ TEST_P(Bins, GapsBetweenSurvivorsFillWithLargerBlocks) {
     size_t small, large;
     uint32_t percent_freed;
   };
-  for (Phase phase : {Phase{64, 128, 90}, Phase{64, 1024, 99}, Phase{256, 512, 90}, Phase{128, 1920, 99}}) {
+  for (Phase phase :
+       {Phase{64, 128, 90}, Phase{64, 1024, 99}, Phase{256, 512, 90}, Phase{128, 1920, 99}}) {
     SCOPED_TRACE(phase.large);
     size_t size = MiB * SCALE;
     create(GetParam(), size);
     want(size / phase.small, phase.small);
     launch(USUAL, Allocate{kernel()});
     launch(USUAL, Free{kernel(), phase.percent_freed});
-    EXPECT_GE(add_blocks(size / phase.large, phase.large), size / 100 * (slab.class_bits ? 70 : 60));
+    EXPECT_GE(add_blocks(size / phase.large, phase.large),
+              size / 100 * (slab.class_bits ? 70 : 60));
     launch(USUAL, Widen{kernel()});
     free_all();
   }
@@ -372,7 +376,8 @@ TEST_F(Growing, TrimGivesBackWhatLiesBetweenLiveBlocks) {
     blocks.clear();
     EXPECT_EQ(add_blocks(LIVE / (MiB / 8), MiB / 8), LIVE);
     // The highest block and the lowest stay.
-    auto ends = std::minmax_element(blocks.begin(), blocks.end(), [](Block a, Block b) { return a.address < b.address; });
+    auto ends = std::minmax_element(blocks.begin(), blocks.end(),
+                                    [](Block a, Block b) { return a.address < b.address; });
     Block kept[] = {*ends.first, *ends.second};
     ends.first->address = ends.second->address = nullptr;
     launch(USUAL, Free{kernel(), 100});

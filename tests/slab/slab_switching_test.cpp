@@ -21,7 +21,8 @@ constexpr size_t KiB = 1024;
 
 class Scheduler {
  public:
-  explicit Scheduler(uint32_t seed, bool takes_turns = false) : random(seed), takes_turns_(takes_turns) {}
+  explicit Scheduler(uint32_t seed, bool takes_turns = false)
+      : random(seed), takes_turns_(takes_turns) {}
 
   void run(unsigned threads, const std::function<void()> &body);
 
@@ -93,8 +94,10 @@ class Switching : public testing::TestWithParam<std::string> {
   void create(size_t size) {
     shmemx_slab_destroy(slab);
     live.clear();
-    ASSERT_EQ(GetParam() == "growing" ? shmemx_slab_create_growing(SHMEMX_HEAP_DEFAULT, "finebins", 0, size, &slab)
-                                      : shmemx_slab_create(SHMEMX_HEAP_DEFAULT, GetParam().c_str(), size, &slab), 0);
+    ASSERT_EQ(GetParam() == "growing"
+                  ? shmemx_slab_create_growing(SHMEMX_HEAP_DEFAULT, "finebins", 0, size, &slab)
+                  : shmemx_slab_create(SHMEMX_HEAP_DEFAULT, GetParam().c_str(), size, &slab),
+              0);
   }
 
   void enter(void *block, size_t size) {
@@ -187,7 +190,8 @@ TEST_P(Switching, NoThreadGetsNullWhileThereIsRoom) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, Switching, testing::Values("finebins", "pow2bins", "growing", "dlmalloc"),
+INSTANTIATE_TEST_SUITE_P(Each, Switching,
+                         testing::Values("finebins", "pow2bins", "growing", "dlmalloc"),
                          [](const auto &test) { return test.param; });
 
 using Crowd = Switching;
@@ -201,7 +205,8 @@ TEST_P(Crowd, NoCallTakesLong) {
     size_t taken = 0;
     scheduler.run(600, [&] {
       for (int step = 0; step < 8; step++) {
-        if (live.size() * 48 * 100 > 16 * KiB * percent) shmemx_slab_free(slab, leave(scheduler.random()).address);
+        if (live.size() * 48 * 100 > 16 * KiB * percent)
+          shmemx_slab_free(slab, leave(scheduler.random()).address);
         scheduler.allow(MOST_STEPS);
         taken += take(16 + scheduler.random() % 49);
       }
