@@ -122,7 +122,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
   shmemi_take_over(&request, start);
   SHMEMI_TOGETHER(slab) for (bool is_done = false; !is_done; addition = shmemi_no_head_start().addition) {
     shmemi_lanes_t peers = shmemi_match32(
-        lanes, request.is_listed || request.is_span || addition.grant.count == 1 ? ~shmemi_lane() : request.amount | request.alignment_shift << 8);
+        lanes, request.is_listed || request.is_span || addition.grant.count == 1 ? ~shmemi_lane() : (uint32_t)(request.amount | request.alignment_shift << 8));
     uint32_t rank = shmemi_rank(peers);
     SHMEMI_TOGETHER(slab)
     if (rank == 0 && addition.grant.page == SHMEMI_NONE) addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
@@ -145,7 +145,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
     /* One lane's NULL holds for all that want the same. Else each would search the gaps in turn. */
     shmemi_lanes_t hopeless = shmemi_ballot(lanes, outcome & HOPELESS);
     if (SHMEMI_UNLIKELY(hopeless))
-      is_done |= (shmemi_match32(lanes, request.amount | request.alignment_shift << 25 | request.is_span << 31) & hopeless) != 0;
+      is_done |= (shmemi_match32(lanes, (uint32_t)request.amount | (uint32_t)request.alignment_shift << 25 | (uint32_t)request.is_span << 31) & hopeless) != 0;
     request.is_listed = (outcome & LISTED) != 0;
     request.is_crowded = (outcome & CROWDED) != 0;
     if (rank && outcome & STARVED) shmemi_spend(&request.search, SHMEMI_COST_WHEN_STARVED);

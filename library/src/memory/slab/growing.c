@@ -195,6 +195,7 @@ static int commit(growing_t *slab, size_t offset, size_t end) {
   status = commit_records(slab, offset / leaf_size(slab), leaves_up_to(slab, end));
   if (!status) status = pieces_commit(&slab->pages, offset, end, largest, &slab->link.mappings);
   if (!status) {
+    if (slab->heap) heap_note_peak(slab->heap);
     publish(slab, offset, end, true);
     return status;
   }
@@ -313,6 +314,7 @@ static int trim(growing_t *slab, size_t keep) {
     if (!status) left -= piece.size;
   }
   free(vacant);
+  if (left == slab->pages.committed) return status; /* the records committed ahead stay too */
   if (slab->heap) heap_take_back(slab->heap, slab->pages.committed - left);
   release_unpublished(slab);
   return status;
