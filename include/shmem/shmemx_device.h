@@ -33,7 +33,8 @@ SHMEMI_INLINE void *shmemx_slab_calloc(shmemx_slab_t slab, size_t count, size_t 
 SHMEMI_INLINE void *shmemx_slab_align(shmemx_slab_t slab, size_t alignment, size_t size) {
   void *block = NULL;
   SHMEMI_WITH_SLAB_LANES(lanes, slab)
-  block = shmemi_slab_allocate(slab, lanes, shmemi_is_pow2(alignment) ? size : 0, alignment, shmemi_no_head_start());
+  block = shmemi_slab_allocate(slab, lanes, shmemi_is_pow2(alignment) ? size : 0, alignment,
+                               shmemi_no_head_start());
   return block;
 }
 
@@ -43,9 +44,7 @@ SHMEMI_INLINE void *shmemx_slab_realloc(shmemx_slab_t slab, void *ptr, size_t si
   return ptr;
 }
 
-SHMEMI_INLINE void shmemx_slab_free(shmemx_slab_t slab, void *ptr) {
-  shmemi_slab_free(slab, ptr);
-}
+SHMEMI_INLINE void shmemx_slab_free(shmemx_slab_t slab, void *ptr) { shmemi_slab_free(slab, ptr); }
 
 /* How many bytes of a block the program may use. 0 for NULL, and in a `single` slab. */
 SHMEMI_INLINE size_t shmemx_slab_usable_size(shmemx_slab_t slab, const void *ptr) {
@@ -87,8 +86,8 @@ SHMEMI_INLINE void shmemx_slab_free_warp(shmemx_slab_t slab, void *ptr) {
 }
 
 SHMEMI_INLINE void *shmemx_slab_malloc_block(shmemx_slab_t slab, size_t size) {
-  return shmemi_notify_block(shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK)
-                                                        : NULL);
+  return shmemi_notify_block(
+      shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
 }
 
 SHMEMI_INLINE void *shmemx_slab_calloc_block(shmemx_slab_t slab, size_t count, size_t size) {

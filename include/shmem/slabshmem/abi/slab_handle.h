@@ -22,8 +22,8 @@ enum {
  * in a register. */
 typedef struct {
   char *base;
-  uint64_t *records;    /* outside the slab, in memory of the same kind */
-  uint32_t pages;       /* of a growing slab, at its limit */
+  uint64_t *records; /* outside the slab, in memory of the same kind */
+  uint32_t pages;    /* of a growing slab, at its limit */
   uint32_t page_shift;
   uint32_t access;
   uint32_t classes;     /* of slots; 0 unless the strategy has bins */

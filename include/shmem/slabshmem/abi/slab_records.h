@@ -58,9 +58,9 @@ enum { SHMEMI_REQUEST_LEAF_BITS = 20 };
 
 /* What threads know of a growing slab's memory. */
 typedef struct {
-  uint64_t link;    /* the address of its shmemi_slab_link_t */
-  uint64_t top;     /* the page after the last that is present */
-  uint64_t present; /* how many pages are */
+  uint64_t link;     /* the address of its shmemi_slab_link_t */
+  uint64_t top;      /* the page after the last that is present */
+  uint64_t present;  /* how many pages are */
   uint64_t team_end; /* team blocks lie below this page */
   uint64_t has_told_limit;
   uint64_t padding[11];
@@ -70,13 +70,13 @@ typedef struct {
 typedef struct {
   shmemi_slab_counts_t counts;
   shmemi_slab_growth_t growth;
-  shmemi_line_t rover;                 /* bins: the next page to try; single: the bump pointer */
-  shmemi_line_t shards[SHMEMI_SHARDS]; /* bins: claims of pages under way; single: blocks */
-  shmemi_ticket_lock_t lock;           /* of a dlmalloc slab */
-  shmemi_line_t growth_turn;           /* see slab/growth.h */
-  shmemi_line_t pages_in_use;          /* with those that threads are looking for */
-  shmemi_line_t followers;             /* the slots of runs, less the first of each */
-  shmemi_line_t classes_in_use;        /* a bit for each, modulo 64 */
+  shmemi_line_t rover;                    /* bins: the next page to try; single: the bump pointer */
+  shmemi_line_t shards[SHMEMI_SHARDS];    /* bins: claims of pages under way; single: blocks */
+  shmemi_ticket_lock_t lock;              /* of a dlmalloc slab */
+  shmemi_line_t growth_turn;              /* see slab/growth.h */
+  shmemi_line_t pages_in_use;             /* with those that threads are looking for */
+  shmemi_line_t followers;                /* the slots of runs, less the first of each */
+  shmemi_line_t classes_in_use;           /* a bit for each, modulo 64 */
   uint64_t bins[SHMEMI_MOST_CLASSES + 8]; /* how many each class has */
 } shmemi_slab_head_t;
 

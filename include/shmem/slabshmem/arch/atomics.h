@@ -141,20 +141,27 @@ SHMEMI_INLINE uint64_t shmemi_load_relaxed(const uint64_t *word) {
 SHMEMI_INLINE uint64_t shmemi_load_cached(const uint64_t *word) {
 #ifdef SHMEMI_ON_CUDA
   uint64_t value;
-  asm volatile("ld.relaxed.cta.global.u64 %0, [%1];" : "=l"(value) : SHMEMI_GLOBAL(word) : "memory");
+  asm volatile("ld.relaxed.cta.global.u64 %0, [%1];"
+               : "=l"(value)
+               : SHMEMI_GLOBAL(word)
+               : "memory");
   return value;
 #else
   return shmemi_load_relaxed(word);
 #endif
 }
 
-/* These two give 0 unless is_wanted. They need no branch, at whose end a GPU would wait for them. */
+/* These two give 0 unless is_wanted. They need no branch, at whose end a GPU would wait for them.
+ */
 #ifdef SHMEMI_ON_CUDA
-#define SHMEMI_FETCH_WORD_IF(is_wanted, result, word, value, ptx, op)                                \
+#define SHMEMI_FETCH_WORD_IF(is_wanted, result, word, value, ptx, op)                             \
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p atom.gpu.global." ptx " %0, [%1], %2; }" \
-               : "+l"(result) : SHMEMI_GLOBAL(word), "l"(value), "r"((uint32_t)(is_wanted)) : "memory")
+               : "+l"(result)                                                                     \
+               : SHMEMI_GLOBAL(word), "l"(value), "r"((uint32_t)(is_wanted))                      \
+               : "memory")
 #else
-#define SHMEMI_FETCH_WORD_IF(is_wanted, ...) if (is_wanted) SHMEMI_FETCH_WORD(__VA_ARGS__)
+#define SHMEMI_FETCH_WORD_IF(is_wanted, ...) \
+  if (is_wanted) SHMEMI_FETCH_WORD(__VA_ARGS__)
 #endif
 
 SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed_if(bool is_wanted, uint64_t *word, uint64_t value) {
@@ -163,7 +170,8 @@ SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed_if(bool is_wanted, uint64_t *wor
   return before;
 }
 
-SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed_if(bool is_wanted, uint64_t *word, uint64_t bits) {
+SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed_if(bool is_wanted, uint64_t *word,
+                                                     uint64_t bits) {
   uint64_t before = 0;
   SHMEMI_FETCH_WORD_IF(is_wanted, before, word, ~bits, "relaxed.and.b64", fetch_and);
   return before;
@@ -205,7 +213,11 @@ SHMEMI_INLINE void shmemi_fence_release(void) { SHMEMI_RELEASE(); }
 SHMEMI_ALWAYS_INLINE void shmemi_pin_fence(const uint64_t *word, uint32_t not_zero) {
   (void)word, (void)not_zero;
 #ifdef SHMEMI_ON_CUDA
-  asm volatile("{ .reg .pred p; setp.eq.u32 p, %1, 0; @p red.relaxed.gpu.global.or.b64 [%0], 0; }" ::"l"(word), "r"(not_zero) : "memory");
+  asm volatile(
+      "{ .reg .pred p; setp.eq.u32 p, %1, 0; @p red.relaxed.gpu.global.or.b64 [%0], 0; }" ::"l"(
+          word),
+      "r"(not_zero)
+      : "memory");
 #endif
 }
 

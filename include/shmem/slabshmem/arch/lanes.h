@@ -220,10 +220,10 @@ SHMEMI_INLINE uint64_t shmemi_prefix_sum(shmemi_lanes_t lanes, uint64_t value, u
 #endif
 
 /* Runs the statement that follows, which no lane may jump out of, and then has the lanes go on
- * together. After a loop over atomics CUDA's lanes would stay apart, and each part of the warp would
- * run all that follows by itself. */
+ * together. After a loop over atomics CUDA's lanes would stay apart, and each part of the warp
+ * would run all that follows by itself. */
 #ifdef SHMEMI_ON_CUDA
-#define SHMEMI_REJOIN_AFTER(has_lanes)                                                  \
+#define SHMEMI_REJOIN_AFTER(has_lanes)                                                   \
   for (shmemi_lanes_t shmemi_joint = (has_lanes) ? shmemi_active() : 1, shmemi_once = 1; \
        shmemi_once; (has_lanes) ? __syncwarp(shmemi_joint) : (void)0, shmemi_once = 0)
 #else

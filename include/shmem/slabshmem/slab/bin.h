@@ -23,7 +23,9 @@ SHMEMI_INLINE uint32_t shmemi_label_slot_size(shmemx_slab_t slab, uint32_t label
   return shmemi_slot_size(slab, label & SHMEMI_CLASS_MASK);
 }
 
-SHMEMI_INLINE bool shmemi_is_bin(uint32_t label) { return (label & SHMEMI_KIND_MASK) == SHMEMI_BIN; }
+SHMEMI_INLINE bool shmemi_is_bin(uint32_t label) {
+  return (label & SHMEMI_KIND_MASK) == SHMEMI_BIN;
+}
 
 SHMEMI_INLINE bool shmemi_is_bin_of(uint32_t label, uint32_t size_class) {
   return (label & (SHMEMI_KIND_MASK | SHMEMI_CLASS_MASK)) == (SHMEMI_BIN | size_class);
@@ -85,28 +87,31 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_bin_close(shmemx_slab_t slab, uint32_t page
        tail != first; tail--)
     shmemi_clear_bits_relaxed(tail, SHMEMI_LABEL_BITS);
   if (pages > 1) shmemi_fence_release();
-  if (bins == 1) shmemi_clear_bits_relaxed(&head->classes_in_use.value, shmemi_bit(size_class % 64));
+  if (bins == 1)
+    shmemi_clear_bits_relaxed(&head->classes_in_use.value, shmemi_bit(size_class % 64));
   return pages;
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_flip_sets(shmemx_slab_t slab, uint32_t page, shmemi_debt_t debt) {
   SHMEMI_NO_UNROLL
   for (uint32_t flips = debt.flips; flips; flips &= flips - 1) {
-    uint32_t set = shmemi_set_reopened(debt.label & SHMEMI_CLASS_MASK) + !(flips & SHMEMI_IN_REOPENED);
+    uint32_t set =
+        shmemi_set_reopened(debt.label & SHMEMI_CLASS_MASK) + !(flips & SHMEMI_IN_REOPENED);
     shmemi_set_flip(slab, flips == SHMEMI_IN_KEPT ? (uint32_t)SHMEMI_SET_KEPT : set, page);
   }
 }
 
 /* pages are those of a span to give back, or 0. A kept bin leaves its set only once its pages are
  * vacant, since threads wait for that. */
-SHMEMI_ALWAYS_INLINE void shmemi_pay(shmemx_slab_t slab, uint32_t page, shmemi_debt_t debt, uint32_t pages) {
+SHMEMI_ALWAYS_INLINE void shmemi_pay(shmemx_slab_t slab, uint32_t page, shmemi_debt_t debt,
+                                     uint32_t pages) {
   SHMEMI_TOGETHER(slab) if (debt.has_closed) pages = shmemi_bin_close(slab, page, debt.label);
   SHMEMI_TOGETHER(slab) if (pages) shmemi_pages_give(slab, page, page + pages);
   shmemi_flip_sets(slab, page, debt);
 }
 
-/* Ends an addition to a page's state: a young bin that it has filled comes of age, and the excess is
- * taken back. Until then the thread's count keeps the bin open. */
+/* Ends an addition to a page's state: a young bin that it has filled comes of age, and the excess
+ * is taken back. Until then the thread's count keeps the bin open. */
 SHMEMI_ALWAYS_INLINE void shmemi_settle(shmemx_slab_t slab, uint32_t page, shmemi_debt_t debt,
                                         bool has_filled_young, uint32_t excess) {
   const uint64_t youth = (uint64_t)(SHMEMI_YOUNG | SHMEMI_KEPT) << 32;
@@ -135,7 +140,8 @@ SHMEMI_INLINE void shmemi_clean_slot_bits(shmemx_slab_t slab, uint32_t page, uin
   }
 }
 
-/* Readies claimed pages for a bin with this label. Adding it to the first page then opens the bin. */
+/* Readies claimed pages for a bin with this label. Adding it to the first page then opens the bin.
+ */
 SHMEMI_ALWAYS_INLINE void shmemi_bin_prepare(shmemx_slab_t slab, uint32_t page, uint32_t label) {
   shmemi_add_relaxed(&shmemi_slab_head(slab)->bins[label & SHMEMI_CLASS_MASK], 1);
   if (shmemi_grows(slab)) shmemi_clean_slot_bits(slab, page, shmemi_label_number(label));
@@ -154,7 +160,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_release_kept_bins(shmemx_slab_t slab, shmemi_se
   const uint64_t kept = (uint64_t)SHMEMI_KEPT << 32;
   SHMEMI_NO_UNROLL
   for (uint32_t page; /* each round is charged */
-       !shmemi_is_spent(*search) && (page = shmemi_set_pick(slab, SHMEMI_SET_KEPT, search)) != SHMEMI_NONE;) {
+       !shmemi_is_spent(*search) &&
+       (page = shmemi_set_pick(slab, SHMEMI_SET_KEPT, search)) != SHMEMI_NONE;) {
     uint64_t state = page == SHMEMI_CHANGING ? 0 : shmemi_load_relaxed(shmemi_state(slab, page));
     uint64_t after = (uint32_t)state ? state & ~kept : 0;
     shmemi_spend(search, 1);

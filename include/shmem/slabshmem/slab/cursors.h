@@ -14,7 +14,7 @@ enum {
   SHMEMI_CURSOR_REFILLING = 1 << 25,
   SHMEMI_CURSOR_NO_ROOM = 1 << 26,
   SHMEMI_CURSOR_SHARES = 1 << 27, /* the part whose cursor to use is in place of the page */
-  SHMEMI_CURSOR_UNREAD = 1 << 28 /* stands for the contents of one that was not looked at */
+  SHMEMI_CURSOR_UNREAD = 1 << 28  /* stands for the contents of one that was not looked at */
 };
 
 /* The cursor that a thread last dealt with. The part is kept rather than worked out again, since
@@ -46,7 +46,9 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_cursor_await(shmemx_slab_t slab, uint32_t s
   SHMEMI_NO_UNROLL
   for (uint32_t reads = 1;; reads++) {
     uint32_t seen = shmemi_cursor_read(slab, size_class, part, view);
-    if (SHMEMI_LIKELY(!(seen & (SHMEMI_CURSOR_REFILLING | SHMEMI_CURSOR_SHARES))) || reads >= (has_time ? MOST_READS : 2)) return seen;
+    if (SHMEMI_LIKELY(!(seen & (SHMEMI_CURSOR_REFILLING | SHMEMI_CURSOR_SHARES))) ||
+        reads >= (has_time ? MOST_READS : 2))
+      return seen;
     if (seen & SHMEMI_CURSOR_SHARES)
       part = seen & SHMEMI_CURSOR_PAGE;
     else if (has_time)
@@ -70,7 +72,8 @@ SHMEMI_INLINE bool shmemi_cursor_swap(shmemx_slab_t slab, uint32_t size_class,
 SHMEMI_INLINE void shmemi_cursor_refill(shmemx_slab_t slab, uint32_t size_class,
                                         shmemi_cursor_view_t view, uint32_t contents) {
   view.refills++;
-  shmemi_store_relaxed(shmemi_cursor(slab, size_class, view.part), shmemi_cursor_value(view, contents));
+  shmemi_store_relaxed(shmemi_cursor(slab, size_class, view.part),
+                       shmemi_cursor_value(view, contents));
 }
 
 /* The pages of which cursors may hold a share. A young slab would be slow with so few of them. */
@@ -80,8 +83,8 @@ SHMEMI_INLINE uint32_t shmemi_nominal_pages(shmemx_slab_t slab, uint32_t top) {
 }
 
 /* How many cursors a class may fill. More of them open bins faster, but each holds a bin that is
- * partly empty. A few classes share 1/8 of the slab or 3/8 of its vacant pages, and many classes far less. But any class may
- * have 1/32 as many as it has bins, and enough for 16 slots. */
+ * partly empty. A few classes share 1/8 of the slab or 3/8 of its vacant pages, and many classes
+ * far less. But any class may have 1/32 as many as it has bins, and enough for 16 slots. */
 SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_class, uint32_t bins,
                                            uint32_t top) {
   enum { FEW_CLASSES = 12 };
@@ -89,11 +92,13 @@ SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_cla
   uint64_t *word = &shmemi_fresh_head(slab)->classes_in_use.value;
   uint64_t classes = shmemi_load_relaxed(word);
   if (!(classes >> size_class % 64 & 1))
-    classes = shmemi_fetch_set_relaxed(word, shmemi_bit(size_class % 64)) |
-              shmemi_bit(size_class % 64);
+    classes =
+        shmemi_fetch_set_relaxed(word, shmemi_bit(size_class % 64)) | shmemi_bit(size_class % 64);
   uint32_t count = shmemi_count_bits(classes);
   uint32_t size = shmemi_slot_size(slab, size_class);
-  uint32_t pages = shmemi_divide_roughly(shmemi_max32(shmemi_nominal_pages(slab, top) / 8, (top - in_use) / 8 * 3) * FEW_CLASSES, count * shmemi_max32(count, FEW_CLASSES));
+  uint32_t pages = shmemi_divide_roughly(
+      shmemi_max32(shmemi_nominal_pages(slab, top) / 8, (top - in_use) / 8 * 3) * FEW_CLASSES,
+      count * shmemi_max32(count, FEW_CLASSES));
   pages = shmemi_max32(pages, size >> (shmemi_page_shift(slab) - 4));
   return shmemi_max32(shmemi_divide_roughly(pages, shmemi_bin_pages(slab, size)), bins / 32 + 1);
 }

@@ -17,7 +17,8 @@ shmemi_fill_units(shmemi_unit_t *dest, const shmemi_unit_t *source, uint64_t fir
   uint64_t i = first;
   /* So many loads are under way at once. */
   SHMEMI_NO_UNROLL
-  for (; source && depth > 1 && i + (uint64_t)(depth - 1) * step < end; i += (uint64_t)depth * step) {
+  for (; source && depth > 1 && i + (uint64_t)(depth - 1) * step < end;
+       i += (uint64_t)depth * step) {
     shmemi_unit_t loaded[MOST_DEPTH];
     SHMEMI_UNROLL
     for (uint32_t k = 0; k < depth; k++) loaded[k] = (source + i)[(size_t)k * step];

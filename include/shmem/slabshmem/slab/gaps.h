@@ -43,7 +43,8 @@ SHMEMI_INLINE uint32_t shmemi_gap_class(shmemx_slab_t slab, const shmemi_slot_re
  * bins, and gives each set half of the misses that it has left. */
 SHMEMI_INLINE void shmemi_begin_gaps(shmemx_slab_t slab, shmemi_slot_request_t *request) {
   enum { MOST_MISSES = 128, MISSES_IN_CROWD = 32 };
-  uint32_t misses = request->is_refused && !request->search.quiet_passes ? MISSES_IN_CROWD : MOST_MISSES;
+  uint32_t misses =
+      request->is_refused && !request->search.quiet_passes ? MISSES_IN_CROWD : MOST_MISSES;
   bool may_fit = !request->is_span || (request->amount <= SHMEMI_MOST_BIN_PAGES &&
                                        request->alignment_shift <= shmemi_page_shift(slab));
   shmemi_gap_search_t search = {may_fit ? 0 : 2 * shmemi_opaque(slab.classes), misses, misses / 2};
@@ -51,12 +52,13 @@ SHMEMI_INLINE void shmemi_begin_gaps(shmemx_slab_t slab, shmemi_slot_request_t *
   request->tries_gaps = true;
 }
 
-/* The next bin that may have a gap, with the slots needed as the count. It has no page when all sets
- * have been tried.
+/* The next bin that may have a gap, with the slots needed as the count. It has no page when all
+ * sets have been tried.
  *
  * While the slab can still grow, a request takes only from bins that were mostly freed, and wastes
  * half of a slot at most. Otherwise the slab would not grow while any bin has room. */
-SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_gap(shmemx_slab_t slab, shmemi_slot_request_t *request) {
+SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_gap(shmemx_slab_t slab,
+                                                      shmemi_slot_request_t *request) {
   enum { COST_OF_CROWDED_BIN = 8 };
   shmemi_gap_search_t *search = &request->at.gaps;
   SHMEMI_NO_UNROLL
@@ -69,20 +71,25 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_choose_gap(shmemx_slab_t slab, shmemi
     SHMEMI_NO_UNROLL
     for (;; search->step = (search->step | 1) + 1) {
       if (search->step >= 2 * shmemi_opaque(slab.classes)) return gap;
-      if (shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_gap_class(slab, request)])) break;
+      if (shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_gap_class(slab, request)]))
+        break;
     }
     uint32_t size_class = shmemi_gap_class(slab, request);
     uint32_t slot_size = shmemi_slot_size(slab, size_class);
     if (!(slot_size & ((1U << request->alignment_shift) - 1)) &&
-        (request->is_refused || (search->step % 2 == 0 && slot_size <= 2 * shmemi_gap_size(slab, request))))
-      gap.page = shmemi_set_pick(slab, shmemi_set_reopened(size_class) + search->step % 2, &request->search);
+        (request->is_refused ||
+         (search->step % 2 == 0 && slot_size <= 2 * shmemi_gap_size(slab, request))))
+      gap.page = shmemi_set_pick(slab, shmemi_set_reopened(size_class) + search->step % 2,
+                                 &request->search);
     was_empty = gap.page == SHMEMI_NONE;
     if (was_empty) continue;
 
-    uint64_t state = gap.page == SHMEMI_CHANGING ? 0 : shmemi_load_relaxed(shmemi_state(slab, gap.page));
+    uint64_t state =
+        gap.page == SHMEMI_CHANGING ? 0 : shmemi_load_relaxed(shmemi_state(slab, gap.page));
     size_class = shmemi_gap_class(slab, request);
     uint32_t room = shmemi_room_in(state, size_class);
-    bool is_crowded = !request->is_refused && (room < 16 || room < 2 * (uint32_t)state) && !(state >> 32 & SHMEMI_HAS_RUNS);
+    bool is_crowded = !request->is_refused && (room < 16 || room < 2 * (uint32_t)state) &&
+                      !(state >> 32 & SHMEMI_HAS_RUNS);
     uint32_t cost = is_crowded ? (uint32_t)COST_OF_CROWDED_BIN : 1 + room / 1024;
     search->misses -= shmemi_min32(search->misses, cost);
     gap.count = (shmemi_gap_size(slab, request) - 1) / shmemi_slot_size(slab, size_class) + 1;
@@ -96,7 +103,9 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_run_take(shmemx_slab_t slab, shmemi_grant_t
   SHMEMI_NO_UNROLL
   for (int races = MOST_RACES; races--;) {
     run.first = shmemi_slots_find(slab, run.page, shmemi_label_number(run.label), run.count);
-    if (run.first == SHMEMI_NONE || shmemi_slots_claim(slab, run.page, run.first, run.first + run.count)) break;
+    if (run.first == SHMEMI_NONE ||
+        shmemi_slots_claim(slab, run.page, run.first, run.first + run.count))
+      break;
     run.first = SHMEMI_NONE;
   }
   if (run.first != SHMEMI_NONE && run.count > 1) shmemi_run_open(slab, run);

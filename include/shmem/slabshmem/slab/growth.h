@@ -77,7 +77,8 @@ SHMEMI_INLINE void shmemi_adopt_leaves(shmemx_slab_t slab, uint32_t base, uint64
   SHMEMI_NO_UNROLL
   for (uint64_t rest = leaves; rest; rest &= rest - 1) {
     uint32_t leaf = base + shmemi_lowest_bit(rest);
-    shmemi_set_bits_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf), shmemi_pages_of_leaf(slab, leaf));
+    shmemi_set_bits_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf),
+                            shmemi_pages_of_leaf(slab, leaf));
     shmemi_add_relaxed(&shmemi_growth(slab)->present, shmemi_min32(slab.pages - leaf * 64, 64));
   }
   shmemi_flip_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, base / 64), leaves);
@@ -92,7 +93,8 @@ SHMEMI_INLINE bool shmemi_adopt(shmemx_slab_t slab) {
     uint64_t leaves = ~shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, base / 64));
     if (leaves) leaves &= shmemi_link_load(&shmemi_link(slab)->mapped[base / 64]);
     if (!leaves) continue;
-    if (!has_any) shmemi_store_relaxed(shmemi_rover(slab), (uint64_t)(base + shmemi_lowest_bit(leaves)) * 64);
+    if (!has_any)
+      shmemi_store_relaxed(shmemi_rover(slab), (uint64_t)(base + shmemi_lowest_bit(leaves)) * 64);
     has_any = true;
     shmemi_adopt_leaves(slab, base, leaves);
   }
@@ -100,14 +102,17 @@ SHMEMI_INLINE bool shmemi_adopt(shmemx_slab_t slab) {
 }
 
 /* The first run, from `from` on, of pages that are vacant or have no memory. Or none. */
-SHMEMI_INLINE uint32_t shmemi_find_room_to_grow(shmemx_slab_t slab, shmemi_run_t run, uint32_t from) {
+SHMEMI_INLINE uint32_t shmemi_find_room_to_grow(shmemx_slab_t slab, shmemi_run_t run,
+                                                uint32_t from) {
   uint32_t open = from & ~63U;
   SHMEMI_NO_UNROLL
   while (from < slab.pages) { /* from rises by a leaf or more */
     uint32_t leaf = from / 64;
-    uint64_t absent = ~shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, leaf / 64)) >> leaf % 64;
+    uint64_t absent =
+        ~shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, leaf / 64)) >> leaf % 64;
     uint64_t later =
-        absent | shmemi_load_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64)) >> leaf % 64;
+        absent |
+        shmemi_load_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64)) >> leaf % 64;
     if (!(later & 1)) {
       open = from = (later ? leaf + shmemi_lowest_bit(later) : (leaf | 63) + 1) * 64;
       continue;
@@ -124,7 +129,8 @@ SHMEMI_INLINE uint32_t shmemi_find_room_to_grow(shmemx_slab_t slab, shmemi_run_t
 SHMEMI_INLINE bool shmemi_leaves_are_present(shmemx_slab_t slab, uint32_t first, uint32_t end) {
   SHMEMI_NO_UNROLL
   for (; first < end; first = (first | 63) + 1)
-    if (shmemi_run_bits(first, end) & ~shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, first / 64)))
+    if (shmemi_run_bits(first, end) &
+        ~shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, first / 64)))
       return false;
   return true;
 }
@@ -136,8 +142,9 @@ SHMEMI_INLINE void shmemi_request_leaves(shmemx_slab_t slab, uint32_t first, uin
   shmemi_slab_link_t *link = shmemi_link(slab);
   uint32_t serial = (uint32_t)(shmemi_link_load(&link->request) >> SERIAL_SHIFT);
   if ((uint32_t)shmemi_link_load(&link->reply) != serial) return;
-  shmemi_link_send(slab, &link->request,
-                   (uint64_t)(serial + 1) << SERIAL_SHIFT | (uint64_t)first << SHMEMI_REQUEST_LEAF_BITS | end);
+  shmemi_link_send(
+      slab, &link->request,
+      (uint64_t)(serial + 1) << SERIAL_SHIFT | (uint64_t)first << SHMEMI_REQUEST_LEAF_BITS | end);
   uint32_t mappings = SHMEMI_NONE;
   SHMEMI_NO_UNROLL
   for (uint32_t polls = 0; (uint32_t)shmemi_link_load(&link->reply) == serial; polls--) {
@@ -154,7 +161,8 @@ SHMEMI_INLINE void shmemi_request_leaves(shmemx_slab_t slab, uint32_t first, uin
 typedef enum { SHMEMI_WAITING, SHMEMI_GROWN, SHMEMI_HAS_ROOM, SHMEMI_REFUSED } shmemi_growth_t;
 
 /* What the thread with the turn does. */
-SHMEMI_ALWAYS_INLINE shmemi_growth_t shmemi_grow(shmemx_slab_t slab, shmemi_run_t run, uint32_t from) {
+SHMEMI_ALWAYS_INLINE shmemi_growth_t shmemi_grow(shmemx_slab_t slab, shmemi_run_t run,
+                                                 uint32_t from) {
   SHMEMI_NO_UNROLL
   for (bool has_asked = false; !shmemi_adopt(slab); has_asked = true) {
     if (has_asked) return SHMEMI_REFUSED;
@@ -174,7 +182,11 @@ SHMEMI_ALWAYS_INLINE shmemi_growth_t shmemi_grow(shmemx_slab_t slab, shmemi_run_
  * wait. The wait ends with the turn that it met, which waits for the host alone. */
 SHMEMI_ALWAYS_INLINE shmemi_growth_t shmemi_growth_step(shmemx_slab_t slab, shmemi_run_t run,
                                                         uint32_t from, uint32_t *turn) {
-  enum { IDLE_TURNS = (1 << SHMEMI_IDLE_TURN_BITS) - 1, TURNS = (1 << SHMEMI_TURN_BITS) - 1, NAPS = 32 };
+  enum {
+    IDLE_TURNS = (1 << SHMEMI_IDLE_TURN_BITS) - 1,
+    TURNS = (1 << SHMEMI_TURN_BITS) - 1,
+    NAPS = 32
+  };
   uint64_t *word = &shmemi_fresh_head(slab)->growth_turn.value;
   uint64_t seen = shmemi_load_relaxed(word);
   uint32_t now = (uint32_t)(seen >> 32);

@@ -143,7 +143,7 @@ SHMEMI_INLINE shmemi_mspace_fit_t shmemi_mspace_find(const shmemi_mspace_t *spac
 
 /* These two return the chunk of the new block. */
 SHMEMI_INLINE uint32_t shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, uint64_t start,
-                                      uint64_t size) {
+                                          uint64_t size) {
   shmemi_chunk_t *chunk = &space->chunks[id];
   shmemi_mspace_unlist(space, id);
   if (start > chunk->start)
@@ -160,7 +160,7 @@ SHMEMI_INLINE uint32_t shmemi_mspace_take(shmemi_mspace_t *space, uint32_t id, u
 }
 
 SHMEMI_INLINE uint32_t shmemi_mspace_take_fit(shmemi_mspace_t *space, shmemi_mspace_fit_t fit,
-                                          uint64_t size) {
+                                              uint64_t size) {
   if (fit.took_walk) space->resume = fit.chunk;
   return shmemi_mspace_take(space, fit.chunk, fit.start, size);
 }

@@ -74,7 +74,8 @@ SHMEMI_INLINE bool shmemi_set_is_empty(shmemx_slab_t slab, uint32_t set) {
 }
 
 /* A random page of the set, or none if it is empty. */
-SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set, const shmemi_search_t *search) {
+SHMEMI_INLINE uint32_t shmemi_set_pick(shmemx_slab_t slab, uint32_t set,
+                                       const shmemi_search_t *search) {
   uint32_t random = shmemi_random(search);
   uint32_t index = random ^ random >> 13;
   uint64_t bits = shmemi_set_root(slab, set, &index);

@@ -19,7 +19,8 @@ SHMEMI_INLINE uint64_t *shmemi_pages_in_use(shmemx_slab_t slab) {
 
 SHMEMI_INLINE void shmemi_flip_any_vacant(shmemx_slab_t slab, uint32_t leaf) {
   leaf = shmemi_fresh(leaf);
-  shmemi_flip_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64), shmemi_bit(leaf % 64));
+  shmemi_flip_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
+                           shmemi_bit(leaf % 64));
 }
 
 SHMEMI_INLINE void shmemi_pages_vacate(shmemx_slab_t slab, uint32_t first, uint32_t end) {
@@ -120,7 +121,8 @@ SHMEMI_INLINE uint32_t shmemi_pages_find(shmemx_slab_t slab, shmemi_run_t run, u
 
 /* A random place just beyond the rover's range, where few pages are in use, or 0 if there is none.
  * It is a multiple of count, so that runs of one length still fill the slab. */
-SHMEMI_INLINE uint32_t shmemi_quiet_place(shmemx_slab_t slab, uint32_t count, uint32_t top, const shmemi_search_t *search) {
+SHMEMI_INLINE uint32_t shmemi_quiet_place(shmemx_slab_t slab, uint32_t count, uint32_t top,
+                                          const shmemi_search_t *search) {
   uint32_t in_use = shmemi_min32((uint32_t)shmemi_load_relaxed(shmemi_pages_in_use(slab)), top);
   uint32_t start = in_use + in_use / 2;
   if (start >= top || count > in_use / 16) return 0;
@@ -162,7 +164,8 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
       where = where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
       is_claimed = shmemi_pages_claim(slab, first, run.count);
       if (!is_claimed) shmemi_spend(search, SHMEMI_COST_OF_RACE);
-    } else {
+    }
+    else {
       where = from ? AT_START : NOWHERE;
     }
     if (is_claimed) return first;

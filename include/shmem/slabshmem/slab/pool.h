@@ -25,7 +25,8 @@ SHMEMI_INLINE uint32_t shmemi_pool_bits(uint32_t first, uint32_t end) {
 
 SHMEMI_INLINE shmemx_pool_t shmemi_pool_init(void *shared, uint64_t size,
                                              const shmemx_slab_t *fallback) {
-  shmemx_pool_t pool = {NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
+  shmemx_pool_t pool = {
+      NULL, NULL, 0, fallback != NULL, {NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}};
   if (fallback) pool.fallback = *fallback;
   uint32_t skip = (uint32_t)(0 - (uintptr_t)shared) % 16;
   uint32_t units = size > skip ? (uint32_t)(shmemi_min(size - skip, 1U << 30) / 16) : 0;

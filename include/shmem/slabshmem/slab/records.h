@@ -16,7 +16,9 @@
 #define SHMEMI_TOGETHER(slab) SHMEMI_REJOIN_AFTER((slab).has_lanes)
 
 /* What is derived from the handle is worked out where it is needed: see shmemi_opaque. */
-SHMEMI_INLINE uint32_t shmemi_page_shift(shmemx_slab_t slab) { return shmemi_opaque(slab.page_shift); }
+SHMEMI_INLINE uint32_t shmemi_page_shift(shmemx_slab_t slab) {
+  return shmemi_opaque(slab.page_shift);
+}
 
 SHMEMI_INLINE uint64_t shmemi_slab_size(shmemx_slab_t slab) {
   return (uint64_t)slab.pages << shmemi_page_shift(slab);
@@ -65,10 +67,13 @@ SHMEMI_INLINE shmemi_slab_mspace_t *shmemi_slab_mspace(shmemx_slab_t slab) {
 SHMEMI_INLINE void shmemi_zero_words(uint64_t *words, uint32_t count) {
   const shmemi_unit_t zeros = {0, 0};
   SHMEMI_NO_UNROLL
-  for (uint64_t *end = words + count; words != end; words += 2) *(shmemi_unit_t *)(void *)words = zeros;
+  for (uint64_t *end = words + count; words != end; words += 2)
+    *(shmemi_unit_t *)(void *)words = zeros;
 }
 
-SHMEMI_INLINE bool shmemi_grows(shmemx_slab_t slab) { return shmemi_opaque(slab.access) & SHMEMI_SLAB_GROWS; }
+SHMEMI_INLINE bool shmemi_grows(shmemx_slab_t slab) {
+  return shmemi_opaque(slab.access) & SHMEMI_SLAB_GROWS;
+}
 
 SHMEMI_INLINE bool shmemi_is_checked(shmemx_slab_t slab) {
   return SHMEMI_UNLIKELY(slab.access & SHMEMI_SLAB_CHECKED);
@@ -80,11 +85,12 @@ SHMEMI_INLINE shmemi_slab_growth_t *shmemi_growth(shmemx_slab_t slab) {
 
 /* No page from this one on has memory. */
 SHMEMI_INLINE uint32_t shmemi_top(shmemx_slab_t slab) {
-  return shmemi_grows(slab) ? (uint32_t)shmemi_load_relaxed(&shmemi_growth(slab)->top)
-                            : slab.pages;
+  return shmemi_grows(slab) ? (uint32_t)shmemi_load_relaxed(&shmemi_growth(slab)->top) : slab.pages;
 }
 
-SHMEMI_INLINE uint32_t shmemi_leaves(shmemx_slab_t slab) { return (shmemi_opaque(slab.pages) + 63) / 64; }
+SHMEMI_INLINE uint32_t shmemi_leaves(shmemx_slab_t slab) {
+  return (shmemi_opaque(slab.pages) + 63) / 64;
+}
 
 /* The sets of bins: those that are kept, and then two for each class. */
 enum { SHMEMI_SET_KEPT, SHMEMI_SETS_OF_CLASSES = 2 };
@@ -103,7 +109,9 @@ SHMEMI_INLINE uint32_t shmemi_set_count(shmemx_slab_t slab) {
 }
 
 /* Of each class. */
-SHMEMI_INLINE uint32_t shmemi_cursors(shmemx_slab_t slab) { return shmemi_opaque(slab.cursor_mask) + 1; }
+SHMEMI_INLINE uint32_t shmemi_cursors(shmemx_slab_t slab) {
+  return shmemi_opaque(slab.cursor_mask) + 1;
+}
 
 SHMEMI_INLINE uint64_t *shmemi_cursor(shmemx_slab_t slab, uint32_t size_class, uint32_t part) {
   return slab.records + (int32_t) ~(shmemi_opaque(size_class) * shmemi_cursors(slab) + part);
@@ -154,7 +162,8 @@ SHMEMI_INLINE uint32_t shmemi_slot_word_shift(shmemx_slab_t slab) {
 /* Of the bin that starts at the page. Two words go together: the first has a bit for each slot that
  * is taken, and the second for each that follows another in a run. */
 SHMEMI_INLINE uint64_t *shmemi_slot_word(shmemx_slab_t slab, uint32_t page, uint32_t slot) {
-  return shmemi_record(slab, SHMEMI_SLOT_BITS, (shmemi_opaque(page) << shmemi_slot_word_shift(slab)) + slot / 64 * 2);
+  return shmemi_record(slab, SHMEMI_SLOT_BITS,
+                       (shmemi_opaque(page) << shmemi_slot_word_shift(slab)) + slot / 64 * 2);
 }
 
 /* A checked slab has three maps, each with a bit for every unit. Their words take turns. */
@@ -163,11 +172,13 @@ enum { SHMEMI_MAP_FIRST_UNITS, SHMEMI_MAP_LAST_UNITS, SHMEMI_MAP_FREED, SHMEMI_M
 SHMEMI_INLINE uint64_t *shmemi_map_word(shmemx_slab_t slab, uint32_t map, uint64_t unit) {
   /* In a slab without bins they run backwards from the head. */
   if (!slab.classes) return slab.records - SHMEMI_MAPS * (unit / 64 + 1) + map;
-  return shmemi_slot_word(slab, shmemi_fresh(shmemi_leaves(slab)) * 64, 0) + unit / 64 * SHMEMI_MAPS + map;
+  return shmemi_slot_word(slab, shmemi_fresh(shmemi_leaves(slab)) * 64, 0) +
+         unit / 64 * SHMEMI_MAPS + map;
 }
 
 SHMEMI_INLINE uint64_t *shmemi_leaf_maps(shmemx_slab_t slab, uint32_t leaf) {
-  return shmemi_map_word(slab, 0, (uint64_t)leaf << (shmemi_fresh(slab.page_shift) + 6 - SHMEMI_SLOT_SHIFT));
+  return shmemi_map_word(slab, 0,
+                         (uint64_t)leaf << (shmemi_fresh(slab.page_shift) + 6 - SHMEMI_SLOT_SHIFT));
 }
 
 #endif

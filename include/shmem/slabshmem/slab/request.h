@@ -26,8 +26,8 @@ typedef struct {
   uint32_t is_refused : 1; /* the slab will not grow for it */
   uint32_t is_refilling : 1;
   uint32_t wants_headroom : 1; /* it grows the slab although a short bin might fit */
-  uint32_t is_first_bin : 1; /* its class had none */
-  uint32_t was_short : 1;    /* it has found no pages before */
+  uint32_t is_first_bin : 1;   /* its class had none */
+  uint32_t was_short : 1;      /* it has found no pages before */
 
   union {
     shmemi_cursor_view_t cursor;
@@ -47,10 +47,13 @@ typedef struct {
  * is aligned, if its bin is. */
 SHMEMI_ALWAYS_INLINE shmemi_slot_request_t shmemi_slot_request(shmemx_slab_t slab, uint64_t size,
                                                                uint64_t alignment, bool is_usual) {
-  shmemi_slot_request_t request = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, {{0, 0, 0}}, {0, 0, 0, shmemi_lane()}};
+  shmemi_slot_request_t request = {0, 0, 0, 0, 0, 0, 0,           0,
+                                   0, 0, 0, 0, 0, 0, {{0, 0, 0}}, {0, 0, 0, shmemi_lane()}};
   uint64_t rounded = shmemi_round_up(size, alignment);
-  request.is_span = !is_usual && (!shmemi_is_slot_size(slab, rounded) || alignment > shmemi_bit(slab.page_shift));
-  request.amount = request.is_span ? shmemi_pages_for(slab, size) : shmemi_class_for(slab, (uint32_t)rounded);
+  request.is_span =
+      !is_usual && (!shmemi_is_slot_size(slab, rounded) || alignment > shmemi_bit(slab.page_shift));
+  request.amount =
+      request.is_span ? shmemi_pages_for(slab, size) : shmemi_class_for(slab, (uint32_t)rounded);
   request.alignment_shift = shmemi_highest_bit(alignment);
   return request;
 }
@@ -61,7 +64,8 @@ SHMEMI_INLINE bool shmemi_is_starved(const shmemi_slot_request_t *request) {
 }
 
 /* The pages that a request cannot do without. */
-SHMEMI_INLINE shmemi_run_t shmemi_least_run(shmemx_slab_t slab, const shmemi_slot_request_t *request) {
+SHMEMI_INLINE shmemi_run_t shmemi_least_run(shmemx_slab_t slab,
+                                            const shmemi_slot_request_t *request) {
   uint32_t shift = shmemi_page_shift(slab);
   shmemi_run_t run = {shmemi_fresh(request->amount), 1, 0};
   if (!request->is_span) run.count = ((shmemi_slot_size(slab, run.count) - 1) >> shift) + 1;

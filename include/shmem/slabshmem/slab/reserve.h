@@ -22,7 +22,8 @@ enum { SHMEMI_PATIENCE = 512 };
 SHMEMI_INLINE bool shmemi_has_lost_patience(shmemi_search_t search) {
   enum { DOUBLING = 128 };
   return search.effort >= SHMEMI_PATIENCE &&
-         !(shmemi_random(&search) >> 22 >> shmemi_min32((search.effort - SHMEMI_PATIENCE) / DOUBLING, 10));
+         !(shmemi_random(&search) >> 22 >>
+           shmemi_min32((search.effort - SHMEMI_PATIENCE) / DOUBLING, 10));
 }
 
 /* The outcome of sources 1 to 3: the page of a bin, or how many pages to claim, or neither. */
@@ -36,19 +37,24 @@ SHMEMI_ALWAYS_INLINE shmemi_choice_t shmemi_choose_bin(shmemx_slab_t slab,
                                                        uint32_t wanted, uint32_t seen) {
   shmemi_choice_t choice = {SHMEMI_NONE, 0};
   if (!request->is_crowded) {
-    choice.page = shmemi_set_pick(slab, shmemi_set_reopened(request->amount) + request->tries_young, &request->search);
+    choice.page = shmemi_set_pick(slab, shmemi_set_reopened(request->amount) + request->tries_young,
+                                  &request->search);
     request->is_listed = choice.page != SHMEMI_NONE;
     request->tries_young &= request->is_listed;
     if (request->is_listed) return choice;
   }
-  uint32_t bins = (uint32_t)shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_fresh(request->amount)]);
+  uint32_t bins =
+      (uint32_t)shmemi_load_relaxed(&shmemi_slab_head(slab)->bins[shmemi_fresh(request->amount)]);
   uint32_t top = shmemi_top(slab);
   uint32_t count = shmemi_cursor_count(slab, shmemi_fresh(request->amount), bins, top);
   uint32_t part = shmemi_home() & slab.cursor_mask;
   if (part >= count) {
-    bool has_read_own = part == request->at.cursor.part && !(seen & (SHMEMI_CURSOR_UNREAD | SHMEMI_CURSOR_REFILLING));
+    bool has_read_own = part == request->at.cursor.part &&
+                        !(seen & (SHMEMI_CURSOR_UNREAD | SHMEMI_CURSOR_REFILLING));
     part = shmemi_shared_part(part, count);
-    if (has_read_own) shmemi_cursor_swap(slab, request->amount, request->at.cursor, seen, SHMEMI_CURSOR_SHARES | part);
+    if (has_read_own)
+      shmemi_cursor_swap(slab, request->amount, request->at.cursor, seen,
+                         SHMEMI_CURSOR_SHARES | part);
   }
   if (part != request->at.cursor.part || seen == SHMEMI_CURSOR_UNREAD)
     seen = shmemi_cursor_read(slab, request->amount, part, &request->at.cursor);
@@ -58,7 +64,8 @@ SHMEMI_ALWAYS_INLINE shmemi_choice_t shmemi_choose_bin(shmemx_slab_t slab,
     return choice;
   }
   request->is_first_bin = !bins;
-  uint32_t pages = shmemi_pages_wanted(slab, shmemi_fresh(request->amount), wanted, bins, shmemi_nominal_pages(slab, top),
+  uint32_t pages = shmemi_pages_wanted(slab, shmemi_fresh(request->amount), wanted, bins,
+                                       shmemi_nominal_pages(slab, top),
                                        is_alone ? 0 : request->at.cursor.refills);
   if (seen & SHMEMI_CURSOR_NO_ROOM &&
       shmemi_pages_find(slab, shmemi_least_run(slab, request), 0, top, false) == SHMEMI_NONE &&
@@ -82,9 +89,12 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
                                                        shmemi_slot_request_t *request,
                                                        uint32_t pages) {
   shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
-  /* Kept bins would leave gaps before longer runs, and their classes would keep cursors from others. */
-  SHMEMI_TOGETHER(slab) if (request->was_short || shmemi_least_run(slab, request).count > 1 || (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
-    shmemi_release_kept_bins(slab, &request->search);
+  /* Kept bins would leave gaps before longer runs, and their classes would keep cursors from
+   * others. */
+  SHMEMI_TOGETHER(slab)
+  if (request->was_short || shmemi_least_run(slab, request).count > 1 ||
+      (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
+      shmemi_release_kept_bins(slab, &request->search);
   SHMEMI_NO_UNROLL
   for (;;) { /* twice at most */
     shmemi_run_t run = shmemi_least_run(slab, request);
@@ -97,7 +107,8 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
     SHMEMI_TOGETHER(slab) grant.page = shmemi_pages_take(slab, run, &request->search);
     pages = shmemi_least_run(slab, request).count;
     if (grant.page != SHMEMI_NONE) return grant;
-    request->wants_headroom = !request->is_span && !request->was_short && !request->is_crowded && shmemi_is_tight(slab);
+    request->wants_headroom =
+        !request->is_span && !request->was_short && !request->is_crowded && shmemi_is_tight(slab);
     if (run.count == pages || request->wants_headroom) return grant;
   }
 }
@@ -113,7 +124,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_run_short(shmemx_slab_t slab, shmemi_slot_reque
   if (!request->is_span && !shmemi_is_spent(request->search)) {
     bool was_crowded = request->is_crowded;
     request->is_crowded = false;
-    request->tries_young = !was_crowded && !shmemi_set_is_empty(slab, shmemi_set_young(request->amount));
+    request->tries_young =
+        !was_crowded && !shmemi_set_is_empty(slab, shmemi_set_young(request->amount));
     if (was_crowded || request->tries_young) return;
     uint32_t set = shmemi_set_reopened(request->amount);
     changes = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES)) +
@@ -125,7 +137,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_run_short(shmemx_slab_t slab, shmemi_slot_reque
 }
 
 /* After the gaps. */
-SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab, shmemi_slot_request_t *request) {
+SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab,
+                                                 shmemi_slot_request_t *request) {
   if (request->is_refused) {
     request->is_hopeless = true;
     if (!shmemi_can_grow(slab)) shmemi_tell_limit(slab);
@@ -150,7 +163,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab, shmemi_slot
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_new_label(shmemi_slot_request_t request, shmemi_grant_t bin,
                                                uint32_t wanted) {
   if (!request.is_refilling || wanted >= shmemi_label_number(bin.label)) return bin.label;
-  bool is_back = request.is_first_bin && request.at.cursor.refills && request.at.cursor.old_page == bin.page % 1024;
+  bool is_back = request.is_first_bin && request.at.cursor.refills &&
+                 request.at.cursor.old_page == bin.page % 1024;
   return bin.label | SHMEMI_YOUNG | (is_back ? SHMEMI_KEPT : 0);
 }
 
@@ -165,8 +179,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_end_refill(shmemx_slab_t slab, shmemi_slot_requ
   shmemi_cursor_refill(slab, request->amount, request->at.cursor, contents);
 }
 
-/* All sources but the first, of which it is told what it held. The grant has the page to reserve at,
- * or none, and the slots to reserve. It has a label if the bin there is new. */
+/* All sources but the first, of which it is told what it held. The grant has the page to reserve
+ * at, or none, and the slots to reserve. It has a label if the bin there is new. */
 SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
                                                         shmemi_slot_request_t *request,
                                                         uint32_t wanted, uint32_t seen) {
@@ -186,11 +200,14 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
   }
   grant.page = choice.page;
   SHMEMI_TOGETHER(slab)
-  if (choice.pages && choice.pages != SHMEMI_NO_PAGES) grant = shmemi_claim_pages(slab, request, choice.pages);
+  if (choice.pages && choice.pages != SHMEMI_NO_PAGES)
+    grant = shmemi_claim_pages(slab, request, choice.pages);
   grant.count = wanted;
   if (grant.page >= SHMEMI_CHANGING) {
     grant.page = SHMEMI_NONE;
-    shmemi_spend(&request->search, shmemi_is_starved(request) && !choice.pages ? SHMEMI_COST_WHEN_STARVED : SHMEMI_COST_OF_WAIT);
+    shmemi_spend(&request->search, shmemi_is_starved(request) && !choice.pages
+                                       ? SHMEMI_COST_WHEN_STARVED
+                                       : SHMEMI_COST_OF_WAIT);
     shmemi_end_refill(slab, request, SHMEMI_CURSOR_NO_ROOM);
     if (choice.pages) shmemi_run_short(slab, request);
     if (!choice.pages) shmemi_pause();
@@ -215,19 +232,23 @@ SHMEMI_INLINE uint32_t shmemi_crowd(shmemx_slab_t slab) {
 /* After an addition that opened or filled a bin of the request's own class, or got nothing. */
 SHMEMI_ALWAYS_INLINE void shmemi_update_hints(shmemx_slab_t slab, shmemi_slot_request_t *request,
                                               shmemi_grant_t grant, bool is_new) {
-  shmemi_spend(&request->search, shmemi_is_starved(request) ? SHMEMI_COST_WHEN_STARVED : SHMEMI_COST_OF_RACE);
+  shmemi_spend(&request->search,
+               shmemi_is_starved(request) ? SHMEMI_COST_WHEN_STARVED : SHMEMI_COST_OF_RACE);
   if (is_new) {
-    shmemi_end_refill(slab, request, grant.page | (grant.label & SHMEMI_YOUNG ? SHMEMI_CURSOR_LIVE : 0));
+    shmemi_end_refill(slab, request,
+                      grant.page | (grant.label & SHMEMI_YOUNG ? SHMEMI_CURSOR_LIVE : 0));
   } else if (!request->is_listed) {
-    shmemi_cursor_swap(slab, request->amount, request->at.cursor, grant.page | SHMEMI_CURSOR_LIVE, grant.page);
-  } else if (!request->tries_young && grant.first >= shmemi_label_number(grant.label) && !grant.count &&
-             grant.first - shmemi_label_number(grant.label) >= shmemi_crowd(slab)) {
+    shmemi_cursor_swap(slab, request->amount, request->at.cursor, grant.page | SHMEMI_CURSOR_LIVE,
+                       grant.page);
+  } else if (!request->tries_young && grant.first >= shmemi_label_number(grant.label) &&
+             !grant.count && grant.first - shmemi_label_number(grant.label) >= shmemi_crowd(slab)) {
     request->is_crowded = true;
     request->is_listed = false;
   }
 }
 
-/* An addition to a page's state, which a try begins with. Its grant has no page if there was none. */
+/* An addition to a page's state, which a try begins with. Its grant has no page if there was none.
+ */
 typedef struct {
   shmemi_grant_t grant; /* what was added: the count, and the label of a new bin */
   uint64_t before;
@@ -235,20 +256,24 @@ typedef struct {
 
 SHMEMI_ALWAYS_INLINE void shmemi_add_to_state(shmemx_slab_t slab, shmemi_addition_t *addition) {
   shmemi_grant_t added = addition->grant;
-  addition->before = shmemi_fetch_add_relaxed(shmemi_state(slab, added.page), (uint64_t)added.label << 32 | added.count);
+  addition->before = shmemi_fetch_add_relaxed(shmemi_state(slab, added.page),
+                                              (uint64_t)added.label << 32 | added.count);
   SHMEMI_ASSERT(!added.label || !(addition->before >> 32));
 }
 
-SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab, shmemi_slot_request_t *request,
+SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab,
+                                                        shmemi_slot_request_t *request,
                                                         uint32_t wanted) {
   uint32_t seen = SHMEMI_CURSOR_UNREAD;
-  if (SHMEMI_LIKELY(!request->is_span && !request->tries_gaps && !request->is_waiting && !request->is_listed &&
-                    request->search.effort < SHMEMI_PATIENCE))
-    seen = shmemi_cursor_await(slab, request->amount, &request->at.cursor, !slab.has_lanes || shmemi_is_alone());
+  if (SHMEMI_LIKELY(!request->is_span && !request->tries_gaps && !request->is_waiting &&
+                    !request->is_listed && request->search.effort < SHMEMI_PATIENCE))
+    seen = shmemi_cursor_await(slab, request->amount, &request->at.cursor,
+                               !slab.has_lanes || shmemi_is_alone());
   request->is_listed = false;
   shmemi_addition_t addition = {{seen & SHMEMI_CURSOR_PAGE, 0, 0, wanted}, 0};
   SHMEMI_TOGETHER(slab)
-  if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_LIVE))) addition.grant = shmemi_look_further(slab, request, wanted, seen);
+  if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_LIVE)))
+    addition.grant = shmemi_look_further(slab, request, wanted, seen);
   if (addition.grant.page == SHMEMI_NONE) return addition;
   if (SHMEMI_UNLIKELY(request->is_span && !request->tries_gaps))
     shmemi_span_open(slab, addition.grant.page, request->amount);
@@ -258,7 +283,8 @@ SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab, shme
 }
 
 /* Gives what a try has got. If that is nothing, the request says whether another may help. */
-SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_end_try(shmemx_slab_t slab, shmemi_slot_request_t *request,
+SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_end_try(shmemx_slab_t slab,
+                                                   shmemi_slot_request_t *request,
                                                    shmemi_addition_t addition) {
   shmemi_grant_t grant = addition.grant;
   if (grant.page == SHMEMI_NONE) grant.count = 0;
@@ -274,11 +300,15 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_end_try(shmemx_slab_t slab, shmemi_sl
   shmemi_debt_t debt = {0, 0, 0};
   uint64_t after = (uint64_t)grant.label << 32 | (uint32_t)(grant.first + added);
   shmemi_note_change(&debt, before, after);
-  bool has_filled_young = grant.label & SHMEMI_YOUNG && (uint32_t)after >= shmemi_label_number(grant.label);
+  bool has_filled_young =
+      grant.label & SHMEMI_YOUNG && (uint32_t)after >= shmemi_label_number(grant.label);
   SHMEMI_TOGETHER(slab) if (request->tries_gaps) {
-    grant.first = shmemi_room_in(before, shmemi_gap_class(slab, request)) < added ? SHMEMI_NONE : shmemi_run_take(slab, grant);
+    grant.first = shmemi_room_in(before, shmemi_gap_class(slab, request)) < added
+                      ? SHMEMI_NONE
+                      : shmemi_run_take(slab, grant);
     grant.count = grant.first == SHMEMI_NONE ? 0 : added;
-  } else {
+  }
+  else {
     /* What others added before a bin was opened, they take back. */
     if (is_new) grant.first = 0;
     if (!is_new) grant.count = shmemi_min32(added, room);

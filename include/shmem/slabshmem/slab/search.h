@@ -28,11 +28,11 @@ typedef struct {
 /* The budget, and what is charged to it. */
 enum {
   SHMEMI_MOST_EFFORT = 8192,
-  SHMEMI_COST_OF_WAIT = 2, /* for another thread to finish a step */
-  SHMEMI_COST_OF_RACE = 8, /* that another thread has won */
+  SHMEMI_COST_OF_WAIT = 2,        /* for another thread to finish a step */
+  SHMEMI_COST_OF_RACE = 8,        /* that another thread has won */
   SHMEMI_COST_WHEN_STARVED = 128, /* of either, once it has found that there are no pages */
-  SHMEMI_COST_OF_PASS = 256, /* that found nothing, while other threads began changes */
-  SHMEMI_COST_OF_LEAF = 4    /* that such a pass had to look at */
+  SHMEMI_COST_OF_PASS = 256,      /* that found nothing, while other threads began changes */
+  SHMEMI_COST_OF_LEAF = 4         /* that such a pass had to look at */
 };
 
 SHMEMI_INLINE bool shmemi_is_spent(shmemi_search_t search) {

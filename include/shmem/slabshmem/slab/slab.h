@@ -67,7 +67,8 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_hand_out(shmemx_slab_t slab, char *block,
 
 /* Whether the slab is this thread's to use, and neither checks nor counts. */
 SHMEMI_ALWAYS_INLINE bool shmemi_is_plain(shmemx_slab_t slab) {
-  const uint32_t ignored = (SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU | SHMEMI_SLAB_GROWS) & ~SHMEMI_SLAB_FOR_US;
+  const uint32_t ignored =
+      (SHMEMI_SLAB_FOR_CPU | SHMEMI_SLAB_FOR_GPU | SHMEMI_SLAB_GROWS) & ~SHMEMI_SLAB_FOR_US;
   return (slab.access & ~ignored) == (SHMEMI_SLAB_LAYOUT | SHMEMI_SLAB_FOR_US);
 }
 
@@ -77,8 +78,9 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_usual(shmemx_slab_t slab, uint64_t size) {
 }
 
 /* alignment is a power of two. */
-SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes, uint64_t size,
-                                                uint64_t alignment, shmemi_head_start_t start) {
+SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                                uint64_t size, uint64_t alignment,
+                                                shmemi_head_start_t start) {
   uint64_t need = size;
   bool is_usual = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
   slab.has_lanes = true;
@@ -93,7 +95,8 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes
   }
   char *block;
   if (SHMEMI_LIKELY(is_usual || shmemi_has_bins(slab)))
-    block = shmemi_bins_malloc(slab, lanes, shmemi_slot_request(slab, need, alignment, is_usual), start);
+    block = shmemi_bins_malloc(slab, lanes, shmemi_slot_request(slab, need, alignment, is_usual),
+                               start);
   else if (slab.strategy == SHMEMI_SLAB_SINGLE)
     block = shmemi_single_malloc(slab, lanes, need, alignment);
   else
@@ -114,7 +117,8 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_malloc(shmemx_slab_t slab, uint64_t size)
 
 /* For the one thread that allocates for its warp or block. A block's request lies in its shared
  * memory, which leaves the kernel few enough registers to fill a compute unit. */
-SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size, shmemi_scope_t scope) {
+SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t size,
+                                                    shmemi_scope_t scope) {
   shmemi_slot_request_t own;
   shmemi_slot_request_t *request = &own;
 #ifdef SHMEMI_ON_CUDA
@@ -136,7 +140,8 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t
     if (shmemi_has_bins(slab))
       *request = shmemi_slot_request(slab, need, 1, false);
     else if (slab.strategy == SHMEMI_SLAB_SINGLE)
-      block = shmemi_single_block(slab, shmemi_bump(slab, shmemi_units_for(need) << SHMEMI_SLOT_SHIFT, 1));
+      block = shmemi_single_block(
+          slab, shmemi_bump(slab, shmemi_units_for(need) << SHMEMI_SLOT_SHIFT, 1));
     else
       block = shmemi_mspace_slab_malloc(slab, 1, need, 1);
     if (!shmemi_has_bins(slab)) return shmemi_slab_hand_out(slab, block, size);
@@ -165,7 +170,8 @@ SHMEMI_INLINE bool shmemi_is_usual_free(shmemx_slab_t slab, const void *block) {
 
 /* Makes the checks of a free, and all of it in a slab without bins. Returns the lanes that have the
  * rest to do, or 0 if this is none of them. */
-SHMEMI_INLINE shmemi_lanes_t shmemi_prepare_free(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block) {
+SHMEMI_INLINE shmemi_lanes_t shmemi_prepare_free(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                                 void *block) {
   shmemi_slab_check(slab);
   lanes = shmemi_ballot(lanes, block != NULL);
   if (!block) return 0;
@@ -179,20 +185,25 @@ SHMEMI_INLINE shmemi_lanes_t shmemi_prepare_free(shmemx_slab_t slab, shmemi_lane
   return 0;
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_finish_free(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block) {
-  if (lanes && SHMEMI_UNLIKELY(!shmemi_bins_free(slab, lanes, (uintptr_t)block - (uintptr_t)slab.base)))
+SHMEMI_ALWAYS_INLINE void shmemi_finish_free(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                             void *block) {
+  if (lanes &&
+      SHMEMI_UNLIKELY(!shmemi_bins_free(slab, lanes, (uintptr_t)block - (uintptr_t)slab.base)))
     shmemi_slab_refuse_pointer();
 }
 
 /* For the one thread that frees for its warp or block. */
 SHMEMI_INLINE void shmemi_slab_free_one(shmemx_slab_t slab, void *block) {
   slab.has_lanes = false;
-  shmemi_finish_free(slab, SHMEMI_LIKELY(shmemi_is_usual_free(slab, block)) || shmemi_prepare_free(slab, 1, block), block);
+  shmemi_finish_free(
+      slab, SHMEMI_LIKELY(shmemi_is_usual_free(slab, block)) || shmemi_prepare_free(slab, 1, block),
+      block);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_slab_free(shmemx_slab_t slab, void *block) {
   slab.has_lanes = true;
-#ifdef SHMEMI_ON_CUDA /* where groups need not take turns, so a lane alone can pass over the grouping */
+#ifdef SHMEMI_ON_CUDA /* where groups need not take turns, so a lane alone can pass over the \
+                         grouping */
   const shmemi_lanes_t all = shmemi_active();
   shmemi_lanes_t lanes = all;
   if (SHMEMI_UNLIKELY(!(shmemi_is_one_lane(all) & shmemi_is_usual_free(slab, block))))
@@ -200,7 +211,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_slab_free(shmemx_slab_t slab, void *block) {
   shmemi_finish_free(slab, lanes, block);
   if (!shmemi_is_one_lane(all)) shmemi_lanes_sync(all);
 #else
-  SHMEMI_WITH_SLAB_LANES(lanes, slab) shmemi_finish_free(slab, shmemi_prepare_free(slab, lanes, block), block);
+  SHMEMI_WITH_SLAB_LANES(lanes, slab)
+  shmemi_finish_free(slab, shmemi_prepare_free(slab, lanes, block), block);
 #endif
 }
 
@@ -212,8 +224,10 @@ SHMEMI_INLINE uint64_t shmemi_slab_usable_size(shmemx_slab_t slab, shmemi_lanes_
   uint64_t offset = shmemi_block_offset(slab, block);
   if (slab.strategy == SHMEMI_SLAB_SINGLE) return 0;
   if (shmemi_is_checked(slab)) return shmemi_guard_size_of(slab, (const char *)block);
-  uint64_t size = shmemi_has_bins(slab) ? shmemi_bins_size_of(slab, shmemi_locate(slab, offset, shmemi_label_at(slab, offset)))
-                                        : shmemi_mspace_slab_size_of(slab, lanes, offset);
+  uint64_t size =
+      shmemi_has_bins(slab)
+          ? shmemi_bins_size_of(slab, shmemi_locate(slab, offset, shmemi_label_at(slab, offset)))
+          : shmemi_mspace_slab_size_of(slab, lanes, offset);
   if (!size) shmemi_slab_refuse_pointer();
   return size;
 }
@@ -241,9 +255,10 @@ SHMEMI_INLINE uint64_t shmemi_slab_resize(shmemx_slab_t slab, shmemi_lanes_t lan
   return is_done ? 0 : old_size;
 }
 
-/* The bytes to copy from a block that has moved. `single` knows only that it ends before the new. */
-SHMEMI_INLINE uint64_t shmemi_bytes_to_move(shmemx_slab_t slab, const void *block, uint64_t old_size,
-                                            const void *moved, uint64_t size) {
+/* The bytes to copy from a block that has moved. `single` knows only that it ends before the new.
+ */
+SHMEMI_INLINE uint64_t shmemi_bytes_to_move(shmemx_slab_t slab, const void *block,
+                                            uint64_t old_size, const void *moved, uint64_t size) {
   if (slab.strategy == SHMEMI_SLAB_SINGLE && !shmemi_is_checked(slab) && block)
     old_size = (uintptr_t)moved - (uintptr_t)block;
   return shmemi_min(size, old_size);
@@ -251,7 +266,8 @@ SHMEMI_INLINE uint64_t shmemi_bytes_to_move(shmemx_slab_t slab, const void *bloc
 
 /* A block that should shrink, in a slab with no room for a smaller one, is kept as it is. */
 SHMEMI_INLINE bool shmemi_may_stay(shmemx_slab_t slab, uint64_t old_size, uint64_t size) {
-  return size && size <= old_size && (slab.strategy != SHMEMI_SLAB_SINGLE || shmemi_is_checked(slab));
+  return size && size <= old_size &&
+         (slab.strategy != SHMEMI_SLAB_SINGLE || shmemi_is_checked(slab));
 }
 
 SHMEMI_INLINE void *shmemi_slab_reallocate(shmemx_slab_t slab, shmemi_lanes_t lanes, void *block,
@@ -279,7 +295,8 @@ SHMEMI_INLINE void *shmemi_slab_reallocate_block(shmemx_slab_t slab, void *block
       SHMEMI_BY_BLOCK, leads && may_resize ? shmemi_slab_resize(slab, 1, block, size) : 0);
   if (may_resize && !old_size) return block;
 
-  void *moved = shmemi_notify_block(leads ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
+  void *moved =
+      shmemi_notify_block(leads ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
   if (!moved && size) return shmemi_may_stay(slab, old_size, size) ? block : NULL;
   shmemi_fill_block(moved, block, shmemi_bytes_to_move(slab, block, old_size, moved, size));
   if (leads) shmemi_slab_mend_zone(slab, moved, size);

@@ -21,13 +21,15 @@ SHMEMI_INLINE bool shmemi_set_is_valid(shmemx_slab_t slab, uint32_t set) {
     uint64_t pages = shmemi_leaf_is_present(slab, leaf) ? *shmemi_set_leaf(slab, set, leaf) : 0;
     uint64_t middle = *shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + leaf / 64);
     uint64_t root = *shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + leaf / 4096);
-    is_valid &= (root >> (leaf / 64 % 64) & 1) == (middle != 0) && (middle >> (leaf % 64) & 1) == (pages != 0);
+    is_valid &= (root >> (leaf / 64 % 64) & 1) == (middle != 0) &&
+                (middle >> (leaf % 64) & 1) == (pages != 0);
     for (; pages; pages &= pages - 1) {
       uint64_t state = *shmemi_state(slab, leaf * 64 + shmemi_lowest_bit(pages));
-      is_valid &= set == SHMEMI_SET_KEPT
-                      ? (shmemi_sets_of(state) & SHMEMI_IN_KEPT) != 0
-                      : shmemi_sets_of(state) & (set % 2 ? SHMEMI_IN_YOUNG : SHMEMI_IN_REOPENED) &&
-                            shmemi_is_bin_of((uint32_t)(state >> 32), (set - SHMEMI_SETS_OF_CLASSES) / 2);
+      is_valid &=
+          set == SHMEMI_SET_KEPT
+              ? (shmemi_sets_of(state) & SHMEMI_IN_KEPT) != 0
+              : shmemi_sets_of(state) & (set % 2 ? SHMEMI_IN_YOUNG : SHMEMI_IN_REOPENED) &&
+                    shmemi_is_bin_of((uint32_t)(state >> 32), (set - SHMEMI_SETS_OF_CLASSES) / 2);
     }
   }
   return is_valid;
@@ -46,12 +48,14 @@ SHMEMI_INLINE bool shmemi_bin_is_valid(shmemx_slab_t slab, uint32_t page, uint32
                                        uint32_t count) {
   uint32_t size_class = label & SHMEMI_CLASS_MASK;
   uint32_t capacity = shmemi_label_number(label);
-  if (size_class >= slab.classes || (!count && !(label & SHMEMI_KEPT)) || count > capacity) return false;
+  if (size_class >= slab.classes || (!count && !(label & SHMEMI_KEPT)) || count > capacity)
+    return false;
   uint32_t marked = 0;
   for (uint32_t slot = 0; slot < capacity; slot += 64) {
     const uint64_t *words = shmemi_slot_word(slab, page, slot);
     marked += shmemi_count_bits(words[SHMEMI_TAKEN]);
-    if (words[SHMEMI_FOLLOWS] & (label & SHMEMI_HAS_RUNS ? ~words[SHMEMI_TAKEN] : ~(uint64_t)0)) return false;
+    if (words[SHMEMI_FOLLOWS] & (label & SHMEMI_HAS_RUNS ? ~words[SHMEMI_TAKEN] : ~(uint64_t)0))
+      return false;
   }
   uint32_t sets = shmemi_set_has(slab, shmemi_set_reopened(size_class), page) * SHMEMI_IN_REOPENED +
                   shmemi_set_has(slab, shmemi_set_young(size_class), page) * SHMEMI_IN_YOUNG +
@@ -73,7 +77,8 @@ SHMEMI_INLINE bool shmemi_page_is_valid(shmemx_slab_t slab, uint32_t page) {
   for (uint32_t own = page; label && own < end; own++) {
     uint32_t tail = SHMEMI_TAIL | (own - page) << SHMEMI_CLASS_BITS | (label & SHMEMI_CLASS_MASK);
     if (shmemi_is_vacant(slab, own) || !shmemi_leaf_is_present(slab, own / 64)) return false;
-    if (own > page && (*shmemi_state(slab, own) & ~has_runs) != (is_bin ? (uint64_t)tail << 32 : 0)) return false;
+    if (own > page && (*shmemi_state(slab, own) & ~has_runs) != (is_bin ? (uint64_t)tail << 32 : 0))
+      return false;
   }
   return is_bin ? shmemi_bin_is_valid(slab, page, label, count) : !count;
 }
@@ -89,13 +94,15 @@ SHMEMI_INLINE bool shmemi_class_is_valid(shmemx_slab_t slab, uint32_t size_class
          shmemi_set_is_valid(slab, shmemi_set_young(size_class));
 }
 
-/* The counts of pages and the summary of the vacant ones are exact, and nobody has the turn to grow. */
+/* The counts of pages and the summary of the vacant ones are exact, and nobody has the turn to
+ * grow. */
 SHMEMI_INLINE bool shmemi_pages_are_valid(shmemx_slab_t slab) {
   uint64_t present = 0;
   uint64_t vacant = 0;
   for (uint32_t leaf = 0; leaf < shmemi_leaves(slab); leaf++) {
     uint64_t pages = *shmemi_record(slab, SHMEMI_VACANT, leaf);
-    if ((*shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64) >> leaf % 64 & 1) != (pages != 0)) return false;
+    if ((*shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64) >> leaf % 64 & 1) != (pages != 0))
+      return false;
     if (!shmemi_leaf_is_present(slab, leaf)) continue;
     if (leaf * 64 >= shmemi_top(slab)) return false;
     vacant += shmemi_count_bits(pages);
@@ -110,7 +117,8 @@ SHMEMI_INLINE bool shmemi_slab_head_is_valid(shmemx_slab_t slab) {
   const shmemi_slab_head_t *head = shmemi_slab_head(slab);
   if (head->lock.next.value != head->lock.serving.value) return false;
   if (shmemi_has_bins(slab))
-    return !(uint32_t)shmemi_sum_of_shards(slab) && shmemi_pages_are_valid(slab) && shmemi_set_is_valid(slab, SHMEMI_SET_KEPT);
+    return !(uint32_t)shmemi_sum_of_shards(slab) && shmemi_pages_are_valid(slab) &&
+           shmemi_set_is_valid(slab, SHMEMI_SET_KEPT);
   if (slab.strategy == SHMEMI_SLAB_SINGLE) return head->rover.value <= shmemi_slab_size(slab);
   const shmemi_slab_mspace_t *heap = shmemi_slab_mspace(slab);
   uint64_t units;

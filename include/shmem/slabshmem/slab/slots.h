@@ -83,12 +83,14 @@ SHMEMI_INLINE uint32_t shmemi_slots_find(shmemx_slab_t slab, uint32_t page, uint
   SHMEMI_NO_UNROLL
   for (uint32_t base = 0, open = 0; base < capacity && first == SHMEMI_NONE; base += 64)
     first = shmemi_run_step(
-        run, ~shmemi_load_relaxed(shmemi_slot_word(slab, page, base)) & shmemi_low_bits(capacity - base),
+        run,
+        ~shmemi_load_relaxed(shmemi_slot_word(slab, page, base)) & shmemi_low_bits(capacity - base),
         base, &open);
   return first;
 }
 
-SHMEMI_INLINE bool shmemi_slot_has(shmemx_slab_t slab, uint32_t page, uint32_t slot, uint32_t which) {
+SHMEMI_INLINE bool shmemi_slot_has(shmemx_slab_t slab, uint32_t page, uint32_t slot,
+                                   uint32_t which) {
   return shmemi_load_relaxed(shmemi_slot_word(slab, page, slot) + which) >> slot % 64 & 1;
 }
 

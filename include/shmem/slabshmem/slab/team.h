@@ -37,8 +37,7 @@ SHMEMI_INLINE uint32_t shmemi_find_from_end(shmemx_slab_t slab, uint32_t count, 
   for (uint32_t word = from / 64; word < words;) {
     /* The two loads overlap. The second tells how many empty words to pass over. */
     uint32_t leaf = words - 1 - word;
-    uint64_t bits =
-        shmemi_mirror(shmemi_load_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf)));
+    uint64_t bits = shmemi_mirror(shmemi_load_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf)));
     uint64_t lower = shmemi_load_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64)) &
                      shmemi_low_bits(leaf % 64);
     uint32_t found = shmemi_run_step(
@@ -135,12 +134,14 @@ SHMEMI_ALWAYS_INLINE bool shmemi_team_grow(shmemi_call_t call, shmemx_slab_t sla
   uint64_t value = shmemi_max32(end, shmemi_top(slab));
   SHMEMI_NO_UNROLL
   for (bool has_asked = false;; has_asked = true) {
-    value = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value) & ~SHMEMI_DIFFERS;
+    value = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value) &
+            ~SHMEMI_DIFFERS;
     if (has_asked) return !value;
     end = shmemi_min32(shmemi_max32((uint32_t)value + (is_first ? 0 : count), count), slab.pages);
     shmemi_store_relaxed(team_end, end);
 
-    /* Other threads' turns may have been for other pages, so it goes on until it has had its own. */
+    /* Other threads' turns may have been for other pages, so it goes on until it has had its own.
+     */
     shmemi_run_t run = {count, 1, 0};
     shmemi_growth_t outcome = SHMEMI_GROWN;
     uint32_t turn = SHMEMI_NONE;

@@ -11,7 +11,7 @@
 typedef enum {
   SHMEMI_UPKEEP_RESET,
   /* For one thread. */
-  SHMEMI_UPKEEP_TIDY, /* adopts what is mapped, and releases the kept bins */
+  SHMEMI_UPKEEP_TIDY,    /* adopts what is mapped, and releases the kept bins */
   SHMEMI_UPKEEP_WITHDRAW /* the vacant leaves from first up to end */
 } shmemi_upkeep_kind_t;
 
@@ -25,7 +25,8 @@ typedef struct {
 } shmemi_upkeep_t;
 
 SHMEMI_INLINE void shmemi_zero_together(shmemi_workers_t workers, void *start, const void *end) {
-  for (uint64_t *word = (uint64_t *)start + workers.rank; word < (const uint64_t *)end; word += workers.count)
+  for (uint64_t *word = (uint64_t *)start + workers.rank; word < (const uint64_t *)end;
+       word += workers.count)
     *word = 0;
 }
 
@@ -74,7 +75,8 @@ SHMEMI_INLINE void shmemi_reset_mspace(shmemi_upkeep_t task, shmemi_workers_t wo
   shmemi_chunk_t *chunks = (shmemi_chunk_t *)(heap + 1);
   uint32_t *buckets = (uint32_t *)(chunks + capacity);
   uint32_t bucket_bits = shmemi_highest_bit(capacity);
-  if (!task.is_zero) shmemi_zero_together(workers, chunks + SHMEMI_MSPACE_TOP + 1, buckets + (1U << bucket_bits));
+  if (!task.is_zero)
+    shmemi_zero_together(workers, chunks + SHMEMI_MSPACE_TOP + 1, buckets + (1U << bucket_bits));
   if (workers.rank) return;
   const shmemi_workers_t alone = {0, 1};
   shmemi_zero_together(alone, heap, chunks + SHMEMI_MSPACE_TOP + 1);
@@ -82,15 +84,18 @@ SHMEMI_INLINE void shmemi_reset_mspace(shmemi_upkeep_t task, shmemi_workers_t wo
   heap->space.capacity = capacity;
   heap->space.buckets = buckets;
   heap->space.bucket_bits = bucket_bits;
-  shmemi_mspace_init(&heap->space, &chunks[SHMEMI_MSPACE_TOP], shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT);
+  shmemi_mspace_init(&heap->space, &chunks[SHMEMI_MSPACE_TOP],
+                     shmemi_slab_size(slab) >> SHMEMI_SLOT_SHIFT);
 }
 
 SHMEMI_INLINE void shmemi_withdraw(shmemx_slab_t slab, uint32_t first, uint32_t end, uint32_t top) {
   for (uint32_t leaf = first; leaf < end; leaf++) {
     SHMEMI_ASSERT(*shmemi_record(slab, SHMEMI_VACANT, leaf) == shmemi_pages_of_leaf(slab, leaf));
     *shmemi_record(slab, SHMEMI_VACANT, leaf) = *shmemi_record(slab, SHMEMI_CLEAN, leaf) = 0;
-    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64), shmemi_bit(leaf % 64));
-    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_PRESENT, leaf / 64), shmemi_bit(leaf % 64));
+    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
+                              shmemi_bit(leaf % 64));
+    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_PRESENT, leaf / 64),
+                              shmemi_bit(leaf % 64));
   }
   shmemi_growth(slab)->present -= shmemi_min32(end * 64, slab.pages) - first * 64;
   shmemi_growth(slab)->top = top;

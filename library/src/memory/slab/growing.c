@@ -10,7 +10,12 @@
 
 /* A slab grows by a share of its size. Mapping costs more by the piece than by the byte, but one
  * live block keeps its whole piece from being trimmed. */
-enum { STEP_SHARE = 8, LEAST_STEP = 16 << 20, LARGEST_PIECE = 256 << 20, RECORDS_GRANULE = 64 << 10 };
+enum {
+  STEP_SHARE = 8,
+  LEAST_STEP = 16 << 20,
+  LARGEST_PIECE = 256 << 20,
+  RECORDS_GRANULE = 64 << 10
+};
 
 /* Polls of a few microseconds each. */
 enum { PATIENCE = 1 << 21 };
@@ -36,7 +41,8 @@ static gpu_grain_t grain_of(const heap_t *heap) {
 
 bool growing_is_possible(const heap_t *heap, bool beside_kernels) {
   const backing_t *backing = heap ? heap->region.backing : &backing_device;
-  if (backing != &backing_host && backing != &backing_pinned && backing != &backing_device) return false;
+  if (backing != &backing_host && backing != &backing_pinned && backing != &backing_device)
+    return false;
   return !is_from_gpu(heap) || (gpu_has_virtual_memory(&own_gpu, grain_of(heap)) &&
                                 !(beside_kernels && own_gpu.mapping_waits));
 }
@@ -87,7 +93,8 @@ static int open_link(growing_t *slab) {
   }
   /* Where mapping waits for kernels, a kernel must not wait for it. */
   slab->link.patience = slab->pages.is_from_gpu && own_gpu.mapping_waits ? 0 : PATIENCE;
-  return status ? status : slab_copy(slab->handle, &shmemi_growth(slab->handle)->link, &link, sizeof link);
+  return status ? status
+                : slab_copy(slab->handle, &shmemi_growth(slab->handle)->link, &link, sizeof link);
 }
 
 static int open_alone(growing_t *slab) {
@@ -103,7 +110,8 @@ static int open_alone(growing_t *slab) {
   return status || !pages->is_from_gpu || !slab->heap ? status : peers_join(&slab->region);
 }
 
-int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name, growing_t **made) {
+int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name,
+                 growing_t **made) {
   /* In pages of its own, since the link is registered with the GPU. */
   growing_t *slab = os_map_private(sizeof *slab);
   int status = slab ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
@@ -154,8 +162,8 @@ static int commit_records(growing_t *slab, size_t first, size_t end) {
     size_t from = each.offset + first * each.size;
     size_t ahead = shmemi_min(end + end / 2, shmemi_leaves(slab->handle));
     if (each.size && pieces_missing(&slab->records, from, each.offset + end * each.size))
-      status = pieces_commit(&slab->records, from, each.offset + ahead * each.size, LARGEST_PIECE / 8,
-                             &slab->link.mappings);
+      status = pieces_commit(&slab->records, from, each.offset + ahead * each.size,
+                             LARGEST_PIECE / 8, &slab->link.mappings);
   }
   return status;
 }
@@ -166,7 +174,8 @@ static bool records_are_needed(const growing_t *slab, shmemx_span_t piece) {
     shmemx_span_t each = slab_records_of_leaf(slab->handle, array);
     if (!each.size) continue;
     for (size_t leaf = (shmemi_max(piece.offset, each.offset) - each.offset) / each.size;
-         leaf < slab->link.mapped_end && each.offset + leaf * each.size < piece.offset + piece.size; leaf++)
+         leaf < slab->link.mapped_end && each.offset + leaf * each.size < piece.offset + piece.size;
+         leaf++)
       if (is_mapped(slab, leaf)) return true;
   }
   return false;
@@ -174,9 +183,11 @@ static bool records_are_needed(const growing_t *slab, shmemx_span_t piece) {
 
 /* Gives back the pages that are not published, and the records that no others need. */
 static void release_unpublished(growing_t *slab) {
-  for (shmemx_span_t piece = {SIZE_MAX, 0}; (piece = pieces_before(&slab->pages, piece.offset)).size;)
+  for (shmemx_span_t piece = {SIZE_MAX, 0};
+       (piece = pieces_before(&slab->pages, piece.offset)).size;)
     if (!is_mapped(slab, piece.offset / leaf_size(slab))) pieces_release(&slab->pages, piece);
-  for (shmemx_span_t piece = {SIZE_MAX, 0}; (piece = pieces_before(&slab->records, piece.offset)).size;)
+  for (shmemx_span_t piece = {SIZE_MAX, 0};
+       (piece = pieces_before(&slab->records, piece.offset)).size;)
     if (!records_are_needed(slab, piece)) pieces_release(&slab->records, piece);
 }
 
@@ -191,7 +202,8 @@ static int commit(growing_t *slab, size_t offset, size_t end) {
   if (status) return status;
 
   /* Even a slab that is committed at once can be trimmed in parts. */
-  size_t largest = shmemi_min(LARGEST_PIECE, shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / STEP_SHARE));
+  size_t largest = shmemi_min(
+      LARGEST_PIECE, shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / STEP_SHARE));
   status = commit_records(slab, offset / leaf_size(slab), leaves_up_to(slab, end));
   if (!status) status = pieces_commit(&slab->pages, offset, end, largest, &slab->link.mappings);
   if (!status) {
@@ -216,7 +228,8 @@ static size_t end_of_missing(const growing_t *slab, size_t offset, size_t bytes)
 static void complain(growing_t *slab) {
   if (!slab->has_complained)
     log_line(slab->heap ? "shmemx_slab_malloc" : "shmemx_dev_malloc",
-             "a call gives NULL, with %s committed: %s", SIZE_TEXT(slab->pages.committed), failure_cause());
+             "a call gives NULL, with %s committed: %s", SIZE_TEXT(slab->pages.committed),
+             failure_cause());
   slab->has_complained = true;
 }
 
@@ -228,9 +241,12 @@ static int refuse_beyond_limit(const growing_t *slab) {
 /* Commits what was asked for, and up to a step in all if that is to be had. */
 static int grow(growing_t *slab, uint64_t request) {
   size_t end = (request & shmemi_low_bits(SHMEMI_REQUEST_LEAF_BITS)) * leaf_size(slab);
-  size_t offset = (request >> SHMEMI_REQUEST_LEAF_BITS & shmemi_low_bits(SHMEMI_REQUEST_LEAF_BITS)) * leaf_size(slab);
+  size_t offset =
+      (request >> SHMEMI_REQUEST_LEAF_BITS & shmemi_low_bits(SHMEMI_REQUEST_LEAF_BITS)) *
+      leaf_size(slab);
   size_t granule = shmemi_bit(slab->pages.granule_shift);
-  size_t step = shmemi_max(slab->pages.committed / STEP_SHARE, shmemi_min(LEAST_STEP, slab->pages.size / STEP_SHARE));
+  size_t step = shmemi_max(slab->pages.committed / STEP_SHARE,
+                           shmemi_min(LEAST_STEP, slab->pages.size / STEP_SHARE));
   if (step > LARGEST_PIECE) step -= step % LARGEST_PIECE;
   if (!pieces_missing(&slab->pages, offset, end)) return SHMEMX_SUCCESS;
   for (step -= step % granule;; step /= 4) {
@@ -271,7 +287,8 @@ void shmemi_slab_serve(shmemi_slab_link_t *link) {
 int growing_reserve(growing_t *slab, size_t bytes) {
   if (bytes > slab->pages.size) return refuse_beyond_limit(slab);
   pthread_mutex_lock(&slab->lock);
-  int status = commit(slab, 0, end_of_missing(slab, 0, bytes - shmemi_min(bytes, slab->pages.committed)));
+  int status =
+      commit(slab, 0, end_of_missing(slab, 0, bytes - shmemi_min(bytes, slab->pages.committed)));
   pthread_mutex_unlock(&slab->lock);
   return status;
 }
@@ -296,7 +313,8 @@ static int withdraw(growing_t *slab, shmemx_span_t piece) {
   publish(slab, piece.offset, end, false);
   int status = slab_upkeep((shmemi_upkeep_t){
       slab->handle, SHMEMI_UPKEEP_WITHDRAW, (uint32_t)(piece.offset / leaf_size(slab)),
-      (uint32_t)leaves_up_to(slab, end), (uint32_t)shmemi_min(slab->link.mapped_end * 64, slab->handle.pages)});
+      (uint32_t)leaves_up_to(slab, end),
+      (uint32_t)shmemi_min(slab->link.mapped_end * 64, slab->handle.pages)});
   if (status) publish(slab, piece.offset, end, true);
   return status;
 }
@@ -304,11 +322,14 @@ static int withdraw(growing_t *slab, shmemx_span_t piece) {
 static int trim(growing_t *slab, size_t keep) {
   size_t size = slab->link.mapped_end * sizeof(uint64_t);
   uint64_t *vacant = os_calloc(1, size + 1);
-  int status = vacant ? slab_upkeep((shmemi_upkeep_t){slab->handle, SHMEMI_UPKEEP_TIDY}) : SHMEMX_ERR_NO_MEMORY;
-  if (!status) status = slab_copy(slab->handle, vacant, shmemi_record(slab->handle, SHMEMI_VACANT, 0), size);
+  int status = vacant ? slab_upkeep((shmemi_upkeep_t){slab->handle, SHMEMI_UPKEEP_TIDY})
+                      : SHMEMX_ERR_NO_MEMORY;
+  if (!status)
+    status = slab_copy(slab->handle, vacant, shmemi_record(slab->handle, SHMEMI_VACANT, 0), size);
   size_t left = slab->pages.committed;
   for (shmemx_span_t piece = {SIZE_MAX, 0};
-       !status && (piece = pieces_before(&slab->pages, piece.offset)).size && piece.offset >= keep;) {
+       !status && (piece = pieces_before(&slab->pages, piece.offset)).size &&
+       piece.offset >= keep;) {
     if (left - piece.size < keep || !is_vacant(slab, vacant, piece)) continue;
     status = withdraw(slab, piece);
     if (!status) left -= piece.size;
@@ -320,7 +341,9 @@ static int trim(growing_t *slab, size_t keep) {
   return status;
 }
 
-static size_t committed(const growing_t *slab) { return slab->pages.committed + slab->records.committed; }
+static size_t committed(const growing_t *slab) {
+  return slab->pages.committed + slab->records.committed;
+}
 
 int growing_trim(growing_t *slab, size_t keep, size_t *freed) {
   int status = slab_await_kernels(slab->handle);
