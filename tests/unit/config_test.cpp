@@ -113,11 +113,35 @@ TEST_F(Config, MpiThreadsReadTheSameAloneAsWithTheRest) {
   }
 }
 
-TEST_F(Config, WarnsOfNearMissesOnly) {
-  EXPECT_TRUE(read("ROCSHMEM_MAX_NUM_CONTEXTS", "8"));
-  EXPECT_EQ(warnings, "");
-  EXPECT_TRUE(read("ROCSHMEM_HEAP_STRATEGI", "single"));
-  EXPECT_NE(warnings.find("did you mean ROCSHMEM_HEAP_STRATEGY"), std::string::npos);
+TEST_F(Config, NearMissIsNamedWithItsSetting) {
+  for (auto [name, setting] : {std::pair{"ROCSHMEM_HEAP_STRATEGI", "ROCSHMEM_HEAP_STRATEGY"},
+                               {"SLABSHMEM_CHECK", "ROCSHMEM_CHECK"},
+                               {"rocshmem_stats", "ROCSHMEM_STATS"},
+                               {"ROCSHEM_TRANSPORT", "ROCSHMEM_TRANSPORT"},
+                               {"SHMEM_SYMETRIC_SIZE", "SHMEM_SYMMETRIC_SIZE"},
+                               {"SMA_SYMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"},
+                               {"NVSHMEM_SYMETRIC_SIZE", "NVSHMEM_SYMMETRIC_SIZE"},
+                               {"NVSHMEM_HEAP_SIZE", "ROCSHMEM_HEAP_SIZE"},
+                               {"ROCSHMEM_DEBUG", "SHMEM_DEBUG"}}) {
+    EXPECT_TRUE(read(name, "1"));
+    EXPECT_EQ(warnings, std::string("slabshmem: PE 0: shmem_init: warning: ") + name +
+                            " is not a setting; did you mean " + setting + "?\n");
+    unsetenv(name);
+  }
+}
+
+TEST_F(Config, UnknownNameWithOurPrefixIsNamed) {
+  EXPECT_TRUE(read("SLABSHMEM_GO_FASTER", "1"));
+  EXPECT_NE(warnings.find("SLABSHMEM_GO_FASTER is not a setting"), std::string::npos);
+}
+
+TEST_F(Config, VariablesWithOtherUsesGetNoWarning) {
+  for (const char *name :
+       {"ROCSHMEM_MAX_NUM_CONTEXTS", "ROCSHMEM_HOME", "NVSHMEM_VERSION", "NVSHMEM_DISABLE_NCCL",
+        "SHMEM_CC", "SLABSHMEM_CLAIMED_RANK", "DMA_DEBUG", "HEAP_SIZE", "SMA_SYMMETRIC_SIZE"}) {
+    EXPECT_TRUE(read(name, "8"));
+    EXPECT_EQ(warnings, "") << name;
+  }
 }
 
 TEST_F(Config, RandomSizesMatchIntegerArithmetic) {

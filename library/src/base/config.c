@@ -1,5 +1,6 @@
 #include "base/config.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -162,30 +163,77 @@ static const char *store(const variable_t *variable, const char *name, const cha
   return NULL;
 }
 
-static void warn_if_misspelt(const char *entry) {
-  static const char prefix[] = "ROCSHMEM_";
-  size_t length = strcspn(entry, "=");
-  const char *nearest = NULL;
-  size_t least = 3;
-  if (strncasecmp(entry, prefix, strlen(prefix)) != 0) return;
+/* The beginnings that make a variable look like a setting. Another product may own any name that
+ * begins with a foreign one, so those count only if they resemble a setting. */
+static const struct {
+  const char *text;
+  bool is_foreign;
+} PREFIXES[] = {{"ROCSHMEM_"},      {"ROC_SHMEM_"}, {"SLABSHMEM_"}, {"SLAB_SHMEM_"},
+                {"SHMEM_"},         {"SHMEMX_"},    {"OPENSHMEM_"}, {"OSHMEM_", true},
+                {"NVSHMEM_", true}, {"SMA_", true}, {"", true}};
 
+/* What follows the prefix in names that describe an installation, or that the tools and the library
+ * use for themselves. rocSHMEM's MAX_NUM_* raise limits that this library does not have. */
+static const char *const OTHER_USES[] = {
+    "*HOME", "*ROOT", "*DIR",    "*PATH", "*PREFIX", "*FLAGS",       "*INC",      "*INCLUDE",
+    "*LIB",  "*LIBS", "VERSION", "CC",    "CXX",     "CLAIMED_RANK", "MAX_NUM_*", NULL};
+
+static size_t prefix_index(const char *name) {
+  size_t i = 0;
+  while (strncasecmp(name, PREFIXES[i].text, strlen(PREFIXES[i].text)) != 0) i++;
+  return i;
+}
+
+static const char *stem_of(const char *name) {
+  return name + strlen(PREFIXES[prefix_index(name)].text);
+}
+
+static size_t distance_between(const char *a, const char *b) {
+  return parse_distance(a, strlen(a), b);
+}
+
+/* Within two letters. Under a known prefix the rest of the name is enough. Without one, short
+ * settings are left out, since DMA_DEBUG is close to SMA_DEBUG. */
+static bool resembles(const char *name, const char *setting) {
+  enum { MOST_EDITS = 2, LONG_NAME = 14 };
+  if (stem_of(name) != name && distance_between(stem_of(name), stem_of(setting)) <= MOST_EDITS)
+    return true;
+  return strlen(setting) >= LONG_NAME && distance_between(name, setting) <= MOST_EDITS;
+}
+
+/* The setting that the name is or resembles most, or NULL. */
+static const char *nearest_setting(const char *name) {
+  const char *nearest = NULL;
   EACH_VARIABLE(variable) {
-    const char *name = variable->names[0];
-    if (strlen(name) == length && strncmp(entry, name, length) == 0) return;
-    size_t distance = parse_distance(entry, length, name);
-    if (distance < least) {
-      least = distance;
-      nearest = name;
+    for (int i = 0; i < MOST_NAMES && variable->names[i]; i++) {
+      const char *setting = variable->names[i];
+      if (resembles(name, setting) &&
+          (!nearest || distance_between(name, setting) < distance_between(name, nearest)))
+        nearest = setting;
     }
   }
-  if (nearest)
-    log_line("shmem_init", "warning: %.*s is not a setting; did you mean %s?", (int)length, entry,
-             nearest);
+  return nearest;
+}
+
+static void warn_if_meant_as_setting(const char *entry) {
+  char name[128];
+  size_t length = strcspn(entry, "=");
+  snprintf(name, sizeof name, "%.*s", (int)length, entry);
+  if (!entry[length] || !entry[length + 1]) return;
+  for (const char *const *use = OTHER_USES; *use; use++)
+    if (fnmatch(*use, stem_of(name), 0) == 0) return;
+
+  const char *nearest = nearest_setting(name);
+  if (nearest && strcmp(name, nearest) != 0)
+    log_line("shmem_init", "warning: %s is not a setting; did you mean %s?", name, nearest);
+  else if (!nearest && !PREFIXES[prefix_index(name)].is_foreign)
+    log_line("shmem_init", "warning: %s is not a setting and has no effect; shmem-info lists them",
+             name);
 }
 
 bool config_read(bool warn) {
   config = (config_t){.heap_size = CONFIG_AUTOMATIC, .nvshmem_heap_size = CONFIG_AUTOMATIC};
-  for (char **entry = environ; warn && entry && *entry; entry++) warn_if_misspelt(*entry);
+  for (char **entry = environ; warn && entry && *entry; entry++) warn_if_meant_as_setting(*entry);
 
   EACH_VARIABLE(variable) {
     const char *name = name_in_use(variable);
