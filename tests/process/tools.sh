@@ -91,9 +91,19 @@ first_program_on_path_runs() {
   [[ $("$build/bin/oshrun" -np 1 printenv PATH) == "$PATH" ]] || fail "oshrun changed PATH"
 }
 
+# The other host is this machine, behind a stand-in for ssh that clears the environment as ssh does.
 settings_reach_listed_hosts() {
-  echo localhost >hosts
-  ROCSHMEM_HEAP_SIZE=3m "$build/bin/oshrun" --hostfile hosts -np 1 printenv ROCSHMEM_HEAP_SIZE | grep -x 3m
+  local name
+  # shellcheck disable=SC2016 # for the stand-in to expand
+  printf '#!/bin/sh\nshift\nexec env -i PATH=/usr/bin:/bin HOME="$HOME" sh -c "$*"\n' >agent
+  chmod +x agent
+  echo 127.0.0.2 >hosts
+  export OMPI_MCA_plm_rsh_agent=$work/agent PRTE_MCA_plm_ssh_agent=$work/agent HYDRA_LAUNCHER=fork
+  export OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
+  for name in ROCSHMEM_HEAP_SIZE NVSHMEM_SYMMETRIC_SIZE SLABSHMEM_MISSPELT; do
+    env "$name=3m" "$build/bin/oshrun" --hostfile hosts -np 1 printenv "$name" : -np 1 printenv "$name" >seen
+    [[ $(grep -cx 3m seen) == 2 ]] || fail "$name did not reach both programs"
+  done
 }
 
 fortran() {
