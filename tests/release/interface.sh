@@ -14,7 +14,7 @@ symbols() {
   ((WITH_MPI)) || sed -i -E '/^(MPI_|mpi_|shmemx_init_comm$)/d' expected
   LC_ALL=C comm -23 expected exported | grep . && fail "these released symbols are gone"
   LC_ALL=C comm -13 expected exported | grep . && fail "these symbols are new: hide them, or add them to $list"
-  grep -Ev '^(shmemx_|shmemi_|MPI_|mpi_)' exported | diff - profiled || fail "the profiling names differ"
+  grep -Ev '^(shmemx_|shmemi_|MPI_|mpi_|__register_atfork$)' exported | diff - profiled || fail "the profiling names differ"
 }
 
 # Every C and CUDA block of the manual is a whole program or source file.

@@ -2,6 +2,7 @@
 
 #include "base/config.h"
 #include "base/std_fds.h"
+#include "base/threads.h"
 #include "bootstrap/launchers.h"
 #include "gpu/job/tables.h"
 #include "memory/region/static_segments.h"
@@ -26,7 +27,10 @@ static int open_own_part(void) {
   if (!status) status = teams_open(&tables_team_listener);
   if (status || node_is_whole_job()) return status;
   eager_loading_request();
-  return remote_open();
+  adoption_t adoption = threads_begin_adoption();
+  status = remote_open();
+  threads_end_adoption(adoption);
+  return status;
 }
 
 /* All that uses the bootstrap. Nobody watches for dead PEs yet, so a failure ends no process. */

@@ -35,7 +35,6 @@ static void run_once(chore_t *chore) {
 }
 
 static void *run_chores(void *unused) {
-  pthread_setname_np(pthread_self(), "shmem-chores");
   pthread_mutex_lock(&lock);
   while (chores) {
     chore_t *first = chores;

@@ -7,12 +7,15 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/main_exit.h"
 #include "base/std_fds.h"
+#include "base/threads.h"
 
 size_t os_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
@@ -200,6 +203,7 @@ static void *run_thread(void *allocated) {
   thread_start_t start = *(thread_start_t *)allocated;
   free(allocated);
   is_our_thread = true;
+  prctl(PR_SET_NAME, HELPER_THREAD_NAME);
   return start.run(start.argument);
 }
 
@@ -215,7 +219,10 @@ bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
   pthread_sigmask(SIG_SETMASK, &all, &before);
   int error = pthread_create(thread, NULL, run_thread, start);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (error) free(start);
+  if (error)
+    free(start);
+  else
+    main_exit_watch();
   return !error || fail_because(false, "cannot start a thread: %s; raise ulimit -u or ulimit -v",
                                 strerror(error));
 }

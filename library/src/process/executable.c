@@ -1,6 +1,7 @@
 #include "process/executable.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
@@ -26,10 +27,9 @@ static int take_first_object(struct dl_phdr_info *object, size_t size, void *unu
   return 1;
 }
 
-static void add_range(range_kind_t kind, uintptr_t start, uintptr_t end, uintptr_t file_end) {
+static void add_range(range_kind_t kind, uintptr_t start, uintptr_t end) {
   if (start >= end || found.range_count == MOST_STATIC_RANGES) return;
-  found.ranges[found.range_count++] =
-      (static_range_t){(char *)start, end - start, file_end > start ? file_end - start : 0, kind};
+  found.ranges[found.range_count++] = (static_range_t){(char *)start, end - start, kind};
 }
 
 /* RELRO is the first part of a writable segment. The loader makes its whole pages read-only once it
@@ -43,7 +43,7 @@ static void find_ranges(void) {
     relro_start = (load_address + header->p_vaddr) & ~(page - 1);
     relro_end = (load_address + header->p_vaddr + header->p_memsz) & ~(page - 1);
   }
-  add_range(RANGE_RELOCATED, relro_start, relro_end, relro_end);
+  add_range(RANGE_RELOCATED, relro_start, relro_end);
 
   for (const program_header_t *header = headers; header < headers_end; header++) {
     if (header->p_type != PT_LOAD) continue;
@@ -51,9 +51,9 @@ static void find_ranges(void) {
     uintptr_t end = start + header->p_memsz;
     uintptr_t first = start >= relro_start && start < relro_end ? relro_end : start & ~(page - 1);
     if (header->p_flags & PF_W)
-      add_range(RANGE_VARIABLES, first, shmemi_round_up(end, page), start + header->p_filesz);
+      add_range(RANGE_VARIABLES, first, shmemi_round_up(end, page));
     else
-      add_range(RANGE_CONSTANTS, start, end, end);
+      add_range(RANGE_CONSTANTS, start, end);
   }
 }
 
@@ -85,6 +85,13 @@ const executable_t *executable(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, inspect);
   return &found;
+}
+
+/* Later, dlopen may have added the library to the global scope. */
+__attribute__((constructor(101))) static void inspect_at_load(void) {
+  int saved_errno = errno;
+  executable();
+  errno = saved_errno;
 }
 
 bool executable_holds(const void *address) {
@@ -122,7 +129,7 @@ static bool hash_build_id(uint64_t *hash) {
 static void hash_loaded_bytes(uint64_t *hash) {
   char bytes[16384];
   std_fds_reserve();
-  int file = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  int file = open("/proc/thread-self/exe", O_RDONLY | O_CLOEXEC);
   std_fds_release();
   if (file < 0) return;
   for (const program_header_t *header = headers; header < headers_end; header++) {

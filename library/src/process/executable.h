@@ -18,7 +18,6 @@ typedef enum {
 typedef struct {
   char *base;
   size_t size;
-  size_t initialized; /* the bytes that come from the executable's file; the rest is .bss */
   range_kind_t kind;
 } static_range_t;
 
@@ -28,7 +27,6 @@ typedef struct {
   bool links_library; /* false if the library came through dlopen */
 } executable_t;
 
-/* The first call must come no later than the library's constructors. */
 const executable_t *executable(void);
 
 bool executable_holds(const void *address);

@@ -1,11 +1,9 @@
-/* Gives a child of fork its own copy of the variables, which it would otherwise share with its
- * parent. */
+/* Gives a child of fork its own copy of shared variables, which it would otherwise share with its
+ * parent. Its fork handlers are registered as the library loads. */
 #ifndef PROCESS_FORK_COPY_H
 #define PROCESS_FORK_COPY_H
 
-#include "process/static_file.h"
-
-/* Call once. Forks make a copy whenever the file is mapped, and in the child it no longer is. */
-void fork_copy_register(static_file_t *file);
+/* How often this process has forked. */
+unsigned fork_count(void);
 
 #endif

@@ -3,27 +3,29 @@
  * handler ignores it unless it comes from tgkill, so one that arrives late does no harm. */
 #include "process/other_threads.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <shmemx.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/os.h"
 #include "base/std_fds.h"
+#include "base/threads.h"
 #include "base/wait.h"
+#include "process/blocked_call.h"
 
 enum {
   SIGSETXID = 33,
   KERNEL_SIGSET_BYTES = 8,
-  MOST_THREAD_IDS = 1 << 22, /* the kernel's PID_MAX_LIMIT */
+  MOST_THREADS = 1 << 14,
   PATIENCE_NS = 2000000000,
-  STEP_NS = 100000
+  STEP_NS = 20000
 };
 
 /* The kernel's struct sigaction, since glibc's sigaction refuses this signal. */
@@ -32,9 +34,18 @@ typedef struct {
   unsigned long rest[3];
 } kernel_action_t;
 
+typedef struct {
+  pid_t id;
+  blocked_call_t call;
+} signalled_t;
+
+static signalled_t *signalled; /* never freed, since a handler may run late */
+static int signalled_count;
 static kernel_action_t glibc_action;
-static atomic_int is_pausing;
-static atomic_int paused_count;
+static bool has_handler;
+static sigset_t caller_mask;
+static atomic_int is_pausing, paused_count;
+static atomic_int counted_sleepers; /* a futex; only its address matters */
 
 static void block_all_signals(sigset_t *before) {
   sigset_t all;
@@ -48,85 +59,79 @@ static void stay_paused(int signal, siginfo_t *info, void *context) {
     return;
   }
   int saved_errno = errno;
+  blocked_call_t call = signalled[info->si_value.sival_int].call;
   block_all_signals(NULL); /* until this handler returns */
   atomic_fetch_add_explicit(&paused_count, 1, memory_order_release);
-  /* A private futex, since the work may replace the page that holds the word. */
+  /* A private futex, since the page that holds the word may be replaced. */
   while (atomic_load_explicit(&is_pausing, memory_order_acquire))
     syscall(SYS_futex, &is_pausing, FUTEX_WAIT_PRIVATE, 1, NULL, NULL, 0);
+  blocked_call_repeat(&call, context);
   atomic_fetch_sub_explicit(&paused_count, 1, memory_order_relaxed);
   errno = saved_errno;
 }
 
-static DIR *open_thread_list(void) {
-  std_fds_reserve();
-  DIR *threads = opendir("/proc/self/task");
-  std_fds_release();
-  return threads;
+/* glibc installs its handler with the first thread that it starts. */
+static void install_handler(void) {
+  syscall(SYS_rt_sigaction, SIGSETXID, NULL, &glibc_action, KERNEL_SIGSET_BYTES);
+  kernel_action_t action = glibc_action;
+  action.handler = stay_paused;
+  has_handler = (uintptr_t)glibc_action.handler > (uintptr_t)SIG_IGN &&
+                syscall(SYS_rt_sigaction, SIGSETXID, &action, NULL, KERNEL_SIGSET_BYTES) == 0;
 }
 
-/* Counts the other threads. With a table by thread id, it also signals those that are new to it. */
-static int visit(DIR *threads, bool *is_signalled) {
+static void signal_once(pid_t id) {
+  for (int i = 0; i < signalled_count; i++)
+    if (signalled[i].id == id) return;
+  if (!has_handler) install_handler();
+  if (!has_handler || signalled_count == MOST_THREADS) return;
   siginfo_t info = {.si_code = SI_QUEUE};
-  long self = syscall(SYS_gettid);
-  int count = 0;
-  rewinddir(threads);
-  for (const struct dirent *entry; (entry = readdir(threads));) {
-    long thread = strtol(entry->d_name, NULL, 10);
-    count += thread > 0;
-    if (is_signalled && thread > 0 && thread != self && !is_signalled[thread])
-      is_signalled[thread] = !syscall(SYS_rt_tgsigqueueinfo, getpid(), thread, SIGSETXID, &info);
-  }
-  return count - 1;
+  info.si_value.sival_int = signalled_count;
+  signalled[signalled_count] = (signalled_t){id, blocked_call_of(id)};
+  signalled_count += syscall(SYS_rt_tgsigqueueinfo, getpid(), id, SIGSETXID, &info) == 0;
 }
 
-int other_threads_count(void) {
-  DIR *threads = open_thread_list();
-  if (!threads) return -1;
-  int count = visit(threads, NULL);
-  closedir(threads);
-  return count;
+/* A thread still writes to its stack, which may be a variable, until it is asleep in the kernel.
+ * Moving the sleepers to another futex counts those that have got that far since the last call. */
+static int count_new_sleepers(void) {
+  long moved = syscall(SYS_futex, &is_pausing, FUTEX_CMP_REQUEUE_PRIVATE, 0, (long)INT_MAX,
+                       &counted_sleepers, 1);
+  return moved > 0 ? (int)moved : 0;
 }
 
 /* Running threads may start others, so the list is read again until it holds only paused ones. */
-static bool pause_all(DIR *threads, bool *is_signalled) {
+static int pause_all(void) {
+  int sleepers = 0;
   for (uint64_t deadline = clock_ns() + PATIENCE_NS; clock_ns() < deadline; sleep_ns(STEP_NS)) {
+    thread_walk_t walk;
+    int count = 0;
     int paused = atomic_load_explicit(&paused_count, memory_order_acquire);
-    if (visit(threads, is_signalled) == paused) return true;
+    sleepers += count_new_sleepers();
+    if (!thread_walk_begin(&walk))
+      return fail_because(SHMEMX_ERR_SYSTEM,
+                          "cannot list the threads; mount /proc, or raise ulimit -n");
+    for (thread_t thread; thread_walk_next(&walk, &thread); count++) signal_once(thread.id);
+    thread_walk_end(&walk);
+    if (!walk.has_missed && count == paused && sleepers >= count) return SHMEMX_SUCCESS;
   }
-  return false;
+  return fail_because(SHMEMX_ERR_UNSUPPORTED, "another thread could not be paused");
 }
 
-static bool run_paused(DIR *threads, bool *is_signalled, void (*work)(void *), void *context) {
-  syscall(SYS_rt_sigaction, SIGSETXID, NULL, &glibc_action, KERNEL_SIGSET_BYTES);
-  if ((uintptr_t)glibc_action.handler <= (uintptr_t)SIG_IGN) return false; /* not glibc's threads */
-  kernel_action_t action = glibc_action;
-  action.handler = stay_paused;
+int other_threads_pause(void) {
+  std_fds_reserve();
+  block_all_signals(&caller_mask);
+  if (!signalled) signalled = os_map_private(MOST_THREADS * sizeof *signalled);
+  signalled_count = 0;
   atomic_store_explicit(&is_pausing, 1, memory_order_relaxed);
-  syscall(SYS_rt_sigaction, SIGSETXID, &action, NULL, KERNEL_SIGSET_BYTES);
+  return signalled ? pause_all() : SHMEMX_ERR_NO_MEMORY;
+}
 
-  bool has_paused = pause_all(threads, is_signalled);
-  if (has_paused) work(context);
-
-  syscall(SYS_rt_sigaction, SIGSETXID, &glibc_action, NULL, KERNEL_SIGSET_BYTES);
+void other_threads_resume(void) {
+  if (has_handler) syscall(SYS_rt_sigaction, SIGSETXID, &glibc_action, NULL, KERNEL_SIGSET_BYTES);
+  has_handler = false;
   atomic_store_explicit(&is_pausing, 0, memory_order_release);
   syscall(SYS_futex, &is_pausing, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+  syscall(SYS_futex, &counted_sleepers, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
   while (atomic_load_explicit(&paused_count, memory_order_relaxed)) sleep_ns(STEP_NS);
-  return has_paused;
-}
-
-bool other_threads_pause_for(void (*work)(void *context), void *context) {
-  sigset_t signals;
-  bool has_run = true;
-  DIR *threads = open_thread_list();
-  block_all_signals(&signals);
-  if (threads && visit(threads, NULL) > 0) {
-    bool *is_signalled = os_map_private(MOST_THREAD_IDS);
-    has_run = is_signalled && run_paused(threads, is_signalled, work, context);
-    os_unmap(is_signalled, MOST_THREAD_IDS);
-  } else {
-    work(context);
-  }
-  pthread_sigmask(SIG_SETMASK, &signals, NULL);
-  if (threads) closedir(threads);
-  return has_run;
+  pthread_sigmask(SIG_SETMASK, &caller_mask, NULL);
+  std_fds_release();
 }

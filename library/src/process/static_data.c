@@ -1,46 +1,63 @@
 #include "process/static_data.h"
 
-#include <errno.h>
-#include <pthread.h>
+#include <dlfcn.h>
 #include <shmemx.h>
+#include <string.h>
 
 #include "base/log.h"
-#include "process/fork_copy.h"
+#include "base/std_fds.h"
+#include "base/threads.h"
 #include "process/mpi/lifetime.h"
-#include "process/other_threads.h"
+#include "process/static_file.h"
 
-static static_file_t file;
-static int status;
-static char cause[256];
+static const char *obstacle; /* why they are not symmetric, or NULL */
 
-static void register_fork_handlers(void) { fork_copy_register(&file); }
-
-static void watch_forks(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, register_fork_handlers);
+static bool is_python(void) {
+  if (dlsym(RTLD_DEFAULT, "Py_IsInitialized")) return true;
+  dlerror(); /* so that the program does not read our error as its own */
+  return false;
 }
 
+/* A program that does not link the library has not agreed to have its threads paused. */
+static const char *find_obstacle(void) {
+  if (executable()->links_library) return NULL;
+  if (is_python()) return "it belongs to the Python interpreter";
+  if (!threads_program_has_others() && !mpi_is_running()) return NULL;
+  return "the library came through dlopen, and MPI or other threads were running when the job "
+         "started";
+}
+
+/* The first job may leave MPI running, which must not count against the next. */
 void static_data_prepare(void) {
-  if (file.is_mapped) return;
-  watch_forks();
-  /* MPI may have registered the old pages with a network card, which would go on using them. */
-  if (!executable()->links_library && (other_threads_count() != 0 || mpi_is_running()))
-    status = fail_because(SHMEMX_ERR_UNSUPPORTED,
-                          "the library came through dlopen, and MPI or other threads were running "
-                          "when the job started");
-  else
-    status = static_file_map(&file);
-  if (status) snprintf(cause, sizeof cause, "%.255s", failure_cause());
+  static bool is_allowed;
+  obstacle = is_allowed ? NULL : find_obstacle();
+  is_allowed = !obstacle;
 }
 
-int static_data_status(void) { return status ? fail_because(status, "%s", cause) : status; }
+bool static_data_is_symmetric(void) { return !obstacle || fail_because(false, "%s", obstacle); }
 
-const static_file_t *static_data_file(void) { return &file; }
+int static_data_share(void) {
+  int status = static_file_share();
+  if (status != SHMEMX_ERR_UNSUPPORTED) return status;
+  obstacle = "another thread could not be paused";
+  return SHMEMX_SUCCESS;
+}
 
-/* The priority puts this before the program's own constructors when it links the static archive. */
-__attribute__((constructor(101))) static void prepare_at_load(void) {
-  int saved_errno = errno;
-  watch_forks();
-  if (executable()->links_library) static_data_prepare();
-  errno = saved_errno;
+/* A network card or a GPU that has registered a variable's pages would go on using the old ones. */
+static bool has_device_mapped(void) {
+  char line[512];
+  bool has_device = false;
+  std_fds_reserve();
+  FILE *maps = fopen("/proc/thread-self/maps", "re");
+  std_fds_release();
+  if (!maps) return true;
+  while (!has_device && fgets(line, sizeof line, maps))
+    has_device =
+        strstr(line, " /dev/") && !strstr(line, " /dev/shm/") && !strstr(line, " /dev/zero");
+  fclose(maps);
+  return has_device;
+}
+
+void static_data_unshare(void) {
+  if (static_file.contents && !has_device_mapped()) static_file_unshare();
 }

@@ -1,19 +1,21 @@
-/* Decides when the program's global and static variables move into a file that other PEs can map.
- *
- * In a program that links the library they move as it loads, before MPI or the GPU's runtime know
- * their pages. dlopen changes nothing: they then move at the start, if there is only one thread. */
+/* Decides whether the program's global and static variables are symmetric, and when they are in a
+ * file that other PEs map. Outside a job that needs the file, they are left alone. */
 #ifndef PROCESS_STATIC_DATA_H
 #define PROCESS_STATIC_DATA_H
 
-#include "process/static_file.h"
+#include <stdbool.h>
 
-/* Every start calls this before it makes a thread. It does nothing if the variables have moved. */
+/* Every start calls this before it makes a thread. */
 void static_data_prepare(void);
 
-/* What came of that. SHMEMX_ERR_UNSUPPORTED means that the variables stay private, because a write
- * could have been lost. Any status but success leaves a cause. */
-int static_data_status(void);
+/* False leaves a cause. */
+bool static_data_is_symmetric(void);
 
-const static_file_t *static_data_file(void);
+/* For a job in which another PE of the node can address them. Returns a status. If a write could
+ * have been lost, that is a success, and they are not symmetric in this job. */
+int static_data_share(void);
+
+/* Once no other PE uses them. */
+void static_data_unshare(void);
 
 #endif

@@ -11,17 +11,18 @@
 #include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
 #include "process/static_data.h"
+#include "process/static_file.h"
 #include "team/barrier.h"
 #include "team/share_files.h"
 
 typedef struct {
   uint64_t program;
-  uint64_t is_shared;
+  uint64_t is_symmetric;
 } identity_t;
 
 typedef enum { PEER_SYMMETRIC, PEER_PRIVATE, PEER_OTHER_PROGRAM } relation_t;
 
-/* In the order of the executable's ranges. There are none if this PE's variables are private. */
+/* In the order of the executable's ranges. There are none if this PE's are not symmetric. */
 static segment_t segments[MOST_STATIC_RANGES];
 static int segment_count;
 static huge_pages_t *huge_pages[MOST_STATIC_RANGES];
@@ -37,9 +38,6 @@ static relation_t relation_to(int pe) { return relations ? relations[pe] : PEER_
 
 static int describe_segments(void) {
   const executable_t *program = executable();
-  const static_file_t *file = static_data_file();
-  if (node.members.size > 1 && !static_file_is_open(file))
-    return fail_because(SHMEMX_ERR_SYSTEM, "the program has closed its descriptor, %d", file->fd);
   for (int i = 0; i < program->range_count; i++) {
     const static_range_t *range = &program->ranges[i];
     segment_t *segment = &segments[segment_count++];
@@ -56,8 +54,10 @@ static int describe_segments(void) {
   return SHMEMX_SUCCESS;
 }
 
-static int compare_programs(call_t call) {
-  identity_t own = {node.npes > 1 ? executable_identity() : 0, static_data_file()->is_mapped};
+static int compare_programs(call_t call, uint64_t program) {
+  identity_t own = {program, static_data_is_symmetric()};
+  free(relations);
+  relations = NULL;
   if (team_agree(team_world, call, &own, sizeof own)) return SHMEMX_SUCCESS;
   team_gather(team_world, call, &own, sizeof own);
   relations = os_calloc((size_t)node.npes, sizeof *relations);
@@ -65,10 +65,29 @@ static int compare_programs(call_t call) {
     const identity_t *other = team_gathered(team_world, pe);
     if (other->program != own.program)
       relations[pe] = PEER_OTHER_PROGRAM;
-    else if (!other->is_shared)
+    else if (!other->is_symmetric)
       relations[pe] = PEER_PRIVATE;
   }
   return team_status(team_world, call, relations ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY);
+}
+
+static bool is_addressed_by_neighbour(void) {
+  for (int rank = 0; static_data_is_symmetric() && rank < node.members.size; rank++) {
+    int pe = members_pe(node.members, rank);
+    if (pe != node.pe && relation_to(pe) == PEER_SYMMETRIC) return true;
+  }
+  return false;
+}
+
+/* Messages reach private variables too, so only the node's other PEs need them to be shared. The
+ * second comparison tells of any PE that could not share its own. */
+static int share_if_needed(call_t call) {
+  uint64_t program = node.npes > 1 ? executable_identity() : 0;
+  int status = compare_programs(call, program);
+  if (!status)
+    status = team_status(team_world, call,
+                         is_addressed_by_neighbour() ? static_data_share() : SHMEMX_SUCCESS);
+  return status ? status : compare_programs(call, program);
 }
 
 /* The ranges lie at the end of the file. What comes before them depends on where that PE's program
@@ -84,7 +103,7 @@ static int map_peer(void *unused, int pe, int fd) {
   peer_files[rank].address = address;
   peer_files[rank].size = size;
 
-  const static_file_t *own = static_data_file();
+  const static_file_t *own = &static_file;
   SHMEMI_ASSERT(size >= own->span);
   char *first = address + (size - own->span);
   for (segment_t *segment = segments; segment < segments + segment_count; segment++)
@@ -94,10 +113,10 @@ static int map_peer(void *unused, int pe, int fd) {
 
 /* A PE whose variables are private has no file to give, and passes an empty one round. */
 static int map_peers(void) {
-  const static_file_t *file = static_data_file();
-  int fd = file->is_mapped ? file->fd : os_shared_file(0);
+  bool has_file = is_addressed_by_neighbour();
+  int fd = has_file ? static_file.fd : os_shared_file(0);
   int status = team_share_files(team_world, fd, map_peer, NULL);
-  if (!file->is_mapped && fd >= 0) close(fd);
+  if (!has_file && fd >= 0) close(fd);
   return status;
 }
 
@@ -107,11 +126,12 @@ static int add_segments(void) {
     int status = segment_add(segment);
     if (status) return status;
     if (segment->read_only) continue;
+    if (!largest || segment->size > largest->size) largest = segment;
+    if (!static_file.contents) continue;
     placement_bind_memory(segment->base, segment->size);
     huge_pages_t *pages = huge_pages_open(segment->base, segment->size);
     huge_pages_allow(pages, segment->base, segment->size);
     huge_pages[segment - segments] = pages;
-    if (!largest || segment->size > largest->size) largest = segment;
   }
   segment_set_window(WINDOW_STATIC, largest);
   return SHMEMX_SUCCESS;
@@ -120,17 +140,16 @@ static int add_segments(void) {
 int static_segments_open(const char *routine) {
   call_t call = {routine, CALL_INIT, 0};
   SHMEMI_ASSERT(segment_count == 0);
-  int status = static_data_status();
-  if (!status) status = describe_segments();
-  status =
-      team_status(team_world, call, status == SHMEMX_ERR_UNSUPPORTED ? SHMEMX_SUCCESS : status);
-  if (!status) status = compare_programs(call);
+  int status = share_if_needed(call);
+  if (!status) {
+    int described = static_data_is_symmetric() ? describe_segments() : SHMEMX_SUCCESS;
+    status = team_status(team_world, call, described);
+  }
   if (!status) {
     status = map_peers();
     status = team_status(team_world, call, status ? status : add_segments());
   }
   if (!status) return status;
-  static_segments_close();
   return fail_because(status, "cannot share the program's static data: %s", failure_cause());
 }
 
@@ -147,6 +166,7 @@ void static_segments_close(void) {
   memset(peer_files, 0, sizeof peer_files);
   free(relations);
   relations = NULL;
+  static_data_unshare();
 }
 
 bool static_segments_same_program(int pe) { return relation_to(pe) != PEER_OTHER_PROGRAM; }
@@ -162,7 +182,7 @@ bool static_segments_allow(const void *address, int pe) {
 
 bool static_segments_explain(const void *address) {
   Dl_info object;
-  if (executable_holds(address) && static_data_status())
+  if (executable_holds(address) && !static_data_is_symmetric())
     return fail_because(true,
                         "the address %p is not symmetric: the program's static data stays private, "
                         "because %s; use shmem_malloc, or link the program with the library",

@@ -6,7 +6,7 @@
 
 /* Collective over the world, once for each job. Returns the same status on all PEs. */
 int static_segments_open(const char *routine);
-/* Not collective. */
+/* Not collective. It follows even after a failure. */
 void static_segments_close(void);
 
 bool static_segments_same_program(int pe);

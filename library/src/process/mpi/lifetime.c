@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/os.h"
 #include "base/std_fds.h"
+#include "base/threads.h"
 #include "base/wait.h"
 
 /* A narrow gate lets in one thread at a time. */
@@ -114,7 +115,9 @@ static int start_unless_running(int *argc, char ***argv, int required) {
   if (mpi_is_running()) return MPI_SUCCESS;
   if (config_wants_mpi_threads()) required = MPI_THREAD_MULTIPLE;
   std_fds_reserve();
+  adoption_t adoption = threads_begin_adoption();
   int result = PMPI_Init_thread(argc, argv, required, &provided);
+  threads_end_adoption(adoption);
   std_fds_release();
   starter = getpid();
   atexit(finalize_at_exit);
