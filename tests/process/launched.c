@@ -29,6 +29,12 @@ SCENARIO(run_programs_during_and_after_the_job) {
   printf("PE %d of %d\n", me, npes);
 }
 
+SCENARIO(first_pe_runs_a_command) {
+  harness_start();
+  if (me == 0) CHECK_EQ(system(getenv("COMMAND")), 0);
+  shmem_finalize();
+}
+
 SCENARIO(print_kernel_loading) {
   const char *mode = getenv("CUDA_MODULE_LOADING");
   puts(mode ? mode : "unset");

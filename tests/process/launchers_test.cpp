@@ -52,7 +52,40 @@ TEST(Launchers, BootstrapNoneGivesOnePeUnderAny) {
   EXPECT_EQ(run_with(TORCHRUN + "ROCSHMEM_BOOTSTRAP=none").printed, "PE 0 of 1\n");
 }
 
+// Each timeout stays as an ancestor, which has the outer variables but not the inner ones.
+std::string nested(const std::string &outer, const std::string &inner) {
+  return outer + " timeout 100 env " + inner;
+}
+
+TEST(Launchers, TheInnermostCounts) {
+  const std::string one_task = SRUN + "SLURM_STEP_NUM_TASKS=1 ";
+  const std::string one_worker = TORCHRUN + "RANK=0 WORLD_SIZE=1 ";
+  expect_refusal(nested(one_task, "RANK=1 WORLD_SIZE=2"), "like torchrun");
+  expect_refusal(one_task + "RANK=1 WORLD_SIZE=2", "like torchrun");
+  expect_refusal(nested(one_worker, SRUN), "srun without PMIx");
+  expect_refusal(one_worker + SRUN, "srun without PMIx");
+  EXPECT_EQ(run_with(nested(SRUN, one_worker)).printed, "PE 0 of 1\n");
+  EXPECT_EQ(run_with(nested(TORCHRUN, one_task)).printed, "PE 0 of 1\n");
+}
+
 #ifdef SLABSHMEM_WITH_MPI
+void expect_two_pes(const Job &job) {
+  expect_success(job);
+  EXPECT_EQ(job.lines_with("^PE [01] of 2$"), 2) << job.output;
+}
+
+TEST(Launchers, OshrunWorksInsideAnother) {
+  expect_two_pes(run("launched", "print_pe", 2, TORCHRUN));
+  expect_two_pes(run("launched", "print_pe", 2, TORCHRUN + "RANK=0 WORLD_SIZE=1"));
+  expect_two_pes(run("launched", "first_pe_runs_a_command", 2,
+                     "COMMAND='" OSHRUN " -np 2 " PROGRAMS "/launched print_pe'"));
+}
+
+TEST(Launchers, ScriptMayCopyTheNumbersForPyTorch) {
+  expect_two_pes(
+      Job("timeout 100 " OSHRUN " -np 2 env RANK=0 WORLD_SIZE=2 " PROGRAMS "/launched print_pe"));
+}
+
 TEST(Launchers, ProgramThatAPeStartsIsOnePe) {
   Job job = run("launched", "run_programs_during_and_after_the_job");
   expect_success(job);

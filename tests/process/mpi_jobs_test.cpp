@@ -57,6 +57,12 @@ TEST(MpiFinalize, EndsCleanlyWhoeverCallsIt) {
   expect_success(run("mpi_sharing", "finalize_through_the_wrapper", 2, REMOTE));
 }
 
+TEST(MpiFinalize, MayComeFromADestructor) {
+  expect_success(run("mpi_sharing", "finalize_in_a_destructor_without_a_job"));
+  expect_success(run("mpi_sharing", "finalize_in_a_destructor"));
+  expect_success(run("mpi_sharing", "finalize_in_a_destructor", 2, REMOTE));
+}
+
 TEST(MpiFinalize, IsEnteredByOneThreadAtATime) {
   expect_success(run("mpi_finalizing", "one_thread_polls_at_a_time", 2, REMOTE));
 }

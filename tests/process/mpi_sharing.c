@@ -58,6 +58,24 @@ SCENARIO(finalize_in_an_exit_handler) {
   atexit(finalize_past_the_wrappers);
 }
 
+static bool finalizes_in_destructor;
+
+__attribute__((destructor)) static void destructor(void) {
+  if (finalizes_in_destructor) CHECK_EQ(MPI_Finalize(), MPI_SUCCESS);
+}
+
+SCENARIO(finalize_in_a_destructor_without_a_job) {
+  finalizes_in_destructor = true;
+  MPI_Init(NULL, NULL);
+}
+
+SCENARIO(finalize_in_a_destructor) {
+  finalizes_in_destructor = true;
+  MPI_Init(NULL, NULL);
+  harness_start();
+  use_library();
+}
+
 SCENARIO(finalize_through_the_wrapper) {
   start_past_the_wrappers();
   MPI_Finalize();

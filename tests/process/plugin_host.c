@@ -14,6 +14,10 @@
 int host_variable = -1;
 static int child_handler_calls;
 
+#ifdef POSES_AS_PYTHON
+int Py_IsInitialized(void) { return 1; }
+#endif
+
 static void count_child(void) { child_handler_calls++; }
 
 static int fail(const char *what, long value) {

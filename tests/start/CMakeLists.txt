@@ -3,7 +3,7 @@ set(on_loopback ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME=lo UCX_TLS=tcp,self UCX_NET_DEV
 # Scenarios that fork their own PEs. Some run again with every PE remote.
 add_cases(starts starts.c bad_starts.c processes.c)
 foreach(scenario starts_nest_and_refuse_another two_jobs_on_a_machine_never_meet bad_arguments
-                 wrong_or_stale_id two_processes_with_one_number counts_that_differ a_pe_never_comes
+                 wrong_or_stale_id two_processes_with_one_number counts_that_differ prompt_retry_with_the_same_id a_pe_never_comes
                  connections_without_the_id_are_dropped another_user_cannot_join)
   add_job(start.${scenario} 0 "starts;${scenario}" ${on_loopback})
 endforeach()
@@ -51,7 +51,7 @@ add_cases(team_slots teams.c)
 add_job_by_id(start.team_slots aa team_slots)
 add_job_by_id(ucx.team_slots aa team_slots ${over_ucx})
 
-add_cases(endings endings.c)
+add_cases(endings endings.c exits.c)
 add_job_by_id(hosts.by_id.nodes abacab endings)
 add_executable(endings_test endings_test.cpp)
 target_link_libraries(endings_test PRIVATE GTest::gtest_main)
@@ -60,3 +60,12 @@ target_compile_definitions(endings_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${C
                            RUN_BY_ID="${run_by_id_words}")
 add_dependencies(endings_test endings by_id)
 add_job(start.endings 0 endings_test)
+
+add_executable(exits_test exits_test.cpp)
+target_link_libraries(exits_test PRIVATE GTest::gtest_main)
+list(JOIN over_tcp " " over_tcp_text)
+list(JOIN over_ucx " " over_ucx_text)
+target_compile_definitions(exits_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+                           RUN_BY_ID="${run_by_id_words}" OVER_TCP="${over_tcp_text}" OVER_UCX="${over_ucx_text}")
+add_dependencies(exits_test endings by_id)
+add_job(start.exits 0 exits_test)

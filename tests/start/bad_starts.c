@@ -77,6 +77,19 @@ SCENARIO(counts_that_differ) {
   try_again(pe, 2);
 }
 
+/* PE 0 lingers for more PEs, so PE 1's second try finds it still in the first. */
+SCENARIO(prompt_retry_with_the_same_id) {
+  int pe = fork_processes(2);
+  shmemx_uniqueid_t id = share_new_id(0);
+  for (int i = 0; i < 2; i++) {
+    CHECK_EQ(shmemx_init_uniqueid(&id, pe, 2 + 2 * pe), SHMEMX_ERR_INVALID);
+    CHECK(has_printed("the counts differ"));
+  }
+  CHECK_EQ(shmemx_init_uniqueid(&id, pe, 2), 0);
+  use_and_finalize(pe, 2);
+  join_processes();
+}
+
 static int gather_until_told(void *calls_left, const void *own, void *all, size_t size) {
   return (*(int *)calls_left)-- == 0 ? 42 : gather_processes(NULL, own, all, size);
 }

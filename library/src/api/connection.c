@@ -60,9 +60,8 @@ void connection_part(void) {
   remote_disconnect();
 }
 
-/* MPI stays usable for later exit handlers, until it is finalized. */
+/* MPI stays usable until it is finalized. */
 void connection_part_at_exit(void) {
-  node_leave();
   if (!node.network || !node.network->halt) return;
   connection_part();
   node.network->halt();

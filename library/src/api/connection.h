@@ -15,7 +15,7 @@ int connection_open(bootstrap_t bootstrap, const char *routine, const ending_lis
 
 /* Collective, right after the job's last barrier. From then on this PE may end. */
 void connection_part(void);
-/* The same for a process that is exiting, where nothing is freed. */
+/* The same for a process that is exiting, after node_leave. Nothing is freed. */
 void connection_part_at_exit(void);
 
 /* Parts, unless that has been done, and frees everything. */

@@ -18,12 +18,12 @@ static uint64_t apply(const char *routine, long *lock, shmemi_atomic_op_t op, ui
 ROUTINE(void, shmem_set_lock, (long *lock)) {
   uint64_t word = apply(NAME, lock, SHMEMI_ATOMIC_ADD, TICKET, 0);
   uint32_t ticket = (uint32_t)(word / TICKET);
-  for (waiter_t waiter = {&node.progress}; (uint32_t)word != ticket;) {
+  for (waiter_t waiter = {&node.progress, .routine = NAME}; (uint32_t)word != ticket;) {
     wait_step(&waiter);
     uint64_t before = word;
     word = apply(NAME, lock, SHMEMI_ATOMIC_FETCH, 0, 0);
     /* While the queue advances our turn may come soon, so the back-off starts again. */
-    if ((uint32_t)word != (uint32_t)before) waiter = (waiter_t){&node.progress};
+    if ((uint32_t)word != (uint32_t)before) waiter = (waiter_t){&node.progress, .routine = NAME};
   }
 }
 

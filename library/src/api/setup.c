@@ -5,6 +5,7 @@
 #include <slabshmem/compat/entry.h>
 
 #include "api/connection.h"
+#include "api/deadlock.h"
 #include "api/entry.h"
 #include "api/heap_setup.h"
 #include "base/config.h"
@@ -25,6 +26,7 @@
 library_t library;
 static bool writes_page;
 static bool starts_as_rocshmem;
+static bool has_met_at_exit; /* all PEs are in exit, and the job lives on for their exit handlers */
 
 static bool is_active(void) { return library.depth > 0; }
 
@@ -32,16 +34,23 @@ static void set_state(pe_state_t state) {
   atomic_store_explicit(&node_pe_control(node.pe)->state, state, memory_order_release);
 }
 
-/* The last barrier. Returns whether all PEs came to it in the same way. */
-static bool meet_at_end(const char *routine, bool is_exiting) {
-  queues_drain();
-  rma_quiet(routine);
+/* Returns whether all PEs came to this barrier in the same way. */
+static bool meet_leavers(const char *routine, bool is_exiting) {
   set_state(is_exiting ? PE_FINALIZING_AT_EXIT : PE_FINALIZING);
   teams_send_exit_notices(is_exiting);
   bool alike =
       team_agree(team_world, (call_t){routine, CALL_FINALIZE, 0}, &is_exiting, sizeof is_exiting);
   teams_receive_exit_notices();
   set_state(PE_ACTIVE);
+  return alike;
+}
+
+/* The same after completing this PE's work. The first such barrier also checks and reports. */
+static bool meet_at_end(const char *routine, bool is_exiting) {
+  queues_drain();
+  rma_quiet(routine);
+  bool alike = meet_leavers(routine, is_exiting);
+  if (has_met_at_exit) return alike;
   job_require(routine, heaps_conclude(routine));
   slabs_conclude();
   if (config.stats) report_finish(node.pe, node.npes, writes_page);
@@ -50,15 +59,33 @@ static bool meet_at_end(const char *routine, bool is_exiting) {
   return alike;
 }
 
-/* Nothing is unmapped, since other threads and later exit handlers may still use the library. */
+/* This comes while the GPU's runtime still works. Nothing is unmapped, and other nodes stay within
+ * reach, since other threads and later exit handlers may still use the library. */
 static void finalize_at_exit(void) {
   if (ending_has_begun()) return;
-  if (!is_active() || !meet_at_end("exit", true)) set_state(PE_EXITING);
-  writes_page = false;
-  connection_part_at_exit();
+  has_met_at_exit = is_active() && meet_at_end("exit", true);
+  if (!has_met_at_exit) set_state(PE_EXITING);
+  node_leave();
+  if (!has_met_at_exit || node_is_whole_job())
+    connection_part_at_exit();
+  else if (node.bootstrap.ops->is_mpi)
+    mpi_keep_for_exit_handlers();
 }
 
-static const ending_listener_t ENDING_LISTENER = {is_active, finalize_at_exit};
+/* A PE serves the other nodes until their exit handlers are done too. */
+static void part_after_exit_handlers(void) {
+  if (!has_met_at_exit) return;
+  bool serves_others = !node_is_whole_job() && !ending_has_begun();
+  if (serves_others) {
+    remote_quiet();
+    meet_leavers("exit", true);
+  }
+  set_state(PE_EXITING);
+  if (serves_others) connection_part_at_exit();
+}
+
+static const ending_listener_t ENDING_LISTENER = {is_active, finalize_at_exit,
+                                                  part_after_exit_handlers};
 
 #ifdef SLABSHMEM_WITH_MPI
 /* The program is finalizing MPI under a job. One that spans nodes through MPI must end now. */
@@ -68,7 +95,8 @@ static void leave_mpi(void) {
   remote_disconnect();
 }
 
-static const mpi_listener_t FINALIZE_LISTENER = {leave_mpi, network_mpi_cancel_receives};
+static const mpi_listener_t FINALIZE_LISTENER = {leave_mpi, network_mpi_cancel_receives,
+                                                 ending_leave_if_begun};
 #endif
 
 static int open_connection(const char *routine, bootstrap_t bootstrap) {
@@ -158,8 +186,10 @@ static int activate(const char *routine, int thread_level, bool is_rocshmem) {
   print_start_up();
   status = open_default_heap(call, is_rocshmem);
   if (!status && is_rocshmem) status = heap_access_allow_own_memory(routine);
-  if (!status) shortcuts.npes = (unsigned)node.npes;
-  return status;
+  if (status) return status;
+  shortcuts.npes = (unsigned)node.npes;
+  deadlock_watch();
+  return SHMEMX_SUCCESS;
 }
 
 /* After the job's last barrier, or after a start that has failed on all PEs. */
@@ -174,6 +204,7 @@ static void close_job(void) {
   slabs_close();
   heaps_close();
   library = (library_t){0};
+  has_met_at_exit = false;
   fflush(stdout);
   connection_close();
 }

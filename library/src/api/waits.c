@@ -57,7 +57,7 @@ static bool should_retry(const watch_t *watch, waiter_t *waiter) {
 
 /* Returns whether all words satisfy the comparison. *last gets the last value that was read. */
 static int watch_all(watch_t watch, uint64_t *last) {
-  waiter_t waiter = {&node.progress};
+  waiter_t waiter = {&node.progress, .routine = watch.routine};
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
     while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))
@@ -68,7 +68,7 @@ static int watch_all(watch_t watch, uint64_t *last) {
 /* Lists up to `most` words that satisfy the comparison, and returns their number. The search begins
  * at index `start` and wraps around. */
 static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
-  waiter_t waiter = {&node.progress};
+  waiter_t waiter = {&node.progress, .routine = watch.routine};
   begin(&watch);
   for (;;) {
     size_t found = 0;

@@ -19,7 +19,6 @@ enum { MOST_ADOPTED = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static thread_t adopted[MOST_ADOPTED];
-static int adopted_count;
 
 bool thread_read(pid_t id, const char *file, char *text, size_t capacity) {
   char path[64];
@@ -68,8 +67,9 @@ bool thread_walk_next(thread_walk_t *walk, thread_t *thread) {
       walk->has_missed = true;
     } else if (*stat_field(stat, STAT_STATE) != 'Z' &&
                !(strtoul(stat_field(stat, STAT_FLAGS), NULL, 10) & FLAG_IO_WORKER)) {
-      *thread = (thread_t){id, strtoull(stat_field(stat, STAT_START_TIME), NULL, 10),
-                           strstr(stat, "(" HELPER_THREAD_NAME ")") != NULL};
+      const char *name = strchr(stat, '(') + 1;
+      *thread = (thread_t){id, strtoull(stat_field(stat, STAT_START_TIME), NULL, 10)};
+      snprintf(thread->name, sizeof thread->name, "%.*s", (int)(strrchr(stat, ')') - name), name);
       return true;
     }
   }
@@ -81,10 +81,10 @@ void thread_walk_end(thread_walk_t *walk) { close(walk->folder); }
 static bool is_helper(thread_t thread) {
   bool is_adopted = false;
   pthread_mutex_lock(&lock);
-  for (int i = 0; i < adopted_count; i++)
+  for (int i = 0; i < MOST_ADOPTED; i++)
     is_adopted |= adopted[i].id == thread.id && adopted[i].start_time == thread.start_time;
   pthread_mutex_unlock(&lock);
-  return is_adopted || thread.has_helper_name;
+  return is_adopted || strcmp(thread.name, HELPER_THREAD_NAME) == 0;
 }
 
 bool threads_program_has_others(void) {
@@ -102,30 +102,40 @@ bool threads_program_has_others(void) {
   return has_others;
 }
 
+static bool has_ucx_name(thread_t thread) { return strcmp(thread.name, "async") == 0; }
+
 /* If the caller is the program's only thread, all others are helpers afterwards. If not, a new one
- * may be the program's, and only the name that they inherit tells them apart. */
+ * may be the program's, and only names tell them apart: the inherited one, or the one UCX gives. */
 adoption_t threads_begin_adoption(void) {
   adoption_t adoption = {!threads_program_has_others()};
-  if (!adoption.was_alone && prctl(PR_GET_NAME, adoption.name) == 0)
-    prctl(PR_SET_NAME, HELPER_THREAD_NAME);
+  thread_walk_t walk;
+  if (adoption.was_alone) return adoption;
+  if (thread_walk_begin(&walk)) {
+    for (thread_t thread; thread_walk_next(&walk, &thread);)
+      adoption.had_ucx_name |= has_ucx_name(thread);
+    thread_walk_end(&walk);
+  }
+  if (prctl(PR_GET_NAME, adoption.name) == 0) prctl(PR_SET_NAME, HELPER_THREAD_NAME);
   return adoption;
 }
 
-static void adopt_all(void) {
-  thread_walk_t walk;
-  if (!thread_walk_begin(&walk)) return;
+/* A new entry replaces the oldest, which is usually a thread of an earlier job. */
+static void adopt(thread_t thread) {
+  static unsigned next;
   pthread_mutex_lock(&lock);
-  adopted_count = 0;
-  for (thread_t thread; adopted_count < MOST_ADOPTED && thread_walk_next(&walk, &thread);)
-    if (!thread.has_helper_name) adopted[adopted_count++] = thread;
+  adopted[next++ % MOST_ADOPTED] = thread;
   pthread_mutex_unlock(&lock);
-  thread_walk_end(&walk);
 }
 
 void threads_end_adoption(adoption_t adoption) {
-  std_fds_reserve();
-  if (adoption.was_alone) adopt_all();
-  std_fds_release();
+  thread_walk_t walk;
+  if (thread_walk_begin(&walk)) {
+    for (thread_t thread; thread_walk_next(&walk, &thread);)
+      if (!is_helper(thread) &&
+          (adoption.was_alone || (has_ucx_name(thread) && !adoption.had_ucx_name)))
+        adopt(thread);
+    thread_walk_end(&walk);
+  }
   if (adoption.name[0]) prctl(PR_SET_NAME, adoption.name);
   main_exit_watch();
 }

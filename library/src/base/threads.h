@@ -15,7 +15,7 @@
 typedef struct {
   pid_t id;
   uint64_t start_time; /* tells it from a later thread with the same id */
-  bool has_helper_name;
+  char name[16];
 } thread_t;
 
 /* A walk over the other threads that run code, which a main thread after pthread_exit and the
@@ -38,9 +38,9 @@ bool thread_read(pid_t id, const char *file, char *text, size_t capacity);
 /* Whether the program has a thread besides the caller. In doubt it has. */
 bool threads_program_has_others(void);
 
-/* Threads that the caller starts between these two calls are helpers. */
+/* Threads that the caller starts between these two calls are helpers. Both need std_fds_reserve. */
 typedef struct {
-  bool was_alone;
+  bool was_alone, had_ucx_name;
   char name[16];
 } adoption_t;
 

@@ -15,6 +15,7 @@ enum {
   SHARING_LASTS_NS = 200000,
   YIELD_FOR_NS = 2000000,
   LONGEST_SLEEP_NS = 2000000,
+  DEADLOCK_LOOK_NS = 250000000,
   SLEEP_FRACTION = 32 /* of the time waited, so that sleeping adds 3% to a wait at most */
 };
 
@@ -55,10 +56,18 @@ static void yield(uint64_t now) {
   if (after - now > SWITCH_NS) shares_core_until = after + SHARING_LASTS_NS;
 }
 
+static void look_for_deadlock(waiter_t *waiter, uint64_t now) {
+  if (!waiter->began_ns) waiter->began_ns = waiter->looked_ns = now;
+  if (now - waiter->looked_ns < DEADLOCK_LOOK_NS || !waiter->progress->look_for_deadlock) return;
+  waiter->progress->look_for_deadlock(waiter->routine, waiter->began_ns);
+  waiter->looked_ns = clock_ns();
+}
+
 void wait_idle(waiter_t *waiter) {
   const progress_t *progress = waiter->progress;
   if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
   uint64_t now = clock_ns();
+  if (waiter->routine && !is_background) look_for_deadlock(waiter, now);
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;
   bool sleeps = waited >= YIELD_FOR_NS && !waiter->never_sleeps;

@@ -19,19 +19,23 @@ typedef struct {
   bool (*_Atomic serve_messages)(uint64_t polling_at_ns);
   /* Waits until the requests that kernels have left for the host have been started. */
   void (*await_kernel_requests)(void);
+  /* Ends the job if nobody is left to end this wait, which the time of its beginning identifies. */
+  void (*look_for_deadlock)(const char *routine, uint64_t began_ns);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);
 /* Also shortens the spinning, since a message may be what the wait needs. */
 void progress_serve_with(progress_t *progress, bool (*serve_messages)(uint64_t polling_at_ns));
 
-/* The state of one wait. All but the first three fields start as zeros. */
+/* The state of one wait. All but the first four fields start as zeros. */
 typedef struct {
   const progress_t *progress;
   bool is_local; /* waits for this process or its GPU, perhaps under a lock: serves no messages */
-  bool never_sleeps; /* for a transfer that moves only while it is polled */
+  bool never_sleeps;   /* for a transfer that moves only while it is polled */
+  const char *routine; /* set only if nothing but another PE's program can end the wait */
   uint32_t spins;
-  uint64_t since_ns;
+  uint64_t since_ns; /* of the last message that it served, or its beginning */
+  uint64_t began_ns, looked_ns;
 } waiter_t;
 
 /* For the library's own threads, which must not run the program's exit handlers. */

@@ -32,6 +32,7 @@ typedef struct {
   int arrivals; /* processes that have shown the id, PE 0 among them */
   int expected; /* the highest count that any of them has passed */
   uint64_t deadline;
+  uint64_t attempt;
   int status;
   caller_t *callers; /* the oldest first */
   int caller_count;
@@ -74,7 +75,8 @@ static bool is_other_user(host_t own, host_t other) {
 
 /* Takes over the socket of a caller that holds the id. */
 static void admit(admission_t *admission, int socket, const hello_t *hello) {
-  socket_write(socket, &admission->secrets->from_root, sizeof(secret_t), 0);
+  welcome_t welcome = {admission->secrets->from_root, admission->attempt};
+  socket_write(socket, &welcome, sizeof welcome, 0);
   if (!admission->status && is_other_user(admission->host, hello->host)) {
     turn_away(socket, fail_because(SHMEMX_ERR_INVALID, "the job belongs to another user"));
     return;
@@ -93,6 +95,10 @@ static void admit(admission_t *admission, int socket, const hello_t *hello) {
   admission->deadline = shmemi_min(admission->deadline, clock_ns() + hello->patience_ns - margin);
 }
 
+static bool is_for_next_attempt(const admission_t *admission, const hello_t *hello) {
+  return admission->status && hello->last_attempt == admission->attempt;
+}
+
 /* Returns whether the caller is dealt with. One that has hung up is left from an earlier try. */
 static bool hear(admission_t *admission, caller_t *caller, short events) {
   ssize_t got = recv(caller->socket, (char *)&caller->hello + caller->size,
@@ -103,7 +109,7 @@ static bool hear(admission_t *admission, caller_t *caller, short events) {
                      !secrets_match(&caller->hello.secret, &admission->secrets->from_pe);
   if (got <= 0 || is_stranger || events & POLLRDHUP)
     close(caller->socket);
-  else if (caller->size == sizeof caller->hello)
+  else if (caller->size == sizeof caller->hello && !is_for_next_attempt(admission, &caller->hello))
     admit(admission, caller->socket, &caller->hello);
   else
     return false;
@@ -161,7 +167,7 @@ static int name_missing(const admission_t *admission) {
 
 int admit_pes(int listener, const secrets_t *secrets, int *sockets, int npes, uint64_t deadline) {
   size_t most_callers = (size_t)npes + SPARE_CALLERS;
-  admission_t admission = {secrets, host_identify(), npes, sockets, 1, npes, deadline};
+  admission_t admission = {secrets, host_identify(), npes, sockets, 1, npes, deadline, clock_ns()};
   admission.callers = os_calloc(most_callers, sizeof *admission.callers);
   struct pollfd *polled = os_calloc(most_callers + (size_t)npes, sizeof *polled);
   if (admission.callers && polled) {

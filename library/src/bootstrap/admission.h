@@ -1,7 +1,11 @@
 /* How PE 0 lets the other PEs into a job that starts from a unique id.
  *
  * A PE connects and sends a hello_t. If that begins with the id's first key, PE 0 answers with the
- * second, so each end knows that the other holds the id. Anything else is dropped unread. */
+ * second, so each end knows that the other holds the id. Anything else is dropped unread.
+ *
+ * After a failure PE 0 lingers, to tell the cause to PEs that are on their way. One that has heard
+ * it and calls again gets no answer. Its connection closes at the end, and it connects once more.
+ */
 #ifndef BOOTSTRAP_ADMISSION_H
 #define BOOTSTRAP_ADMISSION_H
 
@@ -21,8 +25,14 @@ typedef struct {
   secret_t secret;
   host_t host;
   int pe, npes;
-  uint64_t patience_ns; /* for how much longer it waits */
+  uint64_t patience_ns;  /* for how much longer it waits */
+  uint64_t last_attempt; /* from the last welcome that this process got */
 } hello_t;
+
+typedef struct {
+  secret_t secret;
+  uint64_t attempt; /* differs each time that PE 0 tries to start */
+} welcome_t;
 
 /* PE 0 sends this once all have come, and before the result of each allgather. */
 typedef struct {

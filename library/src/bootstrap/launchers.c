@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "bootstrap/ancestors.h"
 #include "process/mpi/lifetime.h"
 
 /* Which MPI libraries can find a launcher's other processes. */
@@ -19,7 +20,8 @@ typedef struct {
   understood_t understood;
 } launcher_t;
 
-/* Launchers nest, as mpirun does inside srun, so the one that is usually innermost comes first.
+/* Launchers nest, as mpirun does inside srun, and the innermost counts. Where the
+ * ancestors do not tell which that is, the order here does.
  * A batch script has SLURM_NTASKS and SLURM_PROCID too, but only srun sets SLURM_STEP_*. */
 static const launcher_t LAUNCHERS[] = {
     {"torchrun", "TORCHELASTIC_RUN_ID", "WORLD_SIZE", "LOCAL_WORLD_SIZE", BY_NO_MPI},
@@ -29,8 +31,10 @@ static const launcher_t LAUNCHERS[] = {
     {"a PMIx launcher", "PMIX_RANK", "SLURM_STEP_NUM_TASKS", NULL, BY_ANY_MPI},
     {"Flux", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", NULL, BY_ANY_MPI},
     {"a PMI launcher, such as srun --mpi=pmi2", "PMI_RANK", "PMI_SIZE", NULL, BY_MPICH},
-    {"srun without PMIx", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS", NULL, BY_MPICH},
-    {"a launcher like torchrun", "RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", BY_NO_MPI}};
+    {"srun without PMIx", "SLURM_STEP_NUM_TASKS", "SLURM_STEP_NUM_TASKS", NULL, BY_MPICH}};
+
+static const launcher_t LIKE_TORCHRUN = {"a launcher like torchrun", "RANK", "WORLD_SIZE",
+                                         "LOCAL_WORLD_SIZE", BY_NO_MPI};
 
 /* A PE describes its rank in this variable, which the programs that it starts inherit. */
 static const char CLAIM[] = "SLABSHMEM_CLAIMED_RANK";
@@ -48,9 +52,16 @@ static long number_in(const char *variable) {
 
 /* The description changes if a PE runs a launcher of its own, whose processes are then new PEs. */
 static rank_text_t describe_rank(void) {
-  static const char *const variables[] = {"PMIX_NAMESPACE", "PMIX_RANK",           "PMI_RANK",
-                                          "PMI_FD",         "SLURM_STEP_ID",       "SLURM_PROCID",
-                                          "RANK",           "TORCHELASTIC_RUN_ID", NULL};
+  static const char *const variables[] = {"PMIX_NAMESPACE",
+                                          "PMIX_RANK",
+                                          "PMI_RANK",
+                                          "PMI_FD",
+                                          "PMI_SIZE",
+                                          "SLURM_STEP_ID",
+                                          "SLURM_PROCID",
+                                          "RANK",
+                                          "TORCHELASTIC_RUN_ID",
+                                          NULL};
   rank_text_t rank = {""};
   for (const char *const *variable = variables; *variable; variable++) {
     const char *value = getenv(*variable);
@@ -65,16 +76,36 @@ static bool ancestor_has_claimed_rank(void) {
   return claim && claimant != getpid() && strcmp(claim, describe_rank().text) == 0;
 }
 
-/* NULL if there is none, or if it launched an ancestor that is a PE. */
-static const launcher_t *find_launcher(void) {
-  if (ancestor_has_claimed_rank()) return NULL;
-  for (size_t i = 0; i < sizeof LAUNCHERS / sizeof *LAUNCHERS; i++)
-    if (getenv(LAUNCHERS[i].sign)) return &LAUNCHERS[i];
-  return NULL;
-}
-
 static bool has_several_processes(const launcher_t *launcher) {
   return number_in(launcher->size) > 1 || number_in(launcher->local_size) > 1;
+}
+
+/* The further out a launcher is, the more ancestors have its variables. In a tie, a torchrun of one
+ * process gives way to a launcher of several, whose processes would each be a job in silence. */
+static bool is_inside(const launcher_t *launcher, const launcher_t *other) {
+  int difference = ancestors_with_variable(launcher->sign) - ancestors_with_variable(other->sign);
+  if (difference) return difference < 0;
+  return (launcher->understood == BY_NO_MPI || other->understood == BY_NO_MPI) &&
+         has_several_processes(launcher) && !has_several_processes(other);
+}
+
+/* Scripts often copy another launcher's numbers into RANK and WORLD_SIZE. */
+static bool may_be_copy_of(const launcher_t *launcher) {
+  long size = number_in(launcher->size);
+  return !has_several_processes(&LIKE_TORCHRUN) || !size || size == number_in(LIKE_TORCHRUN.size);
+}
+
+/* NULL if there is none, or if it launched an ancestor that is a PE. */
+static const launcher_t *find_launcher(void) {
+  const launcher_t *inner = NULL;
+  if (ancestor_has_claimed_rank()) return NULL;
+  for (size_t i = 0; i < sizeof LAUNCHERS / sizeof *LAUNCHERS; i++)
+    if (getenv(LAUNCHERS[i].sign) && (!inner || is_inside(&LAUNCHERS[i], inner)))
+      inner = &LAUNCHERS[i];
+  if (getenv(LIKE_TORCHRUN.sign) &&
+      (!inner || (!may_be_copy_of(inner) && is_inside(&LIKE_TORCHRUN, inner))))
+    return &LIKE_TORCHRUN;
+  return inner;
 }
 
 static bool mpi_may_understand(const launcher_t *launcher) {

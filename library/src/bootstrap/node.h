@@ -44,8 +44,9 @@ typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_
 
 typedef struct {
   alignas(4096) _Atomic pe_state_t state;
-  atomic_bool has_left; /* its process may end without harm to the job */
-  _Atomic uint64_t gpu; /* a digest of its GPU's address, once that is open */
+  _Atomic uint64_t stall; /* see api/deadlock.c */
+  atomic_bool has_left;   /* its process may end without harm to the job */
+  _Atomic uint64_t gpu;   /* a digest of its GPU's address, once that is open */
   /* For a network that a job on one node opens after the start, when the bootstrap is gone. */
   alignas(8) char network_address[NETWORK_ADDRESS_BYTES];
   slot_t slots[MOST_TEAMS];
@@ -83,6 +84,13 @@ static inline pe_control_t *node_pe_control(int pe) {
 
 static inline pe_state_t node_pe_state(int pe) {
   return atomic_load_explicit(&node_pe_control(pe)->state, memory_order_acquire);
+}
+
+#define STALL_LEAVING UINT64_MAX
+
+static inline uint64_t node_pe_stall(int pe) {
+  if (node_pe_state(pe) != PE_ACTIVE) return STALL_LEAVING;
+  return atomic_load_explicit(&node_pe_control(pe)->stall, memory_order_acquire);
 }
 
 /* Waits for a transfer on the job's network, and serves messages meanwhile. */

@@ -188,24 +188,37 @@ static int explain_no_connection(int error, host_t own) {
                                  "reaches in ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME");
 }
 
-static int join(void) {
-  uint64_t deadline = bootstrap_deadline();
-  hello_t hello = {start.id.secrets.from_pe, host_identify(), start.pe, start.npes};
-  int socket = start.sockets[0] = socket_connect(&start.id.address, deadline);
-  if (socket < 0) return explain_no_connection(errno, hello.host);
-
-  secret_t answer = {0};
+/* Returns 0 or an errno value. */
+static int greet(hello_t hello, welcome_t *welcome, uint64_t deadline) {
   uint64_t now = clock_ns();
   hello.patience_ns = deadline > now ? deadline - now : 0;
-  int error = socket_write(socket, &hello, sizeof hello, deadline);
-  if (!error) error = socket_read(socket, &answer, sizeof answer, deadline);
+  int error = socket_write(start.sockets[0], &hello, sizeof hello, deadline);
+  return error ? error : socket_read(start.sockets[0], welcome, sizeof *welcome, deadline);
+}
+
+/* PE 0 hangs up on callers when an attempt of its own ends, and may be about to make another. */
+static int join(void) {
+  enum { MOST_CALLS = 3 };
+  static uint64_t last_attempt;
+  uint64_t deadline = bootstrap_deadline();
+  hello_t hello = {start.id.secrets.from_pe, host_identify(), start.pe, start.npes,
+                   .last_attempt = last_attempt};
+  welcome_t welcome = {0};
+  int error = ECONNRESET;
+  for (int calls = 0; calls < MOST_CALLS && error == ECONNRESET; calls++) {
+    if (calls) close(start.sockets[0]);
+    start.sockets[0] = socket_connect(&start.id.address, deadline);
+    if (start.sockets[0] < 0) return explain_no_connection(errno, hello.host);
+    error = greet(hello, &welcome, deadline);
+  }
   if (error == ETIMEDOUT)
     return fail_because(SHMEMX_ERR_SYSTEM,
                         "timed out: PE 0 never came with this id; see ROCSHMEM_BOOTSTRAP_TIMEOUT");
-  if (error || !secrets_match(&answer, &start.id.secrets.from_root))
+  if (error || !secrets_match(&welcome.secret, &start.id.secrets.from_root))
     return fail_because(SHMEMX_ERR_INVALID,
                         "the id is stale, or another process is PE %d already: %s does not take it",
                         start.pe, socket_address_text(&start.id.address).text);
+  last_attempt = welcome.attempt;
   return await_announcement(NULL, 0, deadline);
 }
 

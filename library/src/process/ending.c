@@ -10,6 +10,8 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/notices.h"
+#include "process/executable.h"
+#include "process/mpi/lifetime.h"
 
 /* A verdict holds the exit status below these flags. */
 enum { STATUS_MASK = 0xff, ENDING = 0x100, FAILED = 0x200 };
@@ -29,6 +31,7 @@ static pthread_t watcher;
 static bool has_watcher;
 static atomic_bool is_dismissed; /* the watcher is to return */
 static atomic_bool has_leaver;   /* one thread takes the process out */
+static atomic_bool has_begun_exit, is_past_exit_handlers;
 static _Thread_local bool is_leaver, is_in_exit;
 
 static bool is_first_to_set(atomic_bool *flag) {
@@ -130,7 +133,7 @@ static _Noreturn void leave(bool run_handlers) {
   _exit(exit_status());
 }
 
-static void leave_if_ending(void) {
+void ending_leave_if_begun(void) {
   if (verdict() && watched == getpid()) leave(true);
 }
 
@@ -145,10 +148,31 @@ static void *watch(void *unused) {
   return unused;
 }
 
+static void finish_exit(void) {
+  if (watched == getpid() && verdict() && !is_leaver) leave(false);
+  if (watched == getpid() && !verdict()) listener->after_exit_handlers();
+  mpi_after_exit_handlers();
+}
+
+/* A library's destructors run after the program's exit handlers and destructors, and before those
+ * of MPI and of the libraries that it has loaded. If a library's constructor has started the job,
+ * on_process_exit runs later still, and does the rest. */
+__attribute__((destructor(101))) static void after_exit_handlers(void) {
+  if (!is_first_to_set(&is_past_exit_handlers)) return;
+  if (watched != getpid() || atomic_load_explicit(&has_begun_exit, memory_order_acquire))
+    finish_exit();
+  else
+    mpi_keep_for_exit_handlers();
+}
+
+/* After dlopen, UCX may be older than this library, and then its destructors run first. */
+__attribute__((constructor(101))) static void add_last_exit_handler(void) {
+  if (!executable()->links_library) atexit(after_exit_handlers);
+}
+
 static void on_process_exit(int status, void *unused) {
-  static atomic_bool has_run;
   (void)unused;
-  if (watched != getpid() || !is_first_to_set(&has_run)) return;
+  if (watched != getpid() || !is_first_to_set(&has_begun_exit)) return;
   is_in_exit = true;
   status &= STATUS_MASK;
   atomic_fetch_add_explicit(&node.control->exiting, 1, memory_order_release);
@@ -160,6 +184,7 @@ static void on_process_exit(int status, void *unused) {
   }
   if (!verdict()) {
     listener->at_exit();
+    if (atomic_load_explicit(&is_past_exit_handlers, memory_order_acquire)) finish_exit();
     return;
   }
   become_leaver();
@@ -179,7 +204,7 @@ static void add_exit_handler(void) {
 bool ending_watch(const ending_listener_t *new_listener) {
   watched = getpid();
   listener = new_listener;
-  node.progress.leave_if_ending = leave_if_ending;
+  node.progress.leave_if_ending = ending_leave_if_begun;
   add_exit_handler();
   atomic_store_explicit(&is_dismissed, false, memory_order_relaxed);
   has_watcher = node.npes > 1 && os_thread(&watcher, watch, NULL);

@@ -10,6 +10,8 @@
 typedef struct {
   bool (*is_active)(void); /* whether other PEs may still depend on this one */
   void (*at_exit)(void);   /* runs if the process exits and the job is not ending early */
+  /* Follows it, after the program's older exit handlers and its destructors. */
+  void (*after_exit_handlers)(void);
 } ending_listener_t;
 
 /* Starts to watch for an end that another PE calls, and for PEs that die. False leaves a cause. */
@@ -19,6 +21,9 @@ void ending_unwatch(void);
 
 /* Whether the job is ending, in which case no collective call can be relied on. */
 bool ending_has_begun(void);
+
+/* Exits if some PE has ended the job. */
+void ending_leave_if_begun(void);
 
 /* Every PE exits with this status. */
 _Noreturn void job_exit(int status);

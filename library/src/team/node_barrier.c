@@ -43,7 +43,7 @@ void barrier_refuse_leaver(call_t call, int pe, pe_state_t state) {
 static void await_member(const team_t *team, call_t call, int rank) {
   const arrival_t *arrival = arrival_of(team, rank);
   int pe = members_pe(team->near, rank);
-  for (waiter_t waiter = {&node.progress}; !has_arrived(team, arrival);) {
+  for (waiter_t waiter = {&node.progress, .routine = call.routine}; !has_arrived(team, arrival);) {
     if (!wait_step(&waiter)) continue;
     pe_state_t state = node_pe_state(pe);
     /* One that finalizes does so on the world team, where the calls are compared instead. */

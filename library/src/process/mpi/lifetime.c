@@ -20,6 +20,7 @@ static const uint64_t SECOND = 1000000000;
 
 static pid_t starter; /* the process that started MPI through this file, or 0 */
 static enum { NOT_STARTED, IN_USE, FINISHED } program_mpi; /* as the program sees it */
+static bool is_kept, is_past_last_handler;
 static const mpi_listener_t *job_listener;
 
 /* A thread counts itself and then reads the gate, while the closer does the opposite. Only
@@ -31,8 +32,10 @@ static _Thread_local bool is_closer;
 static _Noreturn void stop_at_closed_gate(bool is_exiting) {
   if (!is_closer && (is_exiting || os_thread_is_ours()))
     for (;;) pause();
+  if (job_listener) job_listener->leave_if_ending();
   if (is_exiting)
-    log_line("exit", "an exit handler that is older than shmem_init cannot reach other nodes");
+    log_line("exit",
+             "other PEs are out of reach this late in the exit; call shmem_finalize earlier");
   else
     log_line("MPI_Finalize", "other nodes are out of reach now; call shmem_finalize before it");
   fflush(NULL);
@@ -105,9 +108,19 @@ bool mpi_is_running(void) {
 
 /* A program that leaves without its MPI_Finalize has failed, and must not wait for the others. */
 static void finalize_at_exit(void) {
-  if (starter != getpid() || program_mpi == IN_USE || !mpi_is_running()) return;
+  if (starter != getpid() || is_kept || program_mpi == IN_USE || mpi_is_closed() ||
+      !mpi_is_running())
+    return;
   fflush(NULL);
   finalize_on_the_way_out();
+}
+
+void mpi_keep_for_exit_handlers(void) { is_kept = true; }
+
+void mpi_after_exit_handlers(void) {
+  is_kept = false;
+  is_past_last_handler = true;
+  finalize_at_exit();
 }
 
 static int start_unless_running(int *argc, char ***argv, int required) {
@@ -177,7 +190,8 @@ int mpi_program_init(int *argc, char ***argv, int required) {
 
 int mpi_program_finalize(void) {
   program_mpi = FINISHED;
-  return starter ? PMPI_Barrier(MPI_COMM_WORLD) : PMPI_Finalize();
+  if (atomic_load_explicit(&gate, memory_order_acquire) == GATE_CLOSED_AT_EXIT) return MPI_SUCCESS;
+  return starter && !is_past_last_handler ? PMPI_Barrier(MPI_COMM_WORLD) : PMPI_Finalize();
 }
 
 bool mpi_program_has_finalized(void) {

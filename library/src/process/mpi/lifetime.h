@@ -14,7 +14,13 @@ bool mpi_is_running(void);
 bool mpi_is_closed(void);
 /* Leaves MPI on the way out of a job that ends early. It may end the process. */
 void mpi_leave_early(int status, bool all_are_leaving);
+/* MPI is finalized by an exit handler. Handlers and destructors that run later may still need it,
+ * or call MPI_Finalize themselves. The first of these two puts it off until the second. */
+void mpi_keep_for_exit_handlers(void);
+void mpi_after_exit_handlers(void);
 #else
+static inline void mpi_keep_for_exit_handlers(void) {}
+static inline void mpi_after_exit_handlers(void) {}
 static inline mpi_family_t mpi_family(void) { return MPI_FAMILY_NONE; }
 static inline bool mpi_is_running(void) { return false; }
 static inline bool mpi_is_closed(void) { return false; }
@@ -35,6 +41,8 @@ typedef struct {
   void (*end_job)(void);
   /* Runs once the gate is closed, whoever finalizes MPI. */
   void (*cancel_requests)(void);
+  /* Runs when the program meets the closed gate. Exits if the job has ended early. */
+  void (*leave_if_ending)(void);
 } mpi_listener_t;
 
 void mpi_set_listener(const mpi_listener_t *listener);

@@ -136,14 +136,24 @@ uint64_t remote_fetch(place_t place, atomic_t atomic) {
   return before;
 }
 
-pe_state_t remote_state(int pe) {
-  pe_state_t state = PE_ACTIVE;
+static void ask(int pe, op_kind_t kind, void *answer, size_t size) {
   atomic_size_t awaited = 1;
-  *(reply_t *)begin(OP_STATE, (place_t){.pe = pe}, 0, 0, sizeof(reply_t), 0) =
-      (reply_t){&state, &awaited, sizeof state};
+  *(reply_t *)begin(kind, (place_t){.pe = pe}, 0, 0, sizeof(reply_t), 0) =
+      (reply_t){answer, &awaited, size};
   progress_end_request(true);
   await_replies(&awaited);
+}
+
+pe_state_t remote_state(int pe) {
+  pe_state_t state = PE_ACTIVE;
+  ask(pe, OP_STATE, &state, sizeof state);
   return state;
+}
+
+uint64_t remote_stall(int pe) {
+  uint64_t stall = 0;
+  ask(pe, OP_STALL, &stall, sizeof stall);
+  return stall;
 }
 
 void remote_post(place_t place, atomic_t atomic) {

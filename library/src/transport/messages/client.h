@@ -24,5 +24,6 @@ void remote_post(place_t place, atomic_t atomic);
 void remote_quiet(void);
 
 pe_state_t remote_state(int pe);
+uint64_t remote_stall(int pe);
 
 #endif

@@ -19,6 +19,7 @@ typedef enum {
   OP_FETCH,    /* an atomic_t and a reply_t */
   OP_QUIET,    /* a reply_t */
   OP_STATE,    /* a reply_t */
+  OP_STALL,    /* a reply_t */
   OP_BULK_PUT, /* nothing */
   OP_BULK_GET
 } op_kind_t;

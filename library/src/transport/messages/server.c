@@ -99,6 +99,7 @@ static int apply(int pe, const op_t *op) {
   int status = SHMEMX_SUCCESS;
   switch (op->kind) {
     case OP_STATE: *(pe_state_t *)begin_reply(pe, reply) = node_pe_state(node.pe); return status;
+    case OP_STALL: *(uint64_t *)begin_reply(pe, reply) = node_pe_stall(node.pe); return status;
     case OP_QUIET:
       status = settle_staged();
       atomic_thread_fence(memory_order_seq_cst);

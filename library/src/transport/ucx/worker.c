@@ -133,7 +133,8 @@ ucp_worker_h worker_lock(void) {
   if (!worker_is_halted()) return state.worker;
   pthread_mutex_unlock(&lock);
   while (!has_halted) pause();
-  log_line("exit", "an exit handler that is older than shmem_init cannot reach other nodes");
+  node.progress.leave_if_ending();
+  log_line("exit", "other PEs are out of reach this late in the exit; call shmem_finalize earlier");
   fflush(NULL);
   _exit(1);
 }
