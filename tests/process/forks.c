@@ -81,7 +81,7 @@ SCENARIO(page_protections_outlast_the_start_and_the_end) {
 /* The stack shares its first and last page with other variables. */
 static struct {
   long below;
-  _Alignas(64) char stack[STACK_BYTES];
+  _Alignas(16) char stack[STACK_BYTES];
   atomic_long local_adds;
   long remote_adds;
 } data;

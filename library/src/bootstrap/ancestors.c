@@ -1,5 +1,6 @@
 #include "bootstrap/ancestors.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,9 +46,11 @@ static bool has_same_value(long process, const char *name) {
 }
 
 int ancestors_with_variable(const char *name) {
+  int saved_errno = errno; /* this may run as the library loads */
   int count = 0;
   for (long process = getppid(); process > 0 && has_same_value(process, name);
        process = parent_of(process))
     count++;
+  errno = saved_errno;
   return count;
 }

@@ -118,7 +118,7 @@ static void copy_variables(void) {
     list_whole_ranges(list);
   std_fds_release();
   snapshot.is_incomplete = !list->items;
-  for (size_t i = 0; i < list->count; i++) {
+  for (size_t i = 0; list->items && i < list->count; i++) {
     mapping_t mapping = list->items[i];
     if (!static_file_backs(&mapping)) continue;
     mapping.copy = static_file_copy(&mapping);
