@@ -58,6 +58,7 @@ TEST(MpiFinalize, EndsCleanlyWhoeverCallsIt) {
 }
 
 TEST(MpiFinalize, MayComeFromADestructor) {
+  if (!IS_OPEN_MPI) GTEST_SKIP() << "MPICH itself does not allow that";
   expect_success(run("mpi_sharing", "finalize_in_a_destructor_without_a_job"));
   expect_success(run("mpi_sharing", "finalize_in_a_destructor"));
   expect_success(run("mpi_sharing", "finalize_in_a_destructor", 2, REMOTE));

@@ -99,7 +99,7 @@ settings_reach_listed_hosts() {
   chmod +x agent
   echo 127.0.0.2 >hosts
   export OMPI_MCA_plm_rsh_agent=$work/agent PRTE_MCA_plm_ssh_agent=$work/agent HYDRA_LAUNCHER=fork
-  export OMPI_MCA_oob_tcp_if_include=lo PRTE_MCA_prte_if_include=lo
+  export OMPI_MCA_oob_tcp_if_include=lo
   for name in ROCSHMEM_HEAP_SIZE NVSHMEM_SYMMETRIC_SIZE SLABSHMEM_MISSPELT; do
     env "$name=3m" "$build/bin/oshrun" --hostfile hosts -np 1 printenv "$name" : -np 1 printenv "$name" >seen
     [[ $(grep -cx 3m seen) == 2 ]] || fail "$name did not reach both programs"

@@ -66,6 +66,7 @@ target_link_libraries(exits_test PRIVATE GTest::gtest_main)
 list(JOIN over_tcp " " over_tcp_text)
 list(JOIN over_ucx " " over_ucx_text)
 target_compile_definitions(exits_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-                           RUN_BY_ID="${run_by_id_words}" OVER_TCP="${over_tcp_text}" OVER_UCX="${over_ucx_text}")
+                           RUN_BY_ID="${run_by_id_words}" OVER_TCP="${over_tcp_text}" OVER_UCX="${over_ucx_text}"
+                           IS_OPEN_MPI=$<BOOL:${SLABSHMEM_OPEN_MPI}>)
 add_dependencies(exits_test endings by_id)
 add_job(start.exits 0 exits_test)

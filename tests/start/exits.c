@@ -17,7 +17,7 @@ static bool has_destructor;
 static void read_from_neighbour(void) {
   if (me == 0) usleep(200000);
   CHECK_EQ(shmem_long_g(block, right), right);
-  puts("has read");
+  fputs("has read\n", stdout);
 }
 
 static void start_with_block(void) {
@@ -61,7 +61,7 @@ static void *outlive_main(void *starts) {
   shmem_long_p(&flag, 1, right);
   shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
   if (starts) shmem_finalize();
-  puts("has outlived main");
+  fputs("has outlived main\n", stdout);
   return NULL;
 }
 
@@ -69,7 +69,12 @@ static void leave_main(bool thread_starts_job) {
   pthread_t thread;
   main_thread = pthread_self();
   CHECK_EQ(pthread_create(&thread, NULL, outlive_main, thread_starts_job ? &flag : NULL), 0);
-  if (!thread_starts_job) harness_start();
+  if (!thread_starts_job) {
+    harness_start();
+    /* UCX cannot make a connection once main has left. */
+    for (int pe = 0; pe < npes; pe++) CHECK_EQ(shmem_long_g(&lock, pe), 0);
+    shmem_barrier_all();
+  }
   pthread_exit(NULL);
 }
 

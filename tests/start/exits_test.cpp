@@ -35,6 +35,8 @@ class Exit : public testing::TestWithParam<const Way *> {
 };
 
 TEST_P(Exit, HandlersAndDestructorsReachOtherPes) {
+  if (!IS_OPEN_MPI && GetParam()->name == std::string("OshrunOverTcp"))
+    GTEST_SKIP() << "MPICH has been finalized by then";
   expect_all_to_print("older_exit_handler_reads", "has read");
   expect_all_to_print("destructor_finalizes", "has read");
 }

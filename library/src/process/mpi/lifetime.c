@@ -115,7 +115,8 @@ static void finalize_at_exit(void) {
   finalize_on_the_way_out();
 }
 
-void mpi_keep_for_exit_handlers(void) { is_kept = true; }
+/* MPICH takes leave of its launcher in an exit handler of its own, and must be finalized before. */
+void mpi_keep_for_exit_handlers(void) { is_kept = mpi_family() == MPI_FAMILY_OPEN_MPI; }
 
 void mpi_after_exit_handlers(void) {
   is_kept = false;

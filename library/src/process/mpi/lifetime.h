@@ -15,7 +15,8 @@ bool mpi_is_closed(void);
 /* Leaves MPI on the way out of a job that ends early. It may end the process. */
 void mpi_leave_early(int status, bool all_are_leaving);
 /* MPI is finalized by an exit handler. Handlers and destructors that run later may still need it,
- * or call MPI_Finalize themselves. The first of these two puts it off until the second. */
+ * or call MPI_Finalize themselves. The first of these two puts it off until the second, if it can.
+ */
 void mpi_keep_for_exit_handlers(void);
 void mpi_after_exit_handlers(void);
 #else
