@@ -105,7 +105,7 @@ CASE(thread_on_a_static_stack_forks_and_its_neighbours_lose_no_write) {
   pthread_attr_init(&attributes);
   CHECK_EQ(pthread_attr_setstack(&attributes, data.stack, STACK_BYTES), 0);
   CHECK_EQ(pthread_create(&thread, &attributes, fork_often, &is_done), 0);
-  for (; !is_done; adds_made++) {
+  for (; !atomic_load(&is_done); adds_made++) {
     data.local_adds++;
     shmem_long_atomic_inc(&data.remote_adds, right);
   }
