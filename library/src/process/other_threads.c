@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sched.h>
 #include <shmemx.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -25,7 +26,8 @@ enum {
   KERNEL_SIGSET_BYTES = 8,
   MOST_THREADS = 1 << 14,
   PATIENCE_NS = 2000000000,
-  STEP_NS = 20000
+  YIELD_FOR_NS = 500000,
+  STEP_NS = 100000
 };
 
 /* The kernel's struct sigaction, since glibc's sigaction refuses this signal. */
@@ -98,10 +100,17 @@ static int count_new_sleepers(void) {
   return moved > 0 ? (int)moved : 0;
 }
 
+static void give_way(uint64_t since_ns) {
+  if (clock_ns() - since_ns < YIELD_FOR_NS)
+    sched_yield();
+  else
+    sleep_ns(STEP_NS);
+}
+
 /* Running threads may start others, so the list is read again until it holds only paused ones. */
 static int pause_all(void) {
   int sleepers = 0;
-  for (uint64_t deadline = clock_ns() + PATIENCE_NS; clock_ns() < deadline; sleep_ns(STEP_NS)) {
+  for (uint64_t start = clock_ns(); clock_ns() - start < PATIENCE_NS; give_way(start)) {
     thread_walk_t walk;
     int count = 0;
     int paused = atomic_load_explicit(&paused_count, memory_order_acquire);
@@ -131,7 +140,8 @@ void other_threads_resume(void) {
   atomic_store_explicit(&is_pausing, 0, memory_order_release);
   syscall(SYS_futex, &is_pausing, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
   syscall(SYS_futex, &counted_sleepers, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-  while (atomic_load_explicit(&paused_count, memory_order_relaxed)) sleep_ns(STEP_NS);
+  for (uint64_t start = clock_ns(); atomic_load_explicit(&paused_count, memory_order_relaxed);)
+    give_way(start);
   pthread_sigmask(SIG_SETMASK, &caller_mask, NULL);
   std_fds_release();
 }

@@ -1,8 +1,13 @@
 #include "process/static_data.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
+#include <linux/major.h>
 #include <shmemx.h>
-#include <string.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/std_fds.h"
@@ -43,21 +48,26 @@ int static_data_share(void) {
   return SHMEMX_SUCCESS;
 }
 
+/* Any character device but a terminal and the likes of /dev/null. */
+static bool is_device(int fd) {
+  struct stat facts;
+  return fstat(fd, &facts) == 0 && S_ISCHR(facts.st_mode) && major(facts.st_rdev) != MEM_MAJOR &&
+         !isatty(fd);
+}
+
 /* A network card or a GPU that has registered a variable's pages would go on using the old ones. */
-static bool has_device_mapped(void) {
-  char line[512];
+static bool has_device_open(void) {
   bool has_device = false;
   std_fds_reserve();
-  FILE *maps = fopen("/proc/thread-self/maps", "re");
+  DIR *fds = opendir("/proc/thread-self/fd");
   std_fds_release();
-  if (!maps) return true;
-  while (!has_device && fgets(line, sizeof line, maps))
-    has_device =
-        strstr(line, " /dev/") && !strstr(line, " /dev/shm/") && !strstr(line, " /dev/zero");
-  fclose(maps);
+  if (!fds) return true;
+  for (const struct dirent *entry; !has_device && (entry = readdir(fds));)
+    has_device = entry->d_name[0] != '.' && is_device((int)strtol(entry->d_name, NULL, 10));
+  closedir(fds);
   return has_device;
 }
 
 void static_data_unshare(void) {
-  if (static_file.contents && !has_device_mapped()) static_file_unshare();
+  if (static_file.contents && !has_device_open()) static_file_unshare();
 }
