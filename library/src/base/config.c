@@ -1,5 +1,6 @@
 #include "base/config.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,22 +193,35 @@ static size_t distance_between(const char *a, const char *b) {
   return parse_distance(a, strlen(a), b);
 }
 
-/* Within two letters. Under a known prefix the rest of the name is enough. Without one, short
+/* Every variable is compared with every setting, so cheap tests come first: two edits change the
+ * length by two at most, and leave one third of the setting whole. */
+static bool is_within_two_edits(const char *name, const char *setting) {
+  size_t third = strlen(setting) / 3;
+  bool has_part = false;
+  if (labs((long)strlen(name) - (long)strlen(setting)) > 2) return false;
+  for (const char *at = name; *at && !has_part; at++)
+    for (size_t i = 0; i < 3; i++)
+      has_part |= toupper((unsigned char)*at) == setting[i * third] &&
+                  strncasecmp(at, setting + i * third, third) == 0;
+  return has_part && distance_between(name, setting) <= 2;
+}
+
+/* Under a known prefix the rest of the name is enough. Without one, short
  * settings are left out, since DMA_DEBUG is close to SMA_DEBUG. */
-static bool resembles(const char *name, const char *setting) {
-  enum { MOST_EDITS = 2, LONG_NAME = 14 };
-  if (stem_of(name) != name && distance_between(stem_of(name), stem_of(setting)) <= MOST_EDITS)
-    return true;
-  return strlen(setting) >= LONG_NAME && distance_between(name, setting) <= MOST_EDITS;
+static bool resembles(const char *name, const char *stem, const char *setting) {
+  enum { LONG_NAME = 14 };
+  if (stem != name && is_within_two_edits(stem, stem_of(setting))) return true;
+  return strlen(setting) >= LONG_NAME && is_within_two_edits(name, setting);
 }
 
 /* The setting that the name is or resembles most, or NULL. */
 static const char *nearest_setting(const char *name) {
+  const char *stem = stem_of(name);
   const char *nearest = NULL;
   EACH_VARIABLE(variable) {
     for (int i = 0; i < MOST_NAMES && variable->names[i]; i++) {
       const char *setting = variable->names[i];
-      if (resembles(name, setting) &&
+      if (resembles(name, stem, setting) &&
           (!nearest || distance_between(name, setting) < distance_between(name, nearest)))
         nearest = setting;
     }
@@ -220,13 +234,14 @@ static void warn_if_meant_as_setting(const char *entry) {
   size_t length = strcspn(entry, "=");
   snprintf(name, sizeof name, "%.*s", (int)length, entry);
   if (!entry[length] || !entry[length + 1]) return;
+  const char *nearest = nearest_setting(name);
+  if (nearest ? strcmp(name, nearest) == 0 : PREFIXES[prefix_index(name)].is_foreign) return;
   for (const char *const *use = OTHER_USES; *use; use++)
     if (fnmatch(*use, stem_of(name), 0) == 0) return;
 
-  const char *nearest = nearest_setting(name);
-  if (nearest && strcmp(name, nearest) != 0)
+  if (nearest)
     log_line("shmem_init", "warning: %s is not a setting; did you mean %s?", name, nearest);
-  else if (!nearest && !PREFIXES[prefix_index(name)].is_foreign)
+  else
     log_line("shmem_init", "warning: %s is not a setting and has no effect; shmem-info lists them",
              name);
 }
