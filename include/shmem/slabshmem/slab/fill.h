@@ -7,9 +7,11 @@
 
 /* `single` does not know a block's size, so its realloc may read on into blocks that are in use. */
 #if defined(SHMEMI_ON_CPU) && !defined(__CUDACC__)
-__attribute__((no_sanitize("thread")))
+__attribute__((no_sanitize("thread"))) SHMEMI_INLINE /* forced inlining would undo that */
+#else
+SHMEMI_ALWAYS_INLINE
 #endif
-SHMEMI_ALWAYS_INLINE void
+void
 shmemi_fill_units(shmemi_unit_t *dest, const shmemi_unit_t *source, uint64_t first, uint64_t end,
                   uint32_t step, uint32_t depth) {
   enum { MOST_DEPTH = 8 };
