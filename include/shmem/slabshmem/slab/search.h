@@ -10,6 +10,10 @@
 
 #include "records.h"
 
+#ifdef SHMEMI_ON_CPU
+#include <poll.h>
+#endif
+
 SHMEMI_INLINE void shmemi_change_begin(uint64_t *changes) {
   shmemi_add_relaxed(changes, shmemi_bit(32) + 1);
 }
@@ -39,6 +43,14 @@ SHMEMI_INLINE bool shmemi_is_spent(shmemi_search_t search) {
 }
 
 SHMEMI_INLINE void shmemi_spend(shmemi_search_t *search, uint32_t cost) {
+#if defined(SHMEMI_ON_CPU) && !defined(SHMEMI_EMULATED)
+  /* A thread that has lost its core in mid-step makes every try of the others fail, and they would
+   * spend the budget before it runs again. So they sleep, for about 0.1 s over a whole search. */
+  enum { AWAKE = 1024, EFFORT_PER_SLEEP = 64 };
+  if (search->effort >= AWAKE && !shmemi_is_spent(*search) && cost <= SHMEMI_COST_OF_RACE &&
+      search->effort % EFFORT_PER_SLEEP + cost >= EFFORT_PER_SLEEP)
+    poll(NULL, 0, 1);
+#endif
   search->effort = shmemi_min32(search->effort + cost, SHMEMI_MOST_EFFORT);
 }
 
