@@ -38,8 +38,8 @@ add_job(functional.growth.fixed_by_environment 0 "growth_on_cpu_test;size_from_t
 function(add_misuse name arguments message)
   add_job(${name} 0 "${arguments}" ${ARGN})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
-  if(name MATCHES "^gpu") # under MPS a kernel's fault ends every process on the GPU
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  if(name MATCHES "^gpu") # not under MPS, which after a kernel's fault refuses clients for a while
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CUDA_MPS_PIPE_DIRECTORY=/nonexistent)
   endif()
 endfunction()
 

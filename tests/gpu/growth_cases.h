@@ -273,7 +273,7 @@ void check_full_gpu(Fill fill_gpu) {
   shmemx_slab_trim(bench.slab, 0);
   auto undo = fill_gpu(LEFT);
   size_t bytes = exhaust(bench, 300, MIB, "raise the memory that the program leaves free");
-  CHECK(bytes >= LEFT / 2 && bytes <= 2 * LEFT);
+  CHECK(bytes >= LEFT / 2 && bytes <= 4 * LEFT);  // the driver may have more than it reports
   undo();
   CHECK_EQ(check_apart(bench.run(wanted(300, MIB))), 300U);
   mark_neighbour(bench, 8, SHMEMX_MEM_DEVICE);

@@ -11,9 +11,9 @@ __attribute__((no_sanitize("thread"))) SHMEMI_INLINE /* forced inlining would un
 #else
 SHMEMI_ALWAYS_INLINE
 #endif
-void
-shmemi_fill_units(shmemi_unit_t *dest, const shmemi_unit_t *source, uint64_t first, uint64_t end,
-                  uint32_t step, uint32_t depth) {
+    void
+    shmemi_fill_units(shmemi_unit_t *dest, const shmemi_unit_t *source, uint64_t first,
+                      uint64_t end, uint32_t step, uint32_t depth) {
   enum { MOST_DEPTH = 8 };
   const shmemi_unit_t zeros = {0, 0};
   uint64_t i = first;

@@ -94,7 +94,7 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
   SHMEMI_TOGETHER(slab)
   if (request->was_short || shmemi_least_run(slab, request).count > 1 ||
       (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
-      shmemi_release_kept_bins(slab, &request->search);
+    shmemi_release_kept_bins(slab, &request->search);
   SHMEMI_NO_UNROLL
   for (;;) { /* twice at most */
     shmemi_run_t run = shmemi_least_run(slab, request);
@@ -131,7 +131,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_run_short(shmemx_slab_t slab, shmemi_slot_reque
     changes = shmemi_load_relaxed(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES)) +
               shmemi_load_relaxed(shmemi_set_word(slab, set + 1, SHMEMI_SET_CHANGES));
   }
-  request->is_refused |= !shmemi_can_grow(slab) || shmemi_is_spent(request->search);
+  request->is_refused |= !shmemi_can_grow(slab);
   if (!request->is_refused || !shmemi_search_again(slab, &request->search, changes))
     shmemi_begin_gaps(slab, request);
 }
@@ -147,7 +147,12 @@ SHMEMI_ALWAYS_INLINE void shmemi_grow_or_give_up(shmemx_slab_t slab,
   if (!request->is_waiting) request->at.growth_turn = SHMEMI_NONE;
   shmemi_run_t run = shmemi_least_run(slab, request);
   if (request->wants_headroom) run.count = SHMEMI_MOST_BIN_PAGES;
-  shmemi_growth_t outcome = shmemi_growth_step(slab, run, 0, &request->at.growth_turn);
+  /* A spent search has lost the room that there is to others, so it asks for new memory. */
+  uint32_t from = shmemi_is_spent(request->search) ? shmemi_top(slab) : 0;
+  shmemi_growth_t outcome = shmemi_growth_step(slab, run, from, &request->at.growth_turn);
+  if (outcome == SHMEMI_HAS_ROOM && shmemi_is_spent(request->search) &&
+      !++request->search.quiet_passes)
+    outcome = SHMEMI_REFUSED; /* four turns in a row went to others who needed none */
   request->tries_gaps = false;
   request->is_waiting = outcome == SHMEMI_WAITING;
   request->is_refused = outcome == SHMEMI_REFUSED && !request->wants_headroom;
