@@ -13,7 +13,7 @@ function x_of(ratio) { return LABELS + DECADE * log(ratio / lowest) / log(10) }
   split("", values)
   for (i = 3; i < NF; i += 2) values[$i] = $(i + 1)
   for (r = 1; r in rivals && !(rivals[r] in values); r++) continue
-  if (!("SlabSHMEM" in values) || !(r in rivals) || $2 == "%" || $1 ~ /^free |2 PEs/) next
+  if (!("SlabSHMEM" in values) || !(r in rivals) || $2 == "%" || $2 == "cycles" || $1 ~ /^free |2 PEs/) next
   names[++rows] = $1
   beside[rows] = rivals[r]
   is_rate = $2 ~ /\/s/
