@@ -105,8 +105,10 @@ SHMEMI_ALWAYS_INLINE void shmemi_flip_sets(shmemx_slab_t slab, uint32_t page, sh
  * vacant, since threads wait for that. */
 SHMEMI_ALWAYS_INLINE void shmemi_pay(shmemx_slab_t slab, uint32_t page, shmemi_debt_t debt,
                                      uint32_t pages) {
-  SHMEMI_TOGETHER(slab) if (debt.has_closed) pages = shmemi_bin_close(slab, page, debt.label);
-  SHMEMI_TOGETHER(slab) if (pages) shmemi_pages_give(slab, page, page + pages);
+  SHMEMI_TOGETHER(slab)
+    if (debt.has_closed) pages = shmemi_bin_close(slab, page, debt.label);
+  SHMEMI_TOGETHER(slab)
+    if (pages) shmemi_pages_give(slab, page, page + pages);
   shmemi_flip_sets(slab, page, debt);
 }
 

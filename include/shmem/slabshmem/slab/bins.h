@@ -145,44 +145,46 @@ SHMEMI_ALWAYS_INLINE char *shmemi_bins_malloc(shmemx_slab_t slab, shmemi_lanes_t
   bool is_lost = false;
   shmemi_take_over(&request, start);
   SHMEMI_TOGETHER(slab)
-  for (bool is_done = false; !is_done; addition = shmemi_no_head_start().addition) {
-    shmemi_lanes_t peers =
-        shmemi_match32(lanes, request.is_listed || request.is_span || addition.grant.count == 1
-                                  ? ~shmemi_lane()
-                                  : (uint32_t)(request.amount | request.alignment_shift << 8));
-    uint32_t rank = shmemi_rank(peers);
-    SHMEMI_TOGETHER(slab)
-    if (rank == 0 && addition.grant.page == SHMEMI_NONE)
-      addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
-    SHMEMI_TOGETHER(slab) grant = shmemi_end_try(slab, &request, addition);
-    shmemi_lanes_t lost = grant.count ? (shmemi_lanes_t)shmemi_grant_mark(slab, grant, request) : 0;
+    for (bool is_done = false; !is_done; addition = shmemi_no_head_start().addition) {
+      shmemi_lanes_t peers =
+          shmemi_match32(lanes, request.is_listed || request.is_span || addition.grant.count == 1
+                                    ? ~shmemi_lane()
+                                    : (uint32_t)(request.amount | request.alignment_shift << 8));
+      uint32_t rank = shmemi_rank(peers);
+      SHMEMI_TOGETHER(slab)
+        if (rank == 0 && addition.grant.page == SHMEMI_NONE)
+          addition = shmemi_begin_try(slab, &request, shmemi_lane_count(peers));
+      SHMEMI_TOGETHER(slab) grant = shmemi_end_try(slab, &request, addition);
+      shmemi_lanes_t lost =
+          grant.count ? (shmemi_lanes_t)shmemi_grant_mark(slab, grant, request) : 0;
 
-    shmemi_lanes_sync(lanes); /* the peers' stores to their blocks follow the leader's atomics */
-    uint32_t leader = shmemi_leader(peers);
-    uint32_t outcome =
-        shmemi_shuffle32(lanes,
-                         grant.first << FIRST_SHIFT | shmemi_is_starved(&request) * STARVED |
-                             request.is_hopeless * HOPELESS | request.is_crowded * CROWDED |
-                             request.is_listed * LISTED | grant.count,
-                         leader);
-    grant.page = shmemi_shuffle32(lanes, grant.page, leader);
-    grant.label = shmemi_shuffle32(lanes, grant.label, leader);
-    grant.first = (outcome >> FIRST_SHIFT) + rank;
-    grant.count = rank < (outcome & COUNT);
-    is_lost = (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1;
-    is_done = grant.count || outcome & HOPELESS;
-    /* One lane's NULL holds for all that want the same. Else each would search the gaps in turn. */
-    shmemi_lanes_t hopeless = shmemi_ballot(lanes, outcome & HOPELESS);
-    if (SHMEMI_UNLIKELY(hopeless))
-      is_done |= (shmemi_match32(lanes, (uint32_t)request.amount |
-                                            (uint32_t)request.alignment_shift << 25 |
-                                            (uint32_t)request.is_span << 31) &
-                  hopeless) != 0;
-    request.is_listed = (outcome & LISTED) != 0;
-    request.is_crowded = (outcome & CROWDED) != 0;
-    if (rank && outcome & STARVED) shmemi_spend(&request.search, SHMEMI_COST_WHEN_STARVED);
-    lanes = shmemi_ballot(lanes, !is_done);
-  }
+      shmemi_lanes_sync(lanes); /* the peers' stores to their blocks follow the leader's atomics */
+      uint32_t leader = shmemi_leader(peers);
+      uint32_t outcome =
+          shmemi_shuffle32(lanes,
+                           grant.first << FIRST_SHIFT | shmemi_is_starved(&request) * STARVED |
+                               request.is_hopeless * HOPELESS | request.is_crowded * CROWDED |
+                               request.is_listed * LISTED | grant.count,
+                           leader);
+      grant.page = shmemi_shuffle32(lanes, grant.page, leader);
+      grant.label = shmemi_shuffle32(lanes, grant.label, leader);
+      grant.first = (outcome >> FIRST_SHIFT) + rank;
+      grant.count = rank < (outcome & COUNT);
+      is_lost = (shmemi_lanes_t)shmemi_shuffle(lanes, lost, leader) >> rank & 1;
+      is_done = grant.count || outcome & HOPELESS;
+      /* One lane's NULL holds for all that want the same. Else each would search the gaps in turn.
+       */
+      shmemi_lanes_t hopeless = shmemi_ballot(lanes, outcome & HOPELESS);
+      if (SHMEMI_UNLIKELY(hopeless))
+        is_done |= (shmemi_match32(lanes, (uint32_t)request.amount |
+                                              (uint32_t)request.alignment_shift << 25 |
+                                              (uint32_t)request.is_span << 31) &
+                    hopeless) != 0;
+      request.is_listed = (outcome & LISTED) != 0;
+      request.is_crowded = (outcome & CROWDED) != 0;
+      if (rank && outcome & STARVED) shmemi_spend(&request.search, SHMEMI_COST_WHEN_STARVED);
+      lanes = shmemi_ballot(lanes, !is_done);
+    }
   return grant.count ? shmemi_slot_take(slab, grant, is_lost) : NULL;
 }
 

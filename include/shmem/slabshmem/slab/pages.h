@@ -152,22 +152,22 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
       from = ticket < top ? ticket : ticket % shmemi_max32(top, 1);
     }
     SHMEMI_TOGETHER(slab)
-    first = shmemi_pages_find(slab, run, from, top, where == AT_ROVER && from != ticket && from);
+      first = shmemi_pages_find(slab, run, from, top, where == AT_ROVER && from != ticket && from);
 
     bool is_claimed = false;
-    SHMEMI_TOGETHER(slab) if (first != SHMEMI_NONE) {
-      /* Those who come next, or who lose this run, go on behind it. */
-      if (where == AT_START)
-        shmemi_store_relaxed(shmemi_rover(slab), first + run.count);
-      else if (where == AT_ROVER && first != from)
-        shmemi_max_relaxed(shmemi_rover(slab), ticket - from + first + run.count);
-      where = where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
-      is_claimed = shmemi_pages_claim(slab, first, run.count);
-      if (!is_claimed) shmemi_spend(search, SHMEMI_COST_OF_RACE);
-    }
-    else {
-      where = from ? AT_START : NOWHERE;
-    }
+    SHMEMI_TOGETHER(slab)
+      if (first != SHMEMI_NONE) {
+        /* Those who come next, or who lose this run, go on behind it. */
+        if (where == AT_START)
+          shmemi_store_relaxed(shmemi_rover(slab), first + run.count);
+        else if (where == AT_ROVER && first != from)
+          shmemi_max_relaxed(shmemi_rover(slab), ticket - from + first + run.count);
+        where = where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
+        is_claimed = shmemi_pages_claim(slab, first, run.count);
+        if (!is_claimed) shmemi_spend(search, SHMEMI_COST_OF_RACE);
+      } else {
+        where = from ? AT_START : NOWHERE;
+      }
     if (is_claimed) return first;
     if (shmemi_is_spent(*search)) break;
   }

@@ -92,9 +92,9 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_claim_pages(shmemx_slab_t slab,
   /* Kept bins would leave gaps before longer runs, and their classes would keep cursors from
    * others. */
   SHMEMI_TOGETHER(slab)
-  if (request->was_short || shmemi_least_run(slab, request).count > 1 ||
-      (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
-    shmemi_release_kept_bins(slab, &request->search);
+    if (request->was_short || shmemi_least_run(slab, request).count > 1 ||
+        (!request->is_first_bin && request->at.cursor.refills % 8 == 7))
+      shmemi_release_kept_bins(slab, &request->search);
   SHMEMI_NO_UNROLL
   for (;;) { /* twice at most */
     shmemi_run_t run = shmemi_least_run(slab, request);
@@ -191,7 +191,8 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
                                                         uint32_t wanted, uint32_t seen) {
   shmemi_grant_t grant = {SHMEMI_NONE, 0, 0, 0};
   if (SHMEMI_UNLIKELY(request->tries_gaps || request->is_waiting)) {
-    SHMEMI_TOGETHER(slab) if (request->tries_gaps) grant = shmemi_choose_gap(slab, request);
+    SHMEMI_TOGETHER(slab)
+      if (request->tries_gaps) grant = shmemi_choose_gap(slab, request);
     request->is_listed = grant.page != SHMEMI_NONE;
     if (!request->is_listed) shmemi_grow_or_give_up(slab, request);
     return grant;
@@ -205,8 +206,8 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_look_further(shmemx_slab_t slab,
   }
   grant.page = choice.page;
   SHMEMI_TOGETHER(slab)
-  if (choice.pages && choice.pages != SHMEMI_NO_PAGES)
-    grant = shmemi_claim_pages(slab, request, choice.pages);
+    if (choice.pages && choice.pages != SHMEMI_NO_PAGES)
+      grant = shmemi_claim_pages(slab, request, choice.pages);
   grant.count = wanted;
   if (grant.page >= SHMEMI_CHANGING) {
     grant.page = SHMEMI_NONE;
@@ -277,8 +278,8 @@ SHMEMI_ALWAYS_INLINE shmemi_addition_t shmemi_begin_try(shmemx_slab_t slab,
   request->is_listed = false;
   shmemi_addition_t addition = {{seen & SHMEMI_CURSOR_PAGE, 0, 0, wanted}, 0};
   SHMEMI_TOGETHER(slab)
-  if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_LIVE)))
-    addition.grant = shmemi_look_further(slab, request, wanted, seen);
+    if (SHMEMI_UNLIKELY(!(seen & SHMEMI_CURSOR_LIVE)))
+      addition.grant = shmemi_look_further(slab, request, wanted, seen);
   if (addition.grant.page == SHMEMI_NONE) return addition;
   if (SHMEMI_UNLIKELY(request->is_span && !request->tries_gaps))
     shmemi_span_open(slab, addition.grant.page, request->amount);
@@ -307,18 +308,18 @@ SHMEMI_ALWAYS_INLINE shmemi_grant_t shmemi_end_try(shmemx_slab_t slab,
   shmemi_note_change(&debt, before, after);
   bool has_filled_young =
       grant.label & SHMEMI_YOUNG && (uint32_t)after >= shmemi_label_number(grant.label);
-  SHMEMI_TOGETHER(slab) if (request->tries_gaps) {
-    grant.first = shmemi_room_in(before, shmemi_gap_class(slab, request)) < added
-                      ? SHMEMI_NONE
-                      : shmemi_run_take(slab, grant);
-    grant.count = grant.first == SHMEMI_NONE ? 0 : added;
-  }
-  else {
-    /* What others added before a bin was opened, they take back. */
-    if (is_new) grant.first = 0;
-    if (!is_new) grant.count = shmemi_min32(added, room);
-    shmemi_update_hints(slab, request, grant, is_new);
-  }
+  SHMEMI_TOGETHER(slab)
+    if (request->tries_gaps) {
+      grant.first = shmemi_room_in(before, shmemi_gap_class(slab, request)) < added
+                        ? SHMEMI_NONE
+                        : shmemi_run_take(slab, grant);
+      grant.count = grant.first == SHMEMI_NONE ? 0 : added;
+    } else {
+      /* What others added before a bin was opened, they take back. */
+      if (is_new) grant.first = 0;
+      if (!is_new) grant.count = shmemi_min32(added, room);
+      shmemi_update_hints(slab, request, grant, is_new);
+    }
   shmemi_settle(slab, grant.page, debt, has_filled_young, added - grant.count);
   if (is_new) shmemi_change_end(shmemi_claim_changes(slab, grant.page));
   if (request->tries_gaps && grant.count) grant.count = 1;
