@@ -137,14 +137,15 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate_one(shmemx_slab_t slab, uint64_t
   } else {
     uint64_t need = shmemi_slab_admit(slab, size);
     if (!need) return NULL;
-    if (shmemi_has_bins(slab))
+    const bool has_bins = shmemi_has_bins(slab);
+    if (has_bins)
       *request = shmemi_slot_request(slab, need, 1, false);
     else if (slab.strategy == SHMEMI_SLAB_SINGLE)
       block = shmemi_single_block(
           slab, shmemi_bump(slab, shmemi_units_for(need) << SHMEMI_SLOT_SHIFT, 1));
     else
       block = shmemi_mspace_slab_malloc(slab, 1, need, 1);
-    if (!shmemi_has_bins(slab)) return shmemi_slab_hand_out(slab, block, size);
+    if (!has_bins) return shmemi_slab_hand_out(slab, block, size);
   }
   return shmemi_slab_hand_out(slab, shmemi_bins_malloc_one(slab, request, start.addition), size);
 }
