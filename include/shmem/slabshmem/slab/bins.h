@@ -55,7 +55,7 @@ SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc(shmemx_slab_t slab,
   shmemi_add_to_state(slab, &start.addition);
   uint32_t slot = (uint32_t)start.addition.before;
   uint32_t label = (uint32_t)(start.addition.before >> 32);
-  if (SHMEMI_LIKELY(shmemi_is_bin_of(label, size_class) &
+  if (SHMEMI_LIKELY((int)shmemi_is_bin_of(label, size_class) &
                     (slot + 1 < shmemi_label_number(label)))) {
     uint64_t taken =
         shmemi_fetch_set_relaxed(shmemi_slot_word(slab, page, slot), shmemi_bit(slot % 64));

@@ -72,9 +72,9 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_plain(shmemx_slab_t slab) {
   return (slab.access & ~ignored) == (SHMEMI_SLAB_LAYOUT | SHMEMI_SLAB_FOR_US);
 }
 
-/* The usual call, told by a few instructions. */
+/* The usual call, told by a few instructions. Here and below, & saves the branch that && costs. */
 SHMEMI_ALWAYS_INLINE bool shmemi_is_usual(shmemx_slab_t slab, uint64_t size) {
-  return SHMEMI_LIKELY(shmemi_is_plain(slab) & shmemi_is_slot_size(slab, size));
+  return SHMEMI_LIKELY((int)shmemi_is_plain(slab) & shmemi_is_slot_size(slab, size));
 }
 
 /* alignment is a power of two. */
@@ -106,7 +106,7 @@ SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes
 
 SHMEMI_ALWAYS_INLINE void *shmemi_slab_malloc(shmemx_slab_t slab, uint64_t size) {
   shmemi_head_start_t start = shmemi_no_head_start();
-  if (shmemi_is_alone() & shmemi_is_usual(slab, size)) {
+  if ((int)shmemi_is_alone() & shmemi_is_usual(slab, size)) {
     start = shmemi_quick_malloc(slab, (uint32_t)size);
     if (SHMEMI_LIKELY(start.block)) return start.block;
   }
@@ -165,7 +165,7 @@ SHMEMI_INLINE uint64_t shmemi_block_offset(shmemx_slab_t slab, const void *block
 /* Whether a free needs none of shmemi_prepare_free. */
 SHMEMI_INLINE bool shmemi_is_usual_free(shmemx_slab_t slab, const void *block) {
   uint64_t offset = (uintptr_t)block - (uintptr_t)slab.base;
-  return shmemi_is_plain(slab) & shmemi_has_bins(slab) & (offset < shmemi_slab_size(slab)) &
+  return (int)shmemi_is_plain(slab) & shmemi_has_bins(slab) & (offset < shmemi_slab_size(slab)) &
          (offset % (1 << SHMEMI_SLOT_SHIFT) == 0);
 }
 
@@ -207,7 +207,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_slab_free(shmemx_slab_t slab, void *block) {
                          grouping */
   const shmemi_lanes_t all = shmemi_active();
   shmemi_lanes_t lanes = all;
-  if (SHMEMI_UNLIKELY(!(shmemi_is_one_lane(all) & shmemi_is_usual_free(slab, block))))
+  if (SHMEMI_UNLIKELY(!((int)shmemi_is_one_lane(all) & shmemi_is_usual_free(slab, block))))
     lanes = shmemi_prepare_free(slab, shmemi_match(all, (uintptr_t)slab.records), block);
   shmemi_finish_free(slab, lanes, block);
   if (!shmemi_is_one_lane(all)) shmemi_lanes_sync(all);
