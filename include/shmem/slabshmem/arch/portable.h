@@ -38,6 +38,12 @@
 /* Always inlined. On a GPU a call adds the callee's registers to the kernel's, and code that asks
  * which lanes are here could mix those of different callers. */
 #define SHMEMI_ALWAYS_INLINE __attribute__((always_inline)) SHMEMI_INLINE
+/* The same, but a call on HIP, whose compiler cannot structure so many loops inside a caller's. */
+#ifdef SHMEMI_ON_HIP
+#define SHMEMI_LARGE_INLINE __attribute__((noinline)) SHMEMI_INLINE
+#else
+#define SHMEMI_LARGE_INLINE SHMEMI_ALWAYS_INLINE
+#endif
 /* For rare paths that need few registers. */
 #if defined(__CUDACC__)
 #define SHMEMI_NOINLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE

@@ -78,9 +78,9 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_usual(shmemx_slab_t slab, uint64_t size) {
 }
 
 /* alignment is a power of two. */
-SHMEMI_ALWAYS_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
-                                                uint64_t size, uint64_t alignment,
-                                                shmemi_head_start_t start) {
+SHMEMI_LARGE_INLINE void *shmemi_slab_allocate(shmemx_slab_t slab, shmemi_lanes_t lanes,
+                                               uint64_t size, uint64_t alignment,
+                                               shmemi_head_start_t start) {
   uint64_t need = size;
   bool is_usual = shmemi_ballot(lanes, alignment == 1 && shmemi_is_usual(slab, size)) == lanes;
   slab.has_lanes = true;
