@@ -1,23 +1,11 @@
 // The growth cases on a GPU, and those that need its real runtime.
-#include "gpu_harness.h"
+#include "gpu_launch.h"
 
 #ifdef __HIP__
 constexpr shmemx_mem_t MEMORIES[] = {SHMEMX_MEM_DEVICE};
 #else
 constexpr shmemx_mem_t MEMORIES[] = {SHMEMX_MEM_DEVICE, SHMEMX_MEM_PINNED};
 #endif
-
-template <typename Body>
-__global__ void run(Body body) {
-  body(blockIdx.x);
-}
-
-template <typename Body>
-void launch(unsigned blocks, unsigned threads, Body body) {
-  run<<<blocks, threads>>>(body);
-  GPU_CALL(GetLastError());
-  GPU_CALL(DeviceSynchronize());
-}
 
 inline size_t *shared_words(size_t count) {
   size_t *words;
