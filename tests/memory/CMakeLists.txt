@@ -12,12 +12,13 @@ add_job(checked.sessions 2 sessions_test ROCSHMEM_CHECK=1)
 add_job(tcp.sessions 2 sessions_test ${over_tcp})
 
 add_cases(memory_scenarios bad_releases.c heap_count.c pages.c)
-foreach(scenario dense_tables_get_huge_pages only_own_committed_memory_is_dumped)
+foreach(scenario dense_tables_get_huge_pages only_own_committed_memory_is_dumped barrier_does_not_wait_for_huge_pages)
   add_job(memory.${scenario} 2 "memory_scenarios;${scenario}")
 endforeach()
 foreach(scenario sparse_block_stays_small calloc_clears_dense_and_sparse_memory freed_memory_is_not_brought_back
                  memory_asked_for_again_is_kept_for_a_while scattered_blocks_take_few_mappings
-                 large_pinned_blocks_get_huge_pages_at_once block_filled_in_part_stays_near_that_size)
+                 large_pinned_blocks_get_huge_pages_at_once block_filled_in_part_stays_near_that_size
+                 heap_that_was_idle_gets_huge_pages idle_heaps_share_one_watch)
   add_job(memory.${scenario} 0 "memory_scenarios;${scenario}")
 endforeach()
 

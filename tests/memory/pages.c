@@ -1,9 +1,11 @@
 /* What lies under a host heap: huge pages, memory that is kept for reuse, and the core file. */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -11,8 +13,23 @@
 
 enum { COLLAPSE = 25, PAGE = 4096, TABLE_BYTES = 32 << 20 };
 
+static atomic_int collapses_before_hold = -1, is_held, memory_questions;
+
+int sysinfo(struct sysinfo *info) {
+  memory_questions++;
+  return (int)syscall(SYS_sysinfo, info);
+}
+
+/* The pause makes a few collapses outlast one step of the background thread. */
+static void hold_if_told(void) {
+  if (collapses_before_hold < 0) return;
+  usleep(2000);
+  for (collapses_before_hold--; collapses_before_hold == 0; usleep(1000)) is_held = 1;
+}
+
 /* With OLD_KERNEL set, the library meets a kernel that does not know MADV_COLLAPSE. */
 int madvise(void *address, size_t size, int advice) {
+  if (advice == COLLAPSE && size) hold_if_told();
   if (advice != COLLAPSE || !getenv("OLD_KERNEL"))
     return (int)syscall(SYS_madvise, address, size, advice);
   errno = EINVAL;
@@ -91,6 +108,49 @@ SCENARIO(dense_tables_get_huge_pages) {
   start_on_a_default_system();
   check_table_gets_huge_pages(shmem_calloc(TABLE_BYTES, 1));
   check_table_gets_huge_pages(static_table);
+  shmem_finalize();
+}
+
+/* The library has long stopped looking at this heap by the time that it is touched. */
+SCENARIO(heap_that_was_idle_gets_huge_pages) {
+  start_on_a_default_system();
+  char *table = shmem_malloc(TABLE_BYTES);
+  for (int i = 0; i < 300; i++)
+    CHECK(shmemx_heap_malloc(make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_HOST, 16 * MIB), 10 * MIB));
+  sleep(1);
+  memset(table, 1, TABLE_BYTES);
+  CHECK_SOON(huge_bytes_after_reading(table) >= TABLE_BYTES - 2 * MIB);
+  shmem_finalize();
+}
+
+/* Each heap that watched itself would ask the system ten times a second. */
+SCENARIO(idle_heaps_share_one_watch) {
+  enum { HEAPS = 300 };
+  start_on_a_default_system();
+  for (int i = 0; i < HEAPS; i++)
+    CHECK(shmemx_heap_malloc(make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_HOST, 16 * MIB), 10 * MIB));
+  CHECK_SOON(memory_questions > 0);
+  int before = memory_questions;
+  time_t start = time(NULL);
+  sleep(1);
+  int questions = memory_questions - before;
+  CHECK_LE(questions, 20 * (time(NULL) - start + 1));
+  shmem_finalize();
+}
+
+/* After a few huge pages the background thread is held, with most of its work still to do. */
+SCENARIO(barrier_does_not_wait_for_huge_pages) {
+  const size_t size = 256 * MIB;
+  start_on_a_default_system();
+  char *block = shmem_malloc(size);
+  collapses_before_hold = 8;
+  for (size_t at = 0; at < size; at += PAGE) block[at] = 1;
+  CHECK_SOON(is_held);
+  alarm(60);
+  shmem_barrier_all();
+  shmem_sync_all();
+  CHECK_LT(account_of(block, size).huge, size / 2);
+  collapses_before_hold = -1;
   shmem_finalize();
 }
 

@@ -36,7 +36,6 @@ static group_t active_set(const char *routine, int start, int log_stride, int si
 
 static void sync_world(const char *routine) {
   require_initialized(routine);
-  huge_pages_catch_up();
   team_sync(team_world, (call_t){routine, CALL_BARRIER, 0});
 }
 

@@ -81,8 +81,6 @@ static uint64_t give_extra_back(void *context) {
   cache_t *cache = &region->cache;
   bool is_short = host_memory_is_short();
   if (!heap_lock_try_visit(&region->lock)) return MILLISECOND_NS;
-  /* A program that waits for huge pages in a barrier has had no chance to use the memory again. */
-  if (huge_pages_are_behind()) begin_period(cache);
   if (cache->size > cache->limit) {
     if (is_short)
       shrink(region, 0);

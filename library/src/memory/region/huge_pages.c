@@ -1,6 +1,7 @@
 #include "memory/region/huge_pages.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sched.h>
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
@@ -13,7 +14,6 @@
 #include "base/log.h"
 #include "base/os.h"
 #include "base/wait.h"
-#include "bootstrap/node.h"
 #include "memory/region/host_memory.h"
 
 /* Headers from before Linux 6.1 lack these, and the library may run on a newer kernel. */
@@ -31,6 +31,7 @@ enum {
   LEAST_EXTENTS = 4, /* the TLB covers less memory than this even in small pages */
   MOST_AHEAD = 32,
   STEP_NS = 4000000,
+  SWEEP_STEP_NS = 1000000,
   SHORTEST_PAUSE_NS = 1000000,
   LONGEST_PAUSE_NS = 100000000,
   PAUSE_PER_SEARCH = 50 /* so that searches which find nothing take 2% of a core at most */
@@ -44,7 +45,7 @@ typedef struct {
   size_t next, end;
   size_t row; /* dense or huge extents just before next */
   uint64_t search_ns;
-  bool has_collapsed, must_retry;
+  bool has_collapsed;
 } pass_t;
 
 /* Where the program seems to be filling memory from low addresses to high ones. */
@@ -58,17 +59,16 @@ struct huge_pages {
   char *base;
   size_t count;
   chore_t chore;
+  huge_pages_t *next;        /* in the sweeper's list */
   atomic_size_t lowest, end; /* no extent outside has ever been allowed */
   atomic_size_t allowed, candidates, collapsed, most_collapsed;
-  atomic_bool has_news; /* extents have been allowed since the last pass began */
+  atomic_bool has_news; /* there may be new work since the last pass began */
 
   /* The chore's own. */
   pass_t pass;
   front_t front;
-  bool has_backlog;
   uint64_t pause_ns;
   uint64_t rests_until_ns; /* after a search that found nothing, whatever news there is */
-  size_t shared_bytes;     /* the system's, when the last pass began */
 
   _Atomic uint8_t states[];
 };
@@ -79,7 +79,18 @@ typedef struct {
   enum { ROOM_UNKNOWN, ROOM_PLENTY, ROOM_SHORT } room;
 } step_t;
 
-atomic_uint huge_pages_backlogs;
+static uint64_t sweep(void *unused);
+
+static struct {
+  pthread_mutex_t lock;
+  huge_pages_t *mappings; /* all that are open */
+  huge_pages_t *at;       /* where the sweep goes on; NULL between sweeps */
+  size_t index;
+  size_t shared_bytes; /* the system's, when the last sweep began */
+  bool has_seen_candidates;
+  bool has_newcomer; /* a mapping's chore has ended since then; only chores use this field */
+  chore_t chore;
+} sweeper = {PTHREAD_MUTEX_INITIALIZER, .chore = {sweep}};
 
 static size_t load_relaxed(const atomic_size_t *count) {
   return atomic_load_explicit(count, memory_order_relaxed);
@@ -180,6 +191,10 @@ static bool work_ahead(step_t *step) {
   return true;
 }
 
+static bool is_worth_collapsing(step_t *step, size_t resident) {
+  return resident == EXTENT_PAGES || (resident >= EXTENT_PAGES / 4 && may_fill_holes(step));
+}
+
 /* Collapses a candidate if the program has touched enough of it. */
 static void visit(step_t *step, size_t index) {
   huge_pages_t *pages = step->pages;
@@ -187,49 +202,45 @@ static void visit(step_t *step, size_t index) {
   uint64_t start = clock_ns();
   size_t resident = count_if_promising(extent_at(pages, index));
   pass->search_ns += clock_ns() - start;
-  if (resident < EXTENT_PAGES && (resident < EXTENT_PAGES / 4 || !may_fill_holes(step))) {
+  if (!is_worth_collapsing(step, resident)) {
     pass->row = 0;
     return;
   }
   pass->row++;
   if (index >= pages->front.index || index + pages->front.row < pages->front.index)
     pages->front = (front_t){index + 1, pass->row};
-  bool has_collapsed = collapse(pages, index);
-  pass->has_collapsed |= has_collapsed;
-  pass->must_retry |= !has_collapsed;
+  pass->has_collapsed |= collapse(pages, index);
 }
 
-/* Touching shared memory changes the system's total of it, whichever PE does it. So while that
- * total stands still, one cheap call shows that no pass is needed. */
-static bool begin_pass(huge_pages_t *pages) {
-  struct sysinfo system = {0};
-  sysinfo(&system);
-  size_t shared = system.sharedram * system.mem_unit;
-  size_t change = shmemi_max(shared, pages->shared_bytes) - shmemi_min(shared, pages->shared_bytes);
-  if (!atomic_exchange_explicit(&pages->has_news, false, memory_order_acquire) &&
-      !pages->pass.must_retry && change < HUGE_PAGE / 8)
-    return false;
-  pages->shared_bytes = shared;
+static bool may_have_work(const huge_pages_t *pages) {
+  return load_relaxed(&pages->candidates) && load_relaxed(&pages->allowed) >= LEAST_EXTENTS;
+}
+
+static void begin_pass(huge_pages_t *pages) {
+  if (atomic_exchange_explicit(&pages->has_news, false, memory_order_acquire))
+    pages->pause_ns = SHORTEST_PAUSE_NS;
   pages->front = (front_t){0};
   pages->pass = (pass_t){load_relaxed(&pages->lowest), load_relaxed(&pages->end)};
-  return true;
 }
 
-static uint64_t lengthen_pause(huge_pages_t *pages) {
-  return pages->pause_ns = shmemi_min(2 * pages->pause_ns, LONGEST_PAUSE_NS);
+/* After a pass that found nothing. Returns the pause, or CHORE_DONE once the sweeper takes over. */
+static uint64_t back_off(huge_pages_t *pages) {
+  pages->rests_until_ns = clock_ns() + PAUSE_PER_SEARCH * pages->pass.search_ns;
+  pages->pause_ns *= 2;
+  if (pages->pause_ns < LONGEST_PAUSE_NS) return pages->pause_ns;
+  sweeper.has_newcomer = true;
+  chore_schedule(&sweeper.chore, LONGEST_PAUSE_NS);
+  return CHORE_DONE;
 }
 
-/* Goes on with the pass, or begins one. Returns 0 if the pass is not finished, or else the pause.
- */
-static uint64_t take_step(huge_pages_t *pages) {
+/* A mapping's chore. Goes on with the pass, or begins one. */
+static uint64_t take_step(void *context) {
+  huge_pages_t *pages = context;
   pass_t *pass = &pages->pass;
-  if (!load_relaxed(&pages->candidates)) return CHORE_DONE;
-  if (load_relaxed(&pages->allowed) < LEAST_EXTENTS) return CHORE_DONE;
+  if (!may_have_work(pages)) return CHORE_DONE;
   uint64_t now = clock_ns();
   if (now < pages->rests_until_ns) return pages->rests_until_ns - now;
-  if (atomic_load_explicit(&pages->has_news, memory_order_relaxed))
-    pages->pause_ns = SHORTEST_PAUSE_NS;
-  if (pass->next >= pass->end && !begin_pass(pages)) return lengthen_pause(pages);
+  if (pass->next >= pass->end) begin_pass(pages);
 
   step_t step = {pages};
   uint64_t deadline = now + STEP_NS;
@@ -244,30 +255,63 @@ static uint64_t take_step(huge_pages_t *pages) {
       visit(&step, pass->next++);
     }
   }
-  if (!pass->has_collapsed) {
-    pages->rests_until_ns = clock_ns() + PAUSE_PER_SEARCH * pass->search_ns;
-    return lengthen_pause(pages);
-  }
+  if (!pass->has_collapsed) return back_off(pages);
   pages->pause_ns = SHORTEST_PAUSE_NS;
   return shmemi_max(SHORTEST_PAUSE_NS, pass->search_ns);
 }
 
-static void set_backlog(huge_pages_t *pages, bool has_backlog) {
-  atomic_fetch_add_explicit(&huge_pages_backlogs, (unsigned)(has_backlog - pages->has_backlog),
-                            memory_order_relaxed);
-  pages->has_backlog = has_backlog;
+static void start_chore(huge_pages_t *pages) {
+  atomic_store_explicit(&pages->has_news, true, memory_order_release);
+  if (may_have_work(pages)) chore_schedule(&pages->chore, SHORTEST_PAUSE_NS);
 }
 
-static uint64_t run_step(void *context) {
-  huge_pages_t *pages = context;
-  uint64_t pause = take_step(pages);
-  set_backlog(pages, !pause && pages->pass.has_collapsed);
+/* Touching shared memory changes the system's total of it, whichever PE does it. So while that
+ * total stands still, one cheap call shows that no sweep is needed. */
+static bool begin_sweep(void) {
+  struct sysinfo system = {0};
+  sysinfo(&system);
+  size_t shared = system.sharedram * system.mem_unit;
+  size_t change =
+      shmemi_max(shared, sweeper.shared_bytes) - shmemi_min(shared, sweeper.shared_bytes);
+  if (!sweeper.has_newcomer && change < HUGE_PAGE / 8) return false;
+  sweeper.shared_bytes = shared;
+  sweeper.has_newcomer = sweeper.has_seen_candidates = false;
+  sweeper.at = sweeper.mappings;
+  sweeper.index = 0;
+  return true;
+}
+
+/* Looks for one extent that is worth a start of the chore. Returns false if time runs out first. */
+static bool sweep_mapping(huge_pages_t *pages, uint64_t deadline) {
+  step_t step = {pages};
+  if (!may_have_work(pages)) return true;
+  sweeper.has_seen_candidates = true;
+  for (; sweeper.index < load_relaxed(&pages->end); sweeper.index++) {
+    if (state_of(pages, sweeper.index) < CANDIDATE) continue;
+    if (clock_ns() > deadline) return false;
+    if (!is_worth_collapsing(&step, count_if_promising(extent_at(pages, sweeper.index)))) continue;
+    start_chore(pages);
+    break;
+  }
+  return true;
+}
+
+/* The sweeper's chore. It only tries the lock, which is held around its cancellation. */
+static uint64_t sweep(void *unused) {
+  (void)unused;
+  uint64_t pause = LONGEST_PAUSE_NS;
+  if (pthread_mutex_trylock(&sweeper.lock) != 0) return SHORTEST_PAUSE_NS;
+  if (sweeper.at || begin_sweep()) {
+    uint64_t deadline = clock_ns() + SWEEP_STEP_NS;
+    for (; sweeper.at && sweep_mapping(sweeper.at, deadline); sweeper.index = 0)
+      sweeper.at = sweeper.at->next;
+    if (sweeper.at)
+      pause = (uint64_t)PAUSE_PER_SEARCH * SWEEP_STEP_NS;
+    else if (!sweeper.has_seen_candidates && !sweeper.has_newcomer)
+      pause = CHORE_DONE;
+  }
+  pthread_mutex_unlock(&sweeper.lock);
   return pause;
-}
-
-void huge_pages_await_backlogs(void) {
-  if (node.members.size == 1) return;
-  for (waiter_t waiter = {&node.progress}; huge_pages_are_behind();) wait_step(&waiter);
 }
 
 /* An empty range is accepted by a kernel that knows the advice, and refused by an older one. */
@@ -284,15 +328,29 @@ huge_pages_t *huge_pages_open(char *base, size_t size) {
   if (!pages) return NULL;
   pages->base = base + skipped;
   pages->count = count;
-  pages->chore = (chore_t){run_step, pages};
+  pages->chore = (chore_t){take_step, pages};
+  pages->pause_ns = SHORTEST_PAUSE_NS;
   atomic_init(&pages->lowest, count);
+  pthread_mutex_lock(&sweeper.lock);
+  pages->next = sweeper.mappings;
+  sweeper.mappings = pages;
+  pthread_mutex_unlock(&sweeper.lock);
   return pages;
 }
 
 void huge_pages_close(huge_pages_t *pages) {
   if (!pages) return;
-  chore_cancel(&pages->chore);
-  set_backlog(pages, false);
+  pthread_mutex_lock(&sweeper.lock);
+  huge_pages_t **link = &sweeper.mappings;
+  while (*link != pages) link = &(*link)->next;
+  *link = pages->next;
+  if (sweeper.at == pages) {
+    sweeper.at = pages->next;
+    sweeper.index = 0;
+  }
+  chore_cancel(&pages->chore); /* first, since it may schedule the sweeper */
+  if (!sweeper.mappings) chore_cancel(&sweeper.chore);
+  pthread_mutex_unlock(&sweeper.lock);
   free(pages);
 }
 
@@ -319,15 +377,14 @@ static void collapse_at_once(huge_pages_t *pages, extents_t extents) {
   }
 }
 
-/* Returns how many extents are allowed now. */
-static size_t add_candidates(huge_pages_t *pages, extents_t extents) {
+static void add_candidates(huge_pages_t *pages, extents_t extents) {
   ptrdiff_t count = (ptrdiff_t)(extents.end - extents.first);
   add_relaxed(&pages->candidates, count);
   for (size_t index = extents.first; index < extents.end; index++) {
     SHMEMI_ASSERT(state_of(pages, index) == FORBIDDEN);
     atomic_store_explicit(&pages->states[index], FRESH_CANDIDATE, memory_order_release);
   }
-  return add_relaxed(&pages->allowed, count);
+  add_relaxed(&pages->allowed, count);
 }
 
 /* A lock that brings in no page shows first whether ulimit -l has room for the range. */
@@ -342,16 +399,13 @@ void huge_pages_fill(huge_pages_t *pages, char *start, size_t size) {
 void huge_pages_allow(huge_pages_t *pages, const char *start, size_t size) {
   extents_t extents = extents_within(pages, start, size);
   if (extents.first >= extents.end) return;
-  size_t allowed = add_candidates(pages, extents);
+  add_candidates(pages, extents);
   if (extents.first < load_relaxed(&pages->lowest))
     atomic_store_explicit(&pages->lowest, extents.first, memory_order_relaxed);
   if (extents.end > load_relaxed(&pages->end))
     atomic_store_explicit(&pages->end, extents.end, memory_order_relaxed);
   if (config.huge_pages == SWITCH_ON) collapse_at_once(pages, extents);
-
-  atomic_store_explicit(&pages->has_news, true, memory_order_release);
-  if (allowed >= LEAST_EXTENTS && load_relaxed(&pages->candidates))
-    chore_schedule(&pages->chore, SHORTEST_PAUSE_NS);
+  start_chore(pages);
 }
 
 /* Returns the state that the extent had. */

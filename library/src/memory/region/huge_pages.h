@@ -1,11 +1,13 @@
 /* Huge pages for shared memory. By default Linux gives it none on a page fault, but since 6.1
  * MADV_COLLAPSE turns 2 MiB of it into one, in every process that maps it. A chore does that for
  * each 2 MiB (an "extent") that the program has mostly touched, so memory that is barely touched
- * keeps its small pages and costs no more than before. */
+ * keeps its small pages and costs no more than before.
+ *
+ * A mapping's own chore runs only while it finds work. After that one sweeper watches all mappings,
+ * and starts the chore again when there is more. So idle mappings cost the same in any number. */
 #ifndef MEMORY_REGION_HUGE_PAGES_H
 #define MEMORY_REGION_HUGE_PAGES_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -27,22 +29,6 @@ void huge_pages_fill(huge_pages_t *pages, char *start, size_t size);
 /* No extent that overlaps this range may become one any more. This must come before its memory is
  * given back. */
 void huge_pages_forbid(huge_pages_t *pages, const char *start, size_t size);
-
-/* The mappings whose chore has more touched extents to collapse than it can do in one step. */
-extern atomic_uint huge_pages_backlogs __attribute__((visibility("hidden")));
-
-static inline bool huge_pages_are_behind(void) {
-  return atomic_load_explicit(&huge_pages_backlogs, memory_order_relaxed) != 0;
-}
-
-void huge_pages_await_backlogs(void);
-
-/* For a barrier, after which other PEs will probably use what this one has just filled. Each of
- * them would fault on every small page, only to lose it again, which costs more than to wait here.
- */
-static inline void huge_pages_catch_up(void) {
-  if (__builtin_expect(huge_pages_are_behind(), 0)) huge_pages_await_backlogs();
-}
 
 /* For the report, such as "512 MiB at most" or "off". */
 void huge_pages_describe(const huge_pages_t *pages, char *text, size_t capacity);
