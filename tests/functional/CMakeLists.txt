@@ -53,9 +53,8 @@ target_link_options(rma_test_no_pie PRIVATE -no-pie)
 add_job(functional.rma.no_pie 2 rma_test_no_pie)
 
 function(add_failing_check program scenario message)
-  add_job(harness.${program}.${scenario} 0 "${program};${scenario}")
-  set_tests_properties(harness.${program}.${scenario} PROPERTIES PASS_REGULAR_EXPRESSION
-                       "check_test.c:[0-9]+: ${scenario} failed on PE 0 of 1: .*, with the values ${message}\n")
+  add_refused_job(harness.${program}.${scenario} 0 "${program};${scenario}"
+                  "check_test.c:[0-9]+: ${scenario} failed on PE 0 of 1: .*, with the values ${message}\n")
 endfunction()
 file(CONFIGURE OUTPUT check_test.cpp CONTENT "#include \"check_test.c\"\n")
 foreach(language c cpp)

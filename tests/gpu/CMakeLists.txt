@@ -36,8 +36,7 @@ add_job(functional.growth.fixed_by_environment 0 "growth_on_cpu_test;size_from_t
 
 # A job of one PE that must end with this message.
 function(add_misuse name arguments message)
-  add_job(${name} 0 "${arguments}" ${ARGN})
-  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "${message}")
+  add_refused_job(${name} 0 "${arguments}" "${message}" ${ARGN})
   if(name MATCHES "^gpu") # not under MPS, which after a kernel's fault refuses clients for a while
     set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT CUDA_MPS_PIPE_DIRECTORY=/nonexistent)
   endif()
@@ -66,9 +65,7 @@ add_dev_heap_jobs(functional growth_emulated_test)
 
 add_cases(other_layout_test other_layout_test.c)
 foreach(scenario put sync_all)
-  add_job(functional.other_layout.${scenario} 0 "other_layout_test;${scenario}")
-  set_tests_properties(functional.other_layout.${scenario} PROPERTIES
-                       PASS_REGULAR_EXPRESSION "compiled with another release's headers")
+  add_misuse(functional.other_layout.${scenario} "other_layout_test;${scenario}" "compiled with another release's headers")
 endforeach()
 
 # The compiler counts registers with no GPU.
@@ -94,8 +91,7 @@ endforeach()
 add_job(gpu.failed_stream 1 "gpu_heap_test;wait_reports_a_failed_stream")
 # Under MPS a kernel's fault ends every process on the GPU.
 set_tests_properties(gpu.failed_stream PROPERTIES RUN_SERIAL ON)
-add_job(gpu.device_variable 1 "gpu_streams_test;put_to_a_device_variable")
-set_tests_properties(gpu.device_variable PROPERTIES PASS_REGULAR_EXPRESSION "GPU memory outside the heaps")
+add_refused_job(gpu.device_variable 1 "gpu_streams_test;put_to_a_device_variable" "GPU memory outside the heaps")
 add_job(gpu.growth.full 0 "gpu_growth_test;full_gpu_gives_null_and_one_line")
 set_tests_properties(gpu.growth.full PROPERTIES RUN_SERIAL ON)
 add_bad_frees(gpu gpu_growth_test freed_slot freed_span freed_run)

@@ -1,0 +1,1 @@
+# Waits that explain themselves, and can be ended.
