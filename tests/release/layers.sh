@@ -24,11 +24,11 @@ includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/
   slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,nvshmem,mpp/
 
 cd "$source/library/src"
-includes_point_down 0 base/ process/mpi/ bootstrap/ process/ team/ gpu/ strategies/ report/ memory/ \
-  transport/ rma/ collectives/ gpu/job/ api/
+includes_point_down 0 base/ process/mpi/ bootstrap/ process/ network/ team/ gpu/ strategies/ report/ memory/ \
+  copy/,route/,messages/,queue/ rma/ collectives/ proxy/ gpu/job/ api/
 
 forbid "only the paths that a build without MPI leaves out may use it" '<(shmemx_)?mpi\.h>' '[^:]*/mpi'
-forbid "UCX belongs in transport/ucx" '<uc[pst]/' transport/ucx/
+forbid "UCX belongs in network/ucx" '<uc[pst]/' network/ucx/
 forbid "hwloc belongs in bootstrap" '<hwloc' bootstrap/
 forbid "the GPU's runtime belongs in gpu/runtime and gpu/kernels" '<(cuda|hip/)' 'gpu/(runtime|kernels)/'
 
@@ -37,7 +37,7 @@ typedefs=$(grep -rhoP '^typedef [^(]*\(\*\K\w+' . "$source/include" | paste -sd 
 forbid "pass a parameter or a table of operations, in place of a global function pointer" \
   "^(static |extern )[^(=]*\(\*\w+\)\(|^(static |extern )?($typedefs) \w+( =|;)"
 
-for folder in memory transport; do
+for folder in memory network copy route messages queue; do
   cd "$source/library/src/$folder"
   forbid "$folder/ returns a status, and leaves it to its callers to end the job" '\bjob_(fail|require)\('
 done

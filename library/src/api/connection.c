@@ -6,11 +6,11 @@
 #include "bootstrap/launchers.h"
 #include "gpu/job/tables.h"
 #include "memory/region/static_segments.h"
+#include "messages/client.h"
+#include "network/networks.h"
 #include "process/eager_loading.h"
 #include "process/static_data.h"
 #include "team/team.h"
-#include "transport/messages/client.h"
-#include "transport/networks.h"
 
 static bool is_joined; /* other PEs count on this one until it has parted */
 

@@ -16,9 +16,9 @@
 #include "base/threads.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
+#include "messages/client.h"
 #include "process/ending.h"
 #include "process/fork_copy.h"
-#include "transport/messages/client.h"
 
 enum { WAIT_SHIFT = 32, MOST_NAMED = 8 };
 

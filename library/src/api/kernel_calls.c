@@ -1,7 +1,7 @@
 /* What the routines of <shmemx_device.h> call when they run on a CPU thread. */
 #include "api/entry.h"
-#include "gpu/job/answers.h"
 #include "gpu/job/tables.h"
+#include "proxy/requests.h"
 
 uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_question_t *question,
                         void *payload) {

@@ -1,6 +1,6 @@
 /* Staged copies. */
 #include "api/entry.h"
-#include "transport/staging/queue.h"
+#include "queue/queue.h"
 
 static int report(const char *routine, int status) {
   if (status) log_line(routine, "%s", failure_cause());

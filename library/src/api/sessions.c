@@ -1,6 +1,6 @@
 #include "api/sessions.h"
 
-#include "transport/staging/gpu_access.h"
+#include "copy/service.h"
 
 static batch_t *_Atomic default_batch;
 

@@ -11,17 +11,17 @@
 #include "base/config.h"
 #include "bootstrap/launchers.h"
 #include "bootstrap/placement.h"
+#include "copy/service.h"
 #include "gpu/job/heap_access.h"
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/slab.h"
+#include "messages/client.h"
+#include "network/networks.h"
 #include "process/mpi/lifetime.h"
+#include "queue/queue.h"
 #include "report/report.h"
 #include "team/leader_barrier.h"
-#include "transport/messages/client.h"
-#include "transport/networks.h"
-#include "transport/staging/gpu_access.h"
-#include "transport/staging/queue.h"
 
 library_t library;
 static bool writes_page;

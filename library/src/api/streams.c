@@ -1,9 +1,9 @@
 /* Calls that take their turn on a GPU's stream. Their arguments are checked at once. */
 #include "api/streams.h"
 
+#include "copy/service.h"
 #include "gpu/job/tables.h"
 #include "gpu/own_gpu.h"
-#include "transport/staging/gpu_access.h"
 
 static void begin(const char *routine) {
   require_initialized(routine);

@@ -3,7 +3,7 @@
 #include "api/entry.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
-#include "transport/staging/gpu_access.h"
+#include "copy/service.h"
 
 /* The arguments of one call. */
 typedef struct {

@@ -1,8 +1,8 @@
 #include "collectives/fetches.h"
 
+#include "copy/service.h"
 #include "gpu/offload.h"
 #include "process/ending.h"
-#include "transport/staging/gpu_access.h"
 
 /* A kernel would not wait for the puts that this PE has staged. */
 void fetches_begin(fetches_t *fetches, const char *routine) {

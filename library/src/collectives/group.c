@@ -2,9 +2,9 @@
 
 #include "base/wait.h"
 #include "bootstrap/node.h"
+#include "messages/client.h"
 #include "rma/rma.h"
 #include "team/node_barrier.h"
-#include "transport/messages/client.h"
 
 /* The words of a pSync. Each is SHMEM_SYNC_VALUE again when a call returns. */
 enum { ARRIVED, OFFERED_SIZE, OFFERED_KEY, OFFERED_OFFSET, RELEASED = 8 };

@@ -4,8 +4,8 @@
 #include "collectives/across_nodes.h"
 #include "collectives/collectives.h"
 #include "collectives/fetches.h"
+#include "copy/parallel_copy.h"
 #include "gpu/offload.h"
-#include "transport/staging/parallel_copy.h"
 
 /* A block stays in the first-level cache, and holds whole elements of every type. */
 enum { BLOCK = 8192, LINE = 64 };

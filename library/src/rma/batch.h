@@ -4,7 +4,7 @@
 #ifndef RMA_BATCH_H
 #define RMA_BATCH_H
 
-#include "transport/routing.h"
+#include "route/route.h"
 
 enum { LARGEST_BATCHED_PUT = 48 };
 

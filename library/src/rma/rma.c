@@ -4,11 +4,11 @@
 #include <pthread.h>
 
 #include "bootstrap/node.h"
+#include "copy/service.h"
 #include "gpu/own_gpu.h"
+#include "messages/client.h"
+#include "messages/protocol.h"
 #include "process/ending.h"
-#include "transport/messages/client.h"
-#include "transport/messages/protocol.h"
-#include "transport/staging/gpu_access.h"
 
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access) {
   place_t place;

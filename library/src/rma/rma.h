@@ -6,7 +6,7 @@
 
 #include "gpu/own_gpu.h"
 #include "rma/batch.h"
-#include "transport/routing.h"
+#include "route/route.h"
 
 /* These two end the job over a bad request. */
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access);

@@ -1,7 +1,7 @@
 /* Strided puts and gets. */
+#include "copy/service.h"
 #include "process/ending.h"
 #include "rma/rma.h"
-#include "transport/staging/gpu_access.h"
 
 /* Returns the PE's copy of the first block, or NULL unless loads and stores reach both that copy
  * and the program's buffer. */

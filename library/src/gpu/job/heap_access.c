@@ -1,11 +1,11 @@
 #include "gpu/job/heap_access.h"
 
+#include "copy/service.h"
 #include "gpu/job/tables.h"
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
-#include "transport/messages/client.h"
-#include "transport/routing.h"
-#include "transport/staging/gpu_access.h"
+#include "messages/client.h"
+#include "route/route.h"
 
 static void drop_meeting_place(heap_t *heap, const char *routine) {
   if (heap->meeting) heap_destroy(heap->meeting, routine);

@@ -4,11 +4,11 @@
 
 #include "base/config.h"
 #include "gpu/job/modules.h"
-#include "gpu/job/proxy.h"
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
 #include "process/executable.h"
+#include "proxy/proxy.h"
 
 enum { MOST_HEAPS = 256 };
 

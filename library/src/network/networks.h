@@ -1,0 +1,17 @@
+/* The network back ends. Each exists only in a build with its library. */
+#ifndef NETWORK_NETWORKS_H
+#define NETWORK_NETWORKS_H
+
+#include "bootstrap/network.h"
+
+extern const network_t network_mpi;
+extern const network_t network_ucx;
+
+/* For when MPI is finalized while its back end is open. It does not go through the gate. */
+void network_mpi_cancel_receives(void);
+
+/* Sets node.network by the way the job started and by ROCSHMEM_TRANSPORT. Returns a status, which
+ * is a failure if the job needs a back end that it cannot have. */
+int network_choose(void);
+
+#endif

@@ -1,0 +1,104 @@
+/* The network back end on UCX: its table, and how its PEs connect and part. */
+#include "base/log.h"
+#include "base/std_fds.h"
+#include "bootstrap/node.h"
+#include "network/networks.h"
+#include "network/ucx/heartbeat.h"
+#include "network/ucx/packets.h"
+#include "network/ucx/transfers.h"
+#include "network/ucx/worker.h"
+
+static atomic_bool is_parting; /* other PEs may close their ends from now on */
+
+static void close_network(void) {
+  heartbeat_stop();
+  ucx_packets_close();
+  worker_close();
+  ucx_mute(false);
+  std_fds_release();
+}
+
+static int open_network(void) {
+  std_fds_reserve(); /* until the close, since UCX's thread accepts connections at any time */
+  atomic_store_explicit(&is_parting, false, memory_order_relaxed);
+  int status = worker_open();
+  if (!status) status = ucx_packets_open();
+  if (status) close_network();
+  return status;
+}
+
+/* Gives up at the deadline, or when a PE is lost. */
+static bool finish_by(net_transfer_t transfer, uint64_t deadline) {
+  for (waiter_t waiter = {&node.progress, .is_local = true}; !ucx_is_done(&transfer);
+       wait_idle(&waiter)) {
+    if (worker_lost_pe() < 0 && clock_ns() < deadline) continue;
+    ucx_abandon(&transfer);
+    return false;
+  }
+  return true;
+}
+
+/* Waits until all that this PE has sent has arrived, and its endpoints are connected. */
+static bool flush_by(int next, uint64_t deadline) {
+  ucp_worker_h worker = worker_lock();
+  net_transfer_t flush =
+      worker_track(ucp.worker_flush_nbx(worker, &(ucp_request_param_t){0}), next);
+  worker_unlock();
+  return finish_by(flush, deadline);
+}
+
+/* Only the ring of heartbeats connects now. Other pairs of PEs do when they first talk. */
+static int connect_network(void) {
+  int next = (node.pe + 1) % node.npes;
+  int status = worker_exchange_addresses();
+  if (status) return status;
+  heartbeat_start();
+  if (!flush_by(next, bootstrap_deadline()) || worker_lost_pe() >= 0)
+    status = fail_because(SHMEMX_ERR_SYSTEM,
+                          "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES", next);
+  return bootstrap_agree(&node.bootstrap, status);
+}
+
+/* A barrier, so that no PE closes before all expect that. It goes twice round the ring of
+ * heartbeats, since UCX may crash if a PE leaves while a new connection to it is being made. If a
+ * PE does close while this one waits, then all have been here, and there is nothing more to wait
+ * for. */
+static void disconnect(void) {
+  uint64_t deadline = bootstrap_deadline();
+  int next = (node.pe + 1) % node.npes;
+  int previous = (node.pe + node.npes - 1) % node.npes;
+  atomic_store_explicit(&is_parting, true, memory_order_seq_cst);
+  ucx_mute(true);
+  bool is_whole = flush_by(next, deadline);
+  for (int lap = 0; is_whole && lap < 2; lap++) {
+    if (node.pe || lap)
+      is_whole = finish_by(ucx_receive(previous, TAG_DISCONNECT, NULL, 0), deadline);
+    if (is_whole && (next || !lap))
+      is_whole = finish_by(ucx_signal_aside(next, TAG_DISCONNECT), deadline);
+  }
+  if (is_whole) flush_by(next, deadline);
+}
+
+static int lost_pe(void) {
+  int pe = worker_lost_pe();
+  if (pe < 0) pe = heartbeat_check();
+  return atomic_load_explicit(&is_parting, memory_order_seq_cst) ? -1 : pe;
+}
+
+const network_t network_ucx = {.open = open_network,
+                               .connect = connect_network,
+                               .disconnect = disconnect,
+                               .close = close_network,
+                               .halt = worker_halt,
+                               .is_halted = worker_is_halted,
+                               .send = ucx_send,
+                               .receive = ucx_receive,
+                               .is_done = ucx_is_done,
+                               .abandon = ucx_abandon,
+                               .find_sender = ucx_find_sender,
+                               .send_packet = ucx_send_packet,
+                               .take_packet = ucx_take_packet,
+                               .release_packet = ucx_release_packet,
+                               .sleep = ucx_sleep,
+                               .wake = worker_wake,
+                               .lost_pe = lost_pe};
