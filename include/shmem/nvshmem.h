@@ -32,32 +32,36 @@
 #define NVSHMEM_VENDOR_STRING SHMEM_VENDOR_STRING
 #define NVSHMEM_MAJOR_VERSION 1
 #define NVSHMEM_MINOR_VERSION 3
-#define NVSHMEM_MAX_NAME_LEN 256
+#define NVSHMEM_MAX_NAME_LEN SHMEM_MAX_NAME_LEN
 
+// A constant has the value of its counterpart in <shmemx.h>, so it means the same in every call.
 enum nvshmemx_status {
-  NVSHMEMX_SUCCESS,
-  NVSHMEMX_ERROR_INVALID_VALUE,
-  NVSHMEMX_ERROR_OUT_OF_MEMORY,
-  NVSHMEMX_ERROR_NOT_SUPPORTED,
-  NVSHMEMX_ERROR_SYMMETRY,
-  NVSHMEMX_ERROR_GPU_NOT_SELECTED,
-  NVSHMEMX_ERROR_COLLECTIVE_LAUNCH_FAILED,
-  NVSHMEMX_ERROR_INTERNAL
+  NVSHMEMX_SUCCESS = SHMEMX_SUCCESS,
+  NVSHMEMX_ERROR_INVALID_VALUE = SHMEMX_ERR_INVALID,
+  NVSHMEMX_ERROR_OUT_OF_MEMORY = SHMEMX_ERR_NO_MEMORY,
+  NVSHMEMX_ERROR_NOT_SUPPORTED = SHMEMX_ERR_UNSUPPORTED,
+  NVSHMEMX_ERROR_GPU_NOT_SELECTED = SHMEMX_ERR_NO_GPU,
+  NVSHMEMX_ERROR_COLLECTIVE_LAUNCH_FAILED = SHMEMX_ERR_GPU,
+  NVSHMEMX_ERROR_INTERNAL = SHMEMX_ERR_SYSTEM,
+  NVSHMEMX_ERROR_SYMMETRY = 100  // has no counterpart, and no call gives it
 };
 enum nvshmemx_cmp_type_t {
-  NVSHMEM_CMP_EQ,
-  NVSHMEM_CMP_NE,
-  NVSHMEM_CMP_GT,
-  NVSHMEM_CMP_LE,
-  NVSHMEM_CMP_LT,
-  NVSHMEM_CMP_GE
+  NVSHMEM_CMP_EQ = SHMEM_CMP_EQ,
+  NVSHMEM_CMP_NE = SHMEM_CMP_NE,
+  NVSHMEM_CMP_GT = SHMEM_CMP_GT,
+  NVSHMEM_CMP_GE = SHMEM_CMP_GE,
+  NVSHMEM_CMP_LT = SHMEM_CMP_LT,
+  NVSHMEM_CMP_LE = SHMEM_CMP_LE
 };
-enum nvshmemx_signal_op_t { NVSHMEM_SIGNAL_SET = 9, NVSHMEM_SIGNAL_ADD };
+enum nvshmemx_signal_op_t {
+  NVSHMEM_SIGNAL_SET = SHMEM_SIGNAL_SET,
+  NVSHMEM_SIGNAL_ADD = SHMEM_SIGNAL_ADD
+};
 enum nvshmemx_thread_support_t {
   NVSHMEM_THREAD_SINGLE = SHMEM_THREAD_SINGLE,
-  NVSHMEM_THREAD_FUNNELED,
-  NVSHMEM_THREAD_SERIALIZED,
-  NVSHMEM_THREAD_MULTIPLE
+  NVSHMEM_THREAD_FUNNELED = SHMEM_THREAD_FUNNELED,
+  NVSHMEM_THREAD_SERIALIZED = SHMEM_THREAD_SERIALIZED,
+  NVSHMEM_THREAD_MULTIPLE = SHMEM_THREAD_MULTIPLE
 };
 enum nvshmemx_init_status_t {
   NVSHMEM_STATUS_NOT_INITIALIZED,
@@ -67,9 +71,9 @@ enum nvshmemx_init_status_t {
   NVSHMEM_STATUS_FULL_MPG
 };
 enum {
-  NVSHMEMX_INIT_WITH_MPI_COMM = 1 << 1,
-  NVSHMEMX_INIT_WITH_SHMEM = 1 << 2,
-  NVSHMEMX_INIT_WITH_UNIQUEID = 1 << 3
+  NVSHMEMX_INIT_WITH_MPI_COMM = SHMEMI_INIT_WITH_MPI_COMM,
+  NVSHMEMX_INIT_WITH_SHMEM = SHMEMI_INIT_WITH_SHMEM,
+  NVSHMEMX_INIT_WITH_UNIQUEID = SHMEMI_INIT_WITH_UNIQUEID
 };
 
 // Starting and stopping.
@@ -211,7 +215,8 @@ SHMEMI_FOR_HOST int nvshmemx_buffer_register(void *addr, size_t length) {
 SHMEMI_FOR_HOST int nvshmemx_buffer_unregister(void *addr) { return shmemi_check_buffer(addr, 1); }
 inline void nvshmemx_buffer_unregister_all() {}
 
-// Teams. NVSHMEM's number for a team is one less than our handle.
+// Teams. NVSHMEM's are numbers, one less than our handles. Those are pointers, so the compiler
+// refuses either in the place of the other.
 
 using nvshmem_team_t = int32_t;
 using nvshmem_team_config_t = shmem_team_config_t;

@@ -14,6 +14,26 @@ void await_stream() {}
 
 using namespace rocshmem;
 
+// The constants whose meaning no call of the cases shows.
+constexpr bool same(long a, long b, long c) { return a == b && b == c; }
+constexpr bool same(long a, long b) { return a == b; }
+static_assert(same(SHMEM_THREAD_SINGLE, ROCSHMEM_THREAD_SINGLE, NVSHMEM_THREAD_SINGLE));
+static_assert(same(SHMEM_THREAD_FUNNELED, ROCSHMEM_THREAD_FUNNELED, NVSHMEM_THREAD_FUNNELED));
+static_assert(same(SHMEM_THREAD_SERIALIZED, ROCSHMEM_THREAD_SERIALIZED, NVSHMEM_THREAD_SERIALIZED));
+static_assert(same(SHMEM_THREAD_MULTIPLE, ROCSHMEM_THREAD_MULTIPLE, NVSHMEM_THREAD_MULTIPLE));
+static_assert(same(SHMEM_MAX_NAME_LEN, ROCSHMEM_MAX_NAME_LEN, NVSHMEM_MAX_NAME_LEN));
+static_assert(same(SHMEM_TEAM_NUM_CONTEXTS, ROCSHMEM_TEAM_NUM_CONTEXTS, NVSHMEM_TEAM_NUM_CONTEXTS));
+static_assert(same(SHMEM_CTX_NOSTORE, ROCSHMEM_CTX_NOSTORE));
+static_assert(same(SHMEM_CTX_SERIALIZED, ROCSHMEM_CTX_SERIALIZED));
+static_assert(same(SHMEM_CTX_PRIVATE, ROCSHMEM_CTX_WG_PRIVATE));
+static_assert(same(ROCSHMEM_INIT_WITH_MPI_COMM, NVSHMEMX_INIT_WITH_MPI_COMM));
+static_assert(same(ROCSHMEM_INIT_WITH_UNIQUEID, NVSHMEMX_INIT_WITH_UNIQUEID));
+static_assert(same(SHMEMX_ERR_UNSUPPORTED, NVSHMEMX_ERROR_NOT_SUPPORTED));
+static_assert(same(SHMEMX_ERR_NO_GPU, NVSHMEMX_ERROR_GPU_NOT_SELECTED));
+// A team of NVSHMEM has another number, so no call of the others may take it.
+static_assert(!std::is_convertible_v<nvshmem_team_t, shmem_team_t>);
+static_assert(!std::is_convertible_v<shmem_team_t, nvshmem_team_t>);
+
 SCENARIO(rocshmem_calls) {
   rocshmem_init();
   learn_numbers();
@@ -158,12 +178,17 @@ SCENARIO(bad_rocshmem_comparison) {
 
 SCENARIO(bad_nvshmem_comparison) {
   nvshmem_init();
-  nvshmem_int_test(nv::zeros<int>(1), 6, 0);
+  nvshmem_int_test(nv::zeros<int>(1), 0, 0);
 }
 
 SCENARIO(bad_nvshmem_signal) {
   nvshmem_init();
-  nvshmemx_signal_op(nv::zeros<uint64_t>(1), 1, 1, 0);
+  nvshmemx_signal_op(nv::zeros<uint64_t>(1), 1, 9, 0);
+}
+
+SCENARIO(bad_nvshmem_signal_on_stream) {
+  nvshmem_init();
+  nvshmemx_signal_op_on_stream(nv::zeros<uint64_t>(1), 1, 9, 0, nullptr);
 }
 
 SCENARIO(bad_nvshmem_flags) {

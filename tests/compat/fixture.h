@@ -15,6 +15,10 @@ constexpr shmemx_mem_t MEMORIES[] = {SHMEMX_MEM_DEVICE};
 // The most PEs that the arrays of the cases have room for.
 constexpr int MOST_PES = 8;
 
+// The comparisons of one header, in the order of compare().
+#define COMPARISONS(P) \
+  { P##_CMP_EQ, P##_CMP_NE, P##_CMP_GT, P##_CMP_GE, P##_CMP_LT, P##_CMP_LE }
+
 // Fills the harness's variables in a job that another header has started.
 inline void learn_numbers() {
   harness_start();

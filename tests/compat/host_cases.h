@@ -27,19 +27,34 @@ inline void blocks_are_aligned() {
   CHECK(!rocshmem_align(24, 40));
 }
 
-inline void standard_routines_take_rocshmems_codes() {
+inline void constants_in_an_int_keep_their_meaning() {
   auto *word = zeros<long>(1);
   auto *signal = zeros<uint64_t>(1);
-  for (int which = 0; which < 6; which++) {
-    const auto cmp = static_cast<rocshmem_cmps>(which);
-    for (long value = -1; value <= 1; value++) {
-      CHECK_EQ(shmem_long_test(word, cmp, value), compare(0L, which, value));
-      CHECK_EQ(shmem_test_all(word, 1, nullptr, cmp, value), compare(0L, which, value));
+  const int headers[][6] = {COMPARISONS(SHMEM), COMPARISONS(ROCSHMEM), COMPARISONS(NVSHMEM)};
+  for (const int *codes : headers) {
+    for (int which = 0; which < 6; which++) {
+      for (long value = -1; value <= 1; value++) {
+        const int expected = compare(0L, which, value);
+        CHECK_EQ(shmem_test_all(word, 1, nullptr, codes[which], value), expected);
+        CHECK_EQ(rocshmem_long_test(word, codes[which], value), expected);
+        CHECK_EQ(nvshmem_long_test(word, codes[which], value), expected);
+      }
     }
   }
-  store(signal, {10});
-  shmem_put_signal(word, word, 0, signal, 1, ROCSHMEM_SIGNAL_ADD, right);
-  CHECK_EQ(shmem_signal_wait_until(signal, ROCSHMEM_CMP_NE, 10), 11U);
+  const int operations[][2] = {{SHMEM_SIGNAL_SET, SHMEM_SIGNAL_ADD},
+                               {ROCSHMEM_SIGNAL_SET, ROCSHMEM_SIGNAL_ADD},
+                               {NVSHMEM_SIGNAL_SET, NVSHMEM_SIGNAL_ADD}};
+  for (auto put : {shmem_putmem_signal, rocshmem_putmem_signal, nvshmem_putmem_signal}) {
+    for (auto [set, add] : operations) {
+      put(word, word, 0, signal, 10, set, me);
+      put(word, word, 0, signal, 1, add, me);
+      shmem_quiet();
+      CHECK_EQ(shmem_signal_fetch(signal), 11U);
+    }
+  }
+  shmem_ctx_t ctx;
+  CHECK_EQ(shmem_ctx_create(ROCSHMEM_CTX_SHARED | ROCSHMEM_CTX_NOSTORE, &ctx), 0);
+  shmem_ctx_destroy(ctx);
   rocshmem_free(signal);
   rocshmem_free(word);
 }
@@ -118,7 +133,7 @@ inline void calls_on_a_stream(int *own) {
 
 inline void run_all_cases(void *private_memory) {
   blocks_are_aligned();
-  standard_routines_take_rocshmems_codes();
+  constants_in_an_int_keep_their_meaning();
   teams_and_queries();
   calls_on_a_stream(static_cast<int *>(private_memory));
   run_kernel_cases(private_memory);

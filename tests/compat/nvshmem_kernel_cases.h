@@ -6,8 +6,6 @@
 
 namespace nv {
 
-static_assert(NVSHMEM_CMP_EQ == 0 && NVSHMEM_CMP_LE == 3 && NVSHMEM_CMP_GE == 5);
-static_assert(NVSHMEM_SIGNAL_SET == 9 && NVSHMEM_SIGNAL_ADD == 10);
 static_assert(NVSHMEM_TEAM_INVALID == -1 && NVSHMEM_TEAM_WORLD == 0 && NVSHMEMX_TEAM_NODE == 2);
 
 template <typename T>
@@ -23,8 +21,7 @@ inline void comparisons_and_signals() {
   store(signals, {10, 10});
   launch(
       1, 1, KERNEL {
-        const int codes[] = {NVSHMEM_CMP_EQ, NVSHMEM_CMP_NE, NVSHMEM_CMP_GT,
-                             NVSHMEM_CMP_GE, NVSHMEM_CMP_LT, NVSHMEM_CMP_LE};
+        const int codes[] = COMPARISONS(NVSHMEM);
         for (int which = 0; which < 6; which++)
           for (int value = -1; value <= 1; value++)
             HOLDS(nvshmem_int_test(word, codes[which], value) == compare(0, which, value));

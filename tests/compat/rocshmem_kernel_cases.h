@@ -19,10 +19,6 @@ namespace roc {
 
 using namespace rocshmem;
 
-static_assert(ROCSHMEM_CMP_EQ == 0 && ROCSHMEM_CMP_GE == 3 && ROCSHMEM_CMP_LE == 5);
-static_assert(ROCSHMEM_SIGNAL_SET == 0 && ROCSHMEM_SIGNAL_ADD == 1 && ROCSHMEM_REPLACE == 7);
-static_assert(SHMEM_CMP_EQ == 1 && SHMEM_CMP_LE == 6 && SHMEM_SIGNAL_ADD == 2);
-
 template <typename T>
 T *zeros(size_t count) {
   void *items = rocshmem_calloc(count, sizeof(T));
@@ -30,27 +26,28 @@ T *zeros(size_t count) {
   return static_cast<T *>(items);
 }
 
-inline void either_librarys_codes_keep_their_meaning() {
+inline void any_headers_constants_keep_their_meaning() {
   auto *word = zeros<int>(1);
   auto *signals = zeros<uint64_t>(5);
   store(signals, {10, 10, 10, 10, 0});
   launch(
       1, 1, KERNEL {
         HOLDS(handles_are_the_standard_ones());
-        const decltype(SHMEM_CMP_EQ) standard[] = {SHMEM_CMP_EQ, SHMEM_CMP_NE, SHMEM_CMP_GT,
-                                                   SHMEM_CMP_GE, SHMEM_CMP_LT, SHMEM_CMP_LE};
-        for (int which = 0; which < 6; which++) {
-          for (int value = -1; value <= 1; value++) {
-            const int expected = compare(0, which, value);
-            HOLDS(rocshmem_int_test(word, which, value) == expected);
-            HOLDS(rocshmem_int_test(word, standard[which], value) == expected);
-            HOLDS(shmemx_dev_int_test(word, static_cast<rocshmem_cmps>(which), value) == expected);
+        const int headers[][6] = {COMPARISONS(SHMEM), COMPARISONS(ROCSHMEM), COMPARISONS(NVSHMEM)};
+        for (const int *codes : headers) {
+          for (int which = 0; which < 6; which++) {
+            for (int value = -1; value <= 1; value++) {
+              const int expected = compare(0, which, value);
+              HOLDS(shmemx_dev_int_test(word, codes[which], value) == expected);
+              HOLDS(rocshmem_int_test(word, codes[which], value) == expected);
+              HOLDS(nvshmem_int_test(word, codes[which], value) == expected);
+            }
           }
         }
         const int next = step_from_me(1);
-        rocshmem_putmem_signal(word, word, 0, &signals[0], 1, ROCSHMEM_SIGNAL_SET, next);
-        rocshmem_putmem_signal(word, word, 0, &signals[1], 1, SHMEM_SIGNAL_SET, next);
-        rocshmem_putmem_signal(word, word, 0, &signals[2], 1, ROCSHMEM_SIGNAL_ADD, next);
+        rocshmem_putmem_signal(word, word, 0, &signals[0], 1, NVSHMEM_SIGNAL_SET, next);
+        nvshmem_putmem_signal(word, word, 0, &signals[1], 1, ROCSHMEM_SIGNAL_SET, next);
+        rocshmem_putmem_signal(word, word, 0, &signals[2], 1, SHMEM_SIGNAL_ADD, next);
         shmemx_dev_putmem_signal(word, word, 0, &signals[3], 1, ROCSHMEM_SIGNAL_ADD, next);
         rocshmem_signal_add(&signals[4], 3, next);
         rocshmem_barrier();
@@ -75,9 +72,11 @@ inline void waits_compare_as_numbers() {
         rocshmem_schar_wait_until(bytes, ROCSHMEM_CMP_LT, 0);
         rocshmem_half_wait_until(halves, ROCSHMEM_CMP_LT, shmemx_half_t{0xbc00});  // -1
         HOLDS(rocshmem_uint8_test(reinterpret_cast<uint8_t *>(bytes), ROCSHMEM_CMP_GT, 200));
+        const int codes[] = COMPARISONS(ROCSHMEM);
         for (int which = 0; which < 6; which++)
           for (int i = 0; i < 4; i++)
-            HOLDS(rocshmem_float_test(&reals[i], which, 0) == compare(reals[i], which, 0.0F));
+            HOLDS(rocshmem_float_test(&reals[i], codes[which], 0) ==
+                  compare(reals[i], which, 0.0F));
 
         const int without_nan[] = {0, 0, 1, 0};
         const int none[] = {1, 1, 1, 1};
@@ -172,7 +171,7 @@ inline void own_pe_takes_any_device_memory(long *own) {
 }
 
 inline void run_kernel_cases(void *private_memory) {
-  either_librarys_codes_keep_their_meaning();
+  any_headers_constants_keep_their_meaning();
   waits_compare_as_numbers();
   reductions_of_the_newer_kinds();
   alltoallv_follows_both_sides_displacements();

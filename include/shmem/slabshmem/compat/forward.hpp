@@ -34,6 +34,10 @@
 #endif
 // clang-format on
 
+// The flags of both libraries' init_attr.
+constexpr int SHMEMI_INIT_WITH_MPI_COMM = 1 << 1, SHMEMI_INIT_WITH_SHMEM = 1 << 2,
+              SHMEMI_INIT_WITH_UNIQUEID = 1 << 3;
+
 // Raises an alignment to the least that the other library gives. A bad one stays, to be refused.
 SHMEMI_FOR_HOST size_t shmemi_raise_alignment(size_t alignment, size_t least) {
   return shmemi_is_pow2(alignment) && alignment < least ? least : alignment;

@@ -5,26 +5,6 @@
 
 #include "forward.hpp"
 
-// These two turn NVSHMEM's codes into ours.
-SHMEMI_FOR_BOTH int shmemi_nv_comparison(int cmp) {
-  switch (cmp) {
-    case NVSHMEM_CMP_EQ: return SHMEM_CMP_EQ;
-    case NVSHMEM_CMP_NE: return SHMEM_CMP_NE;
-    case NVSHMEM_CMP_GT: return SHMEM_CMP_GT;
-    case NVSHMEM_CMP_LE: return SHMEM_CMP_LE;
-    case NVSHMEM_CMP_LT: return SHMEM_CMP_LT;
-    case NVSHMEM_CMP_GE: return SHMEM_CMP_GE;
-    default: shmemi_fault("a wait or test of NVSHMEM", "the comparison is none of NVSHMEM_CMP_*");
-  }
-}
-
-SHMEMI_FOR_BOTH int shmemi_nv_signal_op(int sig_op) {
-  if (sig_op != NVSHMEM_SIGNAL_SET && sig_op != NVSHMEM_SIGNAL_ADD)
-    shmemi_fault("a signal of NVSHMEM",
-                 "the operation is neither NVSHMEM_SIGNAL_SET nor NVSHMEM_SIGNAL_ADD");
-  return sig_op == NVSHMEM_SIGNAL_SET ? SHMEM_SIGNAL_SET : SHMEM_SIGNAL_ADD;
-}
-
 // clang-format off
 // Each of these defines the NVSHMEM routine `name` by our routine `op`, after the statement `first`.
 #define SHMEMI_NV_HERE(HERE, result, N, name, op, parameters, arguments, first) \
@@ -41,24 +21,17 @@ SHMEMI_FOR_BOTH int shmemi_nv_signal_op(int sig_op) {
 // These take the signatures of <slabshmem/api/routines.h>.
 #define SHMEMI_NV_PLAIN(result, N, op, ...) SHMEMI_NV_HERE(SHMEMI_HERE, result, N, op, op, __VA_ARGS__, )
 #define SHMEMI_NV_SCOPED(result, N, op, ...) SHMEMI_NV_PLAIN(result, N, op, __VA_ARGS__) SHMEMI_NV_GROUPS(result, N, op, op, __VA_ARGS__, )
-#define SHMEMI_NV_WAIT(result, N, op, ...) SHMEMI_NV_HERE(SHMEMI_HERE, result, N, op, op, __VA_ARGS__, cmp = shmemi_nv_comparison(cmp))
-#define SHMEMI_NV_SIGNALLED(result, N, op, ...) \
-  SHMEMI_NV_HERE(SHMEMI_HERE, result, N, op, op, __VA_ARGS__, sig_op = shmemi_nv_signal_op(sig_op)) \
-  SHMEMI_NV_GROUPS(result, N, op, op, __VA_ARGS__, sig_op = shmemi_nv_signal_op(sig_op))
 // A call on a stream never blocks, so its _nbi form is the same.
 #define SHMEMI_NV_STREAM_COPY(result, N, op, ...) \
   SHMEMI_NV_STREAM(result, N, op, op, __VA_ARGS__, ) SHMEMI_NV_STREAM(result, N, op##_nbi, op, __VA_ARGS__, )
-#define SHMEMI_NV_STREAM_SIGNALLED(result, N, op, ...) \
-  SHMEMI_NV_STREAM(result, N, op, op, __VA_ARGS__, sig_op = shmemi_nv_signal_op(sig_op)) \
-  SHMEMI_NV_STREAM(result, N, op##_nbi, op, __VA_ARGS__, sig_op = shmemi_nv_signal_op(sig_op))
 
 #define SHMEMI_NV_COPIES(T, N, S) \
   SHMEMI_COPY(SHMEMI_NV_SCOPED, T, N, _put##S) SHMEMI_COPY(SHMEMI_NV_SCOPED, T, N, _put##S##_nbi) \
   SHMEMI_COPY(SHMEMI_NV_SCOPED, T, N, _get##S) SHMEMI_COPY(SHMEMI_NV_SCOPED, T, N, _get##S##_nbi) \
-  SHMEMI_SIGNALLED(SHMEMI_NV_SIGNALLED, T, N, _put##S##_signal) SHMEMI_SIGNALLED(SHMEMI_NV_SIGNALLED, T, N, _put##S##_signal_nbi)
+  SHMEMI_SIGNALLED(SHMEMI_NV_SCOPED, T, N, _put##S##_signal) SHMEMI_SIGNALLED(SHMEMI_NV_SCOPED, T, N, _put##S##_signal_nbi)
 #define SHMEMI_NV_STREAM_COPIES(T, N, S) \
   SHMEMI_COPY(SHMEMI_NV_STREAM_COPY, T, N, _put##S) SHMEMI_COPY(SHMEMI_NV_STREAM_COPY, T, N, _get##S) \
-  SHMEMI_SIGNALLED(SHMEMI_NV_STREAM_SIGNALLED, T, N, _put##S##_signal)
+  SHMEMI_SIGNALLED(SHMEMI_NV_STREAM_COPY, T, N, _put##S##_signal)
 #define SHMEMI_NV_RMA(unused, T, N) \
   SHMEMI_NV_COPIES(T, N, ) SHMEMI_NV_STREAM_COPIES(T, N, ) \
   SHMEMI_STRIDED(SHMEMI_NV_SCOPED, T, N, _iput) SHMEMI_STRIDED(SHMEMI_NV_SCOPED, T, N, _iget) \
@@ -93,15 +66,15 @@ SHMEMI_RMA_WIDTHS(SHMEMI_NV_SIZED)
 
 // Atomics, signals, waits and ordering.
 #define SHMEMI_NV_STREAM_WAIT(unused, T, N) \
-  SHMEMI_NV_STREAM(void, N, _wait_until, _wait_until, (T *ivar, int cmp, T value), (ivar, shmemi_nv_comparison(cmp), value), )
+  SHMEMI_NV_STREAM(void, N, _wait_until, _wait_until, (T *ivar, int cmp, T value), (ivar, cmp, value), )
 
 SHMEMI_AMO_TYPES(SHMEMI_AMO, SHMEMI_NV_PLAIN)
 SHMEMI_EXTENDED_AMO_TYPES(SHMEMI_EXTENDED_AMO, SHMEMI_NV_PLAIN)
 SHMEMI_BITWISE_AMO_TYPES(SHMEMI_BITWISE_AMO, SHMEMI_NV_PLAIN)
-SHMEMI_WAIT_TYPES(SHMEMI_WAITS, SHMEMI_NV_WAIT)
+SHMEMI_WAIT_TYPES(SHMEMI_WAITS, SHMEMI_NV_PLAIN)
 SHMEMI_WAIT_TYPES(SHMEMI_NV_STREAM_WAIT, )
 SHMEMI_NV_STREAM_WAIT(, uint64_t, _signal)
-SHMEMI_NV_WAIT(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, uint64_t value), (sig_addr, cmp, value))
+SHMEMI_NV_PLAIN(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, uint64_t value), (sig_addr, cmp, value))
 SHMEMI_NV_PLAIN(uint64_t, , _signal_fetch, (const uint64_t *sig_addr), (sig_addr))
 SHMEMI_NV_PLAIN(void, , _fence, (), ())
 SHMEMI_NV_PLAIN(void, , _quiet, (), ())
@@ -143,16 +116,17 @@ SHMEMI_NV_ON_WORLD(_sync_all)
 // clang-format on
 
 SHMEMI_FOR_BOTH void nvshmemx_signal_op(uint64_t *sig_addr, uint64_t signal, int sig_op, int pe) {
-  shmemi_signal({"nvshmemx_signal_op", SHMEMI_BY_THREAD}, sig_addr, signal,
-                shmemi_nv_signal_op(sig_op), pe);
+  shmemi_signal({"nvshmemx_signal_op", SHMEMI_BY_THREAD}, sig_addr, signal, sig_op, pe);
 }
 
 SHMEMI_FOR_HOST void nvshmemx_signal_op_on_stream(uint64_t *sig_addr, uint64_t signal, int sig_op,
                                                   int pe, void *stream) {
-  if (shmemi_nv_signal_op(sig_op) == SHMEM_SIGNAL_SET)
+  if (sig_op == NVSHMEM_SIGNAL_SET)
     shmemx_signal_set_on_stream(sig_addr, signal, pe, stream);
-  else
+  else if (sig_op == NVSHMEM_SIGNAL_ADD)
     shmemx_signal_add_on_stream(sig_addr, signal, pe, stream);
+  else
+    shmemi_fail(__func__, "the operation is neither NVSHMEM_SIGNAL_SET nor NVSHMEM_SIGNAL_ADD");
 }
 
 #endif

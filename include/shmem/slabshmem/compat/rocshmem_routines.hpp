@@ -4,7 +4,6 @@
 #define SHMEMI_COMPAT_ROCSHMEM_ROUTINES_HPP
 
 #include "number_waits.hpp"
-#include "rocshmem_codes.hpp"
 
 namespace rocshmem {
 
@@ -37,9 +36,8 @@ namespace rocshmem {
 #define SHMEMI_ROC_COPIES(T, N, S) \
   SHMEMI_COPY(SHMEMI_ROC_SCOPED, T, N, _put##S) SHMEMI_COPY(SHMEMI_ROC_SCOPED, T, N, _put##S##_nbi) \
   SHMEMI_COPY(SHMEMI_ROC_SCOPED, T, N, _get##S) SHMEMI_COPY(SHMEMI_ROC_SCOPED, T, N, _get##S##_nbi) \
-  SHMEMI_CODED_PUTS(SHMEMI_ROC_SCOPED, T, N, shmemi_signal_op, S)
+  SHMEMI_SIGNALLED(SHMEMI_ROC_SCOPED, T, N, _put##S##_signal) SHMEMI_SIGNALLED(SHMEMI_ROC_SCOPED, T, N, _put##S##_signal_nbi)
 #define SHMEMI_ROC_RMA(F, T, N) SHMEMI_ROC_COPIES(T, N, ) SHMEMI_STORE(F, T, N, _p) SHMEMI_LOAD(F, T, N, _g)
-#define SHMEMI_ROC_WAITS(F, T, N) SHMEMI_CODED_WAITS(F, F, T, N, shmemi_comparison)
 
 SHMEMI_KERNEL_TYPES(SHMEMI_ROC_RMA, SHMEMI_ROC_REMOTE)
 SHMEMI_ANY_HALVES(SHMEMI_ROC_RMA, SHMEMI_ROC_REMOTE)
@@ -47,11 +45,11 @@ SHMEMI_ROC_COPIES(void, , mem)
 SHMEMI_AMO_TYPES(SHMEMI_AMO, SHMEMI_ROC_REMOTE)
 SHMEMI_EXTENDED_AMO_TYPES(SHMEMI_EXTENDED_AMO, SHMEMI_ROC_REMOTE)
 SHMEMI_BITWISE_AMO_TYPES(SHMEMI_BITWISE_AMO, SHMEMI_ROC_REMOTE)
-SHMEMI_WAIT_TYPES(SHMEMI_ROC_WAITS, SHMEMI_ROC_LOCAL)
-SHMEMI_NUMBER_WAIT_TYPES(SHMEMI_ROC_WAITS, SHMEMI_ROC_ON_NUMBERS)
-SHMEMI_ANY_HALVES(SHMEMI_ROC_WAITS, SHMEMI_ROC_ON_NUMBERS)
-SHMEMI_ROC_WAITS(SHMEMI_ROC_ON_NUMBERS, int16_t, _int16)
-SHMEMI_ROC_WAITS(SHMEMI_ROC_ON_NUMBERS, uint16_t, _uint16)
+SHMEMI_WAIT_TYPES(SHMEMI_WAITS, SHMEMI_ROC_LOCAL)
+SHMEMI_NUMBER_WAIT_TYPES(SHMEMI_WAITS, SHMEMI_ROC_ON_NUMBERS)
+SHMEMI_ANY_HALVES(SHMEMI_WAITS, SHMEMI_ROC_ON_NUMBERS)
+SHMEMI_WAITS(SHMEMI_ROC_ON_NUMBERS, int16_t, _int16)
+SHMEMI_WAITS(SHMEMI_ROC_ON_NUMBERS, uint16_t, _uint16)
 
 // A call with a context that has no use for it.
 #define SHMEMI_ROC_EITHER(result, N, op, target, arguments, ...) \
@@ -69,13 +67,13 @@ SHMEMI_ROC_EITHER(void, , _pe_quiet, SHMEMI_HERE(, _quiet), (), const int *, siz
 SHMEMI_ROC_LOCAL(uint64_t, , _signal_fetch, (const uint64_t *word), (word))
 SHMEMI_ROC_FORWARD(uint64_t, , _signal_fetch_wave, (const uint64_t *word), shmemx_dev_signal_fetch_warp, (word))
 SHMEMI_ROC_FORWARD(uint64_t, , _signal_fetch_wg, (const uint64_t *word), shmemx_dev_signal_fetch_block, (word))
-SHMEMI_CODED_ONE(SHMEMI_ROC_LOCAL, uint64_t, _signal, shmemi_comparison, uint64_t, _wait_until)
+SHMEMI_ROC_LOCAL(uint64_t, , _signal_wait_until, (uint64_t *word, int cmp, uint64_t value), (word, cmp, value))
 SHMEMI_SIGNALS(SHMEMI_ROC_REMOTE)
 
 SHMEMI_COPY(SHMEMI_ROC_ON_STREAM, void, , _putmem)
 SHMEMI_COPY(SHMEMI_ROC_ON_STREAM, void, , _getmem)
-SHMEMI_CODED_PUT(SHMEMI_ROC_ON_STREAM, void, , shmemi_signal_op, _putmem_signal)
-SHMEMI_CODED_ONE(SHMEMI_ROC_ON_STREAM, uint64_t, _signal, shmemi_comparison, void, _wait_until)
+SHMEMI_SIGNALLED(SHMEMI_ROC_ON_STREAM, void, , _putmem_signal)
+SHMEMI_ROC_ON_STREAM(void, , _signal_wait_until, (uint64_t *word, int cmp, uint64_t value), (word, cmp, value))
 SHMEMI_SIGNALS(SHMEMI_ROC_ON_STREAM)
 inline void rocshmem_quiet_on_stream(void *stream) { shmemx_quiet_on_stream(stream); }
 // clang-format on
