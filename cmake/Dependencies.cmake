@@ -1,11 +1,6 @@
 # Finds the libraries of the host: hwloc, and MPI and UCX where the options ask for them.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-# Release 1.0 took hwloc's place from this variable.
-if(HWLOC_LIBRARY)
-  cmake_path(GET HWLOC_LIBRARY PARENT_PATH hwloc_folder)
-  set(ENV{PKG_CONFIG_PATH} "${hwloc_folder}/pkgconfig:$ENV{PKG_CONFIG_PATH}")
-endif()
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
 # pip takes options awkwardly, and a Python job needs no MPI, so there it is used only where it is found.

@@ -11,9 +11,9 @@ uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_question_t
 
 uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team, uint64_t value) {
   tables_require_layout(layout);
-  return shmemi_host_exchange(routine, team, value);
-}
-
-uint64_t shmemi_host_answer(const char *routine, const shmemi_question_t *question, void *payload) {
-  return answer_question(routine, question, payload);
+  team_t *own = team_of(routine, team);
+  call_t call = {routine, CALL_KERNEL_ROUTINE, 0};
+  return team_agree(own, call, &value, sizeof value)
+             ? value
+             : team_highest(own, call, value) | SHMEMI_DIFFERS;
 }

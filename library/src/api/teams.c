@@ -36,14 +36,6 @@ ROUTINE(int, shmem_team_translate_pe, (shmem_team_t src_team, int src_pe, shmem_
   return members_rank(to->members, team_pe(from, src_pe));
 }
 
-uint64_t shmemi_host_exchange(const char *routine, shmem_team_t team, uint64_t value) {
-  team_t *own = team_of(routine, team);
-  call_t call = {routine, CALL_KERNEL_ROUTINE, 0};
-  return team_agree(own, call, &value, sizeof value)
-             ? value
-             : team_highest(own, call, value) | SHMEMI_DIFFERS;
-}
-
 static bool is_valid_config(const char *routine, const shmem_team_config_t *config, long mask) {
   if (!mask || (mask == SHMEM_TEAM_NUM_CONTEXTS && config && config->num_contexts >= 0))
     return true;

@@ -152,11 +152,6 @@ SHMEMI_EXPORT uint64_t shmemi_cpu_ask(int layout, const char *routine,
                                       const shmemi_question_t *question, void *payload);
 SHMEMI_EXPORT uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team,
                                            uint64_t value);
-
-/* The same for programs of release 1.0, which pass no layout. */
-SHMEMI_EXPORT uint64_t shmemi_host_answer(const char *routine, const shmemi_question_t *question,
-                                          void *payload);
-SHMEMI_EXPORT uint64_t shmemi_host_exchange(const char *routine, shmem_team_t team, uint64_t value);
 #ifdef __cplusplus
 }
 #endif

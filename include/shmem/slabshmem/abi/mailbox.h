@@ -1,6 +1,5 @@
 /* The mailbox through which kernels ask the host for what they cannot reach. CPU threads ask the
- * same questions by a call. Programs of release 1.0 do so too, so the question keeps its layout,
- * and new kinds go last. */
+ * same questions by a call. */
 #ifndef SHMEMI_ABI_MAILBOX_H
 #define SHMEMI_ABI_MAILBOX_H
 
