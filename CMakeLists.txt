@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(SlabSHMEM VERSION 1.0.0 LANGUAGES C CXX
+project(SlabSHMEM VERSION 2.0.0 LANGUAGES C CXX
         DESCRIPTION "OpenSHMEM 1.6 with a symmetric heap that grows, checks and serves kernels")
 
 set(SLABSHMEM_GPU auto CACHE STRING "GPU support: auto, hip, cuda or none")

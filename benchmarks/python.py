@@ -81,7 +81,7 @@ def measure_gpu() -> None:
     count = SIZES["64 MiB"][0]
     dest, source = torch.from_dlpack(shmem.zeros((2, count), "float32", memory="device"))
     source.fill_(shmem.my_pe())
-    library = ctypes.CDLL(str(Path(shmem.__file__).with_name("libslabshmem.so.1")))
+    library = ctypes.CDLL(str(next(Path(shmem.__file__).parent.glob("libslabshmem.so.*"))))
     arguments = 1, dest.data_ptr(), source.data_ptr(), count, 0  # the world, and the default stream
     in_c = partial(library.shmemx_float_sum_reduce_on_stream, *map(ctypes.c_size_t, arguments))
     contenders: dict[str, Callable[[], object]] = {

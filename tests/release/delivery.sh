@@ -30,7 +30,7 @@ moved_tools() {
   done
   "$prefix/bin/oshcc" demo.c -o demo
   run_demo "$prefix" ./demo
-  ldd demo | grep -F "$prefix/$LIB_DIR/libslabshmem.so.1"
+  ldd demo | grep -F "$prefix/$LIB_DIR/libslabshmem.so.2"
 
   printf '%s\n' '#include <shmem.h>' '#include <iostream>' \
     'int main() { shmem_init(); std::cout << "C++ on PE " << shmem_my_pe() << std::endl; }' >hello.cpp
@@ -54,9 +54,9 @@ plain_prefix() {
 
 cmake_package() {
   install_and_move "moved here"
-  build_with_cmake "find_package(slabshmem 1.0 REQUIRED)" -DCMAKE_PREFIX_PATH="$prefix"
+  build_with_cmake "find_package(slabshmem 2.0 REQUIRED)" -DCMAKE_PREFIX_PATH="$prefix"
   run_demo "$prefix" out/demo
-  if build_with_cmake "find_package(slabshmem 0.9 REQUIRED)" 2>errors; then fail "another major version was accepted"; fi
+  if build_with_cmake "find_package(slabshmem 1.0 REQUIRED)" 2>errors; then fail "another major version was accepted"; fi
   grep compatible errors
 }
 
