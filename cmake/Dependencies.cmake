@@ -18,10 +18,18 @@ if(SLABSHMEM_MPI)
   set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
   check_symbol_exists(OPEN_MPI mpi.h SLABSHMEM_OPEN_MPI)
   unset(CMAKE_REQUIRED_LIBRARIES)
+
+  # What a program needs for <mpi.h>. MPI's C++ bindings would need one more library.
+  set(mpi_definitions OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+  list(TRANSFORM mpi_definitions PREPEND -D OUTPUT_VARIABLE mpi_defines)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_includes)
+  string(JOIN " " mpi_compile ${mpi_includes} ${mpi_defines})
 else()
   # A parent project may have found MPI for itself.
   set(MPI_C_INCLUDE_DIRS "")
   set(MPI_C_LIBRARIES "")
+  set(mpi_definitions "")
+  set(mpi_compile "")
 endif()
 
 pkg_check_modules(ucx QUIET ucx)

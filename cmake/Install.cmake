@@ -31,8 +31,6 @@ install(FILES ${generated}/slabshmem-config.cmake ${generated}/slabshmem-config-
 
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${above_bin})
 string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
-list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_includes)
-list(JOIN mpi_includes " " mpi_includes)
 list(JOIN MPI_C_LIBRARIES " " mpi_libraries)
 set(private_libraries ${hwloc_LDFLAGS} ${gpu_libraries} -ldl -lm -lpthread)
 if(SLABSHMEM_UCX)

@@ -2,8 +2,6 @@
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
 
 if(SLABSHMEM_MPI)
-  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_compile)
-  list(JOIN mpi_compile " " mpi_compile)
   list(GET MPI_C_LIBRARIES 0 mpi_library)
   cmake_path(GET mpi_library PARENT_PATH mpi_lib_dir)
   cmake_path(GET mpi_library STEM mpi_name)

@@ -34,7 +34,7 @@ strict_headers() {
   ((WITH_MPI)) || all=$(grep -Ev 'mpi|rocshmem' <<<"$all")
   host=$(grep -E '^(mpp/)?(p?shmem|shmemx|shmemx_strategy)\.h$' <<<"$all")
   for folder in $("$build/bin/oshcc" --showme:compile); do
-    [[ $folder == */include/shmem ]] || mpi+=(-isystem "${folder#-I}")
+    [[ $folder == */include/shmem || $folder != -I* ]] || mpi+=(-isystem "${folder#-I}")
   done
   check_headers oshcc c89 "${strict_c[@]}" <<<"$host"
   check_headers oshc++ c++98 "${strict_cxx[@]}" <<<"$host"

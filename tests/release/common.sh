@@ -18,6 +18,11 @@ fail() {
   exit 1
 }
 
+skip() {
+  echo "skipped: $*"
+  exit 77
+}
+
 # Usage: run_job PREFIX PROGRAM [arguments]
 # Runs three PEs with the oshrun under PREFIX. A build without MPI has none, and runs one PE.
 run_job() {
@@ -26,14 +31,4 @@ run_job() {
   else
     LD_LIBRARY_PATH=$1/$LIB_DIR:$1/lib "${@:2}"
   fi
-}
-
-# Usage: compile_for_gpu FILE...
-# Does nothing in a build without GPU support.
-compile_for_gpu() {
-  local file flags gpu_compile
-  IFS=';' read -ra gpu_compile <<<"${GPU_COMPILE-}"
-  ((${#gpu_compile[@]})) || return 0
-  read -ra flags < <("$build/bin/oshcc" --showme:compile)
-  for file; do "${gpu_compile[@]}" -std=c++17 "${flags[@]}" -c "$file" -o object.o; done
 }

@@ -73,8 +73,33 @@ pkg_config() {
   run_demo "$prefix" ./demo
 }
 
+# Usage: link_mpi_user COMPILE_FLAGS LINK_FLAGS
+link_mpi_user() {
+  local compile link
+  read -ra compile <<<"$1"
+  read -ra link <<<"$2"
+  c++ "${compile[@]}" user.cpp "${link[@]}" -o user
+  run_job "$prefix" ./user
+}
+
+# In C++, <mpi.h> refers to a further library unless the flags say otherwise.
+cxx_with_mpi() {
+  ((WITH_MPI)) || skip "this build has no MPI"
+  install_and_move moved
+  printf '%s\n' '#include <mpi.h>' '#include <shmemx_mpi.h>' \
+    'int main() { return MPI_Init(0, 0) || shmemx_init_comm(MPI_COMM_WORLD) || MPI_Finalize(); }' >user.cpp
+  export PKG_CONFIG_PATH=$prefix/$LIB_DIR/pkgconfig
+  link_mpi_user "$("$prefix/bin/oshc++" --showme:compile)" "$("$prefix/bin/oshc++" --showme:link)"
+  link_mpi_user "$(pkg-config --cflags slabshmem)" "$(pkg-config --libs slabshmem)"
+  build_with_cmake "enable_language(CXX)
+    find_package(slabshmem REQUIRED)
+    add_executable(user user.cpp)
+    target_link_libraries(user slabshmem::slabshmem)" -DCMAKE_PREFIX_PATH="$prefix"
+  run_job "$prefix" out/user
+}
+
 deb() {
-  command -v dpkg-shlibdeps >/dev/null || exit 77
+  command -v dpkg-shlibdeps >/dev/null || skip "there is no dpkg-shlibdeps"
   cpack --config "$build/CPackConfig.cmake" -B . >/dev/null
   dpkg-deb --extract slabshmem_*.deb root
   ((!WITH_MPI)) || dpkg-deb --field slabshmem_*.deb Depends | grep -E 'openmpi-bin|mpich'
@@ -96,6 +121,8 @@ archive_and_fetch_content() {
     FetchContent_Declare(slabshmem GIT_REPOSITORY file://$work/repository GIT_TAG main)
     FetchContent_MakeAvailable(slabshmem)" -DSLABSHMEM_GPU=none -DSLABSHMEM_MPI="$WITH_MPI"
   run_demo out/_deps/slabshmem-build out/demo
+  cmake --install out --prefix installed >/dev/null
+  [[ $(find installed -name libslabshmem.so.2) ]] || fail "the parent's install lacks the library"
 }
 
 "$case_name"

@@ -18,17 +18,29 @@ symbols() {
 }
 
 # Every C and CUDA block of the manual is a whole program or source file.
-docs() {
+extract_blocks() {
   awk '/^```(c|cuda)$/ { file = "block" ++count ($0 == "```c" ? ".c" : ".cu"); next }
        /^```/ { file = "" }
        file { print >file }' "$source/README.md" "$source"/docs/*.md
   ((WITH_MPI)) || grep -lE 'mpi\.h|rocshmem\.hpp' block* | xargs rm -f || true
+}
+
+docs() {
+  extract_blocks
   local file
   for file in block*.c; do
     "$build/bin/oshcc" "${strict[@]}" "$file" -o program
     run_job "$build" ./program
   done
-  compile_for_gpu block*.cu
+}
+
+docs_for_gpu() {
+  local file flags gpu_compile
+  IFS=';' read -ra gpu_compile <<<"${GPU_COMPILE-}"
+  ((${#gpu_compile[@]})) || skip "this build has no GPU support"
+  extract_blocks
+  read -ra flags < <("$build/bin/oshcc" --showme:compile)
+  for file in block*.cu; do "${gpu_compile[@]}" -std=c++17 "${flags[@]}" -c "$file" -o object.o; done
 }
 
 # Usage: expect_flags "CMAKE OPTIONS" PATTERN...
@@ -43,19 +55,24 @@ expect_flags() {
   done
 }
 
-old_options_work() {
-  local compiler
+options() {
   expect_flags "-DSLABSHMEM_GPU=none -DSLABSHMEM_WERROR=ON -DSLABSHMEM_DEFAULT_STRATEGY=single" \
     -Werror 'DEFAULT_STRATEGY=\W*single' runtime/none.c
   [[ ! -e out/tests ]] || fail "BUILD_TESTING=OFF builds tests"
-  if compiler=$(command -v nvcc); then
-    expect_flags "-DSLABSHMEM_GPU=cuda -DSLABSHMEM_NVCC=$compiler -DSLABSHMEM_GPU_ARCH=80;89 -DCMAKE_CUDA_FLAGS=-DOWN_FLAG" \
-      compute_80,sm_80 compute_89,sm_89 OWN_FLAG
-  fi
-  if compiler=$(command -v hipcc); then
-    expect_flags "-DSLABSHMEM_GPU=hip -DSLABSHMEM_HIPCC=$compiler -DSLABSHMEM_GPU_ARCH=gfx908;gfx1030" \
-      "$compiler --offload-arch=gfx908 --offload-arch=gfx1030"
-  fi
+}
+
+cuda_options() {
+  local compiler
+  compiler=$(command -v nvcc) || skip "there is no nvcc"
+  expect_flags "-DSLABSHMEM_GPU=cuda -DSLABSHMEM_NVCC=$compiler -DSLABSHMEM_GPU_ARCH=80;89 -DCMAKE_CUDA_FLAGS=-DOWN_FLAG" \
+    compute_80,sm_80 compute_89,sm_89 OWN_FLAG
+}
+
+hip_options() {
+  local compiler
+  compiler=$(command -v hipcc) || skip "there is no hipcc"
+  expect_flags "-DSLABSHMEM_GPU=hip -DSLABSHMEM_HIPCC=$compiler -DSLABSHMEM_GPU_ARCH=gfx908;gfx1030" \
+    "$compiler --offload-arch=gfx908 --offload-arch=gfx1030"
 }
 
 "$case_name"
