@@ -113,6 +113,17 @@ TEST_F(Config, TimeoutIsAPositiveNumberOfSeconds) {
     EXPECT_FALSE(read("ROCSHMEM_BOOTSTRAP_TIMEOUT", text)) << text;
 }
 
+TEST_F(Config, WaitsHaveLimitsOrNone) {
+  for (auto [text, seconds] : {std::pair{"", 60.0}, {"5s", 5.0}, {" 1.5 ", 1.5}, {"0", 0.0}}) {
+    EXPECT_TRUE(read("ROCSHMEM_WAIT_WARNING", text)) << text;
+    EXPECT_EQ(config.wait_warning, seconds) << text;
+    EXPECT_EQ(config.wait_timeout, 0) << text;
+  }
+  for (const char *text : {"None", "off", "0"}) EXPECT_TRUE(read("ROCSHMEM_WAIT_TIMEOUT", text));
+  for (const char *text : {"-1", "1,5", "2m", "1e9", "on"})
+    EXPECT_FALSE(read("ROCSHMEM_WAIT_TIMEOUT", text)) << text;
+}
+
 TEST_F(Config, MpiThreadsReadTheSameAloneAsWithTheRest) {
   for (auto [text, on] : {std::pair{"", true}, {" OFF ", false}, {"1", true}}) {
     EXPECT_TRUE(read("ROCSHMEM_MPI_THREADS", text)) << text;

@@ -20,7 +20,7 @@
 #include "process/ending.h"
 #include "process/fork_copy.h"
 
-enum { WAIT_SHIFT = 32, MOST_NAMED = 8 };
+enum { WAIT_SHIFT = 32 };
 
 static unsigned forks_before_job;
 
@@ -86,30 +86,14 @@ static bool have_all_tested_again(const uint64_t *words) {
   return true;
 }
 
-typedef struct {
-  int count;
-  char text[16 * MOST_NAMED + 32];
-} pe_list_t;
-
-static pe_list_t list_other_pes(const uint64_t *words, bool leaving) {
-  pe_list_t list = {0};
-  size_t length = 0;
-  for (int pe = 0; pe < node.npes; pe++)
-    if (pe != node.pe && (words[pe] == STALL_LEAVING) == leaving && list.count++ < MOST_NAMED)
-      length += (size_t)snprintf(list.text + length, sizeof list.text - length, "%sPE %d",
-                                 length ? ", " : "", pe);
-  if (list.count > MOST_NAMED)
-    snprintf(list.text + length, sizeof list.text - length, " and %d more",
-             list.count - MOST_NAMED);
-  return list;
-}
-
 static _Noreturn void report(const char *routine, const uint64_t *words) {
-  pe_list_t leavers = list_other_pes(words, true);
-  pe_list_t waiters = list_other_pes(words, false);
+  wait_text_t leavers = {0};
+  wait_text_t waiters = {0};
+  for (int pe = 0; pe < node.npes; pe++)
+    if (pe != node.pe) wait_text_add_pe(words[pe] == STALL_LEAVING ? &leavers : &waiters, pe);
   job_fail(routine, "nobody is left to end this wait: %s %s called exit or shmem_finalize%s%s",
-           leavers.text, leavers.count > 1 ? "have" : "has",
-           waiters.count ? "; also waiting: " : "", waiters.text);
+           leavers.text, leavers.pes > 1 ? "have" : "has", waiters.pes ? "; also waiting: " : "",
+           waiters.text);
 }
 
 /* The first survey shows that all waits have begun, and the second is the baseline for the counts.

@@ -15,15 +15,29 @@ static uint64_t apply(const char *routine, long *lock, shmemi_atomic_op_t op, ui
                     segment ? segment->members.start : 0);
 }
 
+typedef struct {
+  const long *lock;
+  uint32_t ahead; /* PEs that get it first, with the one that holds it */
+} turn_t;
+
+static void describe_turn(const waiter_t *waiter, wait_text_t *text) {
+  const turn_t *turn = waiter->subject;
+  snprintf(text->text, sizeof text->text, "the lock at %p, behind its holder and %u more",
+           (const void *)turn->lock, turn->ahead - 1);
+}
+
 ROUTINE(void, shmem_set_lock, (long *lock)) {
   uint64_t word = apply(NAME, lock, SHMEMI_ATOMIC_ADD, TICKET, 0);
   uint32_t ticket = (uint32_t)(word / TICKET);
-  for (waiter_t waiter = {&node.progress, .routine = NAME}; (uint32_t)word != ticket;) {
-    wait_step(&waiter);
-    uint64_t before = word;
-    word = apply(NAME, lock, SHMEMI_ATOMIC_FETCH, 0, 0);
-    /* While the queue advances our turn may come soon, so the back-off starts again. */
-    if ((uint32_t)word != (uint32_t)before) waiter = (waiter_t){&node.progress, .routine = NAME};
+  /* While the queue advances our turn may come soon, so the back-off starts again. */
+  while ((uint32_t)word != ticket) {
+    turn_t turn = {lock, ticket - (uint32_t)word};
+    waiter_t waiter = {&node.progress, .routine = NAME, .describe = describe_turn,
+                       .subject = &turn};
+    while (ticket - (uint32_t)word == turn.ahead) {
+      wait_step(&waiter);
+      word = apply(NAME, lock, SHMEMI_ATOMIC_FETCH, 0, 0);
+    }
   }
 }
 

@@ -18,6 +18,8 @@ typedef struct {
   const void *values;
   bool is_vector; /* whether there is a value for each word, or one for all */
   bool is_on_device;
+  size_t index;  /* of the word that a wait for all has come to */
+  uint64_t seen; /* in that word */
 } watch_t;
 
 static uint64_t load_watched(const watch_t *watch, size_t index) {
@@ -28,10 +30,15 @@ static uint64_t load_watched(const watch_t *watch, size_t index) {
   return bits;
 }
 
-static bool satisfies(const watch_t *watch, size_t index, uint64_t bits) {
+static uint64_t value_for(const watch_t *watch, size_t index) {
   uint64_t value = 0;
   memcpy(&value, (const char *)watch->values + (watch->is_vector ? index * watch->width : 0),
          watch->width);
+  return value;
+}
+
+static bool satisfies(const watch_t *watch, size_t index, uint64_t bits) {
+  uint64_t value = value_for(watch, index);
   require_comparison(watch->routine, watch->comparison);
   return shmemi_compare(bits, watch->comparison, value, watch->width, watch->is_signed);
 }
@@ -46,6 +53,25 @@ static void begin(watch_t *watch) {
   watch->is_on_device = watch->count && !buffers_are_plain() && gpu_holds(watch->words);
 }
 
+static void describe(const watch_t *watch, shmemi_awaited_kind_t kind, uint64_t seen,
+                     wait_text_t *text) {
+  wait_text_describe(text,
+                     &(shmemi_awaited_t){(const char *)watch->words + watch->index * watch->width,
+                                         value_for(watch, watch->index), seen, (uint8_t)kind,
+                                         watch->is_signed ? SHMEMI_AS_SIGNED : SHMEMI_AS_UNSIGNED,
+                                         (uint8_t)watch->width, (uint8_t)watch->comparison});
+}
+
+static void describe_word(const waiter_t *waiter, wait_text_t *text) {
+  const watch_t *watch = waiter->subject;
+  describe(watch, SHMEMI_AWAITS_WORD, watch->seen, text);
+}
+
+static void describe_any(const waiter_t *waiter, wait_text_t *text) {
+  const watch_t *watch = waiter->subject;
+  describe(watch, watch->is_vector ? SHMEMI_AWAITS_ANY_OWN : SHMEMI_AWAITS_ANY, watch->count, text);
+}
+
 /* Pauses after a pass that found nothing. Returns whether to make another. */
 static bool should_retry(const watch_t *watch, waiter_t *waiter) {
   if (watch->waits)
@@ -57,18 +83,23 @@ static bool should_retry(const watch_t *watch, waiter_t *waiter) {
 
 /* Returns whether all words satisfy the comparison. *last gets the last value that was read. */
 static int watch_all(watch_t watch, uint64_t *last) {
-  waiter_t waiter = {&node.progress, .routine = watch.routine, .awaits_program = true};
+  waiter_t waiter = {&node.progress, .routine = watch.routine, .awaits_program = true,
+                     .describe = describe_word, .subject = &watch};
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
-    while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i)))
+    while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i))) {
+      watch.index = i;
+      watch.seen = *last;
       if (!should_retry(&watch, &waiter)) return 0;
+    }
   return 1;
 }
 
 /* Lists up to `most` words that satisfy the comparison, and returns their number. The search begins
  * at index `start` and wraps around. */
 static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
-  waiter_t waiter = {&node.progress, .routine = watch.routine};
+  waiter_t waiter = {&node.progress, .routine = watch.routine, .describe = describe_any,
+                     .subject = &watch};
   begin(&watch);
   for (;;) {
     size_t found = 0;
@@ -94,7 +125,7 @@ static size_t watch_any(watch_t watch) {
 
 /* clang-format off */
 #define WATCH(T, waits, words, count, excluded, comparison, values, is_vector) \
-  ((watch_t){NAME, waits, sizeof(T), (T)-1 < 1, words, count, excluded, comparison, values, is_vector, false})
+  ((watch_t){NAME, waits, sizeof(T), (T)-1 < 1, words, count, excluded, comparison, values, is_vector})
 #define ONE(T, waits, comparison) watch_all(WATCH(T, waits, ivar, 1, NULL, comparison, &cmp_value, false), &(uint64_t){0})
 
 #define SETS(T, N, result, RETURN, waits, op, S, V, values, is_vector) \

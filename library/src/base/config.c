@@ -18,7 +18,16 @@ static const char *const ALLOCATOR_NAMES[] = {"auto", "coarsegrained", "finegrai
 static const char *const TRANSPORT_NAMES[] = {"auto", "mpi", "ucx", NULL};
 static const char *const BOOTSTRAP_NAMES[] = {"auto", "none", NULL};
 
-typedef enum { TEXT, SIZE, SECONDS, CHOICE, SWITCH, SWITCH_OR_AUTO, PRESENCE } kind_t;
+typedef enum {
+  TEXT,
+  SIZE,
+  SECONDS,
+  SECONDS_OR_NEVER,
+  CHOICE,
+  SWITCH,
+  SWITCH_OR_AUTO,
+  PRESENCE
+} kind_t;
 enum { MOST_NAMES = 3 };
 
 typedef struct {
@@ -67,6 +76,10 @@ static const variable_t VARIABLES[] = {
            "resolves to"},
   {{"ROCSHMEM_PEER_TIMEOUT"}, SECONDS, &config.peer_timeout, "30",
    .help = "how long a PE may be out of reach over UCX before the job ends"},
+  {{"ROCSHMEM_WAIT_WARNING"}, SECONDS_OR_NEVER, &config.wait_warning, "60",
+   .help = "after so long a wait, on the host or in a kernel, prints what it waits for"},
+  {{"ROCSHMEM_WAIT_TIMEOUT"}, SECONDS_OR_NEVER, &config.wait_timeout, "none",
+   .help = "after so long a wait prints that line, and ends the job"},
   {{"ROCSHMEM_MPI_THREADS"}, SWITCH, &config.mpi_threads, "on",
    .help = "off gives the program the MPI thread level that it asks for, and refuses what needs "
            "a progress thread"},
@@ -105,6 +118,9 @@ static void describe_values(const variable_t *variable, char *out, size_t capaci
              SIZE_TEXT(variable->most ? variable->most : PARSE_LARGEST_SIZE));
   if (variable->kind == SECONDS)
     snprintf(out, capacity, "seconds above 0 and up to %d, such as 30 or 0.5", PARSE_MOST_SECONDS);
+  if (variable->kind == SECONDS_OR_NEVER)
+    snprintf(out, capacity, "seconds up to %d, such as 30 or 0.5; 0, none, never or off for never",
+             PARSE_MOST_SECONDS);
   if (variable->kind == SWITCH || variable->kind == SWITCH_OR_AUTO)
     snprintf(out, capacity, "%s1, on, yes, true, 0, off, no or false",
              variable->kind == SWITCH ? "" : "auto, ");
@@ -147,6 +163,15 @@ static const char *store_switch_or_auto(int *field, const char *text) {
   return NULL;
 }
 
+static const char *store_seconds(const variable_t *variable, const char *text) {
+  static const char *const never[] = {"none", "never", "off", NULL};
+  bool may_be_zero = variable->kind == SECONDS_OR_NEVER;
+  double *seconds = variable->field;
+  if (may_be_zero && parse_choice(text, never) >= 0) return NULL;
+  return parse_seconds(text, seconds) && (may_be_zero || *seconds > 0) ? NULL
+                                                                       : "is not a usable time";
+}
+
 static const char *store(const variable_t *variable, const char *name, const char *raw, bool warn) {
   char text[CONFIG_TEXT_BYTES];
   if (!parse_trim(raw, text, sizeof text)) return "is too long";
@@ -154,7 +179,8 @@ static const char *store(const variable_t *variable, const char *name, const cha
     case SIZE: return store_size(variable, name, text, warn);
     case SWITCH: return parse_switch(text, variable->field) == PARSE_OK ? NULL : "is not known";
     case SWITCH_OR_AUTO: return store_switch_or_auto(variable->field, text);
-    case SECONDS: return parse_seconds(text, variable->field) ? NULL : "is not a usable time";
+    case SECONDS:
+    case SECONDS_OR_NEVER: return store_seconds(variable, text);
     case CHOICE:
       *(int *)variable->field = parse_choice(text, variable->choices);
       return *(int *)variable->field < 0 ? "is not known" : NULL;

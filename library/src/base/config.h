@@ -30,7 +30,8 @@ typedef struct {
   int bootstrap;
   double bootstrap_timeout; /* in seconds */
   char bootstrap_ifname[CONFIG_TEXT_BYTES];
-  double peer_timeout; /* in seconds */
+  double peer_timeout;               /* in seconds */
+  double wait_warning, wait_timeout; /* in seconds, or 0 for never */
   bool mpi_threads;
   bool check;
   bool stats;

@@ -88,7 +88,7 @@ bool parse_seconds(const char *text, double *seconds) {
   long double value;
   const char *rest = read_number(text + (*text == '+'), &value);
   if (!rest || parse_choice(rest + strspn(rest, SPACES), units) < 0) return false;
-  if (value <= 0 || value > PARSE_MOST_SECONDS) return false;
+  if (value > PARSE_MOST_SECONDS) return false;
   *seconds = (double)value;
   return true;
 }

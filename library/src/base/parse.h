@@ -23,7 +23,7 @@ bool parse_trim(const char *text, char *out, size_t capacity);
 /* These take trimmed text. */
 parse_result_t parse_size(const char *text, size_t *size);
 parse_result_t parse_switch(const char *text, bool *on);
-/* A positive number, with or without the unit "s". */
+/* A number that is not negative, with or without the unit "s". */
 bool parse_seconds(const char *text, double *seconds);
 /* The index of text in choices, which ends with NULL, or -1. */
 int parse_choice(const char *text, const char *const *choices);

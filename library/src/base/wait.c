@@ -33,6 +33,18 @@ static _Thread_local uint64_t shares_core_until; /* a time of clock_ns */
 
 void wait_mark_background(void) { is_background = true; }
 
+static _Thread_local const char *own_routine = "a wait";
+
+void wait_set_routine(const char *routine) { own_routine = routine; }
+
+void wait_describe_pe(const waiter_t *waiter, wait_text_t *text) {
+  wait_text_add_pe(text, waiter->pe);
+}
+
+void wait_describe_text(const waiter_t *waiter, wait_text_t *text) {
+  snprintf(text->text, sizeof text->text, "%s", (const char *)waiter->subject);
+}
+
 static wait_listener_t *wait_listener;
 
 void wait_set_listener(wait_listener_t *listener) { wait_listener = listener; }
@@ -65,10 +77,18 @@ static void yield(uint64_t now) {
 }
 
 static void look_for_deadlock(waiter_t *waiter, uint64_t now) {
-  if (!waiter->began_ns) waiter->began_ns = waiter->looked_ns = now;
   if (now - waiter->looked_ns < DEADLOCK_LOOK_NS || !waiter->progress->look_for_deadlock) return;
   waiter->progress->look_for_deadlock(waiter->routine, waiter->began_ns);
   waiter->looked_ns = clock_ns();
+}
+
+static void report(waiter_t *waiter, uint64_t waited_ns) {
+  const char *routine = waiter->routine ? waiter->routine : own_routine;
+  wait_text_t awaited = {0};
+  waiter->describe(waiter, &awaited);
+  if (!awaited.text[0]) return; /* it has just come */
+  waiter->has_warned = true;
+  if (long_wait_report(routine, waited_ns, &awaited)) waiter->progress->fail_job(routine);
 }
 
 void wait_idle(waiter_t *waiter) {
@@ -76,7 +96,10 @@ void wait_idle(waiter_t *waiter) {
   if (progress->leave_if_ending && !is_background) progress->leave_if_ending();
   uint64_t now = clock_ns();
   if (!waiter->is_local) waiter->is_given_up = wait_ask_listener(now, waiter->awaits_program);
+  if (!waiter->began_ns) waiter->began_ns = waiter->looked_ns = now;
   if (waiter->routine && !is_background) look_for_deadlock(waiter, now);
+  if (waiter->describe && long_wait_is_due(now - waiter->began_ns, waiter->has_warned))
+    report(waiter, now - waiter->began_ns);
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;
   bool sleeps = waited >= YIELD_FOR_NS && !waiter->never_sleeps;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/long_wait.h"
+
 /* What must go on while a thread waits. Higher layers fill in the functions, which may be NULL. */
 typedef struct {
   uint32_t spin_limit; /* 0 where PEs outnumber cores, since the awaited PE may need this core */
@@ -21,24 +23,44 @@ typedef struct {
   void (*await_kernel_requests)(void);
   /* Ends the job if nobody is left to end this wait, which the time of its beginning identifies. */
   void (*look_for_deadlock)(const char *routine, uint64_t began_ns);
+  /* Makes the kernels that wait end, since the job does. */
+  void (*stop_kernels)(void);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);
 /* Also shortens the spinning, since a message may be what the wait needs. */
 void progress_serve_with(progress_t *progress, bool (*serve_messages)(uint64_t polling_at_ns));
 
-/* The state of one wait. All but the first four fields start as zeros. */
-typedef struct {
+/* The state of one wait. */
+typedef struct waiter {
   const progress_t *progress;
   bool is_local; /* waits for this process or its GPU, perhaps under a lock: serves no messages */
   bool never_sleeps;   /* for a transfer that moves only while it is polled */
+  bool awaits_program; /* waits for another PE's program, under no lock that a put needs */
   const char *routine; /* set only if nothing but another PE's program can end the wait */
+
+  /* Says what it waits for, from the two fields that follow. A loop that waits for work has none,
+   * and is never reported. */
+  void (*describe)(const struct waiter *waiter, wait_text_t *text);
+  const void *subject;
+  int pe;
+
+  /* The rest start as zeros. */
   uint32_t spins;
   uint64_t since_ns; /* of the last message that it served, or its beginning */
   uint64_t began_ns, looked_ns;
-  bool awaits_program; /* waits for another PE's program, under no lock that a put needs */
-  bool is_given_up;    /* the listener wants it to end; a wait that cannot end early ignores this */
+  bool has_warned;
+  bool is_given_up; /* the listener wants it to end; a wait that cannot end early ignores this */
 } waiter_t;
+
+/* For a waiter's initializer. */
+#define WAITS_FOR_PE(number) .describe = wait_describe_pe, .pe = (number)
+#define WAITS_FOR(text) .describe = wait_describe_text, .subject = (text)
+void wait_describe_pe(const waiter_t *waiter, wait_text_t *text);
+void wait_describe_text(const waiter_t *waiter, wait_text_t *text);
+
+/* Names the routine of this thread's later waits, where their waiters name none. */
+void wait_set_routine(const char *routine);
 
 /* Lets a language run its signal handlers during a wait. Returns whether to give the wait up. */
 typedef bool wait_listener_t(uint64_t now_ns, bool awaits_program);
