@@ -1,4 +1,7 @@
 // The kernel cases on emulated wavefronts, with the stand-in for a GPU.
+// They use the atomics that an AMD GPU has for host memory.
+#define SHMEMI_LOSES_BITWISE_ATOMICS true
+
 #include "../slab/lane_emulator.h"
 
 constexpr shmemx_mem_t MEMORIES[] = {SHMEMX_MEM_DEVICE, SHMEMX_MEM_PINNED, SHMEMX_MEM_MANAGED};

@@ -1,4 +1,7 @@
 // The slab suite on emulated warps. The argument is their width.
+// They use the atomics that an AMD GPU has for host memory.
+#define SHMEMI_LOSES_BITWISE_ATOMICS true
+
 #include <string>
 #include <thread>
 #include <vector>

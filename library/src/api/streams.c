@@ -112,6 +112,7 @@ void shmemx_signal_add_on_stream(uint64_t *sig_addr, uint64_t signal, int pe, vo
 
 void shmemx_quiet_on_stream(void *stream) {
   begin(__func__);
+  rma_complete(__func__);
   launch(__func__, (gpu_stream_call_t){.kind = STREAM_QUIET}, stream);
 }
 

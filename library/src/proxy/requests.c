@@ -46,6 +46,10 @@ uint64_t answer_question(const char *routine, const shmemi_question_t *question,
     case SHMEMI_ASK_PUT_WORD: rma_put(routine, address, &question->atomic.value, size, pe); break;
     case SHMEMI_ASK_POST: rma_atomic_nonfetching(routine, address, question->atomic, pe); break;
     case SHMEMI_ASK_REDUCE: fold_share(routine, *share, combine_for(share->fold)); break;
+    case SHMEMI_ASK_LOCATE: return symmetric_name(address);
+    case SHMEMI_ASK_SWAP:
+      swap_bytes(routine, address, (char *)(uintptr_t)question->atomic.value, size, pe);
+      break;
     case SHMEMI_ASK_QUIET: break;
   }
   if (question->waits) complete(routine);

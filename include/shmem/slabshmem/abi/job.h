@@ -8,7 +8,7 @@
 #include "reduction.h"
 #include "slab_handle.h"
 
-enum { SHMEMI_JOB_LAYOUT = 3, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
+enum { SHMEMI_JOB_LAYOUT = 4, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
   bool leaves_atomics_to_host;
   /* This GPU has no atomics in some peer's memory, so each PE applies those on its own copy. */
   bool leaves_atomics_to_owner;
+  uint32_t key; /* tells heaps apart, and is the same on all PEs */
 } shmemi_reach_t;
 
 SHMEMI_ABI_SIZE(shmemi_reach_t, 32);
@@ -27,6 +28,7 @@ SHMEMI_ABI_OFFSET(shmemi_reach_t, size, 8);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, peers, 16);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_host, 24);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_owner, 25);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, key, 28);
 
 /* One device heap, whose addresses a kernel translates from its constants alone. */
 typedef struct __attribute__((aligned(16))) {
@@ -35,12 +37,19 @@ typedef struct __attribute__((aligned(16))) {
    * accesses are checked. */
   uint64_t size;
   char *peers[SHMEMI_SHORTCUT_PES]; /* by PE, counted from the node's first; NULL if not mapped */
+  uint32_t key;
 } shmemi_shortcut_t;
 
-SHMEMI_ABI_SIZE(shmemi_shortcut_t, 272);
+SHMEMI_ABI_SIZE(shmemi_shortcut_t, 288);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, base, 0);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, size, 8);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, peers, 16);
+SHMEMI_ABI_OFFSET(shmemi_shortcut_t, key, 272);
+
+/* A number for a place in symmetric memory, which is the same on all PEs. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_symmetric_name(uint32_t key, uint64_t offset) {
+  return ((uint64_t)key + 1) * 0x9e3779b97f4a7c15U + offset;
+}
 
 /* A team's control words, which are symmetric and start as zeros. */
 enum {
@@ -105,7 +114,7 @@ typedef struct {
   shmemx_slab_t dev_heap; /* it needs no job; zeros while it is not open */
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 704);
+SHMEMI_ABI_SIZE(shmemi_job_t, 720);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
@@ -114,15 +123,15 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, checks, 24);
 SHMEMI_ABI_OFFSET(shmemi_job_t, reports_waits, 25);
 SHMEMI_ABI_OFFSET(shmemi_job_t, team_count, 28);
 SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut, 32);
-SHMEMI_ABI_OFFSET(shmemi_job_t, world, 304);
-SHMEMI_ABI_OFFSET(shmemi_job_t, first_heaps, 352);
-SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 608);
-SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 616);
-SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 624);
-SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 632);
-SHMEMI_ABI_OFFSET(shmemi_job_t, own_start, 640);
-SHMEMI_ABI_OFFSET(shmemi_job_t, own_size, 648);
-SHMEMI_ABI_OFFSET(shmemi_job_t, dev_heap, 656);
+SHMEMI_ABI_OFFSET(shmemi_job_t, world, 320);
+SHMEMI_ABI_OFFSET(shmemi_job_t, first_heaps, 368);
+SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 624);
+SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 632);
+SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 640);
+SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 648);
+SHMEMI_ABI_OFFSET(shmemi_job_t, own_start, 656);
+SHMEMI_ABI_OFFSET(shmemi_job_t, own_size, 664);
+SHMEMI_ABI_OFFSET(shmemi_job_t, dev_heap, 672);
 
 /* One translation unit's copy of the job. fill returns whether it succeeded. This struct never
  * changes, since it is how a program tells its layout. */

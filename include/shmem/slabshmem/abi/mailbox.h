@@ -22,7 +22,9 @@ typedef enum {
   /* The atomic's value is the address of the kernel's buffer, which the host copies itself. The
    * answer is 0 if the host could not. */
   SHMEMI_ASK_PUT_DIRECT,
-  SHMEMI_ASK_REDUCE /* the payload is a shmemi_reduction_t */
+  SHMEMI_ASK_LOCATE, /* gives the address's shmemi_symmetric_name, or 0 if it has none */
+  SHMEMI_ASK_SWAP,   /* with this PE's bytes at the address in the atomic's value */
+  SHMEMI_ASK_REDUCE  /* the payload is a shmemi_reduction_t */
 } shmemi_ask_t;
 
 SHMEMI_ABI_SIZE(shmemi_atomic_t, 24);

@@ -253,6 +253,15 @@ SHMEMI_INLINE void shmemi_block_sync(void) {
 #if defined(SHMEMI_EMULATED)
   shmemi_emulated_block_sync();
 #elif !defined(SHMEMI_ON_CPU)
+#ifdef SHMEMI_ON_HIP
+  /* One thread's fence stands for the whole block's stores. But AMD's barrier lets a wave's stores
+   * stay on their way, and a fence waits only for its own wave's. */
+#if defined(__GFX9__) || defined(__gfx908__) || defined(__gfx90a__)
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#else
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "agent");
+#endif
+#endif
   __syncthreads();
 #endif
 }

@@ -66,6 +66,15 @@ SHMEMI_ALWAYS_INLINE void shmemi_system_fence(void) {
 #endif
 }
 
+/* Also keeps a store before a later load, which CUDA's lighter fence does not. */
+SHMEMI_ALWAYS_INLINE void shmemi_full_fence(void) {
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("fence.sc.sys;" ::: "memory");
+#else
+  shmemi_system_fence();
+#endif
+}
+
 /* clang-format off */
 #ifdef SHMEMI_ON_CPU
 #define SHMEMI_UPDATE(gpu, cpu) __atomic_##cpu(at, value, __ATOMIC_ACQ_REL)
@@ -96,10 +105,38 @@ SHMEMI_ALWAYS_INLINE void shmemi_system_fence(void) {
   } while (0)
 /* clang-format on */
 
+/* PCIe carries only add, swap and compare-and-swap, and an AMD GPU drops the other atomics there.
+ */
+#ifdef SHMEMI_ON_HIP
+#define SHMEMI_LOSES_BITWISE_ATOMICS true
+#elif !defined(SHMEMI_LOSES_BITWISE_ATOMICS) /* tests set it */
+#define SHMEMI_LOSES_BITWISE_ATOMICS false
+#endif
+
 /* Returns the word as it was. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic_apply(void *word, shmemi_atomic_t atomic) {
   if (atomic.width == sizeof(unsigned)) SHMEMI_APPLY_AS(unsigned);
   SHMEMI_APPLY_AS(unsigned long long);
+}
+
+/* The same for and, or and xor, with compare-and-swap alone. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic_by_swaps(void *word, shmemi_atomic_t atomic) {
+  shmemi_atomic_t swap = {0, 0, SHMEMI_ATOMIC_COMPARE_SWAP, atomic.width};
+  uint64_t seen = shmemi_word_load_relaxed(word, atomic.width);
+  do {
+    swap.expected = seen;
+    swap.value = atomic.op == SHMEMI_ATOMIC_AND  ? seen & atomic.value
+                 : atomic.op == SHMEMI_ATOMIC_OR ? seen | atomic.value
+                                                 : seen ^ atomic.value;
+  } while ((seen = shmemi_atomic_apply(word, swap)) != swap.expected);
+  return seen;
+}
+
+/* For a word that may lie in another GPU's memory, or the host's. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic_apply_anywhere(void *word, shmemi_atomic_t atomic) {
+  return SHMEMI_LOSES_BITWISE_ATOMICS && atomic.op > SHMEMI_ATOMIC_ADD
+             ? shmemi_atomic_by_swaps(word, atomic)
+             : shmemi_atomic_apply(word, atomic);
 }
 
 SHMEMI_ALWAYS_INLINE bool shmemi_is_comparison(int comparison) {

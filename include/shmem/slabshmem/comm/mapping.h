@@ -16,7 +16,7 @@ SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t 
     size_t offset = (uintptr_t)address - (uintptr_t)heap.base;
     if (offset < heap.size && size <= heap.size - offset) return heap;
   }
-  return shmemi_reach_t{NULL, 0, NULL, false, false};
+  return shmemi_reach_t{NULL, 0, NULL, false, false, 0};
 }
 
 SHMEMI_ALWAYS_INLINE char *shmemi_peer(char *const *peers, size_t offset, int pe) {

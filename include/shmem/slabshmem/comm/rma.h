@@ -175,7 +175,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
         shmemi_access(call, word, atomic.width, pe,
                       atomic.op > SHMEMI_ATOMIC_SET ? SHMEMI_FOR_ATOMIC : SHMEMI_FOR_COPY);
     if (SHMEMI_LIKELY(mapped)) {
-      found = shmemi_atomic_apply(mapped, atomic);
+      found = shmemi_atomic_apply_anywhere(mapped, atomic);
     } else {
       shmemi_question_t question = shmemi_question(kind, word, atomic.width, pe);
       question.waits = kind == SHMEMI_ASK_FETCH || shmemi_write_waits(word, atomic.width, pe);
@@ -208,7 +208,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_complete_requests(shmemi_call_t call) {
 SHMEMI_ALWAYS_INLINE void shmemi_quiet(shmemi_call_t call) {
   if (shmemi_scope_leads(call.scope)) {
     shmemi_complete_requests(call);
-    shmemi_system_fence();
+    shmemi_full_fence();
   }
   shmemi_scope_sync(call.scope);
 }

@@ -85,10 +85,10 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_bin_close(shmemx_slab_t slab, uint32_t page
   SHMEMI_NO_UNROLL
   for (uint64_t *tail = shmemi_state(slab, page + pages - 1), *first = tail - (pages - 1);
        tail != first; tail--)
-    shmemi_clear_bits_relaxed(tail, SHMEMI_LABEL_BITS);
+    shmemi_clear_bits_relaxed(slab, tail, SHMEMI_LABEL_BITS);
   if (pages > 1) shmemi_fence_release();
   if (bins == 1)
-    shmemi_clear_bits_relaxed(&head->classes_in_use.value, shmemi_bit(size_class % 64));
+    shmemi_clear_bits_relaxed(slab, &head->classes_in_use.value, shmemi_bit(size_class % 64));
   return pages;
 }
 
@@ -118,7 +118,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_settle(shmemx_slab_t slab, uint32_t page, shmem
                                         bool has_filled_young, uint32_t excess) {
   const uint64_t youth = (uint64_t)(SHMEMI_YOUNG | SHMEMI_KEPT) << 32;
   if (has_filled_young) {
-    uint64_t before = shmemi_fetch_clear_relaxed(shmemi_state(slab, page), youth);
+    uint64_t before = shmemi_fetch_clear_relaxed(slab, shmemi_state(slab, page), youth);
     shmemi_note_change(&debt, before, before & ~youth);
   }
   if (excess) {
@@ -136,7 +136,7 @@ SHMEMI_INLINE void shmemi_clean_slot_bits(shmemx_slab_t slab, uint32_t page, uin
   for (; page <= last; page++) {
     uint64_t *clean = shmemi_record(slab, SHMEMI_CLEAN, page / 64);
     if (shmemi_load_relaxed(clean) >> page % 64 & 1) continue;
-    shmemi_set_bits_relaxed(clean, shmemi_bit(page % 64));
+    shmemi_set_bits_relaxed(slab, clean, shmemi_bit(page % 64));
     shmemi_zero_words(shmemi_slot_word(slab, page, 0), 1U << shmemi_slot_word_shift(slab));
     shmemi_fence_release();
   }

@@ -58,7 +58,7 @@ SHMEMI_ALWAYS_INLINE shmemi_head_start_t shmemi_quick_malloc(shmemx_slab_t slab,
   if (SHMEMI_LIKELY((int)shmemi_is_bin_of(label, size_class) &
                     (slot + 1 < shmemi_label_number(label)))) {
     uint64_t taken =
-        shmemi_fetch_set_relaxed(shmemi_slot_word(slab, page, slot), shmemi_bit(slot % 64));
+        shmemi_fetch_set_relaxed(slab, shmemi_slot_word(slab, page, slot), shmemi_bit(slot % 64));
     char *block =
         shmemi_page_address(slab, page) + (uint32_t)(slot * shmemi_slot_size(slab, size_class));
     start.is_lost = taken >> slot % 64 & 1;
@@ -243,8 +243,8 @@ SHMEMI_ALWAYS_INLINE bool shmemi_bins_free(shmemx_slab_t slab, shmemi_lanes_t la
     if (is_row) slots = rank ? 0 : (slots << (shmemi_lane_count(peers) - 1) << 1) - slots;
     count = rank ? 0 : count * shmemi_lane_count(peers);
   }
-  uint64_t taken =
-      shmemi_fetch_clear_relaxed_if(slots != 0, shmemi_slot_word(slab, at.page, at.slot), slots);
+  uint64_t taken = shmemi_fetch_clear_relaxed_if(slab, slots != 0,
+                                                 shmemi_slot_word(slab, at.page, at.slot), slots);
 #ifdef SHMEMI_EMULATED
   shmemi_lanes_sync(lanes); /* a warp's lanes send their bits together */
 #endif

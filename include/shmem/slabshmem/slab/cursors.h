@@ -92,8 +92,8 @@ SHMEMI_INLINE uint32_t shmemi_cursor_count(shmemx_slab_t slab, uint32_t size_cla
   uint64_t *word = &shmemi_fresh_head(slab)->classes_in_use.value;
   uint64_t classes = shmemi_load_relaxed(word);
   if (!(classes >> size_class % 64 & 1))
-    classes =
-        shmemi_fetch_set_relaxed(word, shmemi_bit(size_class % 64)) | shmemi_bit(size_class % 64);
+    classes = shmemi_fetch_set_relaxed(slab, word, shmemi_bit(size_class % 64)) |
+              shmemi_bit(size_class % 64);
   uint32_t count = shmemi_count_bits(classes);
   uint32_t size = shmemi_slot_size(slab, size_class);
   uint32_t pages = shmemi_divide_roughly(

@@ -10,8 +10,8 @@
 SHMEMI_INLINE void shmemi_run_open(shmemx_slab_t slab, shmemi_grant_t run) {
   const uint64_t has_runs = (uint64_t)SHMEMI_HAS_RUNS << 32;
   uint32_t pages_in = run.first * shmemi_label_slot_size(slab, run.label) >> slab.page_shift;
-  shmemi_set_bits_relaxed(shmemi_state(slab, run.page), has_runs);
-  shmemi_set_bits_relaxed(shmemi_state(slab, run.page + pages_in), has_runs);
+  shmemi_set_bits_relaxed(slab, shmemi_state(slab, run.page), has_runs);
+  shmemi_set_bits_relaxed(slab, shmemi_state(slab, run.page + pages_in), has_runs);
   shmemi_add_relaxed(&shmemi_fresh_head(slab)->followers.value, run.count - 1);
   shmemi_slots_write(slab, run.page, run.first + 1, run.first + run.count, SHMEMI_FOLLOWS, true);
 }

@@ -70,18 +70,18 @@ SHMEMI_INLINE void shmemi_adopt_leaves(shmemx_slab_t slab, uint32_t base, uint64
       shmemi_zero_words(shmemi_leaf_maps(slab, leaf),
                         SHMEMI_MAPS << (shmemi_fresh(slab.page_shift) - SHMEMI_SLOT_SHIFT));
   }
-  shmemi_max_relaxed(&shmemi_growth(slab)->top,
+  shmemi_max_relaxed(slab, &shmemi_growth(slab)->top,
                      shmemi_min32((base + shmemi_highest_bit(leaves) + 1) * 64, slab.pages));
-  shmemi_set_bits_relaxed(shmemi_record(slab, SHMEMI_PRESENT, base / 64), leaves);
+  shmemi_set_bits_relaxed(slab, shmemi_record(slab, SHMEMI_PRESENT, base / 64), leaves);
   shmemi_fence_release();
   SHMEMI_NO_UNROLL
   for (uint64_t rest = leaves; rest; rest &= rest - 1) {
     uint32_t leaf = base + shmemi_lowest_bit(rest);
-    shmemi_set_bits_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf),
+    shmemi_set_bits_relaxed(slab, shmemi_record(slab, SHMEMI_VACANT, leaf),
                             shmemi_pages_of_leaf(slab, leaf));
     shmemi_add_relaxed(&shmemi_growth(slab)->present, shmemi_min32(slab.pages - leaf * 64, 64));
   }
-  shmemi_flip_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, base / 64), leaves);
+  shmemi_flip_bits_relaxed(slab, shmemi_record(slab, SHMEMI_ANY_VACANT, base / 64), leaves);
 }
 
 /* Adopts all that the host has mapped, and returns whether there was any. */

@@ -50,15 +50,15 @@ SHMEMI_INLINE void shmemi_guard_paint(shmemx_slab_t slab, char *block, uint64_t 
 SHMEMI_INLINE void shmemi_guard_arm(shmemx_slab_t slab, char *block, uint64_t size) {
   uint64_t unit = shmemi_unit_of(slab, block);
   uint64_t last = unit + shmemi_units_for(shmemi_guarded_size(slab, size)) - 1;
-  shmemi_fetch_set_relaxed(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
+  shmemi_fetch_set_relaxed(slab, shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
                            shmemi_bit(unit % 64));
   if (size + SHMEMI_RED_ZONE <= shmemi_slab_size(slab))
-    shmemi_fetch_set_relaxed(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
+    shmemi_fetch_set_relaxed(slab, shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
                              shmemi_bit(last % 64));
   SHMEMI_NO_UNROLL
   for (; unit <= last; unit = (unit | 63) + 1) {
     uint64_t freed = shmemi_map_bits(unit, last + 1);
-    freed &= shmemi_fetch_clear_acquire(shmemi_map_word(slab, SHMEMI_MAP_FREED, unit), freed);
+    freed &= shmemi_fetch_clear_acquire(slab, shmemi_map_word(slab, SHMEMI_MAP_FREED, unit), freed);
     SHMEMI_NO_UNROLL
     for (; freed; freed &= freed - 1) {
       const uint64_t *words = shmemi_unit_words(slab, unit / 64 * 64 + shmemi_lowest_bit(freed));
@@ -102,12 +102,12 @@ SHMEMI_INLINE void shmemi_guard_disarm(shmemx_slab_t slab, const char *block) {
   uint64_t last =
       unit + shmemi_units_for(shmemi_guarded_size(slab, shmemi_guard_size_of(slab, block))) - 1;
   /* Of two threads that free one block at once, only one finds the bit. */
-  if (!(shmemi_fetch_clear_acquire(shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
+  if (!(shmemi_fetch_clear_acquire(slab, shmemi_map_word(slab, SHMEMI_MAP_FIRST_UNITS, unit),
                                    shmemi_bit(unit % 64)) >>
             unit % 64 &
         1))
     shmemi_slab_refuse_pointer();
-  shmemi_clear_bits_relaxed(shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
+  shmemi_clear_bits_relaxed(slab, shmemi_map_word(slab, SHMEMI_MAP_LAST_UNITS, last),
                             shmemi_bit(last % 64));
   SHMEMI_NO_UNROLL
   for (uint64_t *word = shmemi_unit_words(slab, unit); word < shmemi_unit_words(slab, last + 1);
@@ -115,7 +115,7 @@ SHMEMI_INLINE void shmemi_guard_disarm(shmemx_slab_t slab, const char *block) {
     *word = SHMEMI_GUARD_PATTERN;
   SHMEMI_NO_UNROLL
   for (; unit <= last; unit = (unit | 63) + 1)
-    shmemi_set_bits_relaxed(shmemi_map_word(slab, SHMEMI_MAP_FREED, unit),
+    shmemi_set_bits_relaxed(slab, shmemi_map_word(slab, SHMEMI_MAP_FREED, unit),
                             shmemi_map_bits(unit, last + 1));
 }
 

@@ -12,18 +12,19 @@
 enum { SHMEMI_ROOT_SHIFT = 18 }; /* of the pages under one root */
 
 /* Returns whether the word's bit in the level above must be flipped too. */
-SHMEMI_INLINE bool shmemi_flip_in_word(uint64_t *word, uint32_t index) {
-  return !(shmemi_fetch_flip_relaxed(word, shmemi_bit(index % 64)) &
+SHMEMI_INLINE bool shmemi_flip_in_word(shmemx_slab_t slab, uint64_t *word, uint32_t index) {
+  return !(shmemi_fetch_flip_relaxed(slab, word, shmemi_bit(index % 64)) &
            ~shmemi_bit(shmemi_fresh(index) % 64));
 }
 
 SHMEMI_INLINE void shmemi_set_flip(shmemx_slab_t slab, uint32_t set, uint32_t page) {
   page = shmemi_fresh(page);
   shmemi_change_begin(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
-  if (shmemi_flip_in_word(shmemi_set_leaf(slab, set, page / 64), page) &&
-      shmemi_flip_in_word(shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + page / 4096), page / 64))
+  if (shmemi_flip_in_word(slab, shmemi_set_leaf(slab, set, page / 64), page) &&
+      shmemi_flip_in_word(slab, shmemi_set_word(slab, set, SHMEMI_SET_MIDDLE + page / 4096),
+                          page / 64))
     shmemi_flip_bits_relaxed(
-        shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + (page >> SHMEMI_ROOT_SHIFT)),
+        slab, shmemi_set_word(slab, set, SHMEMI_SET_ROOTS + (page >> SHMEMI_ROOT_SHIFT)),
         shmemi_bit(page / 4096 % 64));
   shmemi_change_end(shmemi_set_word(slab, set, SHMEMI_SET_CHANGES));
 }

@@ -19,14 +19,14 @@ SHMEMI_INLINE uint64_t *shmemi_pages_in_use(shmemx_slab_t slab) {
 
 SHMEMI_INLINE void shmemi_flip_any_vacant(shmemx_slab_t slab, uint32_t leaf) {
   leaf = shmemi_fresh(leaf);
-  shmemi_flip_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
+  shmemi_flip_bits_relaxed(slab, shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
                            shmemi_bit(leaf % 64));
 }
 
 SHMEMI_INLINE void shmemi_pages_vacate(shmemx_slab_t slab, uint32_t first, uint32_t end) {
   SHMEMI_NO_UNROLL
   for (; first < end; first = (first | 63) + 1) {
-    uint64_t before = shmemi_fetch_set_relaxed(shmemi_record(slab, SHMEMI_VACANT, first / 64),
+    uint64_t before = shmemi_fetch_set_relaxed(slab, shmemi_record(slab, SHMEMI_VACANT, first / 64),
                                                shmemi_run_bits(first, end));
     SHMEMI_ASSERT(!(before & shmemi_run_bits(first, end)));
     if (!before) shmemi_flip_any_vacant(slab, first / 64);
@@ -51,14 +51,15 @@ SHMEMI_INLINE uint64_t *shmemi_claim_changes(shmemx_slab_t slab, uint32_t first)
 
 /* Takes all of the wanted pages of one leaf, or none. */
 SHMEMI_INLINE bool shmemi_claim_in_leaf(shmemx_slab_t slab, uint32_t leaf, uint64_t wanted) {
-  uint64_t before = shmemi_fetch_clear_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf), wanted);
+  uint64_t before =
+      shmemi_fetch_clear_relaxed(slab, shmemi_record(slab, SHMEMI_VACANT, leaf), wanted);
   uint64_t taken = before & wanted;
   bool has_all = taken == wanted;
   bool flips = taken && taken == before;
   if (has_all)
-    shmemi_set_bits_relaxed(shmemi_record(slab, SHMEMI_TOUCHED, leaf), taken);
+    shmemi_set_bits_relaxed(slab, shmemi_record(slab, SHMEMI_TOUCHED, leaf), taken);
   else if (taken)
-    flips ^= !shmemi_fetch_set_relaxed(shmemi_record(slab, SHMEMI_VACANT, leaf), taken);
+    flips ^= !shmemi_fetch_set_relaxed(slab, shmemi_record(slab, SHMEMI_VACANT, leaf), taken);
   if (flips) shmemi_flip_any_vacant(slab, leaf);
   return has_all;
 }
@@ -161,7 +162,7 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
         if (where == AT_START)
           shmemi_store_relaxed(shmemi_rover(slab), first + run.count);
         else if (where == AT_ROVER && first != from)
-          shmemi_max_relaxed(shmemi_rover(slab), ticket - from + first + run.count);
+          shmemi_max_relaxed(slab, shmemi_rover(slab), ticket - from + first + run.count);
         where = where != AT_START ? AT_QUIET_PLACE : AT_ROVER;
         is_claimed = shmemi_pages_claim(slab, first, run.count);
         if (!is_claimed) shmemi_spend(search, SHMEMI_COST_OF_RACE);
@@ -171,7 +172,7 @@ SHMEMI_INLINE uint32_t shmemi_pages_take(shmemx_slab_t slab, shmemi_run_t run,
     if (is_claimed) return first;
     if (shmemi_is_spent(*search)) break;
   }
-  shmemi_min_relaxed(shmemi_rover(slab), ticket);
+  shmemi_min_relaxed(slab, shmemi_rover(slab), ticket);
   shmemi_add_relaxed(shmemi_pages_in_use(slab), 0 - (uint64_t)shmemi_fresh(run.count));
   return SHMEMI_NONE;
 }

@@ -13,9 +13,9 @@ SHMEMI_INLINE uint64_t shmemi_slots_mark(shmemx_slab_t slab, uint32_t page, uint
   uint64_t *word = shmemi_slot_word(slab, page, first);
   uint64_t run = shmemi_low_bits(count);
   uint32_t shift = first % 64;
-  uint64_t lost = shmemi_fetch_set_relaxed(word, run << shift) >> shift;
+  uint64_t lost = shmemi_fetch_set_relaxed(slab, word, run << shift) >> shift;
   if (shift && shift + count > 64)
-    lost |= shmemi_fetch_set_relaxed(word + 2, run >> (64 - shift)) << (64 - shift);
+    lost |= shmemi_fetch_set_relaxed(slab, word + 2, run >> (64 - shift)) << (64 - shift);
   return lost;
 }
 
@@ -34,7 +34,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_slot_search(shmemx_slab_t slab, uint32_t pa
     uint64_t unused = ~taken & shmemi_low_bits(capacity - base);
     if (unused) {
       uint32_t bit = shmemi_random_bit(unused, (ticket + steps) * 0x6a09e667U >> 22);
-      taken = shmemi_fetch_set_relaxed(word, shmemi_bit(bit));
+      taken = shmemi_fetch_set_relaxed(slab, word, shmemi_bit(bit));
       if (!(taken >> bit & 1)) return base + bit;
     } else {
       base = base + 64 < capacity ? base + 64 : 0;
@@ -52,9 +52,9 @@ SHMEMI_INLINE void shmemi_slots_write(shmemx_slab_t slab, uint32_t page, uint32_
   for (; first < end; first = (first | 63) + 1) {
     uint64_t *word = shmemi_slot_word(slab, page, first) + which;
     if (value)
-      shmemi_set_bits_relaxed(word, shmemi_run_bits(first, end));
+      shmemi_set_bits_relaxed(slab, word, shmemi_run_bits(first, end));
     else
-      shmemi_clear_bits_relaxed(word, shmemi_run_bits(first, end));
+      shmemi_clear_bits_relaxed(slab, word, shmemi_run_bits(first, end));
   }
 }
 
@@ -66,9 +66,9 @@ SHMEMI_INLINE bool shmemi_slots_claim(shmemx_slab_t slab, uint32_t page, uint32_
   for (; slot < end; slot = (slot | 63) + 1) {
     uint64_t *word = shmemi_slot_word(slab, page, slot);
     uint64_t wanted = shmemi_run_bits(slot, end);
-    uint64_t marked = wanted & ~shmemi_fetch_set_relaxed(word, wanted);
+    uint64_t marked = wanted & ~shmemi_fetch_set_relaxed(slab, word, wanted);
     if (marked == wanted) continue;
-    shmemi_clear_bits_relaxed(word, marked);
+    shmemi_clear_bits_relaxed(slab, word, marked);
     break;
   }
   if (slot < end) shmemi_slots_write(slab, page, first, slot, SHMEMI_TAKEN, false);

@@ -27,7 +27,8 @@ SHMEMI_INLINE void shmemi_span_open(shmemx_slab_t slab, uint32_t first, uint32_t
 /* Takes the label off a span, whose pages the caller then gives back. Of two threads that free one
  * span at once, only one gets true. */
 SHMEMI_INLINE bool shmemi_span_close(shmemx_slab_t slab, uint32_t first, uint32_t label) {
-  return shmemi_fetch_clear_relaxed(shmemi_state(slab, first), SHMEMI_LABEL_BITS) >> 32 == label;
+  return shmemi_fetch_clear_relaxed(slab, shmemi_state(slab, first), SHMEMI_LABEL_BITS) >> 32 ==
+         label;
 }
 
 /* Gives a span count pages, in place, or returns false. */

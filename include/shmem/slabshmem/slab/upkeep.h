@@ -92,9 +92,9 @@ SHMEMI_INLINE void shmemi_withdraw(shmemx_slab_t slab, uint32_t first, uint32_t 
   for (uint32_t leaf = first; leaf < end; leaf++) {
     SHMEMI_ASSERT(*shmemi_record(slab, SHMEMI_VACANT, leaf) == shmemi_pages_of_leaf(slab, leaf));
     *shmemi_record(slab, SHMEMI_VACANT, leaf) = *shmemi_record(slab, SHMEMI_CLEAN, leaf) = 0;
-    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
+    shmemi_clear_bits_relaxed(slab, shmemi_record(slab, SHMEMI_ANY_VACANT, leaf / 64),
                               shmemi_bit(leaf % 64));
-    shmemi_clear_bits_relaxed(shmemi_record(slab, SHMEMI_PRESENT, leaf / 64),
+    shmemi_clear_bits_relaxed(slab, shmemi_record(slab, SHMEMI_PRESENT, leaf / 64),
                               shmemi_bit(leaf % 64));
   }
   shmemi_growth(slab)->present -= shmemi_min32(end * 64, slab.pages) - first * 64;

@@ -301,7 +301,8 @@ static void offer_shortcut(const segment_t *segment) {
   if (job.shortcut.size || job.checks || segment->memory != SHMEMX_MEM_DEVICE ||
       segment->leaves_atomics_to_owner)
     return;
-  job.shortcut = (shmemi_shortcut_t){segment->base, segment->size - shmemi_min(segment->size, 8)};
+  job.shortcut = (shmemi_shortcut_t){segment->base, segment->size - shmemi_min(segment->size, 8),
+                                     .key = segment_short_key(segment)};
   for (int i = 0; i < SHMEMI_SHORTCUT_PES && node.members.start + i < node.npes; i++)
     job.shortcut.peers[i] = segment->peers[node.members.start + i];
 }
@@ -328,7 +329,8 @@ static int add_region(const region_t *region, const heap_t *meeting) {
                 : publish_heap(
                       entry, (shmemi_reach_t){segment->base, segment->size, peers_of(entry, false),
                                               segment->memory == SHMEMX_MEM_PINNED,
-                                              segment->leaves_atomics_to_owner});
+                                              segment->leaves_atomics_to_owner,
+                                              segment_short_key(segment)});
 }
 
 int tables_add_region(const region_t *region, const heap_t *meeting) {

@@ -145,11 +145,7 @@ SHMEMI_ALWAYS_INLINE bool is_still_wanted(const gpu_offload_t &offload, Grid gri
   gpu_offload_counts_t *counts = offload.counts;
   if (grid.blocks == 1 || shmemi_fetch_add_acquire(&counts->started, 1) == offload.earlier_blocks) {
     shmemi_word_store_relaxed(&offload.signals->started, offload.serial, 8);
-#ifdef SHMEMI_ON_CUDA
-    __threadfence_system();  // only this fence keeps a store before a later load
-#else
-    shmemi_system_fence();
-#endif
+    shmemi_full_fence();
     bool is_wanted = shmemi_word_load_relaxed(&offload.signals->withdrawn, 8) != offload.serial;
     shmemi_store_relaxed(&counts->verdict, offload.serial * 2 + is_wanted);
     return is_wanted;

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "base/digest.h"
 #include "base/members.h"
 
 enum { MOST_SEGMENTS = 4096 };
@@ -26,6 +27,11 @@ typedef struct {
 
 static inline bool segment_holds(const segment_t *segment, const void *address) {
   return (uintptr_t)address - (uintptr_t)segment->base < segment->size;
+}
+
+/* Its key, for kernels. */
+static inline uint32_t segment_short_key(const segment_t *segment) {
+  return (uint32_t)digest_add(0, segment->key);
 }
 
 /* A window is a segment that the hot path tests for inline, with no lookup: the default heap and
