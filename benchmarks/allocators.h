@@ -49,4 +49,14 @@ struct BuiltIn {
   __device__ void give(void *block) const { free(block); }
 };
 
+// The memory that an allocator takes to serve an arena. A slab's records lie outside the arena.
+template <typename Allocator>
+double footprint(Allocator, double arena) {
+  return arena;
+}
+
+inline double footprint(Slab ours, double) {
+  return static_cast<double>(shmemx_slab_stat(ours.slab, SHMEMX_STAT_COMMITTED));
+}
+
 #endif

@@ -104,7 +104,7 @@ int main() {
           repeated([&] { add_at_random<<<FLOATS / 1024, THREADS>>>(reinterpret_cast<int *>(dest), next); }));
   measure("kernel: put of 64 MB at odd addresses", 4, dest + 100, previous,
           repeated([&] { put_at_odd_addresses<<<4096, THREADS>>>(dest_bytes + 1, source_bytes + 1, next); }));
-  measure("kernel: put of 64 MB at unlike addresses", 4, dest + 100, previous,
+  measure("kernel: put of 64 MB at unequal alignments", 4, dest + 100, previous,
           repeated([&] { put_at_odd_addresses<<<4096, THREADS>>>(dest_bytes + 1, source_bytes + 5, next); }));
   measure("stream: barrier", 200, nullptr, 0, repeated([&] { STREAM(barrier_all)(stream); }));
   measure("stream: put of 4 KiB", 200, dest + 1023, previous, repeated([&] { STREAM(putmem)(dest, source, 4096, next, stream); }));

@@ -116,7 +116,8 @@ class Load {
     run({Phase::FILL, mix, MOST_KEPT},
         static_cast<unsigned>(mix.fillers * arena_ / (size_t{2} << 30)));
     if (counts_.nulls)
-      tell("live at the first NULL, ", mix, "%", 100 * static_cast<double>(counts_.live) / arena_);
+      tell("live at the first NULL, ", mix, "%",
+           100 * static_cast<double>(counts_.live) / footprint(allocator_, arena_));
     empty();
   }
 
@@ -193,7 +194,7 @@ void measure_one_size(shmemx_heap_t heap, const char *strategy) {
     shmemx_slab_reset(slab);
   }
   report("1 GiB filled by the worst size from 256 B to 64 MiB", "%", US,
-         100 * static_cast<double>(least) / SIZE);
+         100 * static_cast<double>(least) / footprint(Slab{slab}, SIZE));
   shmemx_slab_destroy(slab);
 }
 

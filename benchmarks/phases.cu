@@ -54,7 +54,7 @@ void measure(const char *who, Allocator allocator, size_t arena, bool tells_room
   auto **larges = gpu_zeros<Tag *>(arena / 64);
   auto *counts = gpu_zeros<Counts>(1);
   auto percent = [&](size_t bytes) {
-    return 100 * static_cast<double>(bytes) / static_cast<double>(arena);
+    return 100 * static_cast<double>(bytes) / footprint(allocator, static_cast<double>(arena));
   };
   auto take_all = [&](Tag **blocks, size_t size) {
     GPU_CALL(Memset(&counts->taken, 0, sizeof counts->taken));

@@ -74,7 +74,7 @@ void measure_reuse(shmemx_heap_t heap) {
   require(!shmemx_slab_create(heap, nullptr, SIZE, &slab), "a slab");
   auto **blocks = gpu_zeros<void *>(SIZE / 16);
   auto percent = [&](shmemx_stat_t what) {
-    return 100.0 * static_cast<double>(shmemx_slab_stat(slab, what)) / SIZE;
+    return 100.0 * static_cast<double>(shmemx_slab_stat(slab, what)) / footprint(Slab{slab}, SIZE);
   };
   double filled = 100;
   double regained = 100;
@@ -95,8 +95,8 @@ void measure_reuse(shmemx_heap_t heap) {
     GPU_CALL(Memset(blocks, 0, sizeof *blocks));
   }
   report("slab handed out in one size", "%", US, filled);
-  report("freed blocks had again, one in ten alive", "%", US, regained);
-  report("slab had as one block afterwards", "%", US, merged);
+  report("freed blocks allocated again, one in ten alive", "%", US, regained);
+  report("slab taken as one block afterwards", "%", US, merged);
   shmemx_slab_destroy(slab);
 }
 
