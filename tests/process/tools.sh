@@ -7,11 +7,6 @@ strict=(-pedantic -Werror -Wall -Wextra -Wshadow -Wconversion -Wcast-qual -Wunde
 strict_c=(-x c -Wstrict-prototypes -Wdeclaration-after-statement -Wc++-compat "${strict[@]}")
 strict_cxx=(-x c++ -Wold-style-cast -Wzero-as-null-pointer-constant "${strict[@]}")
 
-skip() {
-  echo "skipped: $*"
-  exit 77
-}
-
 # Usage: use_compilers C CXX
 use_compilers() {
   command -v "$1" "$2" >/dev/null || skip "there is no $1"
