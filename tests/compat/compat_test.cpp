@@ -5,10 +5,13 @@ constexpr unsigned THREADS_PER_BLOCK = 1;
 
 template <typename Body>
 void launch(unsigned, unsigned, Body body) {
+  fake_stream_wait(nullptr);
+  fake_kernel_enter();
   body(0);
+  fake_kernel_leave();
 }
 
-void await_stream() {}
+void await_stream() { fake_stream_wait(nullptr); }
 
 #include "host_cases.h"
 

@@ -1,5 +1,5 @@
 # The library with a stand-in for its device layer.
-add_library(slabshmem_fake SHARED fake_gpu.c fake_kernels.cpp ../slab/one_lane.cpp
+add_library(slabshmem_fake SHARED fake_gpu.c fake_device_memory.c fake_device_streams.c fake_kernels.cpp ../slab/one_lane.cpp
             $<FILTER:$<TARGET_OBJECTS:slabshmem_objects>,EXCLUDE,/src/gpu/runtime/>)
 set_target_properties(slabshmem_fake PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(slabshmem_fake PRIVATE slabshmem_internals $<TARGET_NAME_IF_EXISTS:MPI::MPI_C>)
@@ -8,6 +8,9 @@ function(add_cases_on_fake_gpu name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE slabshmem_fake harness Threads::Threads)
 endfunction()
+
+add_cases_on_fake_gpu(stand_in_test stand_in_test.c)
+add_job(harness.stand_in 0 stand_in_test)
 
 add_cases(kernels_on_cpu_test kernels_on_cpu_test.cpp)
 add_everywhere(kernels.cpu kernels_on_cpu_test)

@@ -31,6 +31,30 @@ static int range_count;
   if (fake_gpu_countdown > 0 && --fake_gpu_countdown == 0) \
   return fail_because(SHMEMX_ERR_GPU, "the GPU was told to fail")
 
+static pthread_cond_t has_changed = PTHREAD_COND_INITIALIZER;
+static bool is_held, is_full;
+static _Atomic int held_calls;
+
+static void set_switch(bool *which, bool is_on) {
+  pthread_mutex_lock(&lock);
+  *which = is_on;
+  pthread_cond_broadcast(&has_changed);
+  pthread_mutex_unlock(&lock);
+}
+
+void fake_gpu_set_held(bool is_now_held) { set_switch(&is_held, is_now_held); }
+int fake_gpu_held_calls(void) { return held_calls; }
+
+/* For calls in the program's context. */
+static void wait_while_held(void) {
+  pthread_mutex_lock(&lock);
+  for (; is_held; held_calls--) {
+    held_calls++;
+    pthread_cond_wait(&has_changed, &lock);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
 int fake_gpu_holdings(void) { return range_count; }
 
 /* As with a real driver, ranges must not overlap, and go only as they came. */
@@ -41,11 +65,13 @@ static int add_range(void *start, size_t size, gpu_memory_t kind) {
       abort();
   ranges[range_count++] = (range_t){start, size, kind};
   pthread_mutex_unlock(&lock);
+  if (kind == GPU_DEVICE) fake_memory_guard(start, size);
   return SHMEMX_SUCCESS;
 }
 
 static size_t remove_range(const void *start) {
   int i = 0;
+  fake_memory_unguard(start);
   pthread_mutex_lock(&lock);
   while (i < range_count && ranges[i].start != start) i++;
   if (i == range_count) abort();
@@ -65,12 +91,14 @@ gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
 }
 
 static void *map_fresh(void *address, size_t size, int protection) {
+  int sharing = protection ? MAP_SHARED : MAP_PRIVATE; /* only shared pages can be guarded */
   return mmap(address, size, protection,
-              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0), -1, 0);
+              sharing | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0), -1, 0);
 }
 
 int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) {
   MAY_FAIL();
+  wait_while_held();
   *address = map_fresh(NULL, size, PROT_READ | PROT_WRITE);
   return add_range(*address, size, kind);
 }
@@ -82,7 +110,10 @@ void *fake_gpu_malloc(size_t size) {
 }
 
 void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {
-  if (address) munmap(address, remove_range(address));
+  if (!address) return;
+  wait_while_held();
+  fake_stream_wait_for_all();
+  munmap(address, remove_range(address));
 }
 
 int gpu_register(const gpu_t *gpu, void *address, size_t size) {
@@ -123,7 +154,8 @@ int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
   int made = memfd_create("fake GPU", MFD_CLOEXEC);
   if (ftruncate(made, (off_t)size) != 0) abort();
   int status = gpu_map_file(gpu, grain, address, size, made);
-  if (!status) memset(address, 0xa5, shmemi_min(size, GRANULE)); /* no driver promises zeros */
+  /* No driver promises zeros. */
+  if (!status) fake_memory_fill(address, 0xa5, shmemi_min(size, GRANULE));
   if (file && !status)
     *file = made;
   else
@@ -136,44 +168,59 @@ void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {
 }
 
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
-  atomic_thread_fence(memory_order_seq_cst);
-  if (size == sizeof(uint64_t))
-    memcpy(dest, source, sizeof(uint64_t)); /* in one store, since it may be a flag */
-  else
-    memmove(dest, source, size);
+  wait_while_held();
+  fake_stream_copy(stream, dest, source, size);
   return SHMEMX_SUCCESS;
 }
 
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) {
   MAY_FAIL();
-  memset(dest, 0, size);
+  wait_while_held();
+  fake_stream_fill(stream, dest, 0, size);
   return SHMEMX_SUCCESS;
 }
 
-static bool is_full;
-static gpu_offload_t queued;
-static unsigned queued_blocks;
-static int offloads;
+static void *_Atomic offload_stream;
+static _Atomic int offloads;
 
 bool fake_gpu_is_capturing;
 
 int fake_gpu_offloads(void) { return offloads; }
 
 void fake_gpu_set_full(bool is_now_full) {
-  is_full = is_now_full;
-  fake_kernels_run(GPU_OFFLOAD, queued_blocks, &queued);
-  queued_blocks = 0;
+  set_switch(&is_full, is_now_full);
+  if (!is_now_full && offload_stream) fake_stream_wait(offload_stream);
+}
+
+static void wait_for_room(const void *unused) {
+  pthread_mutex_lock(&lock);
+  while (is_full) pthread_cond_wait(&has_changed, &lock);
+  pthread_mutex_unlock(&lock);
 }
 
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {
-  if (kernel == GPU_OFFLOAD && is_full) {
-    queued = *(const gpu_offload_t *)argument;
-    queued_blocks = blocks;
-    return SHMEMX_SUCCESS;
+  wait_while_held();
+  if (kernel == GPU_OFFLOAD) {
+    offload_stream = stream;
+    offloads += !is_full;
+    fake_stream_call(stream, wait_for_room, "", 0);
   }
-  offloads += kernel == GPU_OFFLOAD;
-  fake_kernels_run(kernel, blocks, argument);
+  fake_kernels_launch(stream, kernel, blocks, argument);
+  return SHMEMX_SUCCESS;
+}
+
+int gpu_stream_create(const gpu_t *gpu, void **stream) {
+  static _Atomic uintptr_t count;
+  MAY_FAIL();
+  *stream = (void *)++count;
+  return SHMEMX_SUCCESS;
+}
+
+int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) {
+  *event = NULL;
+  MAY_FAIL();
+  *event = fake_event_create();
   return SHMEMX_SUCCESS;
 }
 
@@ -205,14 +252,12 @@ bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") !
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
-int gpu_stream_create(const gpu_t *gpu, void **stream) { *stream = stream; return succeed_or_not(); }
-int gpu_stream_wait(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
-int gpu_wait(const gpu_t *gpu) { return SHMEMX_SUCCESS; }
+int gpu_stream_wait(const gpu_t *gpu, void *stream) { fake_stream_wait(stream); return SHMEMX_SUCCESS; }
+int gpu_wait(const gpu_t *gpu) { fake_stream_wait_for_all(); return SHMEMX_SUCCESS; }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
-int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return succeed_or_not(); }
-void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {}
-int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { return SHMEMX_SUCCESS; }
-int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { *reached = true; return SHMEMX_SUCCESS; }
+void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) { if (event) fake_event_destroy(event); }
+int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { fake_event_record(event, stream); return SHMEMX_SUCCESS; }
+int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { *reached = fake_event_is_reached(event); return SHMEMX_SUCCESS; }
 int gpu_load_kernels(const gpu_t *gpu) { return succeed_or_not(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters) */

@@ -1,10 +1,9 @@
-/* A stand-in for the device layer, so that machines without a GPU run all the code above it. Its
- * memory is the host's, and its streams do their work at once. */
+/* A stand-in for the device layer, so that machines without a GPU run all the code above it.
+ * fake_device.h says how its streams and its memory behave. */
 #ifndef TESTS_FAKE_GPU_H
 #define TESTS_FAKE_GPU_H
 
-#include <shmem.h>
-#include <stdbool.h>
+#include "fake_device.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,9 +29,15 @@ typedef struct {
 /* Whether the program's streams count as being captured in a graph. */
 SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
 
+/* Stands for a thread of the program that sits in cudaFree. Until this is undone, every call that
+ * would copy, fill, launch, allocate or free blocks its caller. */
+SHMEMI_EXPORT void fake_gpu_set_held(bool is_held);
+/* How many calls are blocked so. */
+SHMEMI_EXPORT int fake_gpu_held_calls(void);
+
 /* While it is full, the kernel of a host collective does not start. It runs when that changes. */
 SHMEMI_EXPORT void fake_gpu_set_full(bool is_full);
-/* How many such kernels have started at once. */
+/* How many such kernels were launched while it had room. */
 SHMEMI_EXPORT int fake_gpu_offloads(void);
 
 #ifdef __cplusplus

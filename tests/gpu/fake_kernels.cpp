@@ -1,10 +1,11 @@
-// The stand-in GPU's share of the library's kernels: their own code, run at once by the launching
-// thread, as blocks of one thread each.
+// The stand-in GPU's share of the library's kernels: their own code, run in the stream's order as
+// blocks of one thread each.
 #define SHMEMI_LANES_EMULATED
 #include "fake_kernels.h"
 
-#include <cstring>
+#include <cstdlib>
 
+#include "fake_device.h"
 #include "gpu/kernels/bodies.h"
 
 void shmemi_emulated_pause() { sched_yield(); }
@@ -12,25 +13,61 @@ uint32_t shmemi_emulated_home() { return 0; }
 
 bool fake_kernels_fill(const shmemi_job_t *job) { return shmemi_job_fill(job, nullptr); }
 
-static void move_pieces(const gpu_batch_t &batch, bool scatters) {
+template <bool scatters>
+static void move_pieces(const gpu_batch_t &batch) {
+  const auto *pieces = static_cast<const gpu_piece_t *>(fake_memory_reach(batch.pieces));
   for (uint32_t i = 0; i < batch.count; i++) {
-    gpu_piece_t piece = batch.pieces[i];
+    gpu_piece_t piece = pieces[i];
     char *packed = batch.payload + piece.offset;
-    memcpy(scatters ? piece.address : packed, scatters ? packed : piece.address, piece.size);
+    fake_memory_copy(scatters ? piece.address : packed, scatters ? packed : piece.address,
+                     piece.size);
   }
 }
 
-void fake_kernels_run(gpu_kernel_t kernel, unsigned blocks, const void *argument) {
-  const auto *request = static_cast<const gpu_atomic_t *>(argument);
-  if (kernel == GPU_ATOMIC) *request->result = shmemi_atomic_apply(request->word, request->atomic);
-  if (kernel == GPU_SCATTER || kernel == GPU_GATHER)
-    move_pieces(*static_cast<const gpu_batch_t *>(argument), kernel == GPU_SCATTER);
-  if (kernel == GPU_SLAB_UPKEEP)
-    shmemi_upkeep(*static_cast<const shmemi_upkeep_t *>(argument), {0, 1});
-  for (Grid grid = {0, blocks}; grid.block < blocks; grid.block++) {
-    if (kernel == GPU_ON_STREAM) run_stream_call(*static_cast<const gpu_stream_call_t *>(argument));
-    if (kernel == GPU_COLLECTIVE)
-      run_collective(*static_cast<const gpu_collective_t *>(argument), grid);
-    if (kernel == GPU_OFFLOAD) run_offload(*static_cast<const gpu_offload_t *>(argument), grid);
+static void apply(const gpu_atomic_t &request) {
+  uint64_t before = shmemi_atomic_apply(fake_memory_reach(request.word), request.atomic);
+  fake_memory_copy(request.result, &before, sizeof before);
+}
+
+static void keep_up(const shmemi_upkeep_t &upkeep, Grid grid) {
+  if (grid.block == 0) shmemi_upkeep(upkeep, {0, 1});
+}
+
+static void call_on_stream(const gpu_stream_call_t &call, Grid) { run_stream_call(call); }
+
+// For kernels that touch device memory only as copies do.
+template <typename Argument, void (*body)(const Argument &)>
+static void launch_copies(const void *stream, const void *argument) {
+  auto run = [](const void *kept) { body(*static_cast<const Argument *>(kept)); };
+  fake_stream_call(stream, run, argument, sizeof(Argument));
+}
+
+template <typename Argument, void (*body)(const Argument &, Grid)>
+static void launch(const void *stream, unsigned blocks, const void *argument) {
+  struct Launch {
+    Argument argument;
+    unsigned blocks;
+  } asked = {*static_cast<const Argument *>(argument), blocks};
+  auto run = [](const void *kept) {
+    const auto &own = *static_cast<const Launch *>(kept);
+    fake_kernel_enter();
+    for (Grid grid = {0, own.blocks}; grid.block < own.blocks; grid.block++)
+      body(own.argument, grid);
+    fake_kernel_leave();
+  };
+  fake_stream_call(stream, run, &asked, sizeof asked);
+}
+
+void fake_kernels_launch(const void *stream, gpu_kernel_t kernel, unsigned blocks,
+                         const void *argument) {
+  switch (kernel) {
+    case GPU_SCATTER: return launch_copies<gpu_batch_t, move_pieces<true>>(stream, argument);
+    case GPU_GATHER: return launch_copies<gpu_batch_t, move_pieces<false>>(stream, argument);
+    case GPU_ATOMIC: return launch_copies<gpu_atomic_t, apply>(stream, argument);
+    case GPU_ON_STREAM: return launch<gpu_stream_call_t, call_on_stream>(stream, blocks, argument);
+    case GPU_COLLECTIVE: return launch<gpu_collective_t, run_collective>(stream, blocks, argument);
+    case GPU_OFFLOAD: return launch<gpu_offload_t, run_offload>(stream, blocks, argument);
+    case GPU_SLAB_UPKEEP: return launch<shmemi_upkeep_t, keep_up>(stream, blocks, argument);
+    case GPU_KERNELS: abort();
   }
 }

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 bool fake_kernels_fill(const shmemi_job_t *job);
-void fake_kernels_run(gpu_kernel_t kernel, unsigned blocks, const void *argument);
+void fake_kernels_launch(const void *stream, gpu_kernel_t kernel, unsigned blocks,
+                         const void *argument);
 #ifdef __cplusplus
 }
 #endif

@@ -1,7 +1,7 @@
 # The whole library with its real HIP layer, on a stand-in for the runtime.
 if(gpu_backend STREQUAL "hip")
-  add_library(slabshmem_fake_hip SHARED fake_devices.c fake_memory.c fake_streams.c ../gpu/fake_kernels.cpp
-              ../slab/one_lane.cpp $<TARGET_OBJECTS:slabshmem_objects>)
+  add_library(slabshmem_fake_hip SHARED fake_devices.c fake_memory.c fake_streams.c ../gpu/fake_device_memory.c
+              ../gpu/fake_device_streams.c ../gpu/fake_kernels.cpp ../slab/one_lane.cpp $<TARGET_OBJECTS:slabshmem_objects>)
   set_target_properties(slabshmem_fake_hip PROPERTIES C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden)
   target_include_directories(slabshmem_fake_hip SYSTEM PUBLIC ${SLABSHMEM_HIP_INCLUDE})
   target_compile_definitions(slabshmem_fake_hip PUBLIC __HIP_PLATFORM_AMD__)
@@ -49,7 +49,7 @@ foreach(release 603 714)
     add_job(hip.${scenario}.${release} 4 "hip_runtime_test;${scenario}" FAKE_HIP_RELEASE=${release} FAKE_HIP_GPUS=4)
   endforeach()
 endforeach()
-add_job(hip.rocshmem_heap.large_bar 2 "hip_runtime_test;rocshmem_heap_is_open_to_the_cpu" FAKE_HIP_RELEASE=714)
-add_job(hip.rocshmem_heap.small_bar 2 "hip_runtime_test;rocshmem_heap_is_open_to_the_cpu" FAKE_HIP_NO_BAR=1)
+add_job(hip.rocshmem_heap.large_bar 2 "hip_runtime_test;rocshmem_heap_is_open_to_the_cpu" FAKE_HIP_RELEASE=714 FAKE_HIP_LARGE_BAR=1)
+add_job(hip.rocshmem_heap.small_bar 2 "hip_runtime_test;rocshmem_heap_is_open_to_the_cpu")
 add_job_that_prints(hip.kernel_copies 1 "hip_runtime_test;small_copies_are_left_to_kernels" 0
                     "set GPU_FORCE_BLIT_COPY_SIZE=0" FAKE_HIP_RELEASE=700)

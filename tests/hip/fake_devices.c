@@ -58,8 +58,13 @@ void end_job(const char *cause) {
   abort();
 }
 
-void wait_for_kernels(const char *cause) {
+void require_no_kernel(const char *cause) {
   if (atomic_load_explicit(&fake_hip_kernel_waits, memory_order_relaxed)) end_job(cause);
+}
+
+void wait_for_device(const char *cause) {
+  require_no_kernel(cause);
+  fake_stream_wait_for_all();
 }
 
 hipError_t hipGetLastError(void) {
@@ -107,7 +112,7 @@ hipError_t hipDeviceGetPCIBusId(char *text, int capacity, int device) {
 }
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t what, int device) {
-  *value = !getenv("FAKE_HIP_NO_BAR");
+  *value = getenv("FAKE_HIP_LARGE_BAR") != NULL;
   return what == hipDeviceAttributeIsLargeBar ? hipSuccess : report(hipErrorInvalidValue);
 }
 

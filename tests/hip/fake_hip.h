@@ -1,5 +1,5 @@
-/* A stand-in for the HIP runtime, below the library's own layer. Its memory is the host's, and its
- * streams do their work at once. It ends the job where a real runtime would hang or lose data.
+/* A stand-in for the HIP runtime, below the library's own layer. It ends the job where a real
+ * runtime would hang or lose data. fake_device.h says how its streams and its memory behave.
  *
  * The environment describes the machine:
  *   FAKE_HIP_RELEASE   such as 604 for 6.4
@@ -7,7 +7,7 @@
  *   FAKE_HIP_LINKS     full; pcie, with no atomics between GPUs; pairs, where only GPUs 2k and
  *                      2k + 1 reach each other; or hidden, where each rank sees only its own
  *   FAKE_HIP_NO_SVM    if set, kernels find registered memory at another address
- *   FAKE_HIP_NO_BAR    if set, the CPU cannot reach device memory
+ *   FAKE_HIP_LARGE_BAR if set, the CPU can reach device memory
  *   FAKE_HIP_NO_VMM    if set, the driver cannot map virtual memory */
 #ifndef TESTS_FAKE_HIP_H
 #define TESTS_FAKE_HIP_H
@@ -15,6 +15,8 @@
 #include <shmem.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+
+#include "../gpu/fake_device.h"
 
 #pragma GCC visibility push(default)
 #include <hip/hip_runtime_api.h>

@@ -59,6 +59,7 @@ static void *add(range_t range) {
 }
 
 static range_t take(const void *start, bool is_reservation) {
+  if (!is_reservation) fake_memory_unguard(start);
   pthread_mutex_lock(&lock);
   int i = find(start, 1, is_reservation);
   if (i < 0 || ranges[i].start != start) end_job("memory is given back that was not taken");
@@ -102,6 +103,7 @@ static void *map_file(void *address, int file, bool keeps_file) {
   label_t label = label_of(file);
   char *start = mmap(address, label.size, PROT_READ | PROT_WRITE,
                      MAP_SHARED | (address ? MAP_FIXED : 0), file, PAGE);
+  if (start != MAP_FAILED && !getenv("FAKE_HIP_LARGE_BAR")) fake_memory_guard(start, label.size);
   return add((range_t){start, label.size, NULL, DEVICE, label.gpu, label.is_coherent,
                        keeps_file ? file : -1});
 }
@@ -132,7 +134,7 @@ hipError_t hipMallocManaged(void **address, size_t size, unsigned flags) {
 }
 
 hipError_t hipFree(void *address) {
-  wait_for_kernels("a free waits for a kernel that waits");
+  wait_for_device("a free waits for a kernel that waits");
   range_t range = take(address, false);
   munmap(range.start, range.size);
   if (range.file >= 0) close(range.file);
@@ -181,7 +183,7 @@ hipError_t hipHostRegister(void *address, size_t size, unsigned flags) {
 }
 
 hipError_t hipHostUnregister(void *address) {
-  wait_for_kernels("hipHostUnregister waits for a kernel that waits");
+  wait_for_device("hipHostUnregister waits for a kernel that waits");
   range_t range = take(address, false);
   if (range.on_gpu != range.start) munmap(range.on_gpu, range.size);
   return hipSuccess;
@@ -269,7 +271,7 @@ hipError_t hipMemMap(void *address, size_t size, size_t offset,
   if (space.kind == PLAIN || (char *)address + size > space.start + space.size ||
       look_up(address, size, false).kind != PLAIN)
     end_job("memory is mapped outside a reservation, or over other memory");
-  if (fake_hip_release() < 714) wait_for_kernels("hipMemMap waits for a kernel that waits");
+  if (fake_hip_release() < 714) wait_for_device("hipMemMap waits for a kernel that waits");
   map_file(address, file_of(handle), false);
   return hipSuccess;
 }
@@ -288,7 +290,7 @@ hipError_t hipMemRetainAllocationHandle(hipMemGenericAllocationHandle_t *handle,
 }
 
 hipError_t hipMemUnmap(void *address, size_t size) {
-  wait_for_kernels("hipMemUnmap waits for a kernel that waits");
+  wait_for_device("hipMemUnmap waits for a kernel that waits");
   if (take(address, false).size != size) end_job("memory is unmapped in part");
   map_anonymous(address, size, PROT_NONE);
   return hipSuccess;

@@ -16,7 +16,9 @@ bool gpus_have_atomics(int gpu, int other);
 /* Returns the error, and keeps it for hipGetLastError. */
 hipError_t report(hipError_t error);
 __attribute__((noreturn)) void end_job(const char *cause);
-void wait_for_kernels(const char *cause);
+/* These end the job while a kernel fills the GPU and waits for the host. */
+void require_no_kernel(const char *cause);
+void wait_for_device(const char *cause);
 
 typedef enum { PLAIN, DEVICE, PINNED, MANAGED, REGISTERED, RESERVED } kind_t;
 

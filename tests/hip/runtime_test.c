@@ -101,9 +101,13 @@ CASE(memory_stays_on_its_gpu_when_the_program_moves_on) {
 }
 
 static shmemi_reach_t reach_of(shmemx_heap_t heap) {
+  shmemi_reach_t reach = {0};
+  void *base = shmemx_heap_base(heap);
+  fake_kernel_enter();
   for (uint32_t i = 0; i < kernels_job.heap_count; i++)
-    if (kernels_job.heaps[i].base == shmemx_heap_base(heap)) return kernels_job.heaps[i];
-  return (shmemi_reach_t){0};
+    if (kernels_job.heaps[i].base == base) reach = kernels_job.heaps[i];
+  fake_kernel_leave();
+  return reach;
 }
 
 /* Where a GPU has no atomics in the word's memory, the word's own GPU must apply them. */
@@ -178,6 +182,7 @@ CASE(pinned_heap_has_one_address_for_the_cpu_and_kernels) {
   words[0] = me + 1;
   shmemx_long_put_on_stream(&words[1], &words[0], 1, right, NULL);
   shmemx_barrier_all_on_stream(NULL);
+  CHECK_EQ(hipStreamSynchronize(NULL), hipSuccess);
   CHECK_EQ(words[1], left + 1);
   shmemx_heap_destroy(heap);
 }
@@ -260,7 +265,7 @@ SCENARIO(all_ranks_choose_the_first_gpu) {
 SCENARIO(rocshmem_heap_is_open_to_the_cpu) {
   shmemi_rocshmem_init(SHMEM_THREAD_SINGLE);
   harness_start();
-  CHECK_EQ(fake_hip_gpu_of(shmem_malloc(1)), is_set("FAKE_HIP_NO_BAR", NULL) ? -1 : 0);
+  CHECK_EQ(fake_hip_gpu_of(shmem_malloc(1)), is_set("FAKE_HIP_LARGE_BAR", NULL) ? 0 : -1);
   CHECK_LE(shmemx_heap_stat(SHMEMX_HEAP_DEFAULT, SHMEMX_STAT_SIZE),
            GIB); /* it is allocated whole */
   shmem_finalize();

@@ -9,7 +9,18 @@
 #include <thread>
 #include <vector>
 
+#include "../gpu/fake_device.h"
+
+// Only some programs have a stand-in for a GPU.
+#pragma weak fake_kernel_enter
+#pragma weak fake_kernel_leave
+#pragma weak fake_stream_wait
+
 namespace {
+
+void set_running(bool is_running) {
+  if (fake_kernel_enter) is_running ? fake_kernel_enter() : fake_kernel_leave();
+}
 
 constexpr size_t STACK_BYTES = 64 << 10;
 
@@ -87,7 +98,11 @@ class Warp {
   // Lanes that leave a loop stand still until those that spin in it have left too.
   uint64_t next_group(uint64_t all) {
     if (uint64_t spinning = waiting(At::PAUSE, 0)) {
+      // Now and then the host serves a request while device memory is closed, which is slow.
+      bool leaves = ++pauses_ % 8 == 1;
+      if (leaves) set_running(false);
       sched_yield();
+      if (leaves) set_running(true);
       return spinning;
     }
     if (uint64_t groups = complete_exchanges(running_, true)) return groups;
@@ -102,7 +117,9 @@ class Warp {
       fputs("lane emulator: lanes of one warp wait for each other in different places\n", stderr);
       abort();
     }
+    set_running(false);
     pthread_barrier_wait(&block.barrier);
+    set_running(true);
     return all;
   }
 
@@ -113,6 +130,7 @@ class Warp {
   std::vector<Lane> lanes_;
   ucontext_t scheduler_ = {};
   unsigned current_ = 0;
+  unsigned pauses_ = 0;
   uint64_t running_ = 0;
 };
 
@@ -127,6 +145,7 @@ void Warp::start_lane() {
 
 void Warp::run() {
   warp = this;
+  set_running(true);
   for (Lane &lane : lanes_) {
     getcontext(&lane.context);
     lane.context.uc_stack = {lane.stack.get(), 0, STACK_BYTES};
@@ -141,6 +160,7 @@ void Warp::run() {
       swapcontext(&scheduler_, &lanes_[current_].context);
     }
   }
+  set_running(false);
   warp = nullptr;
 }
 
@@ -172,6 +192,7 @@ void **shmemi_emulated_block_word() { return &warp->block.word; }
 
 void emulate(unsigned blocks, unsigned threads, unsigned width,
              const std::function<void(Thread)> &body) {
+  if (fake_stream_wait) fake_stream_wait(nullptr);
   std::vector<BlockState> states(blocks);
   std::vector<std::thread> warps;
   for (unsigned block = 0; block < blocks; block++) {
