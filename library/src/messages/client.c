@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/os.h"
+#include "base/sanitizer.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "messages/progress.h"
@@ -85,6 +86,7 @@ static int next_bulk_tag(bool is_put) {
 /* Begins a transfer with no copy, and names its tag in a packet for the target to match. */
 static void move_in_bulk(op_kind_t kind, place_t place, char *buffer, size_t size) {
   size_t most = place.segment->memory >= SHMEMX_MEM_MANAGED ? BOUNCE_BYTES : MOST_TRANSFER_BYTES;
+  memcheck_note_transfer(buffer, size);
   for (size_t done = 0; done < size; done += most) {
     size_t part = shmemi_min(most, size - done);
     int tag = next_bulk_tag(kind == OP_BULK_PUT);

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/os.h"
+#include "base/sanitizer.h"
 #include "bootstrap/node.h"
 
 enum {
@@ -86,6 +87,7 @@ static void send(channel_t channel, int index) {
   draft_t *draft = &box->drafts[index];
   box->since_receipt += draft->size + MESSAGE_COST;
   bool wants_receipt = box->since_receipt >= BYTES_PER_RECEIPT;
+  memcheck_note_transfer(buffer_of(box, index), draft->size);
   box->sends[index] = node.network->send_packet(channel, draft->pe, buffer_of(box, index),
                                                 draft->size, wants_receipt);
   if (wants_receipt) box->since_receipt = 0;

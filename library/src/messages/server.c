@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/log.h"
+#include "base/sanitizer.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "copy/service.h"
@@ -67,6 +68,7 @@ static int answer_bulk(int pe, const op_t *op, place_t place) {
   int status = bounces && is_get ? place_read(place, bounce, op->size) : SHMEMX_SUCCESS;
   if (status) return status;
   char *bytes = bounces ? bounce : place.address;
+  memcheck_note_transfer(bytes, op->size);
   net_transfer_t transfer = is_get ? node.network->send(pe, op->tag, bytes, op->size)
                                    : node.network->receive(pe, op->tag, bytes, op->size);
   for (waiter_t waiter = {&node.progress, .is_local = true, .never_sleeps = true};

@@ -4,7 +4,7 @@
 #include "bootstrap/node.h"
 #include "copy/service.h"
 #include "gpu/own_gpu.h"
-#include "memory/check/ledger.h"
+#include "memory/check/access.h"
 #include "memory/region/static_segments.h"
 
 atomic_uint transport_pending;
@@ -52,7 +52,9 @@ bool place_find(const void *address, size_t size, int pe, access_t access, place
   if (members_rank(segment->members, pe) < 0)
     return fail_because(false, "the address %p is in the heap of a team that PE %d is not in",
                         address, pe);
-  if (segment->ledger && access && !ledger_allows(segment->ledger, address, size)) return false;
+  if (segment->is_checked && access &&
+      !check_access(segment, address, size, pe, access == ACCESS_WRITE))
+    return false;
   char *base = segment->peers ? segment->peers[pe] : segment->base;
   *place = (place_t){base ? base + offset : NULL, segment, offset, pe};
   return true;

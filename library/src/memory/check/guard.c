@@ -4,7 +4,9 @@
 
 #include "base/log.h"
 #include "base/os.h"
+#include "base/sanitizer.h"
 #include "base/site.h"
+#include "memory/check/memcheck_blocks.h"
 
 enum { PATTERN = 0xa7, MOST_PAINTED = 4096, MOST_POISONED = 64 << 20, MOST_LEAK_SITES = 16 };
 
@@ -13,11 +15,25 @@ guard_t *guard_create(region_t *region) {
   if (!guard) return NULL;
   guard->region = region;
   pthread_mutex_init(&guard->ledger.lock, NULL);
+  pthread_mutex_init(&guard->released.lock, NULL);
+  memcheck_heap_open(region);
   return guard;
 }
 
+static void forget_block(const record_t *block, void *region) {
+  memcheck_block_free(region, *block);
+}
+
+static void forget_blocks(guard_t *guard, ledger_t *ledger) {
+  ledger_visit(ledger, forget_block, guard->region);
+  ledger_clear(ledger);
+}
+
 void guard_destroy(guard_t *guard) {
-  if (guard) ledger_clear(&guard->ledger);
+  if (!guard) return;
+  forget_blocks(guard, &guard->ledger);
+  forget_blocks(guard, &guard->released);
+  memcheck_heap_close(guard->region);
   free(guard);
 }
 
@@ -38,8 +54,10 @@ static void paint(guard_t *guard, shmemx_span_t bytes) {
   char pattern[MOST_PAINTED];
   size_t size = shmemi_min(bytes.size, sizeof pattern);
   memset(pattern, PATTERN, size);
+  memcheck_mute(true);
   if (size)
     region_transfer(guard->region, guard->region->segment.base + bytes.offset, pattern, size);
+  memcheck_mute(false);
   region_poison(guard->region,
                 (shmemx_span_t){bytes.offset, shmemi_min(bytes.size, MOST_POISONED)});
 }
@@ -51,13 +69,15 @@ static bool is_damaged(const guard_t *guard, record_t block, shmemx_span_t bytes
   unsigned char copy[MOST_PAINTED];
   const unsigned char *seen = (unsigned char *)guard->region->segment.base + bytes.offset;
   size_t size = shmemi_min(bytes.size, sizeof copy);
+  size_t at = 0;
+  memcheck_mute(true);
   if (size && guard->region->segment.memory > SHMEMX_MEM_PINNED) {
     /* A GPU that has failed, or has been shut down, cannot be checked. */
-    if (region_transfer(guard->region, copy, seen, size)) return false;
+    if (region_transfer(guard->region, copy, seen, size)) size = 0;
     seen = copy;
   }
-  size_t at = 0;
   while (at < size && seen[at] == PATTERN) at++;
+  memcheck_mute(false);
   *offset = (ptrdiff_t)(bytes.offset + at - body_of(guard, block).offset);
   return at < size;
 }
@@ -109,14 +129,27 @@ bool guard_find(guard_t *guard, const void *start, record_t *block) {
 
 bool guard_withdraw(guard_t *guard, record_t block) {
   if (!check_zones(guard, block)) return false;
-  ledger_remove(&guard->ledger, block);
+  ledger_remove(&guard->ledger, block.start, block.size);
   return true;
+}
+
+bool guard_release(guard_t *guard, record_t block) {
+  return guard_withdraw(guard, block) && ledger_add(&guard->released, block);
+}
+
+void guard_free_released(guard_t *guard, shmemx_span_t span) {
+  record_t block =
+      ledger_remove(&guard->released, guard->region->segment.base + span.offset, span.size);
+  if (!block.start) return;
+  memcheck_block_free(guard->region, block);
+  region_poison(guard->region, (shmemx_span_t){span.offset, shmemi_min(span.size, MOST_POISONED)});
 }
 
 void guard_paint_freed(guard_t *guard, record_t block) {
   unsigned index = guard->paints++ % REMEMBERED_FREES;
   guard->painted[index].block = block;
   guard->painted[index].wipes = guard->region->wipes;
+  memcheck_block_free(guard->region, block);
   paint(guard, body_of(guard, block));
 }
 

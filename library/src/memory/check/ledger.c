@@ -46,29 +46,34 @@ bool ledger_find(ledger_t *ledger, const void *start, record_t *record) {
          fail_because(false, NO_LIVE_BLOCK, start);
 }
 
-bool ledger_allows(ledger_t *ledger, const void *address, size_t size) {
+char *ledger_first_outside(ledger_t *ledger, const void *address, size_t size) {
   record_t block;
   bool is_live = look_up(ledger, address, &block);
   size_t offset = (uintptr_t)address - (uintptr_t)block.start;
-  if (is_live && size <= block.size - offset) return true;
+  if (is_live && size <= block.size - offset) return NULL;
   if (is_live)
-    return fail_because(false,
-                        "%zu bytes at offset %zu overrun a block of %zu bytes, allocated by %s",
-                        size, offset, block.size, site_describe(block.site).text);
-  if (block.start)
-    return fail_because(false, "use after free: %p lay in a block of %zu bytes, allocated by %s",
-                        address, block.size, site_describe(block.site).text);
-  return fail_because(false, "%p lies in no live block: an overrun, or a use after free", address);
+    note_cause("%zu bytes at offset %zu overrun a block of %zu bytes, allocated by %s", size,
+               offset, block.size, site_describe(block.site).text);
+  else if (block.start)
+    note_cause("use after free: %p lay in a block of %zu bytes, allocated by %s", address,
+               block.size, site_describe(block.site).text);
+  else
+    note_cause("%p lies in no live block: an overrun, or a use after free", address);
+  return is_live ? block.start + block.size : (char *)address;
 }
 
-void ledger_remove(ledger_t *ledger, record_t record) {
+record_t ledger_remove(ledger_t *ledger, char *start, size_t size) {
+  record_t record = {0};
   pthread_mutex_lock(&ledger->lock);
-  record_t **found = tfind(&record, &ledger->tree, compare);
-  record_t *copy = found ? *found : NULL;
-  tdelete(&record, &ledger->tree, compare);
-  ledger->freed[ledger->frees++ % REMEMBERED_FREES] = record;
+  record_t **found = tfind(&(record_t){start, size}, &ledger->tree, compare);
+  if (found) {
+    record_t *copy = *found;
+    ledger->freed[ledger->frees++ % REMEMBERED_FREES] = record = *copy;
+    tdelete(&record, &ledger->tree, compare);
+    free(copy);
+  }
   pthread_mutex_unlock(&ledger->lock);
-  free(copy);
+  return record;
 }
 
 typedef struct {

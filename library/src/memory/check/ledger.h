@@ -26,11 +26,14 @@ typedef struct ledger {
   unsigned frees;
 } ledger_t;
 
-/* These three leave a cause when they return false. */
+/* These two leave a cause when they return false. */
 bool ledger_add(ledger_t *ledger, record_t record);
 bool ledger_find(ledger_t *ledger, const void *start, record_t *record);
-bool ledger_allows(ledger_t *ledger, const void *address, size_t size);
-void ledger_remove(ledger_t *ledger, record_t record);
+/* The first byte of an access that lies outside the live block it starts in, with a cause, or NULL.
+ */
+char *ledger_first_outside(ledger_t *ledger, const void *address, size_t size);
+/* Removes the block that overlaps these bytes, and returns it. If none does, start is NULL. */
+record_t ledger_remove(ledger_t *ledger, char *start, size_t size);
 
 void ledger_visit(ledger_t *ledger, void (*visit)(const record_t *record, void *context),
                   void *context);

@@ -1,4 +1,5 @@
 /* A heap's calls on blocks: allocate, reallocate, free and release. */
+#include "memory/check/memcheck_blocks.h"
 #include "memory/heap/blocks.h"
 #include "memory/heap/votes.h"
 
@@ -7,13 +8,26 @@ static int find_block(heap_t *heap, void *start, record_t *block) {
   if (heap->guard && segment_holds(&heap->region.segment, start))
     return guard_find(heap->guard, start, block) ? SHMEMX_SUCCESS : HEAP_FATAL;
   *block = (record_t){start};
-  return blocks_lookup(heap, start, &block->span);
+  int status = blocks_lookup(heap, start, &block->span);
+  block->size = block->span.size;
+  return status;
+}
+
+static record_t new_block(const attempt_t *attempt) {
+  char *start = attempt->heap->region.segment.base + attempt->vote.span.offset + attempt->lead;
+  return (record_t){start, attempt->vote.size, attempt->vote.span};
+}
+
+/* A PE under memcheck must tell it of a block before it serves another PE's put to it. */
+static void await_memcheck(const attempt_t *attempt) {
+  heap_t *heap = attempt->heap;
+  if (heap->has_memcheck) HEAP_WAIT(heap, team_sync(heap->region.team, attempt->call));
 }
 
 static int hand_out(const attempt_t *attempt, size_t alignment, const void *site, void **made) {
   heap_t *heap = attempt->heap;
   shmemx_span_t span = attempt->vote.span;
-  char *start = heap->region.segment.base + span.offset + attempt->lead;
+  char *start = new_block(attempt).start;
   SHMEMI_ASSERT(attempt->holds_memory && attempt->lead + attempt->vote.size <= span.size);
   if (heap->guard && !guard_add(heap->guard, (record_t){start, attempt->vote.size, span, site}))
     return HEAP_FATAL;
@@ -33,6 +47,9 @@ static int allocate(heap_t *heap, const char *routine, request_t request, void *
                    : agree_on_place(&attempt);
   if (status) return status;
   blocks_take(heap, attempt.vote.span);
+  if (heap->guard)
+    memcheck_block_allocate(&heap->region, new_block(&attempt), request.kind == CALL_CALLOC);
+  if (!request.skip_barrier) await_memcheck(&attempt);
   return hand_out(&attempt, attempt.vote.subject, request.site, made);
 }
 
@@ -47,16 +64,22 @@ int heap_allocate(heap_t *heap, const char *routine, request_t request, void **m
 /* The last barrier keeps other PEs from writing to the new place before the copy is done. */
 static int move(attempt_t *attempt, record_t old) {
   heap_t *heap = attempt->heap;
-  char *base = heap->region.segment.base;
-  shmemx_span_t span = attempt->vote.span;
-  if (region_transfer(&heap->region, base + span.offset, base + old.span.offset,
-                      shmemi_min(span.size, old.span.size)))
+  record_t block = new_block(attempt);
+  if (heap->guard) memcheck_block_allocate(&heap->region, block, false);
+  if (region_transfer(&heap->region, block.start, old.start, shmemi_min(block.size, old.size)))
     return HEAP_FATAL;
-  blocks_take(heap, span);
+  blocks_take(heap, block.span);
   if (heap->guard) guard_paint_freed(heap->guard, old);
   blocks_drop(heap, old.span);
   HEAP_WAIT(heap, team_sync(heap->region.team, attempt->call));
   return SHMEMX_SUCCESS;
+}
+
+static void resize(attempt_t *attempt, record_t old) {
+  heap_t *heap = attempt->heap;
+  blocks_resize(heap, old.span, attempt->vote.span);
+  if (heap->guard) memcheck_block_resize(&heap->region, old, attempt->vote.size);
+  await_memcheck(attempt);
 }
 
 static int reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
@@ -78,7 +101,7 @@ static int reallocate(heap_t *heap, const char *routine, void *block, size_t siz
   region_unpoison(&heap->region, old.span);
   if (status) return heap->guard && !guard_add(heap->guard, old) ? HEAP_FATAL : status;
   if (is_in_place(&attempt))
-    blocks_resize(heap, old.span, attempt.vote.span);
+    resize(&attempt, old);
   else
     status = move(&attempt, old);
   return status ? status : hand_out(&attempt, 1, site, made);
@@ -124,7 +147,7 @@ int heap_release(heap_t *heap, const char *routine, void *block) {
   if (blocks_check_address(heap, block)) return HEAP_FATAL;
   if (heap->guard) {
     record_t old;
-    if (!guard_find(heap->guard, block, &old) || !guard_withdraw(heap->guard, old))
+    if (!guard_find(heap->guard, block, &old) || !guard_release(heap->guard, old))
       return HEAP_FATAL;
     block = heap->region.segment.base + old.span.offset;
   }

@@ -80,17 +80,27 @@ static int agree_on_size(const region_t *region, call_t call, size_t *size) {
 static void discard(heap_t *heap) {
   if (heap->state) heap->strategy->destroy(heap->state);
   releases_clear(&heap->releases);
-  region_close(&heap->region);
   guard_destroy(heap->guard);
+  region_close(&heap->region);
   usage_destroy(heap->usage);
   free(heap);
 }
 
-static int start_watching(heap_t *heap) {
-  if (config.check || sanitizer_is_present()) {
+/* Red zones move blocks, so all PEs have them if one runs under a tool. */
+typedef enum { TOOL_NONE, TOOL_ASAN, TOOL_MEMCHECK } tool_t;
+
+static tool_t own_tool(void) {
+  if (memcheck_is_present()) return TOOL_MEMCHECK;
+  return asan_is_present() ? TOOL_ASAN : TOOL_NONE;
+}
+
+static int start_watching(heap_t *heap, tool_t tool) {
+  heap->has_memcheck = tool == TOOL_MEMCHECK;
+  if (config.check || tool) {
     heap->guard = guard_create(&heap->region);
     if (!heap->guard) return SHMEMX_ERR_NO_MEMORY;
-    if (config.check) heap->region.segment.ledger = &heap->guard->ledger;
+    heap->region.segment.ledger = &heap->guard->ledger;
+    heap->region.segment.is_checked = true;
   }
   if (!config.stats || heap->region.team->rank) return SHMEMX_SUCCESS;
   heap->usage = usage_create(heap->region.segment.size, heap->unit);
@@ -119,7 +129,9 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
     status = fail_because(SHMEMX_ERR_NO_MEMORY,
                           "the strategy %s could not start; is there memory for its records?",
                           heap->strategy->name);
-  if (!status && !options.is_internal) status = start_watching(heap);
+  if (options.is_internal) return team_status(team, call, status);
+  tool_t tool = (tool_t)team_highest(team, call, own_tool());
+  if (!status) status = start_watching(heap, tool);
   return team_status(team, call, status);
 }
 

@@ -33,6 +33,7 @@ typedef struct shmemi_heap {
   size_t unit; /* every block's size and offset are multiples of it */
   uint32_t id; /* tells the heaps of a team apart */
   bool is_default;
+  bool has_memcheck;  /* some PE of the team runs under it */
   atomic_size_t lent; /* what this PE's growing slabs have committed */
   atomic_size_t peak; /* of used and lent together */
 
@@ -43,7 +44,7 @@ typedef struct shmemi_heap {
   size_t blocks;
   unsigned printed; /* a bit for each kind of failure or warning that has been printed */
   releases_t releases;
-  guard_t *guard; /* NULL without ROCSHMEM_CHECK or AddressSanitizer */
+  guard_t *guard; /* NULL without ROCSHMEM_CHECK or a sanitizer */
   usage_t *usage; /* NULL unless this PE reports the heap */
   bool is_concluded;
 

@@ -35,12 +35,14 @@ static bool tally(heap_t *heap, uint64_t offset, bool is_own) {
   if (is_own && value % 2) return fail_because(false, "%p has been released twice", (void *)block);
 
   value += 2 + is_own;
-  if (value / 2 == (uint64_t)heap->region.team->members.size)
+  if (value / 2 == (uint64_t)heap->region.team->members.size) {
+    if (heap->guard) guard_free_released(heap->guard, span);
     blocks_free(heap, span);
-  else if (offset_map_reserve(tallies, 1))
-    offset_map_set(tallies, offset, value);
-  else
+    return true;
+  }
+  if (!offset_map_reserve(tallies, 1))
     return fail_because(false, "no memory for the library's own records");
+  offset_map_set(tallies, offset, value);
   return true;
 }
 

@@ -66,7 +66,9 @@ static int commit_run(region_t *region, call_t call, size_t first, size_t end) {
 static int zero_bytes(region_t *region, size_t offset, size_t size) {
   char *address = region->segment.base + offset;
   if (region->backing->clear) {
+    memcheck_mute(true); /* it learns of the block only once the PEs have agreed on it */
     region->backing->clear(region, offset, size);
+    memcheck_mute(false);
     return SHMEMX_SUCCESS;
   }
   int status = gpu_zero(&own_gpu, address, size, own_gpu.stream);
@@ -150,15 +152,21 @@ int region_transfer(const region_t *region, void *dest, const void *source, size
 }
 
 void region_poison(region_t *region, shmemx_span_t bytes) {
-  if (!sanitizer_is_present() || region->segment.memory == SHMEMX_MEM_DEVICE) return;
-  __asan_poison_memory_region(region->segment.base + bytes.offset, bytes.size);
+  if (!asan_is_present()) return;
+  for (int rank = 0; rank < region->team->near.size; rank++) {
+    char *copy = region_host_copy(region, rank);
+    if (copy) __asan_poison_memory_region(copy + bytes.offset, bytes.size);
+  }
   region->poisoned_end = shmemi_max(region->poisoned_end,
                                     shmemi_round_up(bytes.offset + bytes.size, sizeof(uint64_t)));
 }
 
 /* Only what may be poisoned is touched, since the sanitizer's shadow memory costs pages too. */
 void region_unpoison(region_t *region, shmemx_span_t bytes) {
-  if (bytes.offset < region->poisoned_end)
-    __asan_unpoison_memory_region(region->segment.base + bytes.offset,
-                                  shmemi_min(bytes.size, region->poisoned_end - bytes.offset));
+  if (bytes.offset >= region->poisoned_end) return;
+  size_t size = shmemi_min(bytes.size, region->poisoned_end - bytes.offset);
+  for (int rank = 0; rank < region->team->near.size; rank++) {
+    char *copy = region_host_copy(region, rank);
+    if (copy) __asan_unpoison_memory_region(copy + bytes.offset, size);
+  }
 }

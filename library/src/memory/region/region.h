@@ -138,7 +138,14 @@ int region_restore(region_t *region, shmemx_span_t block);
 /* Copies to, from or within the region, whatever its kind. */
 int region_transfer(const region_t *region, void *dest, const void *source, size_t size);
 
-/* For AddressSanitizer. region_use lifts the poison from its block. */
+/* Where the CPU reaches the copy of a member on this node, or NULL. */
+static inline char *region_host_copy(const region_t *region, int near_rank) {
+  if (region->segment.memory == SHMEMX_MEM_DEVICE) return NULL;
+  return near_rank == region->team->near_rank ? region->segment.base
+                                              : *region_peer(region, near_rank);
+}
+
+/* For AddressSanitizer, in every such copy. region_use lifts the poison from its block. */
 void region_poison(region_t *region, shmemx_span_t bytes);
 void region_unpoison(region_t *region, shmemx_span_t bytes);
 

@@ -19,8 +19,9 @@ typedef struct {
   char **peers;
   members_t members;     /* the PEs that have a copy */
   uint64_t key;          /* names it in messages, and is the same on all of them */
-  struct ledger *ledger; /* of its live blocks, if accesses are checked against them */
+  struct ledger *ledger; /* of its live blocks, if it is a heap that is checked */
   shmemx_mem_t memory;
+  bool is_checked; /* each access is, so the segment cannot be a window */
   bool read_only;
   bool leaves_atomics_to_owner; /* this PE's GPU has none in some peer's copy */
 } segment_t;

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/os.h"
+#include "base/sanitizer.h"
 #include "bootstrap/placement.h"
 #include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
@@ -122,7 +123,8 @@ static int map_peers(void) {
 
 static int add_segments(void) {
   const segment_t *largest = NULL;
-  for (const segment_t *segment = segments; segment < segments + segment_count; segment++) {
+  for (segment_t *segment = segments; segment < segments + segment_count; segment++) {
+    segment->is_checked = asan_is_present();
     int status = segment_add(segment);
     if (status) return status;
     if (segment->read_only) continue;
@@ -133,7 +135,7 @@ static int add_segments(void) {
     huge_pages_allow(pages, segment->base, segment->size);
     huge_pages[segment - segments] = pages;
   }
-  segment_set_window(WINDOW_STATIC, largest);
+  if (largest && !largest->is_checked) segment_set_window(WINDOW_STATIC, largest);
   return SHMEMX_SUCCESS;
 }
 
