@@ -14,6 +14,21 @@ function(add_refused_job name pes arguments message)
   add_job_that_prints(${name} ${pes} "${arguments}" "[1-9][0-9]*" "${message}" ${ARGN})
 endfunction()
 
+# A test for each case of a GoogleTest program, so that a skipped case shows. The environment follows.
+function(add_each_case name program)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "FILTER;LOCK" WRAPPER)
+  if(NOT arg_FILTER)
+    set(arg_FILTER *)
+  endif()
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}.cmake)
+  file(CONFIGURE OUTPUT ${script} CONTENT [=[
+include("@PROJECT_SOURCE_DIR@/tests/ListCases.cmake")
+list_cases(@name@ "@CMAKE_RUNTIME_OUTPUT_DIRECTORY@/@program@" "@arg_FILTER@" [[@arg_WRAPPER@]]
+           "@PROJECT_BINARY_DIR@/Testing/Temporary" "@arg_UNPARSED_ARGUMENTS@" "@arg_LOCK@")
+]=] @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+endfunction()
+
 add_subdirectory(unit)
 add_subdirectory(slab)
 add_subdirectory(functional)

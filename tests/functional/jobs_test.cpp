@@ -107,6 +107,7 @@ TEST(Check, LeaksAreListedWithTheirPlace) {
 TEST(Check, AddressSanitizerSeesHeapBlocks) {
   for (const char *scenario : {"store_after_end", "store_before_start", "store_after_free"}) {
     Job job = run("scenarios_asan", scenario, 2, "ASAN_OPTIONS=detect_leaks=0 setarch -R");
+    EXPECT_EQ(job.status, 1) << job.output;
     EXPECT_EQ(job.lines_with(std::string("SUMMARY: AddressSanitizer: .*") + scenario), 1)
         << job.output;
   }

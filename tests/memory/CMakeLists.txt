@@ -59,7 +59,7 @@ add_executable(memory_messages_test messages_test.cpp)
 target_link_libraries(memory_messages_test PRIVATE GTest::gtest_main)
 target_compile_definitions(memory_messages_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 add_dependencies(memory_messages_test memory_scenarios)
-add_job(memory.messages 0 memory_messages_test)
+add_each_case(memory.messages memory_messages_test)
 
 # The checker is private to the library, so this program has the library's objects inside it, with
 # the stand-in for a GPU.

@@ -61,7 +61,7 @@ target_link_libraries(process_test PRIVATE GTest::gtest_main)
 list(JOIN over_tcp " " over_tcp_text)
 target_compile_definitions(process_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                            OVER_TCP="${over_tcp_text}" IS_OPEN_MPI=$<BOOL:${SLABSHMEM_OPEN_MPI}>)
-add_job(process.jobs 0 process_test)
+add_each_case(process.jobs process_test)
 if(SLABSHMEM_MPI)
   add_cases(mpi_sharing mpi_sharing.c)
   add_cases(mpi_finalizing mpi_finalizing.c)

@@ -59,7 +59,7 @@ list(JOIN run_by_id " " run_by_id_words)
 target_compile_definitions(endings_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                            RUN_BY_ID="${run_by_id_words}")
 add_dependencies(endings_test endings by_id)
-add_job(start.endings 0 endings_test)
+add_each_case(start.endings endings_test)
 
 add_executable(exits_test exits_test.cpp)
 target_link_libraries(exits_test PRIVATE GTest::gtest_main)
@@ -69,4 +69,4 @@ target_compile_definitions(exits_test PRIVATE OSHRUN="${oshrun}" PROGRAMS="${CMA
                            RUN_BY_ID="${run_by_id_words}" OVER_TCP="${over_tcp_text}" OVER_UCX="${over_ucx_text}"
                            IS_OPEN_MPI=$<BOOL:${SLABSHMEM_OPEN_MPI}>)
 add_dependencies(exits_test endings by_id)
-add_job(start.exits 0 exits_test)
+add_each_case(start.exits exits_test)
