@@ -34,12 +34,6 @@ def _note_use(stream: Stream, used: Operand) -> bool:
     return used.on_gpu or heap is not None
 
 
-def _needs_messages(operands: tuple[Operand, ...]) -> bool:
-    job = _state.running()
-    unlinked = [heap for heap in job.gpu_heaps if heap._lacks_link]
-    return job.spans_nodes or any(heap_holding(each.address, unlinked) for each in operands)
-
-
 def _complete_on_host(stream: Stream) -> None:
     if _state.running().gpu_heaps:
         _core.shmemx_quiet_on_stream(stream.handle)
@@ -63,10 +57,7 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
     if any(map(_is_foreign, operands)) and stream != stream_for_foreign(given):
         has_stream_form = False
     reached = [_note_use(stream, each) or not each.nbytes for each in operands]
-    # The host copies a message's data. CUDA holds that up while the program waits for the stream
-    # in tensor.cpu() or loads a kernel, and that would be a deadlock.
-    could_hang = given is None and _needs_messages(operands) and not stream.is_capturing()
-    if has_stream_form and all(reached) and _state.running().gpu_heaps and not could_hang:
+    if has_stream_form and all(reached) and _state.running().gpu_heaps:
         return stream.handle
     _complete_on_host(stream)
     return None

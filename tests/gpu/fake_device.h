@@ -30,6 +30,7 @@ void fake_stream_fill(const void *stream, void *dest, int byte, size_t size);
 void fake_stream_call(const void *stream, void (*run)(const void *), const void *argument,
                       size_t size);
 bool fake_stream_is_done(const void *stream);
+void fake_stream_destroy(const void *stream);
 
 void *fake_event_create(void);
 void fake_event_destroy(void *event);

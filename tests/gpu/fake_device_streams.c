@@ -47,6 +47,7 @@ static stream_t streams[MOST_STREAMS];
 static int stream_count;
 static event_t events[MOST_EVENTS];
 static bool are_idle;
+static const void *const VACANT = streams; /* the name of a destroyed stream */
 
 static uint64_t now_ns(void) {
   struct timespec now;
@@ -91,6 +92,11 @@ static void *run_overdue_work(void *own) {
 static stream_t *stream_named(const void *name) {
   for (int i = 0; i < stream_count; i++)
     if (streams[i].name == name) return &streams[i];
+  for (int i = 0; i < stream_count; i++) {
+    if (streams[i].name != VACANT) continue;
+    streams[i].name = name;
+    return &streams[i];
+  }
   if (stream_count == MOST_STREAMS) abort();
   stream_t *stream = &streams[stream_count++];
   stream->name = name;
@@ -142,6 +148,14 @@ void fake_stream_wait(const void *stream) {
   pthread_mutex_lock(&lock);
   for (int i = 0; i < stream_count; i++)
     if (streams[i].name == stream) run_until(&streams[i], streams[i].submitted);
+  pthread_mutex_unlock(&lock);
+}
+
+void fake_stream_destroy(const void *stream) {
+  fake_stream_wait(stream);
+  pthread_mutex_lock(&lock);
+  for (int i = 0; i < stream_count; i++)
+    if (streams[i].name == stream) streams[i].name = VACANT;
   pthread_mutex_unlock(&lock);
 }
 

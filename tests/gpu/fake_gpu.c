@@ -19,6 +19,7 @@ typedef struct {
   char *start;
   size_t size;
   gpu_memory_t kind;
+  bool is_mapped; /* so it belongs to no context */
 } range_t;
 
 _Atomic long fake_gpu_countdown;
@@ -58,12 +59,12 @@ static void wait_while_held(void) {
 int fake_gpu_holdings(void) { return range_count; }
 
 /* As with a real driver, ranges must not overlap, and go only as they came. */
-static int add_range(void *start, size_t size, gpu_memory_t kind) {
+static int add_range(void *start, size_t size, gpu_memory_t kind, bool is_mapped) {
   pthread_mutex_lock(&lock);
   for (int i = 0; i < range_count; i++)
     if (ranges[i].start < (char *)start + size && (char *)start < ranges[i].start + ranges[i].size)
       abort();
-  ranges[range_count++] = (range_t){start, size, kind};
+  ranges[range_count++] = (range_t){start, size, kind, is_mapped};
   pthread_mutex_unlock(&lock);
   if (kind == GPU_DEVICE) fake_memory_guard(start, size);
   return SHMEMX_SUCCESS;
@@ -81,13 +82,40 @@ static size_t remove_range(const void *start) {
   return size;
 }
 
-gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
-  gpu_memory_t kind = GPU_UNKNOWN;
+static range_t range_at(const void *address) {
+  range_t found = {0};
   pthread_mutex_lock(&lock);
   for (int i = 0; i < range_count; i++)
-    if ((uintptr_t)address - (uintptr_t)ranges[i].start < ranges[i].size) kind = ranges[i].kind;
+    if ((uintptr_t)address - (uintptr_t)ranges[i].start < ranges[i].size) found = ranges[i];
   pthread_mutex_unlock(&lock);
-  return kind;
+  return found;
+}
+
+gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) {
+  return range_at(address).kind;
+}
+
+static bool belongs_to_program(const void *address) {
+  range_t range = range_at(address);
+  return range.kind >= GPU_MANAGED && !range.is_mapped;
+}
+
+static _Atomic int second_contexts;
+
+int fake_gpu_second_contexts(void) { return second_contexts; }
+
+int gpu_open_context(const gpu_t *gpu, gpu_t *second) {
+  MAY_FAIL();
+  *second = *gpu;
+  second->context = second;
+  second->waits_for_turn = gpu_takes_turns(gpu);
+  second_contexts++;
+  return SHMEMX_SUCCESS;
+}
+
+void gpu_close_context(gpu_t *second) {
+  if (second->context) second_contexts--;
+  second->context = NULL;
 }
 
 static void *map_fresh(void *address, size_t size, int protection) {
@@ -100,7 +128,7 @@ int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) 
   MAY_FAIL();
   wait_while_held();
   *address = map_fresh(NULL, size, PROT_READ | PROT_WRITE);
-  return add_range(*address, size, kind);
+  return add_range(*address, size, kind, false);
 }
 
 void *fake_gpu_malloc(size_t size) {
@@ -118,7 +146,7 @@ void gpu_free(const gpu_t *gpu, gpu_memory_t kind, void *address) {
 
 int gpu_register(const gpu_t *gpu, void *address, size_t size) {
   MAY_FAIL();
-  return add_range(address, size, GPU_PINNED);
+  return add_range(address, size, GPU_PINNED, false);
 }
 
 void gpu_unregister(const gpu_t *gpu, void *address) { remove_range(address); }
@@ -141,7 +169,7 @@ int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size
   MAY_FAIL();
   if (mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) != address)
     abort();
-  return add_range(address, size, grain == GRAIN_PINNED ? GPU_PINNED : GPU_DEVICE);
+  return add_range(address, size, grain == GRAIN_PINNED ? GPU_PINNED : GPU_DEVICE, true);
 }
 
 static _Atomic size_t room = SIZE_MAX;
@@ -168,7 +196,7 @@ void gpu_unmap(const gpu_t *gpu, void *address, size_t size) {
 }
 
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
-  wait_while_held();
+  if (!gpu->context || belongs_to_program(dest) || belongs_to_program(source)) wait_while_held();
   fake_stream_copy(stream, dest, source, size);
   return SHMEMX_SUCCESS;
 }
@@ -200,7 +228,8 @@ static void wait_for_room(const void *unused) {
 
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {
-  wait_while_held();
+  if (!gpu->context) wait_while_held();
+  if (kernel == GPU_ATOMIC) fake_stream_call(stream, wait_for_room, "", 0);
   if (kernel == GPU_OFFLOAD) {
     offload_stream = stream;
     offloads += !is_full;
@@ -245,6 +274,7 @@ bool gpu_has_virtual_memory(const gpu_t *gpu, gpu_grain_t grain) { return true; 
 gpu_link_t gpu_link(const gpu_t *gpu, int other_device) { abort(); }
 int gpu_registered_address(const gpu_t *gpu, void *address, void **on_gpu) { *on_gpu = address; return succeed_or_not(); }
 int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) { return gpu_copy(gpu, dest, source, size, stream); }
+int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) { return gpu_copy(gpu, dest, source, size, stream); }
 int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **address, gpu_handle_t *handle) { abort(); }
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abort(); }
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
@@ -252,6 +282,7 @@ bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") !
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
+void gpu_stream_destroy(const gpu_t *gpu, void *stream) { if (stream) fake_stream_destroy(stream); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { fake_stream_wait(stream); return SHMEMX_SUCCESS; }
 int gpu_wait(const gpu_t *gpu) { fake_stream_wait_for_all(); return SHMEMX_SUCCESS; }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }

@@ -30,14 +30,18 @@ typedef struct {
 SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
 
 /* Stands for a thread of the program that sits in cudaFree. Until this is undone, every call that
- * would copy, fill, launch, allocate or free blocks its caller. */
+ * would copy, fill, launch, allocate or free blocks its caller. In a second context only copies
+ * of memory from gpu_alloc do. */
 SHMEMI_EXPORT void fake_gpu_set_held(bool is_held);
 /* How many calls are blocked so. */
 SHMEMI_EXPORT int fake_gpu_held_calls(void);
 
-/* While it is full, the kernel of a host collective does not start. It runs when that changes. */
+SHMEMI_EXPORT int fake_gpu_second_contexts(void);
+
+/* While it is full, the kernels of host collectives and atomics do not start. They run when that
+ * changes. */
 SHMEMI_EXPORT void fake_gpu_set_full(bool is_full);
-/* How many such kernels were launched while it had room. */
+/* How many kernels of collectives were launched while it had room. */
 SHMEMI_EXPORT int fake_gpu_offloads(void);
 
 #ifdef __cplusplus

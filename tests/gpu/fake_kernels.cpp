@@ -24,9 +24,10 @@ static void move_pieces(const gpu_batch_t &batch) {
   }
 }
 
-static void apply(const gpu_atomic_t &request) {
-  uint64_t before = shmemi_atomic_apply(fake_memory_reach(request.word), request.atomic);
-  fake_memory_copy(request.result, &before, sizeof before);
+static void apply(const gpu_atomic_t &asked) {
+  gpu_atomic_t request = asked;
+  request.word = fake_memory_reach(request.word);
+  run_atomic(request);
 }
 
 static void keep_up(const shmemi_upkeep_t &upkeep, Grid grid) {

@@ -91,6 +91,7 @@ hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int 
 hipError_t hipDeviceGetStreamPriorityRange(int *lowest, int *highest) { *lowest = 1; *highest = -1; return hipSuccess; }
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) { *status = hipStreamCaptureStatusNone; return hipSuccess; }
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) { *mode = hipStreamCaptureModeGlobal; return hipSuccess; }
+hipError_t hipStreamDestroy(hipStream_t stream) { fake_stream_destroy(stream); return hipSuccess; }
 hipError_t hipStreamSynchronize(hipStream_t stream) { fake_stream_wait(stream); return hipSuccess; }
 hipError_t hipDeviceSynchronize(void) { fake_stream_wait_for_all(); return hipSuccess; }
 hipError_t hipStreamQuery(hipStream_t stream) { return fake_stream_is_done(stream) ? hipSuccess : hipErrorNotReady; }

@@ -24,8 +24,8 @@ includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/
   slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,nvshmem,mpp/
 
 cd "$source/library/src"
-includes_point_down 0 base/ process/mpi/ bootstrap/ process/ network/ team/ gpu/ strategies/ report/ memory/ \
-  copy/,route/,messages/,queue/ rma/ collectives/ proxy/ gpu/job/ api/
+includes_point_down 0 base/ process/mpi/ bootstrap/ process/ network/ team/ gpu/ copy/ strategies/ report/ memory/ \
+  route/ messages/ rma/ queue/ collectives/ proxy/ gpu/job/ api/
 
 forbid "only the paths that a build without MPI leaves out may use it" '<(shmemx_)?mpi\.h>' '[^:]*/mpi'
 forbid "UCX belongs in network/ucx" '<uc[pst]/' network/ucx/

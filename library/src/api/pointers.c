@@ -8,14 +8,14 @@ ROUTINE(int, shmem_pe_accessible, (int pe)) {
 
 ROUTINE(int, shmem_addr_accessible, (const void *addr, int pe)) {
   place_t place;
-  return place_find(addr, 1, pe, ACCESS_NONE, &place);
+  return route_find(addr, 1, pe, ACCESS_NONE, &place);
 }
 
 /* A pointer to device memory is one that only kernels can use. */
 static void *pointer_to(const void *dest, int pe) {
   place_t place;
   if (segment_shortcut(dest, 1, pe, &place.address)) return place.address;
-  return place_find(dest, 1, pe, ACCESS_NONE, &place) && node_holds(pe) ? place.address : NULL;
+  return route_find(dest, 1, pe, ACCESS_NONE, &place) && node_holds(pe) ? place.address : NULL;
 }
 
 ROUTINE(void *, shmem_ptr, (const void *dest, int pe)) { return pointer_to(dest, pe); }

@@ -15,7 +15,7 @@ int shmemx_queue_create(void *stream, shmemx_queue_t *queue) {
   require_initialized(__func__);
   if (!queue) return refuse_null(__func__);
   *queue = NULL;
-  return report(__func__, queue_create(stream, false, queue));
+  return report(__func__, queue_create(stream, queue));
 }
 
 int shmemx_queue_put(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {

@@ -41,7 +41,7 @@ void session_flush_slowly(shmem_ctx_t ctx) { batches_apply_own(batch_of(ctx)); }
 __attribute__((noinline)) static char *locate_host_copy(const char *routine, void *address,
                                                         size_t size, int pe) {
   place_t place = rma_locate(routine, address, size, pe, ACCESS_WRITE);
-  return place.segment->memory <= SHMEMX_MEM_PINNED ? place.address : NULL;
+  return place.route == ROUTE_CPU ? place.address : NULL;
 }
 
 /* Where stores reach a PE's copy, or NULL. No batch ever holds an operation on any other place. */

@@ -199,8 +199,8 @@ static void close_job(void) {
   segment_set_window(WINDOW_HEAP, NULL);
   contexts_destroy(SHMEM_TEAM_INVALID);
   tables_close();
-  place_allow_own_gpu_memory(false);
-  gpu_access_close();
+  route_allow_own_gpu_memory(false);
+  copy_close();
   slabs_close();
   heaps_close();
   library = (library_t){0};

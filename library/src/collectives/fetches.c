@@ -20,8 +20,8 @@ static void run_copies(fetches_t *fetches) {
        copy++)
     for (ptrdiff_t i = 0; i < copies->repeats; i++)
       job_require(fetches->routine,
-                  own_gpu_copy_by_engine(copy->dest + i * copies->dest_stride,
-                                         copy->source + i * copies->source_stride, copy->size));
+                  copy_by_engine(copy->dest + i * copies->dest_stride,
+                                 copy->source + i * copies->source_stride, copy->size));
   copies->count = 0;
 }
 

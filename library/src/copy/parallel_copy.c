@@ -12,11 +12,11 @@
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"
 
-enum { MOST_HELPERS = 7, SLICE = 64 << 10, LEAST_SHARED = 4 * SLICE, LINGER_NS = 200000 };
+enum { MOST_COPY_THREADS = 7, SLICE = 64 << 10, LEAST_SHARED = 4 * SLICE, LINGER_NS = 200000 };
 
 static struct {
   pthread_mutex_t lock; /* held by the thread whose copy this is */
-  pthread_t threads[MOST_HELPERS];
+  pthread_t threads[MOST_COPY_THREADS];
   int thread_count, users;
   char *dest;
   const char *source;
@@ -26,7 +26,7 @@ static struct {
   atomic_int sleepers;
   _Atomic int64_t unclaimed; /* slices; whoever takes one may read the fields above */
   _Atomic int64_t unfinished;
-} crew = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} copy_threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void stream_copy(void *dest, const void *source, size_t size) {
   char *to = dest;
@@ -53,66 +53,70 @@ void stream_fence(void) {
 }
 
 static void copy_slices(void) {
-  for (int64_t left; crew.unclaimed > 0 && (left = crew.unclaimed--) > 0;) {
-    size_t offset = ((crew.size - 1) / SLICE + 1 - (size_t)left) * SLICE;
-    stream_copy(crew.dest + offset, crew.source + offset, shmemi_min(SLICE, crew.size - offset));
+  for (int64_t left; copy_threads.unclaimed > 0 && (left = copy_threads.unclaimed--) > 0;) {
+    size_t offset = ((copy_threads.size - 1) / SLICE + 1 - (size_t)left) * SLICE;
+    stream_copy(copy_threads.dest + offset, copy_threads.source + offset,
+                shmemi_min(SLICE, copy_threads.size - offset));
     stream_fence();
-    crew.unfinished--;
+    copy_threads.unfinished--;
   }
 }
 
-/* A helper lingers after a round, since the next chunk of the same copy is about to come. */
-static void *help(void *unused) {
-  for (uint32_t seen = crew.round; !crew.is_closing; seen = crew.round) {
+/* A copy thread lingers after a round, since the next chunk of the same copy is about to come. */
+static void *copy_when_asked(void *unused) {
+  for (uint32_t seen = copy_threads.round; !copy_threads.is_closing; seen = copy_threads.round) {
     copy_slices();
-    for (uint64_t until = clock_ns() + LINGER_NS; crew.round == seen && clock_ns() < until;)
+    for (uint64_t until = clock_ns() + LINGER_NS; copy_threads.round == seen && clock_ns() < until;)
       wait_relax();
-    crew.sleepers++;
-    if (!crew.is_closing) wait_while_equal(&crew.round, seen);
-    crew.sleepers--;
+    copy_threads.sleepers++;
+    if (!copy_threads.is_closing) wait_while_equal(&copy_threads.round, seen);
+    copy_threads.sleepers--;
   }
   return unused;
 }
 
 static void start_round(void) {
-  crew.round++;
-  if (crew.sleepers) wait_wake_all(&crew.round);
+  copy_threads.round++;
+  if (copy_threads.sleepers) wait_wake_all(&copy_threads.round);
 }
 
 void parallel_copy(void *dest, const void *source, size_t size) {
-  if (size < LEAST_SHARED || pthread_mutex_trylock(&crew.lock) != 0) {
+  if (size < LEAST_SHARED || pthread_mutex_trylock(&copy_threads.lock) != 0) {
     stream_copy(dest, source, size);
     stream_fence();
     return;
   }
-  crew.dest = dest;
-  crew.source = source;
-  crew.size = size;
-  crew.unfinished = (int64_t)((size - 1) / SLICE + 1);
-  crew.unclaimed = crew.unfinished;
+  copy_threads.dest = dest;
+  copy_threads.source = source;
+  copy_threads.size = size;
+  copy_threads.unfinished = (int64_t)((size - 1) / SLICE + 1);
+  copy_threads.unclaimed = copy_threads.unfinished;
   start_round();
   copy_slices();
-  for (waiter_t waiter = {&node.progress, .is_local = true}; crew.unfinished;) wait_step(&waiter);
-  pthread_mutex_unlock(&crew.lock);
+  for (waiter_t waiter = {&node.progress, .is_local = true}; copy_threads.unfinished;)
+    wait_step(&waiter);
+  pthread_mutex_unlock(&copy_threads.lock);
 }
 
 void parallel_copy_retain(void) {
-  pthread_mutex_lock(&crew.lock);
+  pthread_mutex_lock(&copy_threads.lock);
   int wanted =
-      (int)shmemi_min((uint64_t)shmemi_max(1, (uint64_t)placement.cores) - 1, MOST_HELPERS);
-  crew.users++;
-  while (crew.thread_count < wanted && os_thread(&crew.threads[crew.thread_count], help, NULL))
-    crew.thread_count++;
-  pthread_mutex_unlock(&crew.lock);
+      (int)shmemi_min((uint64_t)shmemi_max(1, (uint64_t)placement.cores) - 1, MOST_COPY_THREADS);
+  copy_threads.users++;
+  while (copy_threads.thread_count < wanted &&
+         os_thread(&copy_threads.threads[copy_threads.thread_count], copy_when_asked, NULL))
+    copy_threads.thread_count++;
+  pthread_mutex_unlock(&copy_threads.lock);
 }
 
 void parallel_copy_release(void) {
-  pthread_mutex_lock(&crew.lock);
-  if (--crew.users == 0) {
-    crew.is_closing = true;
+  pthread_mutex_lock(&copy_threads.lock);
+  if (--copy_threads.users == 0) {
+    copy_threads.is_closing = true;
     start_round();
-    while (crew.thread_count) pthread_join(crew.threads[--crew.thread_count], NULL);
-    crew.is_closing = false;
+    while (copy_threads.thread_count)
+      pthread_join(copy_threads.threads[--copy_threads.thread_count], NULL);
+    copy_threads.is_closing = false;
   }
-  pthread_mutex_unlock(&crew.lock);
+  pthread_mutex_unlock(&copy_threads.lock);
 }

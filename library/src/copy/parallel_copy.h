@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* The helper threads live from the first of these calls to the last. */
+/* The copy threads live from the first of these calls to the last. */
 void parallel_copy_retain(void);
 void parallel_copy_release(void);
 

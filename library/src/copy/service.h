@@ -1,25 +1,49 @@
-/* The host's way to device memory, in order on one stream. Calls that return int give a status. */
+/* The copy service: the host's one way to device memory, through one pool of pinned memory.
+ *
+ * While a thread of the program waits for a kernel inside cudaFree, a copy of pageable memory or a
+ * first launch, CUDA holds up all other calls in the program's context. That kernel may be waiting
+ * for one of our copies. So where messages can reach GPU memory, the service copies in a second
+ * context. Any thread may call it. Calls that return int give a status. */
 #ifndef COPY_SERVICE_H
 #define COPY_SERVICE_H
 
-#include "gpu/runtime/gpu.h"
+#include "copy/copier.h"
 
-/* Where a buffer of the program's lies. */
-gpu_memory_t gpu_kind_of(const void *address);
-static inline bool gpu_holds(const void *address) { return gpu_kind_of(address) == GPU_DEVICE; }
+/* Whose device memory it is. CUDA ties what the program has allocated to the program's context, so
+ * only copies of heap memory can never be held up. */
+typedef enum { COPY_PROGRAM, COPY_HEAP } copy_owner_t;
 
-/* Needed before a put or an atomic. It may wait for running kernels, so it is not left until then.
- */
-int gpu_access_open(void);
+/* It may wait for running kernels, so heaps do not leave it until the first copy. */
+int copy_open(bool serves_messages);
+void copy_close(void);
 
-/* From host memory. It is on its way when this returns, by the copy engine, which needs no room
- * on a GPU that a kernel fills. */
-int gpu_access_put(void *dest, const void *source, size_t size);
-int gpu_access_drain(void);
+/* The copier that only the message server uses, once the service is open for messages. */
+copier_t *copy_server_copier(void);
 
-/* Done when it returns. */
-int gpu_access_atomic(void *word, atomic_t atomic, uint64_t *before);
+/* A kernel waits for this thread, which must therefore stay out of the program's context. */
+void copy_mark_proxy(void);
 
-void gpu_access_close(void);
+/* From host memory. It may be under way until copy_drain, but it takes effect before the later
+ * calls here. It needs no room on a GPU that a kernel fills, and nor do the gets. */
+int copy_put(copy_owner_t owner, void *dest, const void *source, size_t size);
+int copy_drain(void);
+
+/* The rest are done when they return. */
+int copy_get(copy_owner_t owner, void *dest, const void *source, size_t size);
+int copy_atomic(copy_owner_t owner, void *word, atomic_t atomic, uint64_t *before);
+
+/* A put or get whose other end is a function, which fills or reads the pool's buffers in turn. The
+ * GPU copies one piece while the function has the next. A put may still be under way. */
+typedef void copy_piece_t(void *context, char *bytes, size_t offset, size_t size);
+int copy_put_pieces(copy_owner_t owner, void *dest, size_t size, copy_piece_t *fill, void *context);
+int copy_get_pieces(copy_owner_t owner, const void *source, size_t size, copy_piece_t *read,
+                    void *context);
+
+/* Between any two kinds of memory. The proxy may pass only heap memory and host memory. */
+int copy_now(void *dest, const void *source, size_t size);
+
+/* Within device memory, by way of the pool. The runtime's own copy is faster, but it is a kernel,
+ * which needs room on the GPU. */
+int copy_by_engine(void *dest, const void *source, size_t size);
 
 #endif

@@ -16,11 +16,10 @@ static void *stream;
 static gpu_offload_t latest; /* its signals are NULL until this is open */
 
 static int open_once(void) {
-  const gpu_offload_counts_t zeros = {0};
   int status = stream ? SHMEMX_SUCCESS : gpu_stream_create(&own_gpu, &stream);
   if (!status && !latest.counts)
-    status = gpu_alloc(&own_gpu, GPU_DEVICE, sizeof zeros, (void **)&latest.counts);
-  if (!status) status = own_gpu_copy(latest.counts, &zeros, sizeof zeros);
+    status = gpu_alloc(&own_gpu, GPU_DEVICE, sizeof *latest.counts, (void **)&latest.counts);
+  if (!status) status = gpu_zero(&own_gpu, latest.counts, sizeof *latest.counts, stream);
   if (!status)
     status = gpu_alloc(&own_gpu, GPU_PINNED, sizeof *latest.signals, (void **)&latest.signals);
   if (!status) *latest.signals = (gpu_offload_signals_t){0};

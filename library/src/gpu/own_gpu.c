@@ -17,10 +17,6 @@ static bool is_ready;      /* open, with its kernels loaded and its stream made 
 static int program_choice; /* as gpu_chosen gave it before the opening */
 static atomic_bool others_choose;
 
-enum { BOUNCE_SIZE = 1 << 20 };
-static pthread_mutex_t bounce_lock = PTHREAD_MUTEX_INITIALIZER;
-static char *bounce; /* pinned */
-
 gpu_t own_gpu;
 
 static void bus_id_of(int device, char *text, size_t capacity) {
@@ -46,7 +42,6 @@ static int open_once(void) {
   std_fds_reserve();
   int status = gpu_open(&own_gpu, device);
   if (!status) status = gpu_load_kernels(&own_gpu);
-  if (!status && !bounce) status = gpu_alloc(&own_gpu, GPU_PINNED, BOUNCE_SIZE, (void **)&bounce);
   if (!status) status = gpu_stream_create(&own_gpu, &own_gpu.stream);
   std_fds_release();
   is_ready = !status;
@@ -99,43 +94,6 @@ gpu_link_t own_gpu_link_to(int pe) {
   for (int device = gpu_count() - 1; device >= 0; device--)
     if (digest_of(device) == gpu_of(pe)) return gpu_link(&own_gpu, device);
   return LINK_NONE;
-}
-
-/* The engine takes no plain host memory, so the CPU copies between that and the bounce buffer. */
-static int copy_step(void *dest, const void *source, size_t size, bool by_cpu) {
-  int status =
-      by_cpu ? SHMEMX_SUCCESS : gpu_copy_by_engine(&own_gpu, dest, source, size, own_gpu.stream);
-  if (!status) status = gpu_stream_wait(&own_gpu, own_gpu.stream);
-  if (!status && by_cpu) memcpy(dest, source, size);
-  return status;
-}
-
-static int copy_through_bounce(char *dest, const char *source, size_t size, bool to_host,
-                               bool from_host) {
-  int status = SHMEMX_SUCCESS;
-  pthread_mutex_lock(&bounce_lock);
-  for (size_t done = 0; !status && done < size; done += BOUNCE_SIZE) {
-    size_t part = shmemi_min(BOUNCE_SIZE, size - done);
-    status = copy_step(bounce, source + done, part, from_host);
-    if (!status) status = copy_step(dest + done, bounce, part, to_host);
-  }
-  pthread_mutex_unlock(&bounce_lock);
-  return status;
-}
-
-static bool is_on_host(const void *address) {
-  return gpu_memory_kind(&own_gpu, address) <= GPU_PINNED;
-}
-
-int own_gpu_copy(void *dest, const void *source, size_t size) {
-  if (size && size <= own_gpu.copied_by_kernel)
-    return copy_through_bounce(dest, source, size, is_on_host(dest), is_on_host(source));
-  int status = gpu_copy(&own_gpu, dest, source, size, own_gpu.stream);
-  return status ? status : gpu_stream_wait(&own_gpu, own_gpu.stream);
-}
-
-int own_gpu_copy_by_engine(void *dest, const void *source, size_t size) {
-  return copy_through_bounce(dest, source, size, false, false);
 }
 
 bool own_gpu_is_shared(void) {

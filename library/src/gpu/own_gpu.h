@@ -26,13 +26,6 @@ int own_gpu_count_users(team_t *team, call_t call);
 /* What it can do in the memory of a PE on this node, once that PE has opened its own. */
 gpu_link_t own_gpu_link_to(int pe);
 
-/* Copies on its stream and waits for it. Returns a status. */
-int own_gpu_copy(void *dest, const void *source, size_t size);
-
-/* The same within device memory, by way of the host. It is slower, but the runtime's own copy is a
- * kernel, which needs room on the GPU. */
-int own_gpu_copy_by_engine(void *dest, const void *source, size_t size);
-
 /* Whether another PE of the node has opened it too. */
 bool own_gpu_is_shared(void);
 

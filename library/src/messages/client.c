@@ -85,7 +85,8 @@ static int next_bulk_tag(bool is_put) {
 
 /* Begins a transfer with no copy, and names its tag in a packet for the target to match. */
 static void move_in_bulk(op_kind_t kind, place_t place, char *buffer, size_t size) {
-  size_t most = place.segment->memory >= SHMEMX_MEM_MANAGED ? BOUNCE_BYTES : MOST_TRANSFER_BYTES;
+  size_t most =
+      place.segment->memory == SHMEMX_MEM_DEVICE ? MOST_DEVICE_BULK_BYTES : MOST_TRANSFER_BYTES;
   memcheck_note_transfer(buffer, size);
   for (size_t done = 0; done < size; done += most) {
     size_t part = shmemi_min(most, size - done);
@@ -101,9 +102,16 @@ static void move_in_bulk(op_kind_t kind, place_t place, char *buffer, size_t siz
   }
 }
 
+/* A network may fail on managed memory, whose pages move, so the CPU copies that into packets. */
+static bool suits_bulk(place_t place, const void *buffer, size_t size) {
+  return size > MOST_PACKED && place.segment->memory != SHMEMX_MEM_MANAGED &&
+         gpu_kind_of(buffer) != GPU_MANAGED;
+}
+
 void remote_put(place_t place, const void *source, size_t size) {
-  if (size > MOST_PACKED) move_in_bulk(OP_BULK_PUT, place, (char *)source, size);
-  for (size_t done = 0; size <= MOST_PACKED && done < size; done += MOST_PAYLOAD) {
+  bool is_bulk = suits_bulk(place, source, size);
+  if (is_bulk) move_in_bulk(OP_BULK_PUT, place, (char *)source, size);
+  for (size_t done = 0; !is_bulk && done < size; done += MOST_PAYLOAD) {
     size_t part = shmemi_min(MOST_PAYLOAD, size - done);
     copy_once(begin(OP_PUT, place, done, part, padded(part), 0), (const char *)source + done, part);
     progress_end_request(false);
@@ -112,7 +120,7 @@ void remote_put(place_t place, const void *source, size_t size) {
 }
 
 void remote_get(place_t place, void *dest, size_t size, bool waits) {
-  if (size > MOST_PACKED) {
+  if (suits_bulk(place, dest, size)) {
     move_in_bulk(OP_BULK_GET, place, dest, size);
     return;
   }
@@ -138,10 +146,10 @@ uint64_t remote_fetch(place_t place, atomic_t atomic) {
   return before;
 }
 
-static void ask(int pe, op_kind_t kind, void *answer, size_t size) {
+static void ask(int pe, op_kind_t kind, void *result, size_t size) {
   atomic_size_t awaited = 1;
   *(reply_t *)begin(kind, (place_t){.pe = pe}, 0, 0, sizeof(reply_t), 0) =
-      (reply_t){answer, &awaited, size};
+      (reply_t){result, &awaited, size};
   progress_end_request(true);
   await_replies(&awaited);
 }

@@ -1,5 +1,5 @@
 /* The sending end of the message protocol, for places that are not mapped here. Operations on one
- * PE take effect in order. Buffers are plain host memory. */
+ * PE take effect in order. Buffers are memory that the CPU reaches. */
 #ifndef MESSAGES_CLIENT_H
 #define MESSAGES_CLIENT_H
 

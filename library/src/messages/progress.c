@@ -44,10 +44,20 @@ static void flush(uint64_t begun_by) {
   pthread_mutex_unlock(&outbox_lock);
 }
 
+static void wake_thread(void) {
+  if (atomic_load_explicit(&dozing, memory_order_seq_cst) == AWAKE) return;
+  uint32_t how = atomic_exchange_explicit(&dozing, AWAKE, memory_order_relaxed);
+  if (how == ON_NETWORK) node.network->wake();
+  if (how == ON_FUTEX) wait_wake_all(&dozing);
+}
+
+/* The caller's wait may end before the GPU's work for a parked sender does. */
 static bool serve_while_waiting(uint64_t polling_at_ns) {
   atomic_store_explicit(&polled_ns, polling_at_ns, memory_order_relaxed);
   flush(UINT64_MAX);
-  return server_poll();
+  bool has_served = server_poll();
+  if (has_served && server_has_parked()) wake_thread();
+  return has_served;
 }
 
 void *progress_begin_request(int pe, size_t size) {
@@ -57,13 +67,6 @@ void *progress_begin_request(int pe, size_t size) {
     if (room) return room;
     pthread_mutex_unlock(&outbox_lock);
   }
-}
-
-static void wake_thread(void) {
-  if (atomic_load_explicit(&dozing, memory_order_seq_cst) == AWAKE) return;
-  uint32_t how = atomic_exchange_explicit(&dozing, AWAKE, memory_order_relaxed);
-  if (how == ON_NETWORK) node.network->wake();
-  if (how == ON_FUTEX) wait_wake_all(&dozing);
 }
 
 void progress_end_request(bool is_urgent) {
@@ -76,10 +79,12 @@ static bool must_stop(void) {
   return atomic_load_explicit(&is_stopping, memory_order_seq_cst) || node.network->is_halted();
 }
 
-/* Sleeps, but only for `shortest` if a packet is waiting to be sent. Returns whether one may be. */
+/* Sleeps, but only for `shortest` if a packet waits to be sent or served. Returns whether one may.
+ */
 static bool doze(uint32_t how, uint64_t duration, uint64_t shortest) {
   if (duration > shortest) atomic_store_explicit(&dozing, how, memory_order_seq_cst);
-  if (duration > shortest && (outbox_has_unsent(CHANNEL_REQUESTS) || must_stop())) {
+  if (duration > shortest &&
+      (outbox_has_unsent(CHANNEL_REQUESTS) || server_has_parked() || must_stop())) {
     atomic_store_explicit(&dozing, AWAKE, memory_order_relaxed);
     duration = shortest;
   }
@@ -98,7 +103,7 @@ static uint64_t fraction_of(uint64_t time, uint64_t least) {
 
 static void rest(uint64_t quiet_ns) {
   /* Without a core to spare, yielding would cost a whole time slice. */
-  if (quiet_ns < SPIN_NS && placement.cores > 1)
+  if (quiet_ns < SPIN_NS && (placement.cores > 1 || server_has_parked()))
     sched_yield();
   else if (node.network->sleep)
     doze(ON_NETWORK, WAKEABLE_SLEEP_NS, PACK_NS);
@@ -106,8 +111,8 @@ static void rest(uint64_t quiet_ns) {
     doze(ON_FUTEX, fraction_of(quiet_ns, SHORTEST_SLEEP_NS), PACK_NS);
 }
 
-/* Each look of this thread takes the core from one that is serving. So the longer that one has been
- * serving, the longer the naps. */
+/* Polling here takes CPU time from a program thread that serves messages. So the longer that one
+ * has been serving, the longer the naps. */
 static void *make_progress(void *unused) {
   wait_mark_background();
   uint64_t latest = clock_ns(); /* of any traffic */
@@ -141,7 +146,7 @@ int progress_open(void) {
   if (status) return status;
   is_open = true;
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
-  if (!outbox_open()) status = SHMEMX_ERR_NO_MEMORY;
+  if (!outbox_open() || !server_open()) status = SHMEMX_ERR_NO_MEMORY;
   if (!status && !(has_thread = os_thread(&thread, make_progress, NULL)))
     status = SHMEMX_ERR_SYSTEM;
   if (status)
@@ -167,6 +172,7 @@ void progress_close(void) {
   if (!is_open) return;
   progress_stop();
   atomic_store_explicit(&node.progress.serve_messages, NULL, memory_order_release);
+  server_close();
   outbox_close();
   if (!node.network->is_halted()) node.network->close();
   is_open = false;

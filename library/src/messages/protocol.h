@@ -9,7 +9,7 @@
 
 enum {
   MOST_PAYLOAD = PACKET_BYTES - 64,
-  BOUNCE_BYTES = 1 << 20 /* of a bulk transfer where either end is GPU memory */
+  MOST_DEVICE_BULK_BYTES = 1 << 20 /* of one bulk transfer, if its target is device memory */
 };
 
 typedef enum {
@@ -31,10 +31,10 @@ typedef struct {
   uint16_t tag; /* of a bulk transfer */
 } op_t;
 
-/* Says where an answer goes. The target echoes it in front of the data, so its addresses are only
+/* Says where a reply goes. The target echoes it in front of the data, so its addresses are only
  * ever used by the PE that asked. */
 typedef struct {
-  void *home;
+  void *dest;
   atomic_size_t *awaited; /* counted down on arrival, unless NULL */
   size_t size;
 } reply_t;

@@ -2,137 +2,103 @@
 
 #include <pthread.h>
 
-#include "base/log.h"
-#include "base/sanitizer.h"
-#include "base/wait.h"
+#include "base/os.h"
 #include "bootstrap/node.h"
-#include "copy/service.h"
+#include "messages/operations.h"
 #include "messages/outbox.h"
-#include "messages/protocol.h"
-#include "route/route.h"
+
+/* A sender whose next operation waits for the GPU is parked with the rest of its packets, so that
+ * other senders and all replies go on. */
+enum { MOST_PARKED = 16, BACKLOG_BYTES = 8 * PACKET_BYTES };
+
+typedef struct {
+  sender_t sender;
+  char *bytes; /* BACKLOG_BYTES */
+  size_t start, end;
+} backlog_t;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* over incoming packets and all below */
-static char bounce[BOUNCE_BYTES];
-static bool has_staged; /* puts to device memory may still be on their way */
+static char *memory;
+static ticket_t *latest_writes; /* by PE */
+static backlog_t backlogs[MOST_PARKED];
+static atomic_int parked; /* the first so many */
 
-static void deliver(packet_t packet) {
-  while (packet.bytes < packet.end) {
-    const reply_t *reply = (const void *)packet.bytes;
-    if (reply->size) copy_once(reply->home, reply + 1, reply->size);
-    if (reply->awaited) atomic_fetch_sub_explicit(reply->awaited, 1, memory_order_release);
-    packet.bytes += sizeof *reply + padded(reply->size);
+static size_t memory_bytes(void) {
+  return (size_t)MOST_PARKED * BACKLOG_BYTES + (size_t)node.npes * sizeof *latest_writes;
+}
+
+bool server_open(void) {
+  memory = os_map_private(memory_bytes());
+  if (!memory) return false;
+  for (size_t i = 0; i < MOST_PARKED; i++) backlogs[i].bytes = memory + i * BACKLOG_BYTES;
+  latest_writes = (void *)(memory + (size_t)MOST_PARKED * BACKLOG_BYTES);
+  return true;
+}
+
+void server_close(void) {
+  os_unmap(memory, memory_bytes());
+  memory = NULL;
+  parked = 0;
+}
+
+/* Applies operations until one must wait. Returns how many bytes it is done with. */
+static size_t apply_some(sender_t *sender, const char *bytes, size_t size) {
+  size_t done = 0;
+  while (done < size && operation_apply(sender, (const void *)(bytes + done)))
+    done += operation_bytes((const void *)(bytes + done));
+  SHMEMI_ASSERT(done <= size);
+  if (done) outbox_flush(CHANNEL_REPLIES, UINT64_MAX);
+  return done;
+}
+
+static void append(backlog_t *backlog, const char *bytes, size_t size) {
+  if (backlog->end + size > BACKLOG_BYTES) {
+    memmove(backlog->bytes, backlog->bytes + backlog->start, backlog->end - backlog->start);
+    backlog->end -= backlog->start;
+    backlog->start = 0;
   }
-  node.network->release_packet(CHANNEL_REPLIES);
+  memcpy(backlog->bytes + backlog->end, bytes, size);
+  backlog->end += size;
 }
 
-/* Returns the place for its data. */
-static void *begin_reply(int pe, const reply_t *reply) {
-  reply_t *room;
-  for (waiter_t waiter = {&node.progress, .is_local = true};
-       !(room = outbox_reserve(CHANNEL_REPLIES, pe, sizeof *reply + padded(reply->size)));) {
-    packet_t packet;
-    if (node.network->take_packet(true, &packet))
-      deliver(packet);
-    else
-      wait_idle(&waiter);
-  }
-  *room = *reply;
-  return room + 1;
-}
-
-static int settle_staged(void) {
-  int status = has_staged ? gpu_access_drain() : SHMEMX_SUCCESS;
-  has_staged = false;
-  return status;
-}
-
-/* Operations take effect in order, so what goes to host memory waits for the GPU's stream. */
-static int find_target(int pe, const op_t *op, place_t *place) {
-  const segment_t *segment = segment_with_key(op->key);
-  if (!segment || op->offset + op->size > segment->size)
-    return fail_because(SHMEMX_ERR_INVALID, "PE %d uses a heap that this PE has destroyed", pe);
-  int status = SHMEMX_SUCCESS;
-  if (segment->memory == SHMEMX_MEM_DEVICE)
-    has_staged = true;
-  else
-    status = settle_staged();
-  atomic_thread_fence(memory_order_release);
-  *place = (place_t){segment->base + op->offset, segment};
-  return status;
-}
-
-/* The other PE has begun its half of the transfer, so this wait needs nothing more of it. */
-static int answer_bulk(int pe, const op_t *op, place_t place) {
-  bool is_get = op->kind == OP_BULK_GET;
-  bool bounces = place.segment->memory >= SHMEMX_MEM_MANAGED;
-  int status = bounces && is_get ? place_read(place, bounce, op->size) : SHMEMX_SUCCESS;
-  if (status) return status;
-  char *bytes = bounces ? bounce : place.address;
-  memcheck_note_transfer(bytes, op->size);
-  net_transfer_t transfer = is_get ? node.network->send(pe, op->tag, bytes, op->size)
-                                   : node.network->receive(pe, op->tag, bytes, op->size);
-  for (waiter_t waiter = {&node.progress, .is_local = true, .never_sleeps = true};
-       !node.network->is_done(&transfer);)
-    wait_idle(&waiter);
-  return bounces && !is_get ? place_write(place, bounce, op->size) : SHMEMX_SUCCESS;
-}
-
-static int apply_to_memory(int pe, const op_t *op) {
-  const void *payload = op + 1;
-  const atomic_t *atomic = payload;
-  uint64_t before = 0;
-  place_t place;
-  int status = find_target(pe, op, &place);
-  if (status) return status;
-  switch (op->kind) {
-    case OP_PUT: return place_write(place, payload, op->size);
-    case OP_GET: return place_read(place, begin_reply(pe, payload), op->size);
-    case OP_ATOMIC: return place_update(place, *atomic, &before);
-    case OP_FETCH:
-      status = place_update(place, *atomic, &before);
-      memcpy(begin_reply(pe, (const void *)(atomic + 1)), &before, sizeof before);
-      return status;
-    default: return answer_bulk(pe, op, place);
-  }
-}
-
-static int apply(int pe, const op_t *op) {
-  const reply_t *reply = (const void *)(op + 1);
-  int status = SHMEMX_SUCCESS;
-  switch (op->kind) {
-    case OP_STATE: *(pe_state_t *)begin_reply(pe, reply) = node_pe_state(node.pe); return status;
-    case OP_STALL: *(uint64_t *)begin_reply(pe, reply) = node_pe_stall(node.pe); return status;
-    case OP_QUIET:
-      status = settle_staged();
-      atomic_thread_fence(memory_order_seq_cst);
-      begin_reply(pe, reply);
-      return status;
-    default: return apply_to_memory(pe, op);
-  }
-}
-
-static size_t payload_bytes(const op_t *op) {
-  switch (op->kind) {
-    case OP_PUT: return padded(op->size);
-    case OP_ATOMIC: return sizeof(atomic_t);
-    case OP_FETCH: return sizeof(atomic_t) + sizeof(reply_t);
-    case OP_BULK_PUT:
-    case OP_BULK_GET: return 0;
-    default: return sizeof(reply_t);
-  }
-}
-
-/* The PE that asked has moved on, so a failure has no caller to return to. */
 static void serve(packet_t packet) {
-  while (packet.bytes < packet.end) {
-    const op_t *op = (const void *)packet.bytes;
-    if (apply(packet.pe, op)) node.progress.fail_job("an access from another PE");
-    packet.bytes += sizeof *op + payload_bytes(op);
+  size_t size = (size_t)(packet.end - packet.bytes);
+  size_t done = 0;
+  backlog_t *backlog = backlogs;
+  while (backlog < backlogs + parked && backlog->sender.pe != packet.pe) backlog++;
+  if (backlog == backlogs + parked) {
+    *backlog = (backlog_t){{packet.pe, &latest_writes[packet.pe]}, backlog->bytes};
+    done = apply_some(&backlog->sender, packet.bytes, size);
+    if (done < size) parked++;
   }
-  SHMEMI_ASSERT(packet.bytes == packet.end);
-  outbox_flush(CHANNEL_REPLIES, UINT64_MAX);
+  if (done < size) append(backlog, packet.bytes + done, size - done);
   node.network->release_packet(CHANNEL_REQUESTS);
 }
+
+/* Returns whether any has moved on. */
+static bool resume_parked(void) {
+  bool has_moved = false;
+  for (int i = parked - 1; i >= 0; i--) {
+    backlog_t backlog = backlogs[i];
+    size_t done =
+        apply_some(&backlog.sender, backlog.bytes + backlog.start, backlog.end - backlog.start);
+    has_moved |= done != 0;
+    backlog.start += done;
+    int place = backlog.start == backlog.end ? --parked : i;
+    backlogs[i] = backlogs[place];
+    backlogs[place] = backlog;
+  }
+  return has_moved;
+}
+
+/* Until there is, the network holds the senders back. */
+static bool has_room_for_any_packet(void) {
+  for (const backlog_t *backlog = backlogs; backlog < backlogs + parked; backlog++)
+    if (backlog->end - backlog->start > BACKLOG_BYTES - PACKET_BYTES) return false;
+  return parked < MOST_PARKED;
+}
+
+bool server_has_parked(void) { return parked != 0; }
 
 bool server_is_busy(void) {
   if (pthread_mutex_trylock(&lock) != 0) return true;
@@ -143,8 +109,9 @@ bool server_is_busy(void) {
 bool server_poll(void) {
   packet_t packet;
   if (pthread_mutex_trylock(&lock) != 0) return false;
-  bool found = node.network->take_packet(false, &packet);
-  if (found) (packet.channel == CHANNEL_REPLIES ? deliver : serve)(packet);
+  bool has_moved = resume_parked();
+  bool found = node.network->take_packet(!has_room_for_any_packet(), &packet);
+  if (found) (packet.channel == CHANNEL_REPLIES ? replies_deliver : serve)(packet);
   pthread_mutex_unlock(&lock);
-  return found;
+  return found || has_moved;
 }

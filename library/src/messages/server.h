@@ -1,12 +1,20 @@
-/* The receiving end of the message protocol: applies other PEs' operations, and delivers replies.
- */
+/* The receiving end of the message protocol. It keeps each sender's operations in order, and never
+ * waits for the GPU. */
 #ifndef MESSAGES_SERVER_H
 #define MESSAGES_SERVER_H
 
 #include <stdbool.h>
 
-/* Serves one packet, unless another thread is serving. Returns whether there was one. */
+/* False leaves a cause. server_close follows in either case. */
+bool server_open(void);
+void server_close(void);
+
+/* Serves one packet, and what the GPU has finished, unless another thread is serving. Returns
+ * whether there was any. */
 bool server_poll(void);
+
+/* Whether operations wait for the GPU. They go on only while some thread polls. */
+bool server_has_parked(void);
 
 /* Whether some thread is serving now. A large transfer keeps it for long. */
 bool server_is_busy(void);

@@ -6,7 +6,6 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
-#include "proxy/reader.h"
 #include "proxy/requests.h"
 #include "rma/rma.h"
 
@@ -102,6 +101,7 @@ static void explain_long_wait(void) {
 
 static void *serve(void *unused) {
   wait_mark_background();
+  copy_mark_proxy();
   for (waiter_t waiter = {&node.progress};
        !atomic_load_explicit(&is_stopping, memory_order_relaxed);) {
     uint64_t ticket = next_ticket();
@@ -129,7 +129,6 @@ int proxy_start(shmemi_mailbox_t **made) {
   int status = gpu_register(&own_gpu, mailbox, sizeof *mailbox);
   is_registered = !status;
   if (!status) status = gpu_registered_address(&own_gpu, mailbox, (void **)made);
-  if (!status && !node_is_whole_job()) status = reader_open();
   if (status) return status;
   atomic_store_explicit(&served, 0, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
@@ -146,7 +145,6 @@ void proxy_stop(void) {
   atomic_fetch_and_explicit(&transport_pending, ~(unsigned)PENDING_KERNELS, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, true, memory_order_relaxed);
   if (is_running) pthread_join(thread, NULL);
-  reader_close();
   if (is_registered) gpu_unregister(&own_gpu, mailbox);
   os_unmap(mailbox, sizeof *mailbox);
   mailbox = NULL;

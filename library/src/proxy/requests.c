@@ -2,31 +2,9 @@
 
 #include "collectives/collectives.h"
 #include "process/ending.h"
-#include "proxy/reader.h"
 
-/* The requests of kernels are left out, since this may be one of them. */
+/* Do not wait for kernels' requests: the caller may be serving one, and would wait for itself. */
 static void complete(const char *routine) { rma_settle(routine, ~(unsigned)PENDING_KERNELS); }
-
-/* Reads each part while the one before is being sent. Returns false if the kernel must send the
- * data itself. Only a heap is a safe source: a read that cudaFree holds up would fault on the
- * memory that it frees. */
-static bool put_directly(const char *routine, const shmemi_question_t *put) {
-  const char *source = question_buffer(put);
-  rma_locate(routine, put->address, put->size, put->pe, ACCESS_WRITE);
-  const segment_t *home = segment_find(source);
-  if (!home || home->memory != SHMEMX_MEM_DEVICE ||
-      !reader_start(source, shmemi_min(READER_BYTES, put->size)))
-    return false;
-  for (size_t done = 0, part = 0; done < put->size; done += part) {
-    const void *bytes = reader_finish();
-    if (!bytes) return false;
-    part = shmemi_min(READER_BYTES, put->size - done);
-    size_t rest = put->size - done - part;
-    if (rest) reader_start(source + done + part, shmemi_min(READER_BYTES, rest));
-    rma_put(routine, put->address + done, bytes, part, put->pe);
-  }
-  return true;
-}
 
 uint64_t answer_question(const char *routine, const shmemi_question_t *question, void *payload) {
   char *address = question->address;
@@ -38,7 +16,9 @@ uint64_t answer_question(const char *routine, const shmemi_question_t *question,
     case SHMEMI_ASK_GET: rma_get(routine, payload, address, size, pe); return 0;
     case SHMEMI_ASK_GET_WORD: rma_get(routine, &word, address, size, pe); return word;
     case SHMEMI_ASK_FETCH: return rma_atomic(routine, address, question->atomic, pe);
-    case SHMEMI_ASK_PUT_DIRECT: return put_directly(routine, question);
+    case SHMEMI_ASK_PUT_DIRECT:
+      rma_put(routine, address, question_buffer(question), size, pe);
+      return 0;
     case SHMEMI_ASK_CHECK: rma_locate(routine, address, size, pe, ACCESS_READ); return 0;
     case SHMEMI_ASK_EXIT: job_exit_for_kernel(pe);
     case SHMEMI_ASK_FAULT: job_fail(routine, "%s", (const char *)payload);

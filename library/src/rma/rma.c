@@ -1,87 +1,107 @@
-/* Chooses the way to a PE's copy: loads and stores, the GPU's copies, or messages. */
+/* Takes the route to a PE's copy: loads and stores, the copy service, or messages. */
 #include "rma/rma.h"
 
-#include <pthread.h>
-
 #include "bootstrap/node.h"
-#include "copy/service.h"
-#include "gpu/own_gpu.h"
 #include "messages/client.h"
-#include "messages/protocol.h"
 #include "process/ending.h"
 
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access) {
   place_t place;
-  job_require(routine, !place_find(address, size, pe, access, &place));
+  job_require(routine, !route_find(address, size, pe, access, &place));
   return place;
 }
 
-void rma_require_pe(const char *routine, int pe) { job_require(routine, !place_check_pe(pe)); }
+void rma_require_pe(const char *routine, int pe) { job_require(routine, !route_check_pe(pe)); }
 
 const void *rma_view(const char *routine, const void *address, size_t size, int pe) {
   char *mapped;
   if (segment_shortcut(address, size, pe, &mapped)) return mapped;
   place_t place = rma_locate(routine, address, size, pe, ACCESS_READ);
-  return place.segment->memory == SHMEMX_MEM_DEVICE ? NULL : place.address;
+  return place.route == ROUTE_GPU ? NULL : place.address;
+}
+
+/* In these two the CPU reaches one end, and the other is a buffer in any memory. */
+static int copy_to_cpu(void *dest, const void *source, size_t size) {
+  if (gpu_holds(source)) return copy_get(owner_of(source), dest, source, size);
+  copy_once(dest, source, size);
+  return SHMEMX_SUCCESS;
+}
+
+static int copy_from_cpu(void *dest, const void *source, size_t size) {
+  if (!gpu_holds(dest)) {
+    copy_once(dest, source, size);
+    return SHMEMX_SUCCESS;
+  }
+  if (size > LARGE_BUFFER_BYTES && gpu_kind_of(source) != GPU_UNKNOWN)
+    return copy_now(dest, source, size); /* the GPU reads it faster than the CPU could stage it */
+  int status = copy_put(owner_of(dest), dest, source, size);
+  return status ? status : copy_drain();
 }
 
 void rma_copy(const char *routine, void *dest, const void *source, size_t size) {
-  if (gpu_holds(dest) || gpu_holds(source))
-    job_require(routine, own_gpu_copy(dest, source, size));
-  else
-    copy_once(dest, source, size);
+  job_require(routine, !gpu_holds(dest)     ? copy_to_cpu(dest, source, size)
+                       : !gpu_holds(source) ? copy_from_cpu(dest, source, size)
+                                            : copy_now(dest, source, size));
 }
 
-/* Passes a buffer in GPU memory through one in plain host memory, which is all that messages take.
- */
-static void bounce(const char *routine, place_t place, char *buffer, size_t size, bool is_put) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  static char plain[BOUNCE_BYTES];
-  pthread_mutex_lock(&lock);
-  for (size_t done = 0; done < size; done += BOUNCE_BYTES, place.offset += BOUNCE_BYTES) {
-    size_t part = shmemi_min(BOUNCE_BYTES, size - done);
-    if (is_put) {
-      rma_copy(routine, plain, buffer + done, part);
-      remote_put(place, plain, part);
-    } else {
-      remote_get(place, plain, part, true);
-      rma_copy(routine, buffer + done, plain, part);
-    }
+/* Messages take only host memory, so a buffer in device memory passes through the pinned pool. */
+static void send_piece(void *context, char *bytes, size_t offset, size_t size) {
+  place_t place = *(const place_t *)context;
+  place.offset += offset;
+  remote_put(place, bytes, size);
+}
+
+static void receive_piece(void *context, char *bytes, size_t offset, size_t size) {
+  place_t place = *(const place_t *)context;
+  place.offset += offset;
+  remote_get(place, bytes, size, true);
+}
+
+static int put(place_t place, const void *source, size_t size) {
+  switch (place.route) {
+    case ROUTE_CPU:
+    case ROUTE_MANAGED: return copy_to_cpu(place.address, source, size);
+    case ROUTE_GPU:
+      return gpu_holds(source) ? copy_now(place.address, source, size)
+                               : copy_put(place_owner(place), place.address, source, size);
+    case ROUTE_MESSAGES: break;
   }
-  pthread_mutex_unlock(&lock);
+  if (gpu_holds(source)) return copy_get_pieces(owner_of(source), source, size, send_piece, &place);
+  remote_put(place, source, size);
+  return SHMEMX_SUCCESS;
+}
+
+static int get_from(place_t place, void *dest, size_t size, bool waits) {
+  switch (place.route) {
+    case ROUTE_CPU:
+    case ROUTE_MANAGED: return copy_from_cpu(dest, place.address, size);
+    case ROUTE_GPU:
+      return gpu_holds(dest) ? copy_now(dest, place.address, size)
+                             : copy_get(place_owner(place), dest, place.address, size);
+    case ROUTE_MESSAGES: break;
+  }
+  if (!gpu_holds(dest)) {
+    remote_get(place, dest, size, waits);
+    return SHMEMX_SUCCESS;
+  }
+  int status = copy_put_pieces(owner_of(dest), dest, size, receive_piece, &place);
+  return status ? status : copy_drain();
 }
 
 void rma_put_slowly(const char *routine, void *dest, const void *source, size_t size, int pe) {
-  if (!size) {
-    rma_require_pe(routine, pe);
-    return;
-  }
-  place_t place = rma_locate(routine, dest, size, pe, ACCESS_WRITE);
-  gpu_memory_t kind = gpu_kind_of(source);
-  if (!place.address && kind >= GPU_MANAGED)
-    bounce(routine, place, (char *)source, size, true);
-  else if (!place.address)
-    remote_put(place, source, size);
+  if (size)
+    job_require(routine, put(rma_locate(routine, dest, size, pe, ACCESS_WRITE), source, size));
   else
-    job_require(routine, kind == GPU_DEVICE ? own_gpu_copy(place.address, source, size)
-                                            : place_write(place, source, size));
+    rma_require_pe(routine, pe);
 }
 
 static void get(const char *routine, void *dest, const void *source, size_t size, int pe,
                 bool waits) {
-  if (!size) {
-    rma_require_pe(routine, pe);
-    return;
-  }
-  place_t place = rma_locate(routine, source, size, pe, ACCESS_READ);
-  gpu_memory_t kind = gpu_kind_of(dest);
-  if (!place.address && kind >= GPU_MANAGED)
-    bounce(routine, place, dest, size, false);
-  else if (!place.address)
-    remote_get(place, dest, size, waits);
+  if (size)
+    job_require(routine,
+                get_from(rma_locate(routine, source, size, pe, ACCESS_READ), dest, size, waits));
   else
-    job_require(routine, kind == GPU_DEVICE ? own_gpu_copy(dest, place.address, size)
-                                            : place_read(place, dest, size));
+    rma_require_pe(routine, pe);
 }
 
 void rma_get_slowly(const char *routine, void *dest, const void *source, size_t size, int pe) {
@@ -97,13 +117,17 @@ static uint64_t update(const char *routine, const void *word, atomic_t atomic, i
   place_t place = rma_locate(routine, word, atomic.width, pe,
                              atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
-  if (place.address && (pe == node.pe || !place.segment->leaves_atomics_to_owner))
-    job_require(routine, place_update(place, atomic, &before));
-  else if (waits)
-    before = remote_fetch(place, atomic);
-  else
-    remote_post(place, atomic);
-  return before;
+  switch (route_for_atomic(place)) {
+    case ROUTE_CPU:
+    case ROUTE_MANAGED: return shmemi_atomic_apply(place.address, atomic);
+    case ROUTE_GPU:
+      job_require(routine, copy_atomic(place_owner(place), place.address, atomic, &before));
+      return before;
+    case ROUTE_MESSAGES: break;
+  }
+  if (waits) return remote_fetch(place, atomic);
+  remote_post(place, atomic);
+  return 0;
 }
 
 uint64_t rma_atomic_slowly(const char *routine, const void *word, atomic_t atomic, int pe) {
@@ -120,6 +144,6 @@ void rma_drain(const char *routine, unsigned ways) {
     node.progress.await_kernel_requests();
     ways = atomic_load_explicit(&transport_pending, memory_order_acquire);
   }
-  if (ways & PENDING_GPU) job_require(routine, gpu_access_drain());
+  if (ways & PENDING_GPU) job_require(routine, copy_drain());
   if (ways & (PENDING_NEAR | PENDING_FAR)) remote_quiet();
 }

@@ -1,5 +1,4 @@
 /* Strided puts and gets. */
-#include "copy/service.h"
 #include "process/ending.h"
 #include "rma/rma.h"
 
@@ -15,9 +14,8 @@ static char *reach_strided(const char *routine, const void *first, ptrdiff_t str
     job_fail(routine, "the strides and counts are larger than memory");
   ptrdiff_t lowest = last < 0 ? last : 0;
   place_t place = rma_locate(routine, (const char *)first + lowest, extent, pe, access);
-  return !place.address || place.segment->memory == SHMEMX_MEM_DEVICE || gpu_holds(buffer)
-             ? NULL
-             : place.address - lowest;
+  bool is_by_cpu = place.route == ROUTE_CPU || place.route == ROUTE_MANAGED;
+  return is_by_cpu && !gpu_holds(buffer) ? place.address - lowest : NULL;
 }
 
 ALWAYS_INLINE void copy_blocks(char *dest, const char *source, strides_t strides, size_t size) {

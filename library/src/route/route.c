@@ -2,17 +2,32 @@
 
 #include "base/log.h"
 #include "bootstrap/node.h"
-#include "copy/service.h"
 #include "gpu/own_gpu.h"
 #include "memory/check/access.h"
 #include "memory/region/static_segments.h"
 
-atomic_uint transport_pending;
 static bool allows_own_gpu_memory;
 
-void place_allow_own_gpu_memory(bool is_allowed) { allows_own_gpu_memory = is_allowed; }
+void route_allow_own_gpu_memory(bool is_allowed) { allows_own_gpu_memory = is_allowed; }
 
-bool place_check_pe(int pe) {
+gpu_memory_t gpu_kind_of(const void *address) {
+  static const gpu_memory_t kinds[] = {GPU_UNKNOWN, GPU_PINNED, GPU_MANAGED, GPU_DEVICE};
+  if (!atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)) return GPU_UNKNOWN;
+  const segment_t *segment = segment_find(address);
+  return segment ? kinds[segment->memory] : gpu_memory_kind(&own_gpu, address);
+}
+
+/* base is where the PE's copy is mapped here, or NULL. */
+static place_t place_at(const segment_t *segment, char *base, size_t offset, int pe) {
+  static const route_t routes[] = {[SHMEMX_MEM_HOST] = ROUTE_CPU,
+                                   [SHMEMX_MEM_PINNED] = ROUTE_CPU,
+                                   [SHMEMX_MEM_MANAGED] = ROUTE_MANAGED,
+                                   [SHMEMX_MEM_DEVICE] = ROUTE_GPU};
+  return base ? (place_t){routes[segment->memory], pe, base + offset, segment, offset}
+              : (place_t){ROUTE_MESSAGES, pe, NULL, segment, offset};
+}
+
+bool route_check_pe(int pe) {
   if (!shortcuts.npes)
     return fail_because(false, "the library is not initialized; call shmem_init first");
   return (unsigned)pe < shortcuts.npes ||
@@ -34,12 +49,12 @@ static bool find_outside_segments(const void *address, int pe, access_t access, 
   static const segment_t gpu_memory = {.memory = SHMEMX_MEM_DEVICE};
   if (!allows_own_gpu_memory || pe != node.pe || !access || gpu_kind_of(address) < GPU_MANAGED)
     return explain_not_symmetric(address);
-  *place = (place_t){(char *)address, &gpu_memory, 0, pe};
+  *place = place_at(&gpu_memory, (char *)address, 0, pe);
   return true;
 }
 
-bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place) {
-  if (!place_check_pe(pe)) return false;
+bool route_find(const void *address, size_t size, int pe, access_t access, place_t *place) {
+  if (!route_check_pe(pe)) return false;
   const segment_t *segment = segment_find(address);
   if (!segment) return find_outside_segments(address, pe, access, place);
   if (!static_segments_allow(address, pe)) return false;
@@ -55,27 +70,15 @@ bool place_find(const void *address, size_t size, int pe, access_t access, place
   if (segment->is_checked && access &&
       !check_access(segment, address, size, pe, access == ACCESS_WRITE))
     return false;
-  char *base = segment->peers ? segment->peers[pe] : segment->base;
-  *place = (place_t){base ? base + offset : NULL, segment, offset, pe};
+  *place = place_at(segment, segment->peers ? segment->peers[pe] : segment->base, offset, pe);
   return true;
 }
 
-static bool is_on_device(place_t place) { return place.segment->memory == SHMEMX_MEM_DEVICE; }
-
-int place_read(place_t place, void *dest, size_t size) {
-  if (is_on_device(place)) return own_gpu_copy(dest, place.address, size);
-  copy_once(dest, place.address, size);
-  return SHMEMX_SUCCESS;
+place_t route_to_own(const segment_t *segment, size_t offset) {
+  return place_at(segment, segment->base, offset, node.pe);
 }
 
-int place_write(place_t place, const void *source, size_t size) {
-  if (is_on_device(place)) return gpu_access_put(place.address, source, size);
-  copy_once(place.address, source, size);
-  return SHMEMX_SUCCESS;
-}
-
-int place_update(place_t place, atomic_t atomic, uint64_t *before) {
-  if (is_on_device(place)) return gpu_access_atomic(place.address, atomic, before);
-  *before = shmemi_atomic_apply(place.address, atomic);
-  return SHMEMX_SUCCESS;
+route_t route_for_atomic(place_t place) {
+  return place.pe != node.pe && place.segment->leaves_atomics_to_owner ? ROUTE_MESSAGES
+                                                                       : place.route;
 }

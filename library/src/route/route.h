@@ -1,61 +1,50 @@
-/* Routing: turns a symmetric address and a PE into the place where that PE's copy lies. The place
- * tells whether loads and stores, the GPU's copies or only messages reach it. */
+/* The one lookup from a symmetric address and a PE to that PE's copy, and the route to it. */
 #ifndef ROUTE_ROUTE_H
 #define ROUTE_ROUTE_H
 
-#include <string.h>
-
-#include "gpu/runtime/gpu.h"
+#include "base/pending.h"
+#include "copy/copy_once.h"
+#include "copy/service.h"
 #include "memory/region/segment.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+typedef enum {
+  ROUTE_CPU,     /* host or pinned memory that is mapped here */
+  ROUTE_MANAGED, /* this PE's managed memory, which both the CPU and the GPU reach */
+  ROUTE_GPU,     /* device memory that is mapped here, for the copy service and for kernels */
+  ROUTE_MESSAGES /* another node, another PE's managed memory, or a GPU out of reach */
+} route_t;
 
 typedef struct {
-  char *address; /* NULL if only messages reach it */
+  route_t route;
+  int pe;
+  char *address; /* NULL on ROUTE_MESSAGES */
   const segment_t *segment;
   size_t offset;
-  int pe;
 } place_t;
 
 typedef enum { ACCESS_NONE, ACCESS_READ, ACCESS_WRITE } access_t;
 
 /* These return false, with a cause, for a bad request. */
-bool place_check_pe(int pe);
-bool place_find(const void *address, size_t size, int pe, access_t access, place_t *place);
+bool route_check_pe(int pe);
+bool route_find(const void *address, size_t size, int pe, access_t access, place_t *place);
 
-/* Whether a PE's accesses to itself take any memory of its GPU, as rocSHMEM's do. It needs
- * gpu_access_open. */
-void place_allow_own_gpu_memory(bool is_allowed);
+/* The same place in this PE's own copy of a segment. */
+place_t route_to_own(const segment_t *segment, size_t offset);
 
-/* These use a place that is mapped in this process, and a buffer in host memory. They return a
- * status. */
-int place_read(place_t place, void *dest, size_t size);
-int place_write(place_t place, const void *source, size_t size);
-int place_update(place_t place, atomic_t atomic, uint64_t *before);
+/* Atomics go to their PE as messages where the link between two GPUs carries none. */
+route_t route_for_atomic(place_t place);
 
-/* The bits of transport_pending: where operations of this PE may still be incomplete. */
-enum {
-  PENDING_GPU = 1,
-  PENDING_NEAR = 2, /* messages to PEs of this node, which a later store could overtake */
-  PENDING_FAR = 4,
-  PENDING_KERNELS = 8, /* requests that kernels have left for the host */
-  PENDING_BATCHES = 16 /* a batch session is open */
-};
-extern atomic_uint transport_pending __attribute__((visibility("hidden")));
+/* Whether a PE's accesses to itself take any memory of its GPU, as rocSHMEM's do. */
+void route_allow_own_gpu_memory(bool is_allowed);
 
-/* Copies a word with one store. memcpy may store it twice, and so set a flag again after its reader
- * has cleared it. */
-ALWAYS_INLINE void copy_once(void *dest, const void *source, size_t size) {
-  if (size == 8)
-    memcpy(dest, source, 8);
-  else if (size == 4)
-    memcpy(dest, source, 4);
-  else if (size == 2)
-    memcpy(dest, source, 2);
-  else if (size == 1)
-    memcpy(dest, source, 1);
-  else
-    memmove(dest, source, size);
+/* Where a buffer of the program's lies, and whose it is if that is device memory. */
+gpu_memory_t gpu_kind_of(const void *address);
+static inline bool gpu_holds(const void *address) { return gpu_kind_of(address) == GPU_DEVICE; }
+static inline copy_owner_t owner_of(const void *address) {
+  return segment_find(address) ? COPY_HEAP : COPY_PROGRAM;
+}
+static inline copy_owner_t place_owner(place_t place) {
+  return place.segment->peers ? COPY_HEAP : COPY_PROGRAM;
 }
 
 #endif

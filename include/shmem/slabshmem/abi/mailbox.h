@@ -19,8 +19,7 @@ typedef enum {
   SHMEMI_ASK_FAULT,    /* the payload is a message */
   SHMEMI_ASK_PUT_WORD, /* the atomic's value is the data */
   SHMEMI_ASK_GET_WORD,
-  /* The atomic's value is the address of the kernel's buffer, which the host copies itself. The
-   * answer is 0 if the host could not. */
+  /* The atomic's value is the address of the kernel's buffer, in a heap, which the host reads. */
   SHMEMI_ASK_PUT_DIRECT,
   SHMEMI_ASK_LOCATE, /* gives the address's shmemi_symmetric_name, or 0 if it has none */
   SHMEMI_ASK_SWAP,   /* with this PE's bytes at the address in the atomic's value */

@@ -34,13 +34,14 @@ SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address
   return mapped;
 }
 
-/* Whether the host should read a put's source itself. On AMD its copies may be kernels, for which
- * the waiting one might leave no room. */
-SHMEMI_ALWAYS_INLINE bool shmemi_puts_directly(size_t size, int pe) {
+/* Whether the host reads a put's source itself, which it can do in a heap. On AMD its copies may be
+ * kernels, for which the waiting one might leave no room. */
+SHMEMI_ALWAYS_INLINE bool shmemi_puts_directly(const void *source, size_t size, int pe) {
 #if defined(SHMEMI_IN_KERNEL) && !defined(SHMEMI_ON_HIP)
-  return size > (size_t)2 * SHMEMI_REQUEST_BYTES && shmemi_member_rank(shmemi_job.node, pe) < 0;
+  return size > (size_t)2 * SHMEMI_REQUEST_BYTES && shmemi_member_rank(shmemi_job.node, pe) < 0 &&
+         shmemi_reach_of(source, size).size;
 #else
-  (void)size, (void)pe;
+  (void)source, (void)size, (void)pe;
   return false;
 #endif
 }
@@ -55,13 +56,13 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
   size_t piece = size;
 #endif
   /* A size beyond any memory is passed on whole, for the host to refuse. */
-  if (size >> 48 || (kind == SHMEMI_ASK_PUT && shmemi_puts_directly(size, pe))) {
+  if (size >> 48 || (kind == SHMEMI_ASK_PUT && shmemi_puts_directly(buffer, size, pe))) {
     if (rank) return;
     shmemi_question_t question =
         shmemi_question(size >> 48 ? SHMEMI_ASK_CHECK : SHMEMI_ASK_PUT_DIRECT, remote, size, pe);
     question.atomic.value = (uintptr_t)buffer;
-    if (shmemi_ask(routine, question)) return;
-    workers = 1; /* the others have left */
+    shmemi_ask(routine, question);
+    return;
   }
   bool waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
   SHMEMI_NO_UNROLL

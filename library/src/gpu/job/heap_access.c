@@ -44,9 +44,10 @@ static int make_meeting_place(heap_t *heap, call_t call) {
 static int open_ways(const heap_t *heap) {
   shmemx_mem_t memory = heap->region.segment.memory;
   int status = tables_open();
-  if (!status && (memory == SHMEMX_MEM_DEVICE || heap->region.team->bridge))
-    status = gpu_access_open();
-  if (!status && memory == SHMEMX_MEM_DEVICE) status = offload_open();
+  bool is_device = memory == SHMEMX_MEM_DEVICE;
+  if (!status && (is_device || !node_is_whole_job()))
+    status = copy_open(!node_is_whole_job() || heap->region.link != LINK_FULL);
+  if (!status && is_device) status = offload_open();
   return status ? status : open_messages(heap);
 }
 
@@ -64,8 +65,8 @@ int heap_access_open(heap_t *heap, const char *routine) {
 
 int heap_access_allow_own_memory(const char *routine) {
   bool has_gpu = atomic_load_explicit(&own_gpu.is_open, memory_order_acquire);
-  place_allow_own_gpu_memory(has_gpu);
-  int status = has_gpu ? gpu_access_open() : SHMEMX_SUCCESS;
+  route_allow_own_gpu_memory(has_gpu);
+  int status = has_gpu ? copy_open(false) : SHMEMX_SUCCESS;
   if (has_gpu && !status) status = tables_allow_own_memory();
   return team_status(team_world, (call_t){routine, CALL_INIT, 0}, status);
 }

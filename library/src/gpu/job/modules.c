@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/log.h"
+#include "copy/service.h"
 #include "gpu/own_gpu.h"
 
 typedef struct {
@@ -31,7 +32,7 @@ int modules_add(void *module) {
     return fail_because(SHMEMX_ERR_INVALID,
                         "the module is not loaded on this PE's GPU, or was not compiled at run "
                         "time with <shmemx_device.h>");
-  int status = own_gpu_copy(&layout, place, sizeof layout);
+  int status = copy_now(&layout, place, sizeof layout);
   if (status) return status;
   if (layout != SHMEMI_JOB_LAYOUT)
     return fail_because(SHMEMX_ERR_INVALID,
@@ -49,14 +50,13 @@ int modules_remove(void *module) {
   if (!found) return fail_because(SHMEMX_ERR_INVALID, "the module is not registered");
   void *job = found->job;
   *found = modules[--count];
-  return own_gpu_copy(job, &(shmemi_job_t){0}, sizeof(shmemi_job_t));
+  return copy_now(job, &(shmemi_job_t){0}, sizeof(shmemi_job_t));
 }
 
 bool modules_exist(void) { return count > 0; }
 
 int modules_fill(const shmemi_job_t *job) {
   int status = SHMEMX_SUCCESS;
-  for (size_t i = 0; i < count && !status; i++)
-    status = own_gpu_copy(modules[i].job, job, sizeof *job);
+  for (size_t i = 0; i < count && !status; i++) status = copy_now(modules[i].job, job, sizeof *job);
   return status;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/config.h"
+#include "copy/service.h"
 #include "gpu/job/modules.h"
 #include "gpu/offload.h"
 #include "gpu/own_gpu.h"
@@ -173,7 +174,7 @@ static int publish_teams(void) {
   for (uintptr_t slot = 0; slot < MOST_TEAMS; slot++)
     views[slot] = team_at(slot) ? describe(team_at(slot)) : (shmemi_team_t){0};
   job.world = views[team_index(team_world)];
-  int status = own_gpu_copy(tables->teams, views, sizeof views);
+  int status = copy_now(tables->teams, views, sizeof views);
   return status ? status : publish();
 }
 
@@ -181,9 +182,9 @@ static int publish_teams(void) {
 static int clear_team(const entry_t *entry, const team_t *team) {
   static char zeros[MOST_PACKET_PES * PACKET_BYTES_PER_PE];
   shmemi_team_t view = describe_in(entry, team);
-  int status = own_gpu_copy(view.words, zeros, word_bytes(team));
+  int status = copy_now(view.words, zeros, word_bytes(team));
   if (status || !view.packets) return status;
-  return own_gpu_copy((char *)view.words + view.packets, zeros, packet_bytes(team));
+  return copy_now((char *)view.words + view.packets, zeros, packet_bytes(team));
 }
 
 static void observe_team(const team_t *team, bool is_made) {
@@ -193,7 +194,7 @@ static void observe_team(const team_t *team, bool is_made) {
     return;
   }
   shmemi_team_t view = is_made ? describe(team) : (shmemi_team_t){0};
-  int status = own_gpu_copy(&tables->teams[team_index(team)], &view, sizeof view);
+  int status = copy_now(&tables->teams[team_index(team)], &view, sizeof view);
   for (const entry_t *entry = entries; !is_made && !status && entry < entries + job.heap_count;
        entry++)
     if (can_host(entry, team)) status = clear_team(entry, team);
@@ -229,7 +230,7 @@ static int open_tables(void) {
     status = gpu_alloc(&own_gpu, GPU_DEVICE,
                        sizeof *tables + sizeof(char *) * 2 * MOST_HEAPS * (size_t)node.members.size,
                        (void **)&tables);
-  if (!status) status = own_gpu_copy(&tables->tickets, &no_tickets, sizeof no_tickets);
+  if (!status) status = copy_now(&tables->tickets, &no_tickets, sizeof no_tickets);
   if (!status) status = proxy_start(&job.mailbox);
   if (status) return status;
   job.reports_waits = node.members.size > 1 && gpu_takes_turns(&own_gpu);
@@ -284,14 +285,14 @@ static int upload_peers(char **dest, const region_t *region) {
   char *peers[MOST_PES_ON_NODE];
   for (int rank = 0; rank < node.members.size; rank++)
     peers[rank] = is_mapped(region) ? region->segment.peers[members_pe(node.members, rank)] : NULL;
-  return own_gpu_copy(dest, peers, (size_t)node.members.size * sizeof *peers);
+  return copy_now(dest, peers, (size_t)node.members.size * sizeof *peers);
 }
 
 static int publish_heap(const entry_t *entry, shmemi_reach_t reach) {
   uint32_t index = (uint32_t)(entry - entries);
   if (index < SHMEMI_FIRST_HEAPS) job.first_heaps[index] = reach;
   if (index >= job.heap_count) job.heap_count = index + 1;
-  int status = own_gpu_copy(&tables->heaps[index], &reach, sizeof reach);
+  int status = copy_now(&tables->heaps[index], &reach, sizeof reach);
   return status ? status : publish_teams();
 }
 

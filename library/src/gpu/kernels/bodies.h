@@ -22,6 +22,15 @@ struct Grid {
   }
 };
 
+SHMEMI_ALWAYS_INLINE void run_atomic(gpu_atomic_t request) {
+  gpu_atomic_state_t *state = request.state;
+  const atomic_t claim = {request.serial, request.serial - 1, SHMEMI_ATOMIC_COMPARE_SWAP, 8};
+  if (request.is_raced && shmemi_atomic_apply(&state->claimed, claim) != claim.expected) return;
+  state->before = shmemi_atomic_apply_anywhere(request.word, request.atomic);
+  shmemi_system_fence();
+  shmemi_atomic_apply(&state->done, atomic_t{request.serial, 0, SHMEMI_ATOMIC_SET, 8});
+}
+
 SHMEMI_ALWAYS_INLINE void run_stream_call(const gpu_stream_call_t &asked) {
   const shmemi_call_t call = {asked.routine, SHMEMI_BY_BLOCK};
   switch (asked.kind) {

@@ -90,9 +90,7 @@ __global__ void move_pieces(gpu_batch_t batch) {
   }
 }
 
-__global__ void apply_atomic(gpu_atomic_t request) {
-  *request.result = shmemi_atomic_apply_anywhere(request.word, request.atomic);
-}
+__global__ void apply_atomic(gpu_atomic_t request) { run_atomic(request); }
 
 __global__ void call_on_stream(const IN_PLACE gpu_stream_call_t asked) { run_stream_call(asked); }
 

@@ -37,10 +37,17 @@ typedef struct {
 
 typedef shmemi_atomic_t atomic_t;
 
+/* In pinned memory. The first two are serial numbers. */
+typedef struct {
+  uint64_t claimed, done, before;
+} gpu_atomic_state_t;
+
 typedef struct {
   atomic_t atomic;
   void *word;
-  uint64_t *result;
+  gpu_atomic_state_t *state;
+  uint64_t serial;
+  bool is_raced; /* it may be launched twice */
 } gpu_atomic_t;
 
 /* One block makes a call on the host's behalf. */

@@ -112,6 +112,7 @@ RUNTIME(Error_t) gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **ad
 typedef struct {
   int device; /* -1 if there is none to go back to */
   capture_mode_t capture_mode;
+  bool has_pushed_context;
 } selection_t;
 
 selection_t gpu_select(const gpu_t *gpu);
@@ -124,5 +125,6 @@ void gpu_restore(selection_t *previous);
 
 /* Turn a result into a status. what says what was being done. */
 int gpu_check(RUNTIME(Error_t) error, const char *what);
+int gpu_check_driver(driver_error_t error, const char *what);
 
 #endif

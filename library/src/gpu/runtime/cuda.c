@@ -1,6 +1,9 @@
 /* The calls of this layer that only CUDA has, or that it makes in its own way. */
+#include <cudaTypedefs.h>
 #include <shmemx.h>
+#include <string.h>
 
+#include "base/log.h"
 #include "gpu/runtime/backend.h"
 
 void *gpu_driver_entry(const char *name, void **cache) {
@@ -27,7 +30,90 @@ int gpu_learn_runtime(gpu_t *gpu) {
   int nearest = 0;
   DRIVER(DeviceGetAttribute)(&nearest, (CUdevice_attribute)HOST_NUMA_ID, gpu->device);
   gpu->numa_node = nearest < 0 ? 0 : nearest;
+  int has_rdma = 0;
+  DRIVER(DeviceGetAttribute)
+  (&has_rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, gpu->device);
+  gpu->has_rdma = has_rdma;
   return SHMEMX_SUCCESS;
+}
+
+/* The limits of 0 halve the context's memory. An exclusive compute mode may refuse a second one. */
+int gpu_open_context(const gpu_t *gpu, gpu_t *second) {
+  static void *cache; /* the header's cuCtxCreate has other parameters from CUDA 13 on */
+  PFN_cuCtxCreate_v11040 create =
+      __extension__(PFN_cuCtxCreate_v11040) gpu_driver_entry("cuCtxCreate", &cache);
+  CUcontext context = NULL;
+  *second = *gpu;
+  SELECT(gpu);
+  int status = gpu_check_driver(create(&context, NULL, 0, 0, gpu->device), "open a second context");
+  if (status == SHMEMX_ERR_NO_MEMORY) return status;
+  if (status) {
+    log_line(
+        "CUDA",
+        "warning: %s; data from other PEs now waits while the program is in cudaFree or the like",
+        failure_cause());
+    return SHMEMX_SUCCESS;
+  }
+  DRIVER(CtxSetLimit)(CU_LIMIT_STACK_SIZE, 0);
+  DRIVER(CtxSetLimit)(CU_LIMIT_MALLOC_HEAP_SIZE, 0);
+  DRIVER(CtxSetLimit)(CU_LIMIT_PRINTF_FIFO_SIZE, 0);
+  status = gpu_check(
+      cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, gpu_kernel_entry(GPU_ATOMIC)),
+      "load a kernel in a second context");
+  DRIVER(CtxPopCurrent)(&context);
+  second->context = context;
+  second->waits_for_turn = gpu_takes_turns(gpu);
+  return status;
+}
+
+void gpu_close_context(gpu_t *second) {
+  if (second->context) DRIVER(CtxDestroy)(second->context);
+  second->context = NULL;
+}
+
+/* Two rows with a gap between them, and then the gap and what follows the second. */
+static cudaError_t upload_as_rows(char *dest, const char *source, size_t size, void *stream) {
+  size_t row = size / 4;
+  cudaError_t error = cudaSuccess;
+  for (size_t at = 0; !error && at < 2 * row; at += row)
+    error = cudaMemcpy2DAsync(dest + at, 2 * row, source + at, 2 * row, row, 2,
+                              cudaMemcpyHostToDevice, stream);
+  return error;
+}
+
+static CUresult upload_word(char *dest, const char *source, size_t size, void *stream) {
+  uint64_t word = 0;
+  memcpy(&word, source, size);
+  return size == 8 ? DRIVER(StreamWriteValue64)(stream, (CUdeviceptr)dest, word, 0)
+                   : DRIVER(StreamWriteValue32)(stream, (CUdeviceptr)dest, (uint32_t)word, 0);
+}
+
+/* CUDA gives a small plain copy to the compute engine, which a second context gets only every 2 ms
+ * while a kernel of the program runs. Rows and single words go by the copy engine. No aligned word
+ * is split, since it may be a flag. Up to 3 bytes at either end are left to the plain copy. */
+int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
+  enum { LEAST_BY_ENGINE = 32 << 10, ROWS_OF_WORDS = 4 * 8 };
+  if (!gpu->waits_for_turn || size >= LEAST_BY_ENGINE)
+    return gpu_copy(gpu, dest, source, size, stream);
+  SELECT(gpu);
+  int status = SHMEMX_SUCCESS;
+  for (size_t done = 0, part; !status && done < size; done += part) {
+    char *to = (char *)dest + done;
+    const char *from = (const char *)source + done;
+    size_t left = size - done;
+    size_t skew = (uintptr_t)to % 8;
+    if (!skew && left >= ROWS_OF_WORDS) {
+      part = left - left % ROWS_OF_WORDS;
+      status = gpu_check(upload_as_rows(to, from, part, stream), "copy");
+    } else if (skew % 4 == 0 && left >= 4) {
+      part = !skew && left >= 8 ? 8 : 4;
+      status = gpu_check_driver(upload_word(to, from, part, stream), "copy");
+    } else {
+      part = shmemi_min(left, 4 - skew % 4);
+      status = gpu_copy(gpu, to, from, part, stream);
+    }
+  }
+  return status;
 }
 
 bool gpu_has_fine_grain(void) { return false; }

@@ -29,7 +29,11 @@ typedef struct {
   int device;
   atomic_bool is_open;
   int numa_node; /* the nearest */
+  bool has_rdma; /* a network card can use memory from gpu_map_new */
   void *stream;  /* for the library's own copies; it waits for none of the program's kernels */
+  /* Set by gpu_open_context. */
+  void *context;       /* NULL for the program's own */
+  bool waits_for_turn; /* its kernels cannot run beside the program's */
 
   /* Where HIP differs from CUDA. gpu_open sets them. */
   int hip_release;         /* such as 604 for 6.4 */
@@ -41,6 +45,11 @@ typedef struct {
 
 /* Also leaves the device current on this thread, for the program's own kernels. */
 int gpu_open(gpu_t *gpu, int device);
+
+/* The same GPU in a second context, which has only GPU_ATOMIC loaded. HIP has one context for a
+ * device, so there it is the same context again. */
+int gpu_open_context(const gpu_t *gpu, gpu_t *second);
+void gpu_close_context(gpu_t *second);
 
 /* What a GPU's kernels and copies can do in another GPU's memory. */
 typedef enum { LINK_NONE, LINK_WITHOUT_ATOMICS, LINK_FULL } gpu_link_t;
@@ -91,6 +100,8 @@ bool gpu_takes_turns(const gpu_t *gpu);
 /* A stream of ours does not wait for the program's default stream, which is NULL. Its priority
  * keeps it out of the hardware queues that the program's streams share. */
 int gpu_stream_create(const gpu_t *gpu, void **stream);
+/* Waits for its work first. Does nothing for NULL. */
+void gpu_stream_destroy(const gpu_t *gpu, void *stream);
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream);
 /* For all of its streams. */
@@ -102,6 +113,8 @@ bool gpu_stream_is_captured(const gpu_t *gpu, void *stream);
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
 /* Between pinned memory and the GPU's, with no kernel, so it needs no room on the GPU. */
 int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
+/* The same from pinned memory that already holds the data. It needs no turn on the GPU either. */
+int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream);
 
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event);

@@ -68,6 +68,17 @@ int gpu_chosen(void) {
   return device || is_used ? device : -1;
 }
 
+int gpu_open_context(const gpu_t *gpu, gpu_t *second) {
+  *second = *gpu;
+  return SHMEMX_SUCCESS;
+}
+
+void gpu_close_context(gpu_t *second) { (void)second; }
+
+int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
+  return gpu_copy_by_engine(gpu, dest, source, size, stream);
+}
+
 bool gpu_has_fine_grain(void) { return true; }
 
 bool gpu_is_open_to_cpu(int device) {

@@ -21,6 +21,8 @@ int gpu_count(void) {
 gpu_bus_id_t gpu_bus_id(int device) { return (gpu_bus_id_t){""}; }
 int gpu_chosen(void) { return -1; }
 int gpu_open(gpu_t *gpu, int device) { return absent(); }
+int gpu_open_context(const gpu_t *gpu, gpu_t *second) { return absent(); }
+void gpu_close_context(gpu_t *second) {}
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) { return absent(); }
 gpu_memory_t gpu_memory_kind(const gpu_t *gpu, const void *address) { return GPU_UNKNOWN; }
 int gpu_alloc(const gpu_t *gpu, gpu_memory_t kind, size_t size, void **address) { return absent(); }
@@ -51,7 +53,7 @@ void gpu_close_handle(const gpu_t *gpu, void *address) {}
 bool gpu_takes_turns(const gpu_t *gpu) { return false; }
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
 int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
-
+void gpu_stream_destroy(const gpu_t *gpu, void *stream) {}
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
 int gpu_wait(const gpu_t *gpu) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }
@@ -64,6 +66,9 @@ int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void
 }
 int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size,
                        void *stream) {
+  return absent();
+}
+int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
   return absent();
 }
 int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) { return absent(); }

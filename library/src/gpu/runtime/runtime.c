@@ -63,7 +63,8 @@ selection_t gpu_select(const gpu_t *gpu) {
 #ifdef SLABSHMEM_HIP
   (void)hipGetDevice(&previous.device);
 #else
-  previous.device = gpu_chosen();
+  previous.has_pushed_context = gpu->context && !DRIVER(CtxPushCurrent)(gpu->context);
+  previous.device = previous.has_pushed_context ? gpu->device : gpu_chosen();
 #endif
   if (previous.device == gpu->device)
     previous.device = -1;
@@ -76,6 +77,9 @@ selection_t gpu_select(const gpu_t *gpu) {
 void gpu_restore(selection_t *previous) {
   (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous->capture_mode);
   if (previous->device >= 0) (void)RUNTIME(SetDevice)(previous->device);
+#ifndef SLABSHMEM_HIP
+  if (previous->has_pushed_context) DRIVER(CtxPopCurrent)(&(CUcontext){NULL});
+#endif
 }
 
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
@@ -139,6 +143,11 @@ int gpu_stream_create(const gpu_t *gpu, void **stream) {
                   RUNTIME(StreamCreateWithPriority)(&created, RUNTIME(StreamNonBlocking), highest));
   *stream = created;
   return status;
+}
+
+void gpu_stream_destroy(const gpu_t *gpu, void *stream) {
+  if (stream && !gpu_stream_wait(gpu, stream))
+    CALL("destroy a stream", RUNTIME(StreamDestroy)(stream));
 }
 
 int gpu_stream_wait(const gpu_t *gpu, void *stream) {

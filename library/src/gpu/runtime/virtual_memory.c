@@ -8,7 +8,7 @@
 
 #define ADDRESS(pointer) ((driver_address_t)(uintptr_t)(pointer))
 
-static int check(driver_error_t error, const char *what) {
+int gpu_check_driver(driver_error_t error, const char *what) {
   const char *text = "unknown error";
   if (!error) return SHMEMX_SUCCESS;
   DRIVER_ERROR_TEXT(error, &text);
@@ -26,6 +26,10 @@ static memory_properties_t properties(const gpu_t *gpu, gpu_grain_t grain, bool 
     wanted.location.type = MEMORY_ON_HOST;
     wanted.location.id = gpu->numa_node;
   }
+#ifndef SLABSHMEM_HIP
+  /* Programs hand heaps to NCCL or to an MPI, whose network card then uses the memory. */
+  wanted.allocFlags.gpuDirectRDMACapable = gpu->has_rdma && grain != GRAIN_PINNED;
+#endif
   if (shared) wanted.HANDLE_TYPES = MEMORY_AS_FILE;
   return wanted;
 }
@@ -33,14 +37,14 @@ static memory_properties_t properties(const gpu_t *gpu, gpu_grain_t grain, bool 
 int gpu_granule(const gpu_t *gpu, size_t *size) {
   SELECT(gpu);
   memory_properties_t wanted = properties(gpu, GRAIN_COARSE, true);
-  return check(DRIVER(MemGetAllocationGranularity)(size, &wanted, MEMORY_GRANULE),
-               "manage virtual memory");
+  return gpu_check_driver(DRIVER(MemGetAllocationGranularity)(size, &wanted, MEMORY_GRANULE),
+                          "manage virtual memory");
 }
 
 int gpu_reserve(const gpu_t *gpu, size_t size, size_t alignment, void **start) {
   driver_address_t reserved = 0;
   SELECT(gpu);
-  int status = check(
+  int status = gpu_check_driver(
       DRIVER(MemAddressReserve)(&reserved, size + RESERVE_PADDING(alignment), alignment, 0, 0),
       "reserve address space");
   *start = (void *)(uintptr_t)reserved;
@@ -55,7 +59,8 @@ void gpu_unreserve(const gpu_t *gpu, void *start, size_t size, size_t alignment)
 /* hipMemMap may report success after a failure, and hipMemUnmap would then crash. */
 static bool is_mapped(void *address) {
   memory_handle_t handle;
-  if (check(DRIVER(MemRetainAllocationHandle)(&handle, address), "map memory")) return false;
+  if (gpu_check_driver(DRIVER(MemRetainAllocationHandle)(&handle, address), "map memory"))
+    return false;
   (void)DRIVER(MemRelease)(handle);
   return true;
 }
@@ -65,12 +70,12 @@ static int map_handle(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t
                       memory_handle_t handle) {
   memory_access_t access[] = {{{MEMORY_ON_DEVICE, gpu->device}, MEMORY_READ_WRITE},
                               {{MEMORY_ON_HOST, gpu->numa_node}, MEMORY_READ_WRITE}};
-  int status = check(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
+  int status = gpu_check_driver(DRIVER(MemMap)(ADDRESS(address), size, 0, handle, 0), "map memory");
   (void)DRIVER(MemRelease)(handle);
   if (status) return status;
-  status =
-      check(DRIVER(MemSetAccess)(ADDRESS(address), size, access, grain == GRAIN_PINNED ? 2 : 1),
-            "reach a PE's memory");
+  status = gpu_check_driver(
+      DRIVER(MemSetAccess)(ADDRESS(address), size, access, grain == GRAIN_PINNED ? 2 : 1),
+      "reach a PE's memory");
   if (status && is_mapped(address)) gpu_unmap(gpu, address, size);
   return status;
 }
@@ -79,12 +84,12 @@ int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
   SELECT(gpu);
   memory_properties_t wanted = properties(gpu, grain, file != NULL);
   memory_handle_t handle;
-  int status = check(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
+  int status = gpu_check_driver(DRIVER(MemCreate)(&handle, size, &wanted, 0), "allocate memory");
   if (status) return status;
   std_fds_reserve();
   if (file)
-    status = check(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
-                   "share memory (see ulimit -n)");
+    status = gpu_check_driver(DRIVER(MemExportToShareableHandle)(file, handle, MEMORY_AS_FILE, 0),
+                              "share memory (see ulimit -n)");
   std_fds_release();
   if (!status) return map_handle(gpu, grain, address, size, handle);
   (void)DRIVER(MemRelease)(handle);
@@ -94,9 +99,9 @@ int gpu_map_new(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size,
 int gpu_map_file(const gpu_t *gpu, gpu_grain_t grain, void *address, size_t size, int file) {
   memory_handle_t handle;
   SELECT(gpu);
-  int status =
-      check(DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(gpu, file), MEMORY_AS_FILE),
-            "open another PE's memory");
+  int status = gpu_check_driver(
+      DRIVER(MemImportFromShareableHandle)(&handle, FILE_HANDLE(gpu, file), MEMORY_AS_FILE),
+      "open another PE's memory");
   return status ? status : map_handle(gpu, grain, address, size, handle);
 }
 

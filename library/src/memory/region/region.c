@@ -5,6 +5,7 @@
 
 #include "base/os.h"
 #include "base/sanitizer.h"
+#include "copy/service.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 
@@ -148,7 +149,7 @@ int region_transfer(const region_t *region, void *dest, const void *source, size
     memcpy(dest, source, size);
     return SHMEMX_SUCCESS;
   }
-  return own_gpu_copy(dest, source, size);
+  return copy_now(dest, source, size);
 }
 
 void region_poison(region_t *region, shmemx_span_t bytes) {

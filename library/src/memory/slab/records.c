@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "copy/service.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 
@@ -88,7 +89,7 @@ int slab_await_kernels(shmemx_slab_t slab) {
 }
 
 int slab_copy(shmemx_slab_t slab, void *dest, const void *source, size_t size) {
-  if (is_on_gpu(slab)) return own_gpu_copy(dest, source, size);
+  if (is_on_gpu(slab)) return copy_now(dest, source, size);
   memcpy(dest, source, size);
   return SHMEMX_SUCCESS;
 }

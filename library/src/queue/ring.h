@@ -1,7 +1,7 @@
 /* A bounded ring of pinned memory, and the transfers that drain it in order: on the GPU's stream,
  * or on a worker thread where the other end is plain host memory. */
-#ifndef COPY_RING_H
-#define COPY_RING_H
+#ifndef QUEUE_RING_H
+#define QUEUE_RING_H
 
 #include <pthread.h>
 
@@ -20,7 +20,7 @@ typedef struct {
   size_t size; /* of the payload */
   uint32_t count;
   char *remote; /* without a count */
-  char *home;   /* without a count: where a get is delivered */
+  char *dest;   /* without a count: where a get is delivered */
   uint64_t end; /* the ring's head after it */
 } transfer_t;
 

@@ -1,4 +1,4 @@
-#include "copy/ring.h"
+#include "queue/ring.h"
 
 #include <shmemx.h>
 #include <slabshmem/arch/portable.h>
@@ -7,9 +7,9 @@
 #include "base/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
+#include "copy/copy_once.h"
 #include "copy/parallel_copy.h"
 #include "gpu/own_gpu.h"
-#include "route/route.h"
 
 enum { LINE = 64, THREADS_PER_BLOCK = 256 };
 
@@ -66,10 +66,10 @@ static void keep_first_error(ring_t *ring, int status) {
 }
 
 static void deliver(const transfer_t *transfer) {
-  char *const *homes = (const void *)(pieces_of(transfer) + transfer->count);
-  if (!transfer->count) parallel_copy(transfer->home, transfer->staged, transfer->size);
+  char *const *dests = (const void *)(pieces_of(transfer) + transfer->count);
+  if (!transfer->count) parallel_copy(transfer->dest, transfer->staged, transfer->size);
   for (uint32_t i = 0; i < transfer->count; i++)
-    memcpy(homes[i], transfer->staged + pieces_of(transfer)[i].offset, pieces_of(transfer)[i].size);
+    memcpy(dests[i], transfer->staged + pieces_of(transfer)[i].offset, pieces_of(transfer)[i].size);
 }
 
 static uint32_t posted(const ring_t *ring) {

@@ -1,0 +1,3 @@
+#include "base/pending.h"
+
+atomic_uint transport_pending;
