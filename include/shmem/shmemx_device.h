@@ -125,9 +125,9 @@ SHMEMI_INLINE void shmemx_slab_team_free_block(shmemx_slab_t slab, void *ptr) {
 
 SHMEMI_INLINE shmemx_slab_t shmemi_dev_heap(const char *routine) {
 #ifdef SHMEMI_IN_KERNEL
-  if (SHMEMI_UNLIKELY(!shmemi_job.dev_heap.access))
+  if (SHMEMI_UNLIKELY(!shmemi_dev_slab.access))
     shmemi_fault(routine, "the heap is not open; call shmemx_dev_heap_open before the launch");
-  return shmemi_job.dev_heap;
+  return shmemi_dev_slab;
 #else
   shmemi_fault(routine, "only kernels can call this; CPU threads have malloc and slabs");
 #endif

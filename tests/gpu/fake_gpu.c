@@ -280,6 +280,8 @@ int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abo
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
 bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }
 bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
+bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemx_slab_t *slab) { return listener->fill_dev_heap(slab, NULL); }
+void gpu_load_module(const gpu_t *gpu, void *module) {}
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
 void gpu_stream_destroy(const gpu_t *gpu, void *stream) { if (stream) fake_stream_destroy(stream); }

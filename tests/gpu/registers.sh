@@ -8,7 +8,7 @@ command -v "$1" >/dev/null || { echo "skipped: there is no nvcc" && exit 77; }
 "$1" -std=c++17 -O3 -arch="sm_$2" -cubin -Xptxas=-v -DPART="$3" -I"$here/../../include/shmem" \
   "$here/registers.cu" -o /dev/null 2>&1 | awk '
   /Compiling entry function/ { split($0, quoted, "\047"); name = quoted[2] }
-  /Used [0-9]+ registers/ {
+  /Used [0-9]+ registers/ && name !~ /shmemi_anchor/ {
     used = $5
     is_over = used > substr(name, 3) + 0
     print used, name (is_over ? "  TOO MANY" : "")

@@ -10,6 +10,7 @@
 #define GIB ((size_t)1 << 30)
 
 static shmemi_job_t kernels_job;
+static shmemx_slab_t dev_heap;
 
 static bool keep_job(const shmemi_job_t *job, void *stream) {
   (void)stream;
@@ -17,9 +18,15 @@ static bool keep_job(const shmemi_job_t *job, void *stream) {
   return true;
 }
 
+static bool keep_dev_heap(const shmemx_slab_t *slab, void *stream) {
+  (void)stream;
+  dev_heap = *slab;
+  return true;
+}
+
 /* This makes it a program with kernels. */
 __attribute__((constructor)) static void listen_as_kernels_do(void) {
-  static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep_job};
+  static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep_job, keep_dev_heap};
   shmemi_job_listen(&listener);
 }
 
@@ -104,8 +111,8 @@ static shmemi_reach_t reach_of(shmemx_heap_t heap) {
   shmemi_reach_t reach = {0};
   void *base = shmemx_heap_base(heap);
   fake_kernel_enter();
-  for (uint32_t i = 0; i < kernels_job.heap_count; i++)
-    if (kernels_job.heaps[i].base == base) reach = kernels_job.heaps[i];
+  for (const shmemi_reach_t *entry = kernels_job.heaps; entry->base; entry++)
+    if (entry->base == base && entry->size) reach = *entry;
   fake_kernel_leave();
   return reach;
 }
@@ -128,7 +135,8 @@ CASE(atomics_cross_only_links_that_have_them) {
   if (me) CHECK_EQ(applied, !is_pcie && reaches(0) ? EACH : 0);
   CHECK(reach_of(heap).size);
   CHECK_EQ(reach_of(heap).leaves_atomics_to_owner, is_pcie);
-  CHECK_EQ(kernels_job.shortcut.size == 0, is_pcie);
+  if (is_pcie)
+    CHECK((uintptr_t)word - (uintptr_t)kernels_job.shortcut.base >= kernels_job.shortcut.size);
   shmemx_heap_destroy(heap);
 }
 
@@ -235,10 +243,10 @@ CASE(slabs_grow_as_far_as_the_runtime_allows) {
 
 CASE(dev_heap_opens_on_every_machine) {
   CHECK_EQ(shmemx_dev_heap_open(64 * MIB), 0);
-  CHECK_EQ((size_t)kernels_job.dev_heap.pages << kernels_job.dev_heap.page_shift, 64 * MIB);
-  CHECK_EQ(fake_hip_gpu_of(kernels_job.dev_heap.records), gpu_of_pe(me));
+  CHECK_EQ((size_t)dev_heap.pages << dev_heap.page_shift, 64 * MIB);
+  CHECK_EQ(fake_hip_gpu_of(dev_heap.records), gpu_of_pe(me));
   shmemx_dev_heap_close();
-  CHECK(!kernels_job.dev_heap.base);
+  CHECK(!dev_heap.base);
 }
 
 static void check_lands_on(int gpu) {

@@ -8,13 +8,15 @@ static shmemi_job_t job;
 static int layout = SHMEMI_JOB_LAYOUT;
 static fake_gpu_module_t module = {&job, &layout};
 
-CASE(a_module_follows_the_heaps_until_it_is_unregistered) {
+CASE(a_module_knows_the_heaps_until_it_is_unregistered) {
   CHECK_EQ(shmemx_module_register(&module), 0);
   CHECK_EQ(shmemx_module_register(&module), 0);
   CHECK_EQ(job.pe, me);
   CHECK_EQ(job.npes, npes);
   shmemx_heap_t heap = make_heap_with(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 2 * MIB, NULL);
-  CHECK_EQ(job.first_heaps[0].base, shmemx_heap_base(heap));
+  fake_kernel_enter();
+  CHECK_EQ(job.heaps[0].base, shmemx_heap_base(heap));
+  fake_kernel_leave();
   CHECK_EQ(shmemx_module_unregister(&module), 0);
   shmemx_heap_destroy(heap);
   CHECK_EQ(job.npes, 0);

@@ -19,10 +19,6 @@ void expect_refusal(const std::string &variables, const std::string &launcher) {
                  ".*shmem_init: .*" + launcher + ".*shmemx_init_uniqueid.*ROCSHMEM_BOOTSTRAP=none");
 }
 
-std::string kernel_loading(const std::string &variables) {
-  return run_with(variables, "print_kernel_loading").printed;
-}
-
 TEST(Launchers, ThoseThatCannotBeFollowedStopTheStart) {
   expect_refusal(SRUN, "srun without PMIx");
   expect_refusal(TORCHRUN + "LOCAL_WORLD_SIZE=4", "torchrun");
@@ -94,27 +90,9 @@ TEST(Launchers, ProgramThatAPeStartsIsOnePe) {
 }
 #endif
 
-TEST(KernelLoading, IsEagerWhereTheJobMaySpanNodes) {
-  EXPECT_EQ(kernel_loading("OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=2"), "EAGER\n");
-  EXPECT_EQ(kernel_loading(HYDRA + "MPI_LOCALNRANKS=2"), "EAGER\n");
-  EXPECT_EQ(kernel_loading(SRUN + "PMIX_RANK=0 SLURM_STEP_NUM_NODES=2"), "EAGER\n");
-  EXPECT_EQ(kernel_loading(SRUN + "SLURM_STEP_NUM_NODES=2"), "EAGER\n");
-  EXPECT_EQ(kernel_loading(TORCHRUN + "LOCAL_WORLD_SIZE=2"), "EAGER\n");
-  EXPECT_EQ(kernel_loading("PMIX_RANK=0"), "EAGER\n");
-  EXPECT_EQ(kernel_loading("ROCSHMEM_TRANSPORT=ucx"), "EAGER\n");
-}
-
-TEST(KernelLoading, IsLeftAloneOnOneNode) {
-  EXPECT_EQ(kernel_loading(""), "unset\n");
-  EXPECT_EQ(kernel_loading(BATCH_SCRIPT), "unset\n");
-  EXPECT_EQ(kernel_loading("OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=4"), "unset\n");
-  EXPECT_EQ(kernel_loading(HYDRA + "MPI_LOCALNRANKS=4"), "unset\n");
-  EXPECT_EQ(kernel_loading(SRUN + "PMIX_RANK=0 SLURM_STEP_NUM_NODES=1"), "unset\n");
-  EXPECT_EQ(kernel_loading(TORCHRUN + "LOCAL_WORLD_SIZE=4"), "unset\n");
-}
-
-TEST(KernelLoading, KeepsTheUsersChoice) {
-  EXPECT_EQ(kernel_loading("PMIX_RANK=0 CUDA_MODULE_LOADING=LAZY"), "LAZY\n");
+TEST(Launchers, LinkingLeavesCudasLoadingAlone) {
+  for (const char *variables : {"PMIX_RANK=0", "ROCSHMEM_TRANSPORT=ucx"})
+    EXPECT_EQ(run_with(variables, "print_kernel_loading").printed, "unset\n");
 }
 
 }  // namespace

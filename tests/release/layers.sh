@@ -25,7 +25,7 @@ includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/
 
 cd "$source/library/src"
 includes_point_down 0 base/ process/mpi/ bootstrap/ process/ network/ team/ gpu/ copy/ strategies/ report/ memory/ \
-  route/ messages/ rma/ queue/ collectives/ proxy/ gpu/job/ api/
+  route/ messages/ rma/ queue/ collectives/ proxy/ device_state/ api/
 
 forbid "only the paths that a build without MPI leaves out may use it" '<(shmemx_)?mpi\.h>' '[^:]*/mpi'
 forbid "UCX belongs in network/ucx" '<uc[pst]/' network/ucx/

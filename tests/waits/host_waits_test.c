@@ -44,6 +44,22 @@ SCENARIO(lock) {
   shmem_set_lock(&lock);
 }
 
+SCENARIO(barrier) {
+  harness_start();
+  while (me % 2) pause();
+  shmem_barrier_all();
+}
+
+SCENARIO(allocation) {
+  start_with_waiters(1);
+  shmem_malloc(8);
+}
+
+SCENARIO(reduction) {
+  start_with_waiters(1);
+  shmem_long_sum_reduce(SHMEM_TEAM_WORLD, words, words, 3);
+}
+
 static int lines[2];
 
 /* Ends the wait once it has explained itself. */

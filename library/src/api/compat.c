@@ -7,7 +7,7 @@
 #include "api/heap_setup.h"
 #include "api/setup.h"
 #include "base/config.h"
-#include "gpu/job/heap_access.h"
+#include "device_state/heap_access.h"
 #include "gpu/runtime/gpu.h"
 
 /* NVSHMEM's programs may choose their GPU after the start. So they allocate from a heap of their

@@ -4,11 +4,10 @@
 #include "base/std_fds.h"
 #include "base/threads.h"
 #include "bootstrap/launchers.h"
-#include "gpu/job/tables.h"
+#include "device_state/team_table.h"
 #include "memory/region/static_segments.h"
 #include "messages/client.h"
 #include "network/networks.h"
-#include "process/eager_loading.h"
 #include "process/static_data.h"
 #include "team/team.h"
 
@@ -24,9 +23,8 @@ static void fail_job(const char *routine) { job_fail(routine, "%s", failure_caus
 static int open_own_part(void) {
   node.progress.fail_job = fail_job;
   int status = network_choose();
-  if (!status) status = teams_open(&tables_team_listener);
+  if (!status) status = teams_open(&team_table_listener);
   if (status || node_is_whole_job()) return status;
-  eager_loading_request();
   adoption_t adoption = threads_begin_adoption();
   status = remote_open();
   threads_end_adoption(adoption);

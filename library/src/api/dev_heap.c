@@ -4,7 +4,7 @@
 
 #include "api/entry.h"
 #include "base/config.h"
-#include "gpu/job/tables.h"
+#include "device_state/modules.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/slab.h"
 
@@ -31,12 +31,12 @@ static int open_heap(size_t limit) {
   slab_t *slab;
   status = slab_create_private(limit, &slab);
   if (status) return status;
-  status = tables_set_dev_heap(slab->handle);
+  status = modules_set_dev_heap(slab->handle);
   if (!status) {
     heap = slab;
     return status;
   }
-  tables_set_dev_heap((shmemx_slab_t){0});
+  modules_set_dev_heap((shmemx_slab_t){0});
   slab_destroy_private(slab);
   return status;
 }
@@ -56,7 +56,7 @@ void shmemx_dev_heap_close(void) {
   if (slab) {
     gpu_wait(&own_gpu);
     slab_pass_on_news(slab);
-    tables_set_dev_heap((shmemx_slab_t){0});
+    modules_set_dev_heap((shmemx_slab_t){0});
     slab_destroy_private(slab);
   }
   pthread_mutex_unlock(&lock);

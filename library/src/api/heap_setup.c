@@ -2,8 +2,8 @@
 
 #include "api/entry.h"
 #include "api/slabs.h"
-#include "gpu/job/heap_access.h"
-#include "gpu/job/tables.h"
+#include "device_state/heap_access.h"
+#include "device_state/modules.h"
 
 /* Where threads may call at once, each heap gets a copy of its team, so that its barriers never mix
  * with another heap's. Otherwise it shares the team's barriers, which then notice PEs that are in
@@ -24,7 +24,7 @@ static int create(team_t *team, const char *routine, heap_options_t options, hea
 
 int heap_set_up(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
   heap_t *heap;
-  options.needs.serves_kernels = tables_have_listeners();
+  options.needs.serves_kernels = modules_exist();
   int status = create(team, routine, options, &heap);
   if (status) return status;
   status = heap_access_open(heap, routine);

@@ -1,7 +1,8 @@
 /* Registers the modules of kernels that were compiled at run time. */
+#include "device_state/modules.h"
 #include "api/dev_heap.h"
 #include "api/entry.h"
-#include "gpu/job/tables.h"
+#include "device_state/state.h"
 
 static int report(const char *routine, int status) {
   if (status) log_line(routine, "%s", failure_cause());
@@ -11,10 +12,8 @@ static int report(const char *routine, int status) {
 int shmemx_module_register(void *module) {
   bool needs_job = library.depth || !dev_heap_is_open();
   if (needs_job) require_initialized(__func__);
-  int status = needs_job ? tables_open() : SHMEMX_SUCCESS;
-  return report(__func__, status ? status : tables_add_module(module));
+  int status = needs_job ? device_state_publish() : SHMEMX_SUCCESS;
+  return report(__func__, status ? status : modules_add(module));
 }
 
-int shmemx_module_unregister(void *module) {
-  return report(__func__, tables_remove_module(module));
-}
+int shmemx_module_unregister(void *module) { return report(__func__, modules_remove(module)); }

@@ -12,9 +12,10 @@
 #include "bootstrap/launchers.h"
 #include "bootstrap/placement.h"
 #include "copy/service.h"
-#include "gpu/job/heap_access.h"
-#include "gpu/job/tables.h"
+#include "device_state/heap_access.h"
+#include "device_state/state.h"
 #include "gpu/own_gpu.h"
+#include "memory/region/shortcut_range.h"
 #include "memory/slab/slab.h"
 #include "messages/client.h"
 #include "network/networks.h"
@@ -198,11 +199,12 @@ static void close_job(void) {
   shortcuts.npes = 0;
   segment_set_window(WINDOW_HEAP, NULL);
   contexts_destroy(SHMEM_TEAM_INVALID);
-  tables_close();
+  device_state_close();
   route_allow_own_gpu_memory(false);
   copy_close();
   slabs_close();
   heaps_close();
+  shortcut_range_close();
   library = (library_t){0};
   has_met_at_exit = false;
   fflush(stdout);

@@ -4,7 +4,7 @@
 #include "api/bindings.h"
 #include "api/entry.h"
 #include "base/config.h"
-#include "gpu/job/tables.h"
+#include "device_state/heap_table.h"
 #include "memory/slab/records.h"
 #include "memory/slab/slab.h"
 
@@ -17,13 +17,12 @@ static slab_t *slab_of(const char *routine, shmemx_slab_t handle) {
 /* A growing slab has addresses of its own, which kernels must know as they do its heap's. */
 static int show_to_kernels(const slab_t *slab) {
   const region_t *region = &slab->growing->region;
-  if (region->segment.memory == SHMEMX_MEM_HOST) return tables_add_host_region(region);
-  return slab->handle.access & SHMEMI_SLAB_FOR_GPU ? tables_add_region(region, NULL)
-                                                   : SHMEMX_SUCCESS;
+  if (region->segment.memory == SHMEMX_MEM_HOST) return heap_table_add_host_memory(region);
+  return slab->handle.access & SHMEMI_SLAB_FOR_GPU ? heap_table_add(region) : SHMEMX_SUCCESS;
 }
 
 static void hide_from_kernels(const slab_t *slab) {
-  if (slab->growing) tables_remove_region(&slab->growing->region);
+  if (slab->growing) heap_table_remove(&slab->growing->region);
 }
 
 void slabs_take_down(const heap_t *heap, const char *routine) {

@@ -2,19 +2,20 @@
 #include "api/streams.h"
 
 #include "copy/service.h"
-#include "gpu/job/tables.h"
+#include "device_state/state.h"
+#include "device_state/team_table.h"
 #include "gpu/own_gpu.h"
 
 static void begin(const char *routine) {
   require_initialized(routine);
-  job_require(routine, tables_open());
+  job_require(routine, device_state_publish());
 }
 
 const team_t *stream_team(const char *routine, shmem_team_t handle) {
   const team_t *team = team_of(routine, handle);
   if (!team) return NULL;
   begin(routine);
-  if (!tables_let_team_meet(team))
+  if (!team_table_has_flags(team))
     job_fail(routine,
              "a team's streams meet only once a device, managed or pinned heap spans the team");
   return team;

@@ -24,7 +24,7 @@ typedef struct {
   /* Ends the job if nobody is left to end this wait, which the time of its beginning identifies. */
   void (*look_for_deadlock)(const char *routine, uint64_t began_ns);
   /* Makes the kernels that wait end, since the job does. */
-  void (*stop_kernels)(void);
+  void (*_Atomic stop_kernels)(void);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);

@@ -150,11 +150,3 @@ void launchers_claim_rank(void) {
   claimant = getpid();
   setenv(CLAIM, describe_rank().text, 1);
 }
-
-bool launchers_may_span_nodes(void) {
-  const launcher_t *launcher = find_launcher();
-  if (!launcher) return false;
-  long size = number_in(launcher->size);
-  if (launcher->local_size) return size != number_in(launcher->local_size);
-  return size != 1 && number_in("SLURM_STEP_NUM_NODES") != 1;
-}

@@ -21,7 +21,4 @@ bool launchers_check_world(int size);
  * claim its place in the job. */
 void launchers_claim_rank(void);
 
-/* Whether the launcher's processes are on several nodes, or it does not tell. */
-bool launchers_may_span_nodes(void);
-
 #endif

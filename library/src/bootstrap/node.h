@@ -101,9 +101,9 @@ static inline uint64_t node_pe_stall(int pe) {
   return atomic_load_explicit(&node_pe_control(pe)->stall, memory_order_acquire);
 }
 
-/* Waits for a transfer on the job's network, and serves messages meanwhile. */
-static inline void node_await(net_transfer_t transfer) {
-  for (waiter_t waiter = {&node.progress, .awaits_program = true};
+/* Waits for a transfer to or from a PE, and serves messages meanwhile. */
+static inline void node_await(net_transfer_t transfer, int pe) {
+  for (waiter_t waiter = {&node.progress, .awaits_program = true, WAITS_FOR_PE(pe)};
        !node.network->is_done(&transfer);)
     wait_idle(&waiter);
 }

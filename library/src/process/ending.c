@@ -109,6 +109,11 @@ static void become_leaver(void) {
   is_leaver = true;
 }
 
+static void stop_kernels(void) {
+  void (*stop)(void) = atomic_load_explicit(&node.progress.stop_kernels, memory_order_acquire);
+  if (stop) stop();
+}
+
 /* A launcher kills the others when the first PE is gone, so none goes before all have flushed. */
 static void flush_together(void) {
   static atomic_bool is_done;
@@ -119,6 +124,7 @@ static void flush_together(void) {
   spread_verdict();
   bool all = notices_can_travel() ? notices_meet(clock_ns() + PATIENCE_MS * MILLISECOND)
                                   : await_all(&node.control->flushed, PATIENCE_MS);
+  stop_kernels(); /* late, since the program then sees an error and may say so */
   if (node.network && node.network->halt) node.network->halt();
   if (node.bootstrap.ops->leave) node.bootstrap.ops->leave(exit_status(), all);
 }
@@ -127,6 +133,7 @@ static _Noreturn void leave(bool run_handlers) {
   become_leaver();
   if (run_handlers && !is_in_exit && !(verdict() & FAILED)) {
     is_in_exit = true;
+    stop_kernels();
     exit(exit_status());
   }
   flush_together();

@@ -69,8 +69,8 @@ static void swap(const bridge_t *bridge, int to, const void *own, size_t own_siz
                  void *other, size_t other_size) {
   net_transfer_t sending = {0};
   if (to != NOBODY) sending = node.network->send(to, bridge->tag, own, own_size);
-  if (from != NOBODY) node_await(node.network->receive(from, bridge->tag, other, other_size));
-  if (to != NOBODY) node_await(sending);
+  if (from != NOBODY) node_await(node.network->receive(from, bridge->tag, other, other_size), from);
+  if (to != NOBODY) node_await(sending, to);
 }
 
 static void send_to(const bridge_t *bridge, int pe, const void *bytes, size_t size) {

@@ -21,8 +21,8 @@ static void pass_in_messages(int from, const char *text, size_t size, FILE *out)
   for (size_t done = 0; done < size; done += PART_BYTES) {
     char received[PART_BYTES];
     size_t part = shmemi_min(PART_BYTES, size - done);
-    if (node.pe == from) node_await(node.network->send(0, TAG_TEXT, text + done, part));
-    if (node.pe == 0) node_await(node.network->receive(from, TAG_TEXT, received, part));
+    if (node.pe == from) node_await(node.network->send(0, TAG_TEXT, text + done, part), 0);
+    if (node.pe == 0) node_await(node.network->receive(from, TAG_TEXT, received, part), from);
     if (node.pe == 0 && out) fwrite(received, 1, part, out);
   }
 }

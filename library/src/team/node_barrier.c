@@ -40,16 +40,28 @@ void barrier_refuse_leaver(call_t call, int pe, pe_state_t state) {
                  state == PE_FINALIZING ? "shmem_finalize" : "exit");
 }
 
-static void await_member(const team_t *team, call_t call, int rank) {
-  const arrival_t *arrival = arrival_of(team, rank);
-  int pe = members_pe(team->near, rank);
-  waiter_t waiter = {&node.progress, .routine = call.routine, .awaits_program = true};
-  while (!has_arrived(team, arrival)) {
-    if (!wait_step(&waiter)) continue;
-    pe_state_t state = node_pe_state(pe);
-    /* One that finalizes does so on the world team, where the calls are compared instead. */
-    bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
-    if (is_gone && !has_arrived(team, arrival)) barrier_refuse_leaver(call, pe, state);
+static void describe_absent(const waiter_t *waiter, wait_text_t *text) {
+  const team_t *team = waiter->subject;
+  for (int rank = 0; rank < team->near.size; rank++)
+    if (!has_arrived(team, arrival_of(team, rank)))
+      wait_text_add_pe(text, members_pe(team->near, rank));
+}
+
+static void await_members(const team_t *team, call_t call) {
+  waiter_t waiter = {&node.progress, .routine = call.routine, .awaits_program = true,
+                     .describe = describe_absent, .subject = team};
+  for (int rank = 0; rank < team->near.size; rank++) {
+    const arrival_t *arrival = arrival_of(team, rank);
+    int pe = members_pe(team->near, rank);
+    while (!has_arrived(team, arrival)) {
+      if (!wait_step(&waiter)) continue;
+      pe_state_t state = node_pe_state(pe);
+      /* One that finalizes does so on the world team, where the calls are compared instead. */
+      bool is_gone = state == PE_EXITING || (state != PE_ACTIVE && team != team_world);
+      if (is_gone && !has_arrived(team, arrival)) barrier_refuse_leaver(call, pe, state);
+    }
+    waiter.since_ns = waiter.spins =
+        0; /* The others may be close behind, so the back-off starts again. */
   }
 }
 
@@ -75,7 +87,7 @@ static bool post_and_wait(team_t *team, call_t call, const void *data, size_t si
   }
   for (int rank = 0; rank < team->near.size; rank++) {
     const arrival_t *arrival = arrival_of(team, rank);
-    if (!has_arrived(team, arrival)) await_member(team, call, rank);
+    if (!has_arrived(team, arrival)) await_members(team, call);
     differences |= (arrival->call ^ identity) | (arrival->skipped ^ team->skipped);
   }
   return !differences;
@@ -113,8 +125,7 @@ void node_barrier_last(team_t *team) {
   team->epoch++;
   atomic_store_explicit(&arrival_of(team, team->near_rank)->epoch, team->epoch,
                         memory_order_release);
-  for (int rank = 0; rank < team->near.size; rank++)
-    await_member(team, (call_t){"shmem_team_destroy", CALL_TEAM_DESTROY, 0}, rank);
+  await_members(team, (call_t){"shmem_team_destroy", CALL_TEAM_DESTROY, 0});
 }
 
 uint64_t node_barrier_last_epoch(const team_t *team) {

@@ -7,19 +7,21 @@
 #include "members.h"
 #include "reduction.h"
 #include "slab_handle.h"
+#include "watchdog.h"
 
-enum { SHMEMI_JOB_LAYOUT = 4, SHMEMI_FIRST_HEAPS = 8, SHMEMI_SHORTCUT_PES = 32 };
+enum { SHMEMI_JOB_LAYOUT = 5, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
-typedef struct {
-  char *base;
-  uint64_t size;
+typedef struct __attribute__((aligned(16))) {
+  char *base;         /* NULL ends the table */
+  uint64_t size;      /* 0 while the entry holds no heap */
   char *const *peers; /* by rank on the node; NULL for a copy that is not mapped */
   /* Over PCIe, a GPU's atomics on pinned memory would race with the CPU's and other GPUs'. */
   bool leaves_atomics_to_host;
   /* This GPU has no atomics in some peer's memory, so each PE applies those on its own copy. */
   bool leaves_atomics_to_owner;
-  uint32_t key; /* tells heaps apart, and is the same on all PEs */
+  bool lacks_some_pes; /* of the job */
+  uint32_t key;        /* tells heaps apart, and is the same on all PEs */
 } shmemi_reach_t;
 
 SHMEMI_ABI_SIZE(shmemi_reach_t, 32);
@@ -28,23 +30,21 @@ SHMEMI_ABI_OFFSET(shmemi_reach_t, size, 8);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, peers, 16);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_host, 24);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, leaves_atomics_to_owner, 25);
+SHMEMI_ABI_OFFSET(shmemi_reach_t, lacks_some_pes, 26);
 SHMEMI_ABI_OFFSET(shmemi_reach_t, key, 28);
 
-/* One device heap, whose addresses a kernel translates from its constants alone. */
+/* Addresses that hold one device heap at a time, and that a kernel translates with no load. */
 typedef struct __attribute__((aligned(16))) {
   char *base;
-  /* Less the last 8 bytes, so that a word needs one comparison. 0 if there is no such heap, or if
-   * accesses are checked. */
+  /* Less the last 8 bytes, so that a word needs one comparison. 0 if there are none. */
   uint64_t size;
   char *peers[SHMEMI_SHORTCUT_PES]; /* by PE, counted from the node's first; NULL if not mapped */
-  uint32_t key;
 } shmemi_shortcut_t;
 
-SHMEMI_ABI_SIZE(shmemi_shortcut_t, 288);
+SHMEMI_ABI_SIZE(shmemi_shortcut_t, 272);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, base, 0);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, size, 8);
 SHMEMI_ABI_OFFSET(shmemi_shortcut_t, peers, 16);
-SHMEMI_ABI_OFFSET(shmemi_shortcut_t, key, 272);
 
 /* A number for a place in symmetric memory, which is the same on all PEs. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_symmetric_name(uint32_t key, uint64_t offset) {
@@ -94,57 +94,67 @@ SHMEMI_ABI_OFFSET(shmemi_team_t, offset, 40);
 SHMEMI_ABI_OFFSET(shmemi_team_t, packets, 44);
 
 typedef struct {
+  uint64_t start, end;
+} shmemi_bounds_t;
+
+/* The constants. Each module has a copy, which is written once for a job. */
+typedef struct {
   int pe, npes; /* 0 PEs until the library has filled this in */
   shmemi_members_t node;
-  uint32_t heap_count;
-  bool checks;        /* the host checks every access first */
-  bool reports_waits; /* long ones, since this GPU may be running one process at a time */
+  bool checks; /* the host checks every access first */
   uint32_t team_count;
   shmemi_shortcut_t shortcut;
-  shmemi_team_t world;
-  shmemi_reach_t first_heaps[SHMEMI_FIRST_HEAPS];
+  shmemi_team_t world; /* if it has no words here, the table may have them by now */
   /* In device memory. */
   const shmemi_reach_t *heaps;
   const shmemi_team_t *teams; /* by handle minus 1 */
+  /* A PE's accesses to itself take any address outside these bounds. They enclose all addresses,
+   * but in a rocSHMEM or NVSHMEM job only symmetric host memory. */
+  const shmemi_bounds_t *host_memory;
   uint64_t *tickets;
+  uint64_t *reports_claimed;
+  /* In pinned memory. */
   shmemi_mailbox_t *mailbox;
-  /* In a rocSHMEM or NVSHMEM job, a PE's accesses to itself take any memory of its GPU. These are
-   * the addresses at which no symmetric host memory lies; they wrap around. */
-  uint64_t own_start, own_size;
-  shmemx_slab_t dev_heap; /* it needs no job; zeros while it is not open */
+  shmemi_watchdog_t *watchdog;
+  uint32_t warning_ticks, timeout_ticks; /* UINT32_MAX for never */
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 720);
+SHMEMI_ABI_SIZE(shmemi_job_t, 416);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
-SHMEMI_ABI_OFFSET(shmemi_job_t, heap_count, 20);
-SHMEMI_ABI_OFFSET(shmemi_job_t, checks, 24);
-SHMEMI_ABI_OFFSET(shmemi_job_t, reports_waits, 25);
-SHMEMI_ABI_OFFSET(shmemi_job_t, team_count, 28);
+SHMEMI_ABI_OFFSET(shmemi_job_t, checks, 20);
+SHMEMI_ABI_OFFSET(shmemi_job_t, team_count, 24);
 SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut, 32);
-SHMEMI_ABI_OFFSET(shmemi_job_t, world, 320);
-SHMEMI_ABI_OFFSET(shmemi_job_t, first_heaps, 368);
-SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 624);
-SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 632);
-SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 640);
-SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 648);
-SHMEMI_ABI_OFFSET(shmemi_job_t, own_start, 656);
-SHMEMI_ABI_OFFSET(shmemi_job_t, own_size, 664);
-SHMEMI_ABI_OFFSET(shmemi_job_t, dev_heap, 672);
+SHMEMI_ABI_OFFSET(shmemi_job_t, world, 304);
+SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 352);
+SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 360);
+SHMEMI_ABI_OFFSET(shmemi_job_t, host_memory, 368);
+SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 376);
+SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 384);
+SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 392);
+SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 400);
+SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 408);
+SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 412);
 
-/* One translation unit's copy of the job. fill returns whether it succeeded. This struct never
- * changes, since it is how a program tells its layout. */
+/* How the library reaches one translation unit's constants. The layout always comes first, since it
+ * is how a program tells its release. */
 typedef struct shmemi_listener {
   int layout;
+  /* These two return whether they succeeded. */
   bool (*fill)(const shmemi_job_t *job, void *stream);
+  bool (*fill_dev_heap)(const shmemx_slab_t *slab, void *stream);
+  void *(*any_kernel)(void); /* a CUfunction, which leads to the others; or NULL */
+  /* The rest is the library's. */
   struct shmemi_listener *next;
+  bool has_job, has_dev_heap;
 } shmemi_listener_t;
 
-SHMEMI_ABI_SIZE(shmemi_listener_t, 24);
+SHMEMI_ABI_SIZE(shmemi_listener_t, 48);
 SHMEMI_ABI_OFFSET(shmemi_listener_t, layout, 0);
 SHMEMI_ABI_OFFSET(shmemi_listener_t, fill, 8);
-SHMEMI_ABI_OFFSET(shmemi_listener_t, next, 16);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, fill_dev_heap, 16);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, any_kernel, 24);
 
 #ifdef __cplusplus
 extern "C" {
@@ -155,12 +165,14 @@ SHMEMI_EXPORT void shmemi_job_unlisten(shmemi_listener_t *listener);
 /* Ends the job with the PE's number and the message. */
 SHMEMI_EXPORT __attribute__((noreturn)) void shmemi_fail(const char *routine, const char *message);
 
-/* What a CPU thread calls, where a kernel would use the mailbox and a team's barrier. They end the
- * job unless layout is the library's SHMEMI_JOB_LAYOUT. */
+/* What a CPU thread calls, where a kernel would use the mailbox, a team's barrier and the watchdog.
+ * They end the job unless layout is the library's SHMEMI_JOB_LAYOUT. */
 SHMEMI_EXPORT uint64_t shmemi_cpu_ask(int layout, const char *routine,
                                       const shmemi_question_t *question, void *payload);
 SHMEMI_EXPORT uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team,
                                            uint64_t value);
+SHMEMI_EXPORT uint32_t shmemi_cpu_wait(int layout, const char *routine,
+                                       const shmemi_awaited_t *awaited, uint32_t polls);
 #ifdef __cplusplus
 }
 #endif

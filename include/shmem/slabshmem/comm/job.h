@@ -11,13 +11,26 @@
 #define SHMEMI_IN_KERNEL 1
 #endif
 
+/* No variable may be written while a kernel reads it. So the slab behind shmemx_dev_malloc, which
+ * comes and goes apart from the job, has one of its own. */
 #if defined(SHMEMI_RUN_TIME_COMPILER)
-/* There is no host code to register it, so shmemx_module_register finds these by name. */
+/* There is no host code to register them, so shmemx_module_register finds these by name. */
 extern "C" {
 __constant__ shmemi_job_t shmemi_job;
+__constant__ shmemx_slab_t shmemi_dev_slab;
 __constant__ int shmemi_job_layout = SHMEMI_JOB_LAYOUT;
 }
-#elif defined(SHMEMI_GPU_COMPILER)
+#elif defined(SHMEMI_GPU_COMPILER) || defined(SHMEMI_EMULATED)
+#ifdef SHMEMI_EMULATED
+static shmemi_job_t shmemi_job;
+static shmemx_slab_t shmemi_dev_slab;
+
+template <typename T>
+static bool shmemi_fill(T &variable, const T *value, void *) {
+  variable = *value;
+  return true;
+}
+#else
 #ifdef __HIP__
 #define SHMEMI_RUNTIME(name) hip##name
 #else
@@ -25,33 +38,56 @@ __constant__ int shmemi_job_layout = SHMEMI_JOB_LAYOUT;
 #endif
 
 static __constant__ shmemi_job_t shmemi_job;
+static __constant__ shmemx_slab_t shmemi_dev_slab;
 
-static inline bool shmemi_job_fill(const shmemi_job_t *job, void *stream) {
+template <typename T>
+static bool shmemi_fill(T &variable, const T *value, void *stream) {
   SHMEMI_RUNTIME(Stream_t) own = static_cast<SHMEMI_RUNTIME(Stream_t)>(stream);
-  bool is_done = !SHMEMI_RUNTIME(MemcpyToSymbolAsync)(shmemi_job, job, sizeof *job, 0,
+  bool is_done = !SHMEMI_RUNTIME(MemcpyToSymbolAsync)(variable, value, sizeof *value, 0,
                                                       SHMEMI_RUNTIME(MemcpyHostToDevice), own) &&
                  !SHMEMI_RUNTIME(StreamSynchronize)(own);
   if (!is_done) (void)SHMEMI_RUNTIME(GetLastError)();
   return is_done;
 }
-#elif defined(SHMEMI_EMULATED)
-static shmemi_job_t shmemi_job;
-
-static inline bool shmemi_job_fill(const shmemi_job_t *job, void *) {
-  shmemi_job = *job;
-  return true;
-}
 #endif
 
-#if (defined(SHMEMI_GPU_COMPILER) || defined(SHMEMI_EMULATED)) && \
-    !defined(SHMEMI_RUN_TIME_COMPILER) && !defined(SHMEMI_JOB_IS_FILLED_DIRECTLY)
+static inline bool shmemi_job_fill(const shmemi_job_t *job, void *stream) {
+  return shmemi_fill(shmemi_job, job, stream);
+}
+
+static inline bool shmemi_dev_heap_fill(const shmemx_slab_t *slab, void *stream) {
+  return shmemi_fill(shmemi_dev_slab, slab, stream);
+}
+
+#ifndef SHMEMI_JOB_IS_FILLED_DIRECTLY
+#if defined(__CUDACC__) && !defined(SHMEMI_EMULATED)
+/* Never launched. Through it the library finds this unit's kernels, and loads them ahead. */
+static __global__ void shmemi_anchor() {}
+
+static void *shmemi_any_kernel() {
+  cudaFunction_t kernel = nullptr;
+  if (cudaGetFuncBySymbol(&kernel, reinterpret_cast<const void *>(shmemi_anchor)))
+    (void)cudaGetLastError();
+  return kernel;
+}
+#else
+static void *shmemi_any_kernel() { return nullptr; }
+#endif
+
 namespace {
 struct shmemi_registration {
-  shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, shmemi_job_fill, nullptr};
+  shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT,
+                                shmemi_job_fill,
+                                shmemi_dev_heap_fill,
+                                shmemi_any_kernel,
+                                nullptr,
+                                false,
+                                false};
   shmemi_registration() noexcept { shmemi_job_listen(&listener); }
   ~shmemi_registration() { shmemi_job_unlisten(&listener); }
 } shmemi_registered;
 }  // namespace
+#endif
 #endif
 
 #endif

@@ -8,15 +8,33 @@
 typedef enum { SHMEMI_FOR_POINTER, SHMEMI_FOR_COPY, SHMEMI_FOR_ATOMIC } shmemi_use_t;
 
 #ifdef SHMEMI_IN_KERNEL
+/* An entry's base and size, in one load. In two, a heap that goes and one that comes could mix. */
+SHMEMI_ALWAYS_INLINE void shmemi_load_extent(const shmemi_reach_t *entry, uint64_t *base,
+                                             uint64_t *size) {
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("ld.global.v2.u64 {%0, %1}, [%2];"
+               : "=l"(*base), "=l"(*size)
+               : "l"(__cvta_generic_to_global(entry)));
+#else
+  typedef uint64_t pair_t __attribute__((vector_size(16), may_alias));
+  pair_t pair = *(const volatile pair_t *)(const void *)entry;
+  *base = pair[0];
+  *size = pair[1];
+#endif
+}
+
 /* Its size is 0 if no heap that kernels know holds the bytes. */
 SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t size) {
   SHMEMI_NO_UNROLL
-  for (uint32_t i = 0; i < shmemi_job.heap_count; i++) {
-    shmemi_reach_t heap = i < SHMEMI_FIRST_HEAPS ? shmemi_job.first_heaps[i] : shmemi_job.heaps[i];
-    size_t offset = (uintptr_t)address - (uintptr_t)heap.base;
-    if (offset < heap.size && size <= heap.size - offset) return heap;
+  for (const shmemi_reach_t *entry = shmemi_job.heaps; entry; entry++) {
+    uint64_t base;
+    uint64_t room;
+    shmemi_load_extent(entry, &base, &room);
+    uint64_t offset = (uintptr_t)address - base;
+    if (offset < room && size <= room - offset) return *entry;
+    if (!base) break;
   }
-  return shmemi_reach_t{NULL, 0, NULL, false, false, 0};
+  return shmemi_reach_t{NULL, 0, NULL, false, false, false, 0};
 }
 
 SHMEMI_ALWAYS_INLINE char *shmemi_peer(char *const *peers, size_t offset, int pe) {
@@ -39,8 +57,9 @@ SHMEMI_ALWAYS_INLINE char *shmemi_shortcut(const void *address, size_t size, int
 
 /* A size beyond any memory is left for the host to refuse. */
 SHMEMI_ALWAYS_INLINE bool shmemi_is_own_memory(const void *address, size_t size, int pe) {
-  return pe == shmemi_job.pe && (uintptr_t)address - shmemi_job.own_start < shmemi_job.own_size &&
-         !(size >> 48);
+  return pe == shmemi_job.pe && shmemi_job.npes && !(size >> 48) &&
+         ((uintptr_t)address < shmemi_job.host_memory->start ||
+          (uintptr_t)address >= shmemi_job.host_memory->end);
 }
 
 SHMEMI_ALWAYS_INLINE char *shmemi_look_up(const void *address, size_t size, int pe,

@@ -3,18 +3,10 @@
 #define SHMEMI_COMM_WAITS_H
 
 #include "rma.h"
+#include "watchdog.h"
 
-/* One step of a polling loop. The count starts at 0. */
 SHMEMI_ALWAYS_INLINE void shmemi_wait_step(uint32_t *polls) {
-#ifdef SHMEMI_IN_KERNEL
-  enum { LONG_WAIT = 2048 };
-  if (++*polls == LONG_WAIT && shmemi_job.reports_waits)
-    shmemi_word_store_relaxed(&shmemi_job.mailbox->has_waited_long, 1, 8);
-#endif
-#ifdef SHMEMI_ON_CPU
-  (void)polls;
-  shmemi_pause();
-#endif
+  shmemi_wait_for_host(polls, "a collective");
 }
 
 typedef struct {
@@ -29,17 +21,34 @@ typedef struct {
   const void *values; /* one for each word, or NULL */
 } shmemi_watch_t;
 
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_watch_value(shmemi_watch_t watch, size_t index) {
+  return watch.values ? shmemi_word_load_relaxed((const char *)watch.values + index * watch.width,
+                                                 watch.width)
+                      : watch.value;
+}
+
 SHMEMI_ALWAYS_INLINE bool shmemi_watch_look(shmemi_call_t call, shmemi_watch_t watch, size_t index,
                                             uint64_t *bits) {
-  size_t at = index * watch.width;
   if (!shmemi_is_comparison(watch.comparison))
     shmemi_fault(call.routine, "the comparison is none of SHMEM_CMP_*");
-  *bits = shmemi_word_load_acquire((const char *)watch.words + at, watch.width);
-  return shmemi_compare(*bits, watch.comparison,
-                        watch.values
-                            ? shmemi_word_load_relaxed((const char *)watch.values + at, watch.width)
-                            : watch.value,
-                        watch.width, watch.is_signed);
+  *bits = shmemi_word_load_acquire((const char *)watch.words + index * watch.width, watch.width);
+  return shmemi_compare(*bits, watch.comparison, shmemi_watch_value(watch, index), watch.width,
+                        watch.is_signed);
+}
+
+/* One step of a wait for the word at an index, or from there on for any. */
+SHMEMI_ALWAYS_INLINE void shmemi_watch_step(uint32_t *polls, shmemi_call_t call,
+                                            shmemi_watch_t watch, shmemi_awaited_kind_t kind,
+                                            size_t index, uint64_t seen) {
+  if (!shmemi_wait_count(polls)) return;
+  shmemi_awaited_t awaited = {(const char *)watch.words + index * watch.width,
+                              shmemi_watch_value(watch, index),
+                              seen,
+                              (uint8_t)kind,
+                              (uint8_t)(watch.is_signed ? SHMEMI_AS_SIGNED : SHMEMI_AS_UNSIGNED),
+                              (uint8_t)watch.width,
+                              (uint8_t)watch.comparison};
+  shmemi_wait_check(polls, call.routine, awaited);
 }
 
 /* One thread watches for the scope. A wait gives the last word's bits, and a test its verdict. */
@@ -51,7 +60,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_watch_all(shmemi_call_t call, shmemi_watch_
     if ((watch.excluded && watch.excluded[i]) || shmemi_watch_look(call, watch, i, &bits))
       i++;
     else if (watch.waits)
-      shmemi_wait_step(&polls);
+      shmemi_watch_step(&polls, call, watch, SHMEMI_AWAITS_WORD, i, bits);
     else
       break;
   }
@@ -62,7 +71,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_watch_all(shmemi_call_t call, shmemi_watch_
  * round. */
 SHMEMI_ALWAYS_INLINE size_t shmemi_watch_some(shmemi_call_t call, shmemi_watch_t watch,
                                               size_t start, size_t most, size_t *indices) {
-  for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
+  for (uint32_t polls = 0;;) {
     size_t found = 0;
     bool is_empty = true;
     for (size_t step = 0; step < watch.count && found < most; step++) {
@@ -73,6 +82,8 @@ SHMEMI_ALWAYS_INLINE size_t shmemi_watch_some(shmemi_call_t call, shmemi_watch_t
       if (shmemi_watch_look(call, watch, i, &bits)) indices[found++] = i;
     }
     if (found || is_empty || !watch.waits) return found;
+    shmemi_watch_step(&polls, call, watch, watch.values ? SHMEMI_AWAITS_ANY_OWN : SHMEMI_AWAITS_ANY,
+                      0, watch.count);
   }
 }
 

@@ -62,6 +62,19 @@ struct shmemi_number_watch {
   size_t step;
 };
 
+// One step of a wait for the word at an index, or from there on for any.
+template <typename T>
+SHMEMI_FOR_BOTH void shmemi_number_step(uint32_t *polls, shmemi_number_watch<T> watch,
+                                        shmemi_awaited_kind_t kind, size_t index) {
+  if (!shmemi_wait_count(polls)) return;
+  const T *word = watch.words + index;
+  shmemi_wait_check(
+      polls, watch.routine,
+      {word, shmemi_bits_of(watch.values + index * watch.step, sizeof(T)),
+       kind == SHMEMI_AWAITS_WORD ? shmemi_load_watched(word, sizeof(T)) : watch.count,
+       static_cast<uint8_t>(kind), SHMEMI_AS_BITS, sizeof(T), static_cast<uint8_t>(watch.cmp)});
+}
+
 template <typename Reader, typename T>
 SHMEMI_FOR_BOTH bool shmemi_all_numbers(shmemi_number_watch<T> watch) {
   uint32_t polls = 0;
@@ -71,7 +84,7 @@ SHMEMI_FOR_BOTH bool shmemi_all_numbers(shmemi_number_watch<T> watch) {
                                     watch.values[i * watch.step]))
       i++;
     else if (watch.waits)
-      shmemi_wait_step(&polls);
+      shmemi_number_step(&polls, watch, SHMEMI_AWAITS_WORD, i);
     else
       return false;
   }
@@ -82,7 +95,7 @@ SHMEMI_FOR_BOTH bool shmemi_all_numbers(shmemi_number_watch<T> watch) {
 template <typename Reader, typename T>
 SHMEMI_FOR_BOTH size_t shmemi_some_numbers(shmemi_number_watch<T> watch, size_t most,
                                            size_t *indices) {
-  for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
+  for (uint32_t polls = 0;;) {
     size_t found = 0;
     size_t skipped = 0;
     for (size_t i = 0; i < watch.count && found < most; i++) {
@@ -93,6 +106,7 @@ SHMEMI_FOR_BOTH size_t shmemi_some_numbers(shmemi_number_watch<T> watch, size_t 
         indices[found++] = i;
     }
     if (found || skipped == watch.count || !watch.waits) return found;
+    shmemi_number_step(&polls, watch, watch.step ? SHMEMI_AWAITS_ANY_OWN : SHMEMI_AWAITS_ANY, 0);
   }
 }
 

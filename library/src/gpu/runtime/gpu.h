@@ -122,11 +122,16 @@ void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event);
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream);
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
 
-/* Has a translation unit copy the job into its constants. Returns whether it could. */
+/* These have a translation unit write its constants, and return whether it could. The first also
+ * loads its kernels. */
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job);
+bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener,
+                       const shmemx_slab_t *slab);
 
 /* module is a CUmodule or hipModule_t. */
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address);
+/* Does now what a first launch of its kernels would, and would wait for running kernels to do. */
+void gpu_load_module(const gpu_t *gpu, void *module);
 
 /* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
 int gpu_load_kernels(const gpu_t *gpu);

@@ -58,6 +58,11 @@ int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
 int gpu_wait(const gpu_t *gpu) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return false; }
+bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener,
+                       const shmemx_slab_t *slab) {
+  return false;
+}
+void gpu_load_module(const gpu_t *gpu, void *module) {}
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
   return false;
 }

@@ -82,11 +82,6 @@ void gpu_restore(selection_t *previous) {
 #endif
 }
 
-bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
-  SELECT(gpu);
-  return listener->fill(job, gpu->stream);
-}
-
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) {
   return CALL("tell its memory size", RUNTIME(MemGetInfo)(unused, total));
 }

@@ -122,6 +122,7 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   pthread_mutex_init(&heap->releases.lock, NULL);
   heap->region.segment.size = size;
   heap->region.hint = options.is_default ? (void *)PREFERRED_BASE : NULL;
+  heap->region.wants_shortcut = !options.is_internal;
   status = region_open(&heap->region, call);
   if (status) return status;
   heap->state = heap->strategy->create(size, heap->unit, os_page_size());

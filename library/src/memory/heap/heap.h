@@ -49,7 +49,7 @@ typedef struct shmemi_heap {
   bool is_concluded;
 
   /* Holds the flags of kernels' barriers on the teams within this heap's team, or is NULL. */
-  struct shmemi_heap *meeting;
+  struct shmemi_heap *control;
   TAILQ_ENTRY(shmemi_heap) link;
 } heap_t;
 

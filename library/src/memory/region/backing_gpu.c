@@ -7,6 +7,7 @@
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 #include "memory/region/region.h"
+#include "memory/region/shortcut_range.h"
 #include "team/share_files.h"
 
 /* Mapping costs about the same at any size, so large heaps take large granules. */
@@ -39,7 +40,8 @@ static int device_open(region_t *region, call_t call) {
   region->cache.limit = region->cache.largest_block =
       own_gpu.unmapping_waits ? SIZE_MAX : DEVICE_CACHE;
 
-  for (int rank = 0; !status && rank < region->team->near.size; rank++) {
+  bool is_placed = !status && shortcut_range_take(region);
+  for (int rank = 0; !status && !is_placed && rank < region->team->near.size; rank++) {
     if (region->grain != GRAIN_PINNED &&
         own_gpu_link_to(members_pe(region->team->near, rank)) == LINK_NONE)
       continue;
@@ -109,6 +111,7 @@ static void device_close(region_t *region) {
        offset += shmemi_bit(region->granule_shift))
     if (region->granules[offset >> region->granule_shift].committed)
       device_release(region, offset, 1);
+  if (shortcut_range_give_back(region)) return;
   for (int rank = 0; rank < region->team->near.size; rank++)
     if (*region_peer(region, rank))
       gpu_unreserve(&own_gpu, region->opened[rank], reserved_size(region), region->alignment);

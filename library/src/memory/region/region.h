@@ -69,9 +69,10 @@ typedef struct {
 struct region {
   segment_t segment;
   team_t *team;
-  heap_lock_t lock; /* over the region's records, and those of its heap */
-  size_t alignment; /* of the base, on every PE */
-  void *hint;       /* where the base should be, or NULL */
+  heap_lock_t lock;    /* over the region's records, and those of its heap */
+  size_t alignment;    /* of the base, on every PE */
+  void *hint;          /* where the base should be, or NULL */
+  bool wants_shortcut; /* if it is device memory that grows */
 
   /* backing_choose sets these. */
   const backing_t *backing;

@@ -1,7 +1,7 @@
 /* Makes a new heap reachable from kernels and from the host's copies, if its memory is the GPU's.
  */
-#ifndef GPU_JOB_HEAP_ACCESS_H
-#define GPU_JOB_HEAP_ACCESS_H
+#ifndef DEVICE_STATE_HEAP_ACCESS_H
+#define DEVICE_STATE_HEAP_ACCESS_H
 
 #include "memory/heap/heap.h"
 
