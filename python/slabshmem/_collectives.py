@@ -61,15 +61,14 @@ def _reduction(dtype_key: int, op: str, form: str) -> _Routine:
     return _Routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
 
 
-def _operands(
-    dest: Any, source: Any, team: Team, stream: Any, may_coincide: bool
-) -> tuple[Operand, Operand]:
+def _operands(dest: Any, source: Any, team: Team, stream: Any) -> tuple[Operand, Operand]:
     pes = live_team(team)._outline
     written = operand("dest", dest, True, pes, stream)
     read = operand("source", source, False, pes, stream)
     distance = written.address - read.address
-    if -written.nbytes < distance < read.nbytes and (distance or not may_coincide):
-        raise ValueError("dest and source overlap")
+    # Where the sizes differ, what is in place depends on the rank, and not every PE would raise.
+    if distance and abs(distance) < read.nbytes == written.nbytes:
+        raise ValueError("dest and source overlap, and are not the same array")
     return written, read
 
 
@@ -77,21 +76,27 @@ def broadcast(
     dest: Any, source: Any, root: int, *, team: Team = TEAM_WORLD, stream: Any = None
 ) -> None:
     """Every `dest` gets the `source` of the team's PE `root`. The two may be the same array."""
-    written, read = _operands(dest, source, team, stream, may_coincide=True)
+    written, read = _operands(dest, source, team, stream)
     require_match(written, read)
     _BROADCAST.run(team, written, read, read.nbytes, stream, team._checked_pe("root", root))
 
 
 def all_gather(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
-    """Every `dest` gets the `source` of each PE, in the team's order."""
-    written, read = _operands(dest, source, team, stream, may_coincide=False)
+    """Every `dest` gets the `source` of each PE, in the team's order.
+
+    `source` may be this PE's own part of `dest`.
+    """
+    written, read = _operands(dest, source, team, stream)
     require_match(written, read, dest_parts=len(team._pes))
     _ALL_GATHER.run(team, written, read, read.nbytes, stream)
 
 
 def all_to_all(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
-    """Both have an equal part for each PE. Part j of PE i's `source` becomes part i on PE j."""
-    written, read = _operands(dest, source, team, stream, may_coincide=False)
+    """Both have an equal part for each PE. Part j of PE i's `source` becomes part i on PE j.
+
+    The two may be the same array.
+    """
+    written, read = _operands(dest, source, team, stream)
     require_match(written, read)
     count = read.nbytes // dtype_of_key(read.dtype).size
     if count % len(team._pes):
@@ -106,7 +111,7 @@ def all_reduce(
 
     `op` is sum, prod, min, max, and, or or xor.
     """
-    written, read = _operands(dest, source, team, stream, may_coincide=True)
+    written, read = _operands(dest, source, team, stream)
     dtype, nbytes = read.dtype, read.nbytes
     if written.dtype != dtype or written.nbytes != nbytes:  # Each call in Python shows in its time.
         require_match(written, read)
@@ -116,7 +121,10 @@ def all_reduce(
 def reduce_scatter(
     dest: Any, source: Any, op: str = "sum", *, team: Team = TEAM_WORLD, stream: Any = None
 ) -> None:
-    """`source` has a part for each PE, and PE i's `dest` gets all PEs' part i combined."""
-    written, read = _operands(dest, source, team, stream, may_coincide=False)
+    """`source` has a part for each PE, and PE i's `dest` gets all PEs' part i combined.
+
+    `dest` may be this PE's own part of `source`, or its first.
+    """
+    written, read = _operands(dest, source, team, stream)
     require_match(written, read, source_parts=len(team._pes))
     _reduction(read.dtype, op, "reduce_scatter").run(team, written, read, written.nbytes, stream)

@@ -155,6 +155,32 @@ inline void alltoallv_follows_both_sides_displacements() {
   rocshmem_free(source);
 }
 
+inline void alltoallv_works_in_place() {
+  constexpr int STEP = 50;
+  auto *data = zeros<int>(STEP * MOST_PES);
+  std::vector<int> sent(STEP * MOST_PES);
+  std::vector<int> expected(sent);
+  for (int pe = 0; pe < npes; pe++) {
+    for (int i = 0; i < (me + pe) % 3 * 21; i++) {
+      sent[me + STEP * pe + i] = 1000 * me + 100 * pe + i + 1;
+      expected[me + STEP * pe + i] = 1000 * pe + 100 * me + i + 1;
+    }
+  }
+  store(data, sent);
+  launch(
+      1, THREADS_PER_BLOCK, KERNEL {
+        size_t counts[MOST_PES] = {};
+        size_t displs[MOST_PES] = {};
+        for (int pe = 0; pe < rocshmem_n_pes(); pe++) {
+          counts[pe] = (rocshmem_my_pe() + pe) % 3 * 21;
+          displs[pe] = rocshmem_my_pe() + STEP * pe;
+        }
+        rocshmem_int_alltoallv_wg(ROCSHMEM_TEAM_WORLD, data, counts, displs, data, counts, displs);
+      });
+  CHECK(fetch(data, expected.size()) == expected);
+  rocshmem_free(data);
+}
+
 // `own` is device memory outside the heaps, with room for three numbers.
 inline void own_pe_takes_any_device_memory(long *own) {
   auto *words = zeros<long>(2);
@@ -175,6 +201,7 @@ inline void run_kernel_cases(void *private_memory) {
   waits_compare_as_numbers();
   reductions_of_the_newer_kinds();
   alltoallv_follows_both_sides_displacements();
+  alltoallv_works_in_place();
   own_pe_takes_any_device_memory(static_cast<long *>(private_memory));
 }
 

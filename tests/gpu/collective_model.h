@@ -3,6 +3,7 @@
 #define TESTS_COLLECTIVE_MODEL_H
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <functional>
@@ -18,7 +19,7 @@ enum class Kind {
   REDUCE,
   REDUCE_SCATTER,
   COLLECT,
-  ALLTOALLS,  // of ints, with the strides below
+  ALLTOALLS,  // of ints, with the strides below, or the source's for both
   INSCAN,
   EXSCAN
 };
@@ -35,6 +36,7 @@ struct Call {
   size_t count;  // of elements; the capacity of an alltoallv
   int root;
   size_t *received, *sizes;
+  ptrdiff_t dest_stride;
 };
 
 using Bytes = std::vector<char>;
@@ -52,6 +54,7 @@ struct Format {
   }
 
   static uint16_t narrow(float value) {
+    if (std::isnan(value)) return 0x7fff;
     int infinity = (2 * BIAS + 1) << FRACTION_BITS;
     int exponent = std::max(value == 0 ? -BIAS : std::min(std::ilogb(value), BIAS + 1), 1 - BIAS);
     double steps = std::nearbyint(std::ldexp(std::fabs(double{value}), FRACTION_BITS - exponent));
@@ -82,6 +85,7 @@ struct Number<shmemx_bfloat16_t> : ShortNumber<shmemx_bfloat16_t, Format<7, 127>
 
 template <typename T>
 T apply(Op op, T a, T b) {
+  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) ? a : b;
   if (op == Op::_max || op == Op::_min) return op == Op::_max ? std::max(a, b) : std::min(a, b);
   if constexpr (std::is_integral_v<T>) {
     auto x = static_cast<uint64_t>(static_cast<std::make_unsigned_t<T>>(a));
@@ -104,6 +108,7 @@ T element(Op op, uint64_t *seed, bool is_exact) {
   } else {
     auto value = static_cast<Total>(static_cast<int>(random % (op == Op::_prod ? 3 : 2000)) + 1);
     if (!is_exact) value /= 7;
+    if ((op == Op::_max || op == Op::_min) && random % 11 == 0) return Number<T>::narrow(NAN);
     return Number<T>::narrow(random >> 20 & 1 ? value : -value);
   }
 }
@@ -141,12 +146,25 @@ Fold fold_of(Op op) {
 // For a list of X(_op, type, _name).
 #define FOLD_ENTRY(op, T, N) fold_of<T>(Op::op),
 
+// Where a call's buffers lie.
+enum class Layout {
+  APART,
+  IN_PLACE,     // as in MPI
+  OWN_PART,     // as in NCCL's reduce-scatter
+  OWN_SOURCES,  // which differ between PEs
+  OWN_DESTS,
+  INTERLEAVED,  // of an alltoalls
+  OWN_BUFFERS,
+  OVERLAPPING
+};
+
 struct Runner {
   Kind last_kind;  // it has those up to this one
   std::vector<Fold> folds;
   std::function<int(const Call &)> run;  // returns the status once the call is complete
   bool returns_overflow = true;
   bool keeps_rank_order = true;  // between nodes too
+  bool takes_any_buffers = false;
 };
 
 class Model {
@@ -160,8 +178,8 @@ class Model {
         sizes_(static_cast<size_t *>(shmemx_heap_malloc(heap, sizeof(size_t) * 2 * npes))),
         largest_(std::min(largest, ROOM / 4 / npes)) {}
 
-  // Each kind in each class of size, with the folds in turn. It does so on the world, and on a team
-  // of an odd size in the reverse order.
+  // Each kind in each class of size, with the folds and layouts in turn. It does so on the world,
+  // and on a team of an odd size in the reverse order.
   void check(const Runner &runner, int rounds = 1) {
     shmem_team_t odd;
     int size = npes - 1 + npes % 2;
@@ -174,6 +192,7 @@ class Model {
     shmem_team_destroy(odd);
     seed_ = ++checks_;  // PEs outside the team have drawn fewer numbers
     next_fold_ = 0;
+    turns_ = {};
   }
 
   void check_every_fold(const Runner &runner) {
@@ -185,6 +204,7 @@ class Model {
  private:
   static constexpr char POISON = 0x5a;
   static constexpr size_t MARGIN = 64;
+  static constexpr size_t SIZE_CLASSES = 4;
 
   size_t random(size_t limit) { return next_random(&seed_) % (limit + 1); }
 
@@ -196,6 +216,7 @@ class Model {
     std::vector<Bytes> sources;
     std::vector<std::vector<size_t>> sizes;  // of an alltoallv, by sender and receiver
     bool overflows;
+    Layout layout;
   };
 
   void plan_alltoallv(Plan &plan) {
@@ -204,6 +225,8 @@ class Model {
     for (int from = 0; from < plan.ranks; from++) {
       for (int to = 0; to < plan.ranks; to++) {
         plan.sizes[from][to] = from != plan.call.root && random(3) ? random(plan.size) : 0;
+        if (plan.layout == Layout::IN_PLACE && (to < from || to == plan.call.root))
+          plan.sizes[from][to] = plan.sizes[to][from] * (to != plan.call.root);
         arriving[to] += plan.sizes[from][to];
       }
     }
@@ -235,7 +258,7 @@ class Model {
   static Bytes piece_from(const Plan &plan, int rank) {
     const Bytes &source = plan.sources[rank];
     size_t start = 0;
-    Bytes strided(plan.size * DEST_STRIDE, POISON);
+    Bytes strided(plan.size * plan.call.dest_stride, POISON);
     switch (plan.call.kind) {
       case Kind::ALLTOALL: return slice(source, plan.rank * plan.size, plan.size);
       case Kind::ALLTOALLV:
@@ -243,8 +266,8 @@ class Model {
         return slice(source, start, plan.overflows ? 0 : plan.sizes[rank][plan.rank]);
       case Kind::ALLTOALLS:
         for (size_t at = 0; at < plan.size; at += sizeof(int))
-          memcpy(&strided[at * DEST_STRIDE], &source[(plan.rank * plan.size + at) * SOURCE_STRIDE],
-                 sizeof(int));
+          memcpy(&strided[at * plan.call.dest_stride],
+                 &source[(plan.rank * plan.size + at) * SOURCE_STRIDE], sizeof(int));
         return strided;
       default: return source;
     }
@@ -274,6 +297,45 @@ class Model {
       CHECK_EQ(received[rank], plan.overflows ? SIZE_MAX : plan.sizes[rank][plan.rank]);
   }
 
+  // One of those that the manual promises.
+  Layout pick_layout(const Runner &runner, Kind kind) {
+    std::vector<Layout> layouts = {Layout::APART, Layout::IN_PLACE};
+    bool only_puts = kind == Kind::COLLECT || kind == Kind::ALLTOALLV;
+    bool moves = kind <= Kind::ALLTOALL || kind == Kind::ALLTOALLS;
+    if (moves || only_puts) layouts.push_back(Layout::OWN_SOURCES);
+    if (moves || kind == Kind::REDUCE_SCATTER) layouts.push_back(Layout::OWN_DESTS);
+    if (kind == Kind::REDUCE_SCATTER) layouts.push_back(Layout::OWN_PART);
+    if (kind == Kind::ALLTOALLS) layouts.push_back(Layout::INTERLEAVED);
+    if (runner.takes_any_buffers)
+      layouts.insert(layouts.end(), {Layout::OWN_BUFFERS, Layout::OVERLAPPING});
+    return layouts[turns_[static_cast<int>(kind)]++ / SIZE_CLASSES % layouts.size()];
+  }
+
+  void place_buffers(Plan &plan, size_t width) {
+    char *dest = dest_ + ROOM / 3 + random(1) * random(20) * width;
+    char *source = source_ + random(1) * random(20) * width;
+    size_t own = plan.rank * width * (1 + random(3));
+    size_t shift = random(plan.size * plan.ranks / width) * width >> random(1) * 3 & ~(width - 1);
+    bool gathers = plan.call.kind == Kind::FCOLLECT || plan.call.kind == Kind::COLLECT;
+    switch (plan.layout) {
+      case Layout::APART: break;
+      case Layout::IN_PLACE:
+        source = dest;
+        for (int rank = 0; gathers && rank < plan.rank; rank++) source += plan.sources[rank].size();
+        break;
+      case Layout::OWN_PART:
+        dest = source + MARGIN + plan.rank * plan.size, source += MARGIN;
+        break;
+      case Layout::OWN_SOURCES: source += own; break;
+      case Layout::OWN_DESTS: dest += own; break;
+      case Layout::INTERLEAVED: source = dest + width; break;
+      case Layout::OWN_BUFFERS: dest += own, source += 2 * own; break;
+      case Layout::OVERLAPPING: source = random(1) ? dest + shift : dest - shift; break;
+    }
+    plan.call.dest = dest;
+    plan.call.source = source;
+  }
+
   void check_call(const Runner &runner, shmem_team_t team, Kind kind, size_t most) {
     bool scans = kind == Kind::INSCAN || kind == Kind::EXSCAN;
     bool combines = scans || kind == Kind::REDUCE || kind == Kind::REDUCE_SCATTER;
@@ -289,6 +351,10 @@ class Model {
     call.count = (most - random(most * 3 / 4)) / fold.width;
     call.root = static_cast<int>(random(plan.ranks - 1));
     plan.size = call.count * fold.width;
+    plan.layout = pick_layout(runner, kind);
+    call.dest_stride = plan.layout == Layout::IN_PLACE || plan.layout == Layout::INTERLEAVED
+                           ? SOURCE_STRIDE
+                           : DEST_STRIDE;
     if (kind == Kind::ALLTOALLV) plan_alltoallv(plan);
     bool is_exact = !runner.keeps_rank_order && shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes;
     for (int rank = 0; rank < plan.ranks; rank++) {
@@ -297,37 +363,40 @@ class Model {
     }
 
     const Bytes &own = plan.sources[plan.rank];
-    bool is_in_place = combines && !random(2);
-    char *dest = dest_ + MARGIN + random(1) * random(20) * fold.width;
-    char *source = is_in_place ? dest : source_ + random(1) * random(20) * fold.width;
-    bool passes_null = random(1);
-    call.dest = dest;
-    call.source = own.empty() && passes_null ? nullptr : source;
+    place_buffers(plan, fold.width);
+    char *dest = static_cast<char *>(call.dest);
+    void *source = call.source;
+    if (random(1) && own.empty() && plan.layout != Layout::OWN_DESTS) call.source = nullptr;
     call.sizes = sizes_;
     call.received = sizes_ + npes;
     if (kind == Kind::COLLECT) call.count = own.size();
 
-    Bytes expected = result(plan, fold);
-    size_t used = std::max(expected.size(), is_in_place ? own.size() : 0);
-    Bytes seen(used + 2 * MARGIN, POISON);
+    Bytes wanted = result(plan, fold);
+    Bytes seen(wanted.size() + 2 * MARGIN, POISON);
     shmem_putmem(dest - MARGIN, seen.data(), seen.size(), me);
+    shmem_fence();
     shmem_putmem(source, own.data(), own.size(), me);
     if (kind == Kind::ALLTOALLV)
       shmem_size_put(sizes_, plan.sizes[plan.rank].data(), plan.ranks, me);
     shmem_quiet();
+    Bytes expected = seen;
+    shmem_getmem(expected.data(), dest - MARGIN, expected.size(), me);
+    for (size_t i = 0; i < wanted.size(); i++)
+      if (kind != Kind::ALLTOALLS || i / sizeof(int) % call.dest_stride == 0)
+        expected[MARGIN + i] = wanted[i];
     shmem_team_sync(team);
 
     int status = runner.run(call);
     CHECK_EQ(status != 0, plan.overflows && runner.returns_overflow);
     shmem_getmem(seen.data(), dest - MARGIN, seen.size(), me);
-    for (size_t i = 0; i < seen.size(); i++) {
-      bool is_result = i - MARGIN < expected.size();
-      if (!is_result && i - MARGIN < used) continue;  // the rest of a reduce-scatter in place
-      if (seen[i] == (is_result ? expected[i - MARGIN] : POISON)) continue;
-      fprintf(stderr, "kind %d, fold %d, %zu elements, %d ranks: byte %td of dest is wrong\n",
-              static_cast<int>(kind), call.fold, call.count, plan.ranks,
-              static_cast<ptrdiff_t>(i - MARGIN));
-      CHECK_EQ(seen[i], is_result ? expected[i - MARGIN] : POISON);
+    bool spoils_rest = kind == Kind::REDUCE_SCATTER && dest == source;
+    for (size_t i = 0; i < seen.size() - (spoils_rest ? MARGIN : 0); i++) {
+      if (seen[i] == expected[i]) continue;
+      fprintf(stderr,
+              "kind %d, layout %d, fold %d, %zu elements, %d ranks: byte %td of dest is wrong\n",
+              static_cast<int>(kind), static_cast<int>(plan.layout), call.fold, call.count,
+              plan.ranks, static_cast<ptrdiff_t>(i - MARGIN));
+      CHECK_EQ(seen[i], expected[i]);
     }
     if (kind == Kind::ALLTOALLV) check_received(plan);
   }
@@ -337,6 +406,7 @@ class Model {
   size_t largest_;
   uint64_t seed_ = 0, checks_ = 0;
   int next_fold_ = 0;
+  std::array<size_t, static_cast<int>(Kind::EXSCAN) + 1> turns_{};  // calls so far, by kind
 };
 
 // The cases of a switch over call.kind for the collectives that only move data, and that every form

@@ -37,7 +37,7 @@ namespace {
     MOVE_CASES(NAMED, EXTENSION); \
     case Kind::COLLECT: return NAMED(_collectmem, call.team, call.dest, call.source, call.count); \
     case Kind::ALLTOALLS: \
-      return NAMED(_int_alltoalls, call.team, static_cast<int *>(call.dest), static_cast<int *>(call.source), DEST_STRIDE, SOURCE_STRIDE, call.count); \
+      return NAMED(_int_alltoalls, call.team, static_cast<int *>(call.dest), static_cast<int *>(call.source), call.dest_stride, SOURCE_STRIDE, call.count); \
     case Kind::REDUCE: \
     case Kind::REDUCE_SCATTER: STANDARD_FOLDS(STANDARD) HALF_FOLDS(HALVES) break; \
     default: SHMEMI_KERNEL_TYPES(SCAN, NAMED) \
@@ -49,13 +49,13 @@ int call_on_stream(const Call &call) { DISPATCH(STREAM, STREAM, STREAM_REDUCE, S
 std::vector<Fold> all_folds() { return {STANDARD_FOLDS(FOLD_ENTRY) HALF_FOLDS(FOLD_ENTRY)}; }
 // clang-format on
 
-Runner host_runner() { return {Kind::EXSCAN, all_folds(), call_on_host, true, false}; }
+Runner host_runner() { return {Kind::EXSCAN, all_folds(), call_on_host, true, false, true}; }
 
 void check_host_calls(shmemx_mem_t memory) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, memory, 8 * MIB);
   Model model(heap, 100 * KIB);
   model.check_every_fold(host_runner());
-  model.check(host_runner(), 2);
+  model.check(host_runner(), 3);
   shmemx_heap_destroy(heap);
 }
 

@@ -55,7 +55,7 @@ CASE(collectives_by_a_block_match_the_model) {
 CASE(collectives_match_the_model_whatever_scope_each_pe_uses) {
   for (int turn = 0; turn < 2; turn++)
     check_against_model(MEMORIES[turn], {ONE_FOLD(FOLD_ENTRY)},
-                        static_cast<shmemi_scope_t>((me + turn) % 3), 1);
+                        static_cast<shmemi_scope_t>((me + turn) % 3), 2 - turn);
 }
 
 // Nothing but the calls themselves keeps a quick PE from overwriting what a slow one has yet to

@@ -30,6 +30,7 @@ static group_t active_set(const char *routine, int start, int log_stride, int si
 #define ON_TEAM(...)                                \
   team_t *own = team_of(ROUTINE_NAME, team);        \
   if (!own) return SHMEMX_ERR_INVALID;              \
+  TEAM_ENTER(own, ROUTINE_NAME);                    \
   group_t group = group_of_team(own, ROUTINE_NAME); \
   __VA_ARGS__;                                      \
   return 0
@@ -63,6 +64,7 @@ int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *
                         const void *source, const size_t *sizes) {
   team_t *own = team_of(__func__, team);
   if (!own) return SHMEMX_ERR_INVALID;
+  TEAM_ENTER(own, __func__);
   return report_once(
       own, __func__,
       alltoallv(group_of_team(own, __func__), dest, capacity, received, source, sizes));

@@ -25,6 +25,7 @@ static int create(team_t *team, const char *routine, heap_options_t options, hea
 int heap_set_up(team_t *team, const char *routine, heap_options_t options, heap_t **made) {
   heap_t *heap;
   options.needs.serves_kernels = modules_exist();
+  TEAM_ENTER(team, routine);
   int status = create(team, routine, options, &heap);
   if (status) return status;
   status = heap_access_open(heap, routine);

@@ -39,6 +39,7 @@ static int create(const char *routine, shmemx_heap_t heap, slab_options_t option
   *handle = (shmemx_slab_t){0};
   rma_complete(routine);
   slab_t *slab;
+  TEAM_ENTER(own->region.team, routine);
   int status = slab_create(own, routine, options, &slab);
   if (!status && slab->growing) {
     status = team_status(own->region.team, (call_t){routine, CALL_SLAB_CREATE, own->id},

@@ -21,6 +21,23 @@ static size_t span_of(shmemi_collective_t asked, size_t size, ptrdiff_t stride) 
   return shmemi_max(last, last + asked.fold.width);
 }
 
+/* Strided elements may lie between each other without overlapping. */
+static bool elements_overlap(shmemi_collective_t asked, size_t size) {
+  size_t width = asked.fold.width;
+  size_t step = (size_t)asked.source_stride * width;
+  size_t span = span_of(asked, size, asked.source_stride);
+  if (asked.dest == asked.source) return asked.dest_stride != asked.source_stride;
+  if (!shmemi_overlap(asked.dest, span_of(asked, size, asked.dest_stride), asked.source, span))
+    return false;
+  for (size_t at = 0; at < size; at += width) {
+    /* From the start of source to the last byte of this element of dest. */
+    size_t last = (uintptr_t)asked.dest + at * (size_t)asked.dest_stride + width - 1 -
+                  (uintptr_t)asked.source;
+    if (last < span + width - 1 && last % step < 2 * width - 1) return true;
+  }
+  return false;
+}
+
 static void check_buffers(const char *routine, const team_t *team, shmemi_collective_t asked) {
   size_t count = (size_t)team->members.size;
   size_t for_all = bytes_in(count, asked.size);
@@ -41,6 +58,8 @@ static void check_buffers(const char *routine, const team_t *team, shmemi_collec
   require_buffer(routine, asked.source, span_of(asked, given, asked.source_stride), ACCESS_READ);
   require_buffer(routine, asked.dest,
                  span_of(asked, gathers ? for_all : asked.size, asked.dest_stride), ACCESS_WRITE);
+  if (asked.kind == SHMEMI_ALLTOALLS && asked.size && elements_overlap(asked, for_all))
+    job_fail(routine, "dest and source overlap; in place, pass one buffer and one stride for both");
 }
 
 static void launch(gpu_collective_t *call, unsigned steps, unsigned blocks, void *stream) {

@@ -103,6 +103,7 @@ int shmemi_split_disjoint(const char *routine, shmem_team_t parent_team, int sta
   members_t ranks = {start, stride, size};
   *new_team = SHMEM_TEAM_INVALID;
   if (!parent || !is_valid_config(routine, config, config_mask)) return SHMEMX_ERR_INVALID;
+  TEAM_ENTER(parent, routine);
   team_gather(parent, (call_t){routine, CALL_SPLIT, 0}, &ranks, sizeof ranks);
   for (int rank = 0; rank < parent->members.size; rank++)
     if (!lies_within(named_by(parent, rank), parent->members.size))
@@ -136,6 +137,7 @@ ROUTINE(int, shmem_team_split_2d,
   members_t column = {x, width, (size - x - 1) / width + 1};
   team_t *across;
   team_t *down;
+  TEAM_ENTER(parent, NAME);
   if (!team_split(parent, NAME, (uint32_t)width, row, &across)) return SHMEMX_ERR_NO_MEMORY;
   if (!team_split(parent, NAME, (uint32_t)width, column, &down)) {
     team_release(across);

@@ -9,6 +9,17 @@ static void meet_on_node(group_t group) {
   node_barrier(group.team, group.call, NULL, 0);
 }
 
+/* A round on the node, in which one PE tells the others where its buffer lies. */
+static const char *buffer_of(group_t group, int pe, const char *own) {
+  team_t *team = group.team;
+  location_t location = location_of(own);
+  rma_complete(group.call.routine);
+  node_barrier(team, group.call, &location, sizeof location);
+  if (pe == node.pe) return own;
+  memcpy(&location, node_barrier_payload(team, members_rank(team->near, pe)), sizeof location);
+  return location_address(group.call.routine, location, pe);
+}
+
 void broadcast_across(group_t group, char *dest, const char *source, size_t size, int root,
                       bool receives) {
   team_t *team = group.team;
@@ -16,13 +27,7 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
   int root_pe = group_pe(group, root);
   bool has_root = node_holds(root_pe);
   bool leads = team->near_rank == 0;
-  if (has_root) {
-    offer_t offer = offer_of(source, root_pe == node.pe ? size : 0);
-    node_barrier(team, group.call, &offer, sizeof offer);
-    if (!source)
-      source = offer_source(
-          *(const offer_t *)node_barrier_payload(team, members_rank(team->near, root_pe)));
-  }
+  if (has_root && size) source = buffer_of(group, root_pe, source);
   int root_node = (int)team_highest(
       team, group.call, leads && has_root ? (uint64_t)bridge_own_node(team->bridge) : 0);
 
@@ -32,9 +37,9 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
     bridge_broadcast(team->bridge, team->relay, part, root_node);
     if (receives) rma_copy(routine, dest + done, team->relay, part);
   }
-  if (!has_root) meet_on_node(group);
+  if (!has_root && size) source = buffer_of(group, team->near.start, dest);
   if (receives && !leads)
-    fetch_now(routine, dest, has_root ? source : dest, size, has_root ? root_pe : team->near.start);
+    fetch_now(routine, dest, source, size, has_root ? root_pe : team->near.start);
   meet_on_node(group);
 }
 
@@ -62,7 +67,6 @@ void reduce_across(group_t group, char *dest, const char *source, size_t size,
                    const combine_t *combine) {
   team_t *team = group.team;
   size_t most = HALF_RELAY / combine_total_size(combine, 1);
-  group_sync(group);
   for (size_t done = 0; team->near_rank == 0 && done < size; done += most) {
     size_t part = shmemi_min(most, size - done);
     const void *result = reduce_part(group, source + done, part, combine);
@@ -72,22 +76,34 @@ void reduce_across(group_t group, char *dest, const char *source, size_t size,
   meet_on_node(group);
 }
 
+static bool node_shares(group_t group, const char *dest) {
+  location_t own = location_of(dest);
+  bool shares = own.segment_key && group.team->near.size > 1;
+  node_barrier(group.team, group.call, &own, sizeof own);
+  for (int rank = 0; rank < group.team->near.size; rank++)
+    shares &= memcmp(node_barrier_payload(group.team, rank), &own, sizeof own) == 0;
+  return shares;
+}
+
 /* The PEs of a node take turns to fetch a part. Then they copy the rest from each other. */
-void collect_across(group_t group, fetches_t *fetches, char *dest, const char *source,
-                    size_t size) {
-  team_t *team = group.team;
+bool collect_across(const offers_t *offers, fetches_t *fetches, char *dest) {
+  group_t group = offers->group;
+  members_t near = group.team->near;
+  if (!node_shares(group, dest)) return false;
   for (int is_second = 0; is_second < 2; is_second++) {
     char *place = dest;
     for (int rank = 0; rank < group.members.size; rank++) {
-      size_t part = size == SIZE_MAX ? group_offered_size(group, rank) : size;
-      int fetcher = members_pe(team->near, rank % team->near.size);
-      if (part && (fetcher != node.pe) == is_second)
-        fetches_add(fetches, place, is_second ? place : source, part,
-                    is_second ? fetcher : group_pe(group, rank));
+      size_t part = offer_of(offers, rank).size;
+      int pe = group_pe(group, rank);
+      int fetcher = node_holds(pe) ? pe : members_pe(near, rank % near.size);
+      if (part && !is_second && fetcher == node.pe)
+        fetches_add(fetches, place, offered_source(offers, rank), part, pe);
+      if (is_second && fetcher != node.pe) fetches_add(fetches, place, place, part, fetcher);
       place += part;
     }
     if (is_second) break;
     fetches_complete(fetches);
     meet_on_node(group);
   }
+  return true;
 }

@@ -5,16 +5,17 @@
 
 #include "collectives/collectives.h"
 #include "collectives/fetches.h"
-
-static inline bool group_spans_nodes(group_t group) { return group.team && group.team->bridge; }
+#include "collectives/offers.h"
 
 /* receives says whether this PE's dest is written. */
 void broadcast_across(group_t group, char *dest, const char *source, size_t size, int root,
                       bool receives);
+/* After the call's first barrier, on buffers that lie alike on all PEs. */
 void reduce_across(group_t group, char *dest, const char *source, size_t size,
                    const combine_t *combine);
 
-/* Between two barriers. Each PE gives size bytes, or with SIZE_MAX as many as it has offered. */
-void collect_across(group_t group, fetches_t *fetches, char *dest, const char *source, size_t size);
+/* Between two barriers. Returns false, and does nothing, unless the node has several PEs that can
+ * read each other's dest. */
+bool collect_across(const offers_t *offers, fetches_t *fetches, char *dest);
 
 #endif

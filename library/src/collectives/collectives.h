@@ -1,6 +1,6 @@
 /* Collectives on untyped data. A few bytes travel inside one barrier. More are read from the other
- * PEs' buffers in place, between two barriers. All sizes are in bytes, and a PE that has nothing
- * to give may pass NULL as its source. */
+ * PEs' buffers, between two barriers. All sizes are in bytes. Each PE may pass buffers of its own,
+ * which may overlap in any way, and NULL as its source if it has nothing to give. */
 #ifndef COLLECTIVES_COLLECTIVES_H
 #define COLLECTIVES_COLLECTIVES_H
 

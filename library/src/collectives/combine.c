@@ -11,11 +11,13 @@
 #endif
 
 /* clang-format off */
+/* A NaN in a stays, since no comparison with it holds. */
+#define IS_NAN(x) ((x) != (x))
 #define OF_and(a, b) ((a) & (b))
 #define OF_or(a, b) ((a) | (b))
 #define OF_xor(a, b) ((a) ^ (b))
-#define OF_max(a, b) ((b) > (a) ? (b) : (a))
-#define OF_min(a, b) ((b) < (a) ? (b) : (a))
+#define OF_max(a, b) ((b) > (a) || IS_NAN(b) ? (b) : (a))
+#define OF_min(a, b) ((b) < (a) || IS_NAN(b) ? (b) : (a))
 #define OF_sum(a, b) ((a) + (b))
 #define OF_prod(a, b) ((a) * (b))
 
@@ -27,7 +29,7 @@
   }
 #define NUMBER(op, T, N) APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, SHMEMI_FOLD(op, T)};
 #define HOST_ONLY(op, T, N) \
-  APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, {SHMEMI_OP##op, SHMEMI_HOST_ONLY, sizeof(T)}};
+  APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, {SHMEMI_OP##op, _Generic((T)0, long double: SHMEMI_LONG_DOUBLE, default: SHMEMI_COMPLEX), sizeof(T)}};
 #define HALF(op, T, N) const combine_t combine##N##op = {apply_float##op, SHMEMI_FOLD##N(op)};
 #define ENTRY(op, T, N) &combine##N##op,
 

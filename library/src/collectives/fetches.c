@@ -1,5 +1,6 @@
 #include "collectives/fetches.h"
 
+#include "bootstrap/node.h"
 #include "copy/service.h"
 #include "gpu/offload.h"
 #include "process/ending.h"
@@ -37,6 +38,7 @@ static bool try_gpu(fetches_t *fetches, gpu_copy_t copy, size_t extent, int pe) 
 }
 
 void fetches_add(fetches_t *fetches, void *dest, const void *source, size_t size, int pe) {
+  if (pe == node.pe && dest == source) return;
   if (size && !try_gpu(fetches, (gpu_copy_t){dest, source, size}, size, pe))
     rma_start_get(fetches->routine, dest, source, size, pe);
 }

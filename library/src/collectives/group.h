@@ -18,6 +18,8 @@ static inline group_t group_of_team(team_t *team, const char *routine) {
 
 static inline int group_pe(group_t group, int rank) { return members_pe(group.members, rank); }
 
+static inline bool group_spans_nodes(group_t group) { return group.team && group.team->bridge; }
+
 void group_sync(group_t group);
 
 /* Whether data of this size can travel inside a barrier, which saves the second one. */
@@ -30,20 +32,13 @@ static inline bool group_carries(group_t group, size_t size) {
 /* One barrier. The data, which may be in device memory, is then found with team_gathered. */
 void group_carry(group_t group, const void *data, size_t size);
 
-/* How much a PE has to give, and where that lies in symmetric memory. It lets a PE that passed NULL
- * find the others' sources. */
-typedef struct {
-  uint64_t size, segment_key, offset;
-} offer_t;
+/* One barrier. Whether all PEs passed the same bytes. */
+bool group_agree(group_t group, const void *data, size_t size);
 
-offer_t offer_of(const void *source, size_t size);
-/* This PE's address for what was offered, or NULL. */
-const void *offer_source(offer_t offer);
-
-/* One barrier, after which each PE's offer can be read until the next. Then withdraw it. */
-void group_offer(group_t group, offer_t offer);
-size_t group_offered_size(group_t group, int rank);
-const void *group_offered_source(group_t group, int rank);
-void group_withdraw_offer(group_t group);
+/* One barrier, after which each PE's words can be read until the next. Then clear them. size is at
+ * most BARRIER_PAYLOAD_BYTES. */
+void group_gather(group_t group, const void *words, size_t size);
+void group_gathered(const group_t *group, int rank, void *words, size_t size);
+void group_clear_gathered(group_t group);
 
 #endif

@@ -1,8 +1,6 @@
 /* Broadcast, collect and alltoall. Each PE fetches its own result. */
-#include <slabshmem/abi/job.h>
+#include <stdlib.h>
 
-#include "base/log.h"
-#include "base/os.h"
 #include "collectives/across_nodes.h"
 #include "collectives/collectives.h"
 #include "collectives/fetches.h"
@@ -12,10 +10,9 @@ static void name_call(group_t *group, call_kind_t kind, size_t size, uint64_t de
   group->call.arguments = (uint32_t)digest_add(digest_add(0, size), detail);
 }
 
-/* No PE may change its source before all have their copies. */
-static void finish(group_t group, fetches_t *fetches) {
+static void finish(const offers_t *offers, fetches_t *fetches) {
   fetches_complete(fetches);
-  group_sync(group);
+  offers_withdraw(offers);
 }
 
 /* The ranks in an order that differs between PEs, so that not all read one PE at once. */
@@ -42,49 +39,62 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
   SHMEMI_ASSERT(root >= 0 && root < group.members.size);
   name_call(&group, CALL_BROADCAST, size, (uint64_t)root);
   bool receives = size && (group.rank != root || (updates_root && dest != source));
+  size_t given = group.rank == root ? size : 0;
 
-  if (group_spans_nodes(group)) {
-    broadcast_across(group, dest, source, size, root, receives);
-    return;
-  }
-  if (group_carries(group, size)) {
-    group_carry(group, source, group.rank == root ? size : 0);
+  if (!group_spans_nodes(group) && group_carries(group, size)) {
+    group_carry(group, source, given);
     if (receives) rma_copy(routine, dest, team_gathered(group.team, root), size);
     return;
   }
-  fetches_t fetches;
-  fetches_begin(&fetches, routine);
-  group_offer(group, offer_of(source, group.rank == root ? size : 0));
-  if (receives)
-    fetches_add(&fetches, dest, source ? source : group_offered_source(group, root), size,
-                group_pe(group, root));
-  finish(group, &fetches);
-  group_withdraw_offer(group);
+  char *place =
+      result_place(routine, dest, size, receives && shmemi_overlap(dest, size, source, given));
+  if (group_spans_nodes(group)) {
+    if (given) rma_locate(routine, source, given, node.pe, ACCESS_READ);
+    broadcast_across(group, place, source, size, root, receives);
+  } else {
+    fetches_t fetches;
+    fetches_begin(&fetches, routine);
+    offers_t offers = offers_exchange(group, source, given, NULL);
+    if (receives)
+      fetches_add(&fetches, place, offered_source(&offers, root), size, group_pe(group, root));
+    finish(&offers, &fetches);
+  }
+  result_deliver(routine, dest, place, size);
 }
 
-/* This PE's source, or if that is NULL the one that a PE with something to give has offered. */
-static const char *common_source(group_t group, const void *source) {
-  for (int rank = 0; !source && rank < group.members.size; rank++)
-    if (group_offered_size(group, rank)) source = group_offered_source(group, rank);
-  return source;
+/* Puts the sources that were offered back to back. */
+static void gather(const offers_t *offers, fetches_t *fetches, char *dest) {
+  group_t group = offers->group;
+  size_t offset = 0;
+  size_t total = 0;
+  for (int rank = 0; rank < group.members.size; rank++) {
+    if (rank == group.rank) offset = total;
+    total += offer_of(offers, rank).size;
+  }
+  bool is_in_place = (uintptr_t)offers->source == (uintptr_t)dest + offset;
+  char *place =
+      result_place(group.call.routine, dest, total,
+                   !is_in_place && shmemi_overlap(dest, total, offers->source, offers->own.size));
+  bool is_done = !total || (group_spans_nodes(group) && collect_across(offers, fetches, place));
+  for (int step = 0; !is_done && step < group.members.size; step++) {
+    int rank = rank_at(group, step);
+    size_t part = offer_of(offers, rank).size;
+    if (rank == 0) offset = 0;
+    if (part)
+      fetches_add(fetches, place + offset, offered_source(offers, rank), part,
+                  group_pe(group, rank));
+    offset += part;
+  }
+  finish(offers, fetches);
+  result_deliver(group.call.routine, dest, place, total);
 }
 
 void collect(group_t group, void *dest, const void *source, size_t size) {
   fetches_t fetches;
   name_call(&group, CALL_COLLECT, 0, 1);
   fetches_begin(&fetches, group.call.routine);
-  if (size) rma_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
-  group_offer(group, offer_of(source, size));
-  source = common_source(group, size ? source : NULL);
-  if (group_spans_nodes(group)) collect_across(group, &fetches, dest, source, SIZE_MAX);
-  size_t offset = 0;
-  for (int rank = 0; !group_spans_nodes(group) && rank < group.members.size; rank++) {
-    size_t part = group_offered_size(group, rank);
-    if (part) fetches_add(&fetches, (char *)dest + offset, source, part, group_pe(group, rank));
-    offset += part;
-  }
-  finish(group, &fetches);
-  group_withdraw_offer(group);
+  offers_t offers = offers_exchange(group, source, size, NULL);
+  gather(&offers, &fetches, dest);
 }
 
 void fcollect(group_t group, void *dest, const void *source, size_t size) {
@@ -96,119 +106,76 @@ void fcollect(group_t group, void *dest, const void *source, size_t size) {
   }
   fetches_t fetches;
   fetches_begin(&fetches, group.call.routine);
-  group_sync(group);
-  if (group_spans_nodes(group)) {
-    rma_locate(group.call.routine, source, size, node.pe, ACCESS_READ);
-    collect_across(group, &fetches, dest, source, size);
-  }
-  for (int step = 0; size && !group_spans_nodes(group) && step < group.members.size; step++) {
+  offers_t offers = offers_compare(group, source, size, NULL);
+  gather(&offers, &fetches, dest);
+}
+
+/* The bytes from the lowest to the end of the highest of `count` elements. */
+typedef struct {
+  const char *start;
+  size_t size;
+} span_t;
+
+static span_t span_of(const char *first, ptrdiff_t stride, size_t count, size_t size) {
+  size_t reach = count ? (count - 1) * (size_t)labs(stride) : 0;
+  return (span_t){stride < 0 ? first - reach : first, count ? reach + size : 0};
+}
+
+static void alltoall_strided(group_t group, char *dest, const char *source, strides_t strides) {
+  const char *routine = group.call.routine;
+  size_t count = strides.count * (size_t)group.members.size;
+  span_t written = span_of(dest, strides.dest_stride, count, strides.size);
+  span_t read = span_of(source, strides.source_stride, count, strides.size);
+  fetches_t fetches;
+  fetches_begin(&fetches, routine);
+  offers_t offers = offers_compare(group, source, strides.size, NULL);
+  char *place = result_place(routine, dest, count * strides.size,
+                             shmemi_overlap(written.start, written.size, read.start, read.size));
+  strides_t fetched = strides;
+  if (place != dest) fetched.dest_stride = (ptrdiff_t)strides.size;
+  for (int step = 0; step < group.members.size; step++) {
     int rank = rank_at(group, step);
-    fetches_add(&fetches, (char *)dest + (size_t)rank * size, source, size, group_pe(group, rank));
+    fetches_add_strided(&fetches, place + rank * fetched.dest_stride * (ptrdiff_t)strides.count,
+                        offered_source(&offers, rank) +
+                            group.rank * strides.source_stride * (ptrdiff_t)strides.count,
+                        fetched, group_pe(group, rank));
   }
-  finish(group, &fetches);
+  finish(&offers, &fetches);
+  if (place == dest) return;
+  for (size_t i = 0; i < count; i++)
+    rma_copy(routine, dest + (ptrdiff_t)i * strides.dest_stride, place + i * strides.size,
+             strides.size);
+  free(place);
 }
 
 void alltoall(group_t group, void *dest, const void *source, strides_t strides) {
+  const char *routine = group.call.routine;
   size_t size = strides.count * strides.size;
-  ptrdiff_t dest_part = strides.dest_stride * (ptrdiff_t)strides.count;
-  ptrdiff_t source_part = strides.source_stride * (ptrdiff_t)strides.count;
-  bool is_dense = dest_part == (ptrdiff_t)size && source_part == (ptrdiff_t)size;
-  name_call(&group, CALL_ALLTOALL, size, is_dense);
-  if (is_dense && size <= UINT32_MAX && group_carries(group, size * (size_t)group.members.size)) {
-    group_carry(group, source, size * (size_t)group.members.size);
+  bool source_is_dense = !size || strides.source_stride == (ptrdiff_t)strides.size;
+  bool is_dense = source_is_dense && (!size || strides.dest_stride == strides.source_stride);
+  name_call(&group, CALL_ALLTOALL, size,
+            source_is_dense ? is_dense : digest_add(strides.size, (uint64_t)strides.source_stride));
+  if (!is_dense) {
+    alltoall_strided(group, dest, source, strides);
+    return;
+  }
+  size_t total;
+  if (__builtin_mul_overflow(size, group.members.size, &total)) total = SIZE_MAX;
+  if (group_carries(group, total)) {
+    group_carry(group, source, total);
     unpack(group, dest, size * (size_t)group.rank, size);
     return;
   }
   fetches_t fetches;
-  fetches_begin(&fetches, group.call.routine);
-  group_sync(group);
+  fetches_begin(&fetches, routine);
+  offers_t offers = offers_compare(group, source, total, NULL);
+  char *place = result_place(routine, dest, total, shmemi_overlap(dest, total, source, total));
   for (int step = 0; size && step < group.members.size; step++) {
     int rank = rank_at(group, step);
-    char *to = (char *)dest + rank * dest_part;
-    const char *from = (const char *)source + group.rank * source_part;
-    if (is_dense)
-      fetches_add(&fetches, to, from, size, group_pe(group, rank));
-    else
-      fetches_add_strided(&fetches, to, from, strides, group_pe(group, rank));
+    fetches_add(&fetches, place + (size_t)rank * size,
+                offered_source(&offers, rank) + (size_t)group.rank * size, size,
+                group_pe(group, rank));
   }
-  finish(group, &fetches);
-}
-
-/* A sum that overflows gives a size that no check lets pass. */
-static size_t sum_of(const size_t *sizes, int count) {
-  size_t sum = 0;
-  for (int i = 0; i < count; i++)
-    if (__builtin_add_overflow(sum, sizes[i], &sum)) return SIZE_MAX;
-  return sum;
-}
-
-/* Learns from each rank how much it has for this PE, and where that starts in its source. row is
- * room for as many sizes as there are PEs. */
-static void survey(group_t group, const size_t *sizes, size_t *row, size_t *starts, size_t *parts) {
-  for (int rank = 0; rank < group.members.size; rank++) {
-    rma_get(group.call.routine, row, sizes, ((size_t)group.rank + 1) * sizeof *row,
-            group_pe(group, rank));
-    starts[rank] = sum_of(row, group.rank);
-    parts[rank] = row[group.rank];
-  }
-}
-
-int alltoallv(group_t group, void *dest, size_t capacity, size_t *received, const void *source,
-              const size_t *sizes) {
-  const char *routine = group.call.routine;
-  int count = group.members.size;
-  size_t row_bytes = (size_t)count * sizeof *sizes;
-  fetches_t fetches;
-  name_call(&group, CALL_ALLTOALL, 0, 2);
-  fetches_begin(&fetches, routine);
-  rma_locate(routine, received, row_bytes, node.pe, ACCESS_WRITE);
-  size_t *row = os_calloc(3, row_bytes);
-  if (row) rma_get(routine, row, sizes, row_bytes, node.pe);
-  size_t given = row ? sum_of(row, count) : 0;
-  if (given) rma_locate(routine, source, given, node.pe, ACCESS_READ);
-  group_offer(group, offer_of(source, given));
-  if (!row) return team_status(group.team, group.call, SHMEMX_ERR_NO_MEMORY);
-
-  const char *from = common_source(group, given ? source : NULL);
-  size_t *starts = row + count;
-  size_t *parts = starts + count;
-  survey(group, sizes, row, starts, parts);
-  size_t total = sum_of(parts, count);
-  int status = SHMEMX_SUCCESS;
-  if (total > capacity)
-    status = fail_because(SHMEMX_ERR_NO_MEMORY, "%zu bytes would arrive, and the capacity is %zu",
-                          total, capacity);
-  else if (total)
-    rma_locate(routine, dest, total, node.pe, ACCESS_WRITE);
-  status = team_status(group.team, group.call, status);
-
-  size_t offset = 0;
-  for (int rank = 0; rank < count; offset += parts[rank++]) {
-    if (status)
-      parts[rank] = SIZE_MAX;
-    else if (parts[rank])
-      fetches_add(&fetches, (char *)dest + offset, from + starts[rank], parts[rank],
-                  group_pe(group, rank));
-  }
-  rma_copy(routine, received, parts, row_bytes);
-  free(row);
-  if (!status) finish(group, &fetches);
-  return status;
-}
-
-uint64_t symmetric_name(const void *address) {
-  const segment_t *segment = segment_find(address);
-  if (!segment) return 0;
-  return shmemi_symmetric_name(segment_short_key(segment),
-                               (uint64_t)((const char *)address - segment->base));
-}
-
-void swap_bytes(const char *routine, char *remote, char *own, size_t size, int pe) {
-  char theirs[16 << 10];
-  for (size_t done = 0; done < size; done += sizeof theirs) {
-    size_t part = shmemi_min(sizeof theirs, size - done);
-    rma_get(routine, theirs, remote + done, part, pe);
-    rma_put(routine, remote + done, own + done, part, pe);
-    rma_put(routine, own + done, theirs, part, node.pe);
-  }
+  finish(&offers, &fetches);
+  result_deliver(routine, dest, place, total);
 }

@@ -14,11 +14,16 @@ enum { BLOCK = 8192, LINE = 64 };
  * together, and prefetches keep more loads under way than the hardware would. */
 enum { LEAST_STREAMED = 8 << 20, STREAMED_BLOCK = 1024, AHEAD = 16 << 10 };
 
+/* A PE's result combines the first so many ranks. */
+static int ranks_combined(group_t group, shmemi_delivery_t delivery) {
+  return delivery <= SHMEMI_TO_SELF ? group.members.size
+                                    : group.rank + (delivery == SHMEMI_INCLUSIVE);
+}
+
 static void fold_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
   alignas(16) char total[MOST_WIDENING * BARRIER_PAYLOAD_BYTES] = {0};
   alignas(16) char more[BARRIER_PAYLOAD_BYTES];
-  int end = whole.delivery == SHMEMI_TO_ALL ? group.members.size
-                                            : group.rank + (whole.delivery == SHMEMI_INCLUSIVE);
+  int end = ranks_combined(group, whole.delivery);
   group_carry(group, whole.source, whole.size);
   for (int rank = 0; rank < end; rank++) {
     memcpy(more, team_gathered(group.team, rank), BARRIER_PAYLOAD_BYTES);
@@ -96,33 +101,70 @@ void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *
 }
 
 static bool suits_gpu(const char *routine, shmemi_reduction_t share) {
-  return !buffers_are_plain() && share.size && share.fold.number != SHMEMI_HOST_ONLY &&
+  return !buffers_are_plain() && share.size && share.fold.number < SHMEMI_LONG_DOUBLE &&
          ((uintptr_t)share.dest | (uintptr_t)share.source) % share.fold.width == 0 &&
          all_are_mapped(routine, share, true);
+}
+
+/* For buffers that differ between PEs, or overlap in an unusual way. The PEs cannot share the work,
+ * so each computes all of its own result. */
+static void fold_alone(const offers_t *offers, shmemi_reduction_t whole, const combine_t *combine) {
+  group_t group = offers->group;
+  const char *routine = group.call.routine;
+  alignas(LINE) char total[MOST_WIDENING * BLOCK] = {0};
+  alignas(LINE) char fetched[BLOCK];
+  size_t start = whole.delivery == SHMEMI_TO_SELF ? (size_t)group.rank * whole.size : 0;
+  char *place =
+      result_place(routine, whole.dest, whole.size,
+                   shmemi_overlap(whole.dest, whole.size, whole.source, offers->own.size));
+  for (size_t done = 0; done < whole.size; done += BLOCK) {
+    size_t part = shmemi_min(BLOCK, whole.size - done);
+    for (int rank = 0; rank < ranks_combined(group, whole.delivery); rank++) {
+      rma_get(routine, fetched, offered_source(offers, rank) + start + done, part,
+              group_pe(group, rank));
+      combine_accumulate(combine, total, fetched, part, rank == 0);
+    }
+    rma_copy(routine, place + done, combine_result(combine, total, fetched, part), part);
+  }
+  offers_withdraw(offers);
+  result_deliver(routine, whole.dest, place, whole.size);
+}
+
+static void fold_in_shares(const offers_t *offers, shmemi_reduction_t whole,
+                           const combine_t *combine) {
+  const char *routine = offers->group.call.routine;
+  shmemi_reduction_t share = whole.size ? shmemi_share_of(whole, offers->group.rank) : whole;
+  if (!suits_gpu(routine, share) || !offload_reduction(share)) fold_share(routine, share, combine);
+  offers_withdraw(offers);
+  if (whole.delivery == SHMEMI_TO_SELF)
+    fetch_now(routine, whole.dest, share.dest, whole.size, node.pe);
 }
 
 void fold(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
           shmemi_delivery_t delivery) {
   const char *routine = group.call.routine;
   shmemi_reduction_t whole = {dest, source, size, group.members, delivery, combine->fold};
+  bool scatters = delivery == SHMEMI_TO_SELF;
+  bool uses_leaders = delivery == SHMEMI_TO_ALL && group_spans_nodes(group);
   group.call.kind = delivery <= SHMEMI_TO_SELF ? CALL_REDUCE : CALL_SCAN;
-  group.call.arguments = (uint32_t)digest_add(digest_add(delivery, combine->fold.op), size);
-  if (delivery == SHMEMI_TO_ALL && group_spans_nodes(group)) {
-    reduce_across(group, dest, source, size, combine);
-    return;
-  }
-  if (delivery != SHMEMI_TO_SELF && size <= BARRIER_PAYLOAD_BYTES && group_carries(group, size)) {
+  group.call.arguments = (uint32_t)digest_add(
+      digest_add(size, delivery), size ? shmemi_fold_signature(combine->fold) : combine->fold.op);
+  if (!uses_leaders && !scatters && size <= BARRIER_PAYLOAD_BYTES && group_carries(group, size)) {
     fold_carried(group, whole, combine);
     return;
   }
   if (size) rma_locate(routine, dest, size, node.pe, ACCESS_WRITE);
+  size_t given = scatters ? size * (size_t)group.members.size : size;
+  bool is_usual = shmemi_overlap_is_usual(whole, given, group.rank);
 
-  shmemi_reduction_t share = size ? shmemi_share_of(whole, group.rank) : whole;
   rma_settle(routine, PENDING_GPU); /* a kernel would not wait for this PE's staged puts */
-  group_sync(group);
-  if (!suits_gpu(routine, share) || !offload_reduction(share)) fold_share(routine, share, combine);
-  rma_complete(routine);
-  group_sync(group);
-  if (delivery == SHMEMI_TO_SELF && share.dest != dest)
-    fetch_now(routine, dest, share.dest, size, node.pe);
+  /* Only a reduce-scatter leaves each PE to write its own dest. */
+  offers_t offers =
+      offers_compare(group, source, given, size && is_usual && !scatters ? dest : NULL);
+  if (!offers.are_equal || !is_usual)
+    fold_alone(&offers, whole, combine);
+  else if (uses_leaders)
+    reduce_across(group, dest, source, size, combine);
+  else
+    fold_in_shares(&offers, whole, combine);
 }

@@ -9,6 +9,7 @@
 
 static inline finding_t exchange(team_t *team, call_t call, const void *data, size_t size) {
   finding_t finding = {0};
+  TEAM_ENTER(team, call.routine);
   node_barrier(team, call, data, size);
   for (int rank = 0; size && rank < team->near.size; rank++) {
     const uint64_t *words = node_barrier_payload(team, rank);
@@ -32,6 +33,7 @@ uint64_t team_highest(team_t *team, call_t call, uint64_t value) {
 }
 
 void team_gather(team_t *team, call_t call, const void *data, size_t size) {
+  TEAM_ENTER(team, call.routine);
   if (!team->bridge) {
     node_barrier(team, call, data, size);
     return;

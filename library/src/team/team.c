@@ -1,14 +1,16 @@
 #include "team/team.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/os.h"
+#include "process/ending.h"
 #include "team/barrier.h"
 #include "team/node_barrier.h"
 
 enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
-enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2 };
+enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2, LONGEST_LEAP = 8, MOST_LAPS = 8 };
 
 static team_t teams[MOST_TEAMS];
 static atomic_int team_count; /* of the slots that are filled */
@@ -60,6 +62,7 @@ static bool fill(team_t *team, members_t members) {
   team->slots = (char *)&node_pe_control(team->near.start)->slots[team_index(team)];
   team->slot_step = team->near.stride / node.members.stride * (ptrdiff_t)sizeof(pe_control_t);
   team->epoch = team->skipped = team->heaps_created = 0;
+  atomic_store_explicit(&team->caller, 0, memory_order_relaxed);
   team->config = (shmem_team_config_t){0};
   if (team->near.size == members.size) return true;
   team->bridge = bridge_create(members, team_index(team));
@@ -101,23 +104,28 @@ void teams_close(void) {
     if (references_to(team)) forget(team);
 }
 
-static team_t *take_vacant_slot(uint64_t least) {
-  for (team_t *team = &teams[least]; team < teams + MOST_TEAMS; team++) {
+/* A slot that is held for no whole team means that another thread is splitting too. If both just
+ * moved up, they could push each other to the last slot. So each then leaps by a distance of its
+ * own. */
+static team_t *take_vacant_slot(uint64_t slot, uint64_t seed) {
+  for (; slot < MOST_TEAMS; slot++) {
+    team_t *team = &teams[slot];
     int unused = 0;
     if (!references_to(team) &&
         atomic_compare_exchange_strong_explicit(&team->references, &unused, 1, memory_order_acquire,
                                                 memory_order_relaxed))
       return team;
+    if (!is_whole(team)) slot += digest_add(seed, slot) % LONGEST_LEAP;
   }
   return NULL;
 }
 
 /* Makes the team in the first vacant slot from `least` on. NULL leaves a cause. */
-static team_t *claim_slot(members_t members, uint64_t least) {
+static team_t *claim_slot(members_t members, uint64_t least, uint64_t seed) {
   if (atomic_load_explicit(&team_count, memory_order_relaxed) >= MOST_TEAMS_OF_PE)
     return fail_because(NULL, "a PE can be in %d teams at most; destroy some",
                         MOST_TEAMS_OF_PE - FIRST_FREE_SLOT);
-  team_t *team = take_vacant_slot(least);
+  team_t *team = take_vacant_slot(least, seed);
   if (!team)
     return fail_because(NULL,
                         "each of the %d slots for teams is taken on one of these PEs; "
@@ -129,7 +137,7 @@ static team_t *claim_slot(members_t members, uint64_t least) {
 }
 
 /* Each member claims its first vacant slot. Those below the highest claim move up and try again,
- * until all hold the same slot. */
+ * until all hold the same slot. A lap that ends with none may have leapt over one. */
 bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
                 team_t **made) {
   static const uint64_t MOVES = UINT64_MAX;
@@ -140,8 +148,11 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
   bool is_member = members_rank(ranks, parent->rank) >= 0;
   team_t *team = NULL;
   uint64_t epoch = MOVES;
+  int lap = 1;
+  TEAM_ENTER(parent, routine);
   for (uint64_t slot = FIRST_FREE_SLOT; epoch == MOVES;) {
-    if (is_member && !team && !(team = claim_slot(members, slot)))
+    uint64_t seed = digest_add((uint64_t)team_index(parent), (uint64_t)lap);
+    if (is_member && !team && !(team = claim_slot(members, slot, seed)) && lap == MOST_LAPS)
       log_line(routine, "%s", failure_cause());
     slot = team_highest(parent, call,
                         team        ? (uint64_t)team_index(team)
@@ -152,7 +163,11 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
       team = NULL;
     }
     *made = team;
-    if (slot == MOST_TEAMS) return false;
+    if (slot == MOST_TEAMS) {
+      if (lap++ == MOST_LAPS) return false;
+      slot = FIRST_FREE_SLOT;
+      continue;
+    }
     /* Epochs only rise in a slot, so what its former team posted cannot pass for an arrival. */
     epoch = team_highest(parent, call,
                          team        ? node_barrier_last_epoch(team)
@@ -164,6 +179,23 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
     complete(team);
   }
   return true;
+}
+
+team_t *team_enter(team_t *team, const char *routine) {
+  uintptr_t own = (uintptr_t)pthread_self();
+  uintptr_t nobody = 0;
+  if (!team || team->members.size == 1 ||
+      atomic_load_explicit(&team->caller, memory_order_relaxed) == own)
+    return NULL;
+  if (!atomic_compare_exchange_strong_explicit(&team->caller, &nobody, own, memory_order_acquire,
+                                               memory_order_relaxed)) {
+    const char *other = atomic_load_explicit(&team->routine, memory_order_relaxed);
+    job_fail(routine,
+             "the team is busy, since another thread is in %s; give each thread a team of its own",
+             other ? other : "a collective call");
+  }
+  atomic_store_explicit(&team->routine, routine, memory_order_relaxed);
+  return team;
 }
 
 void team_retain(team_t *team) {

@@ -24,6 +24,9 @@ typedef struct {
   unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member, this PE's first */
   char *relay;             /* RELAY_BYTES through which the leader's data passes */
 
+  _Atomic uintptr_t caller;    /* the thread that is in a collective call on it, or 0 */
+  const char *_Atomic routine; /* that call's */
+
   uint32_t heaps_created;
   atomic_int references; /* its handle and its heaps */
   atomic_bool is_whole;  /* all PEs have agreed on it */
@@ -62,6 +65,16 @@ void teams_close(void);
  * Returns false on all if one cannot make its team. *made is NULL on PEs that are no member. */
 bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
                 team_t **made);
+
+/* Keeps the team to this thread until the end of the enclosing block, and ends the job if another
+ * has it. Each barrier does so, but a call that makes several must cover them all. */
+#define TEAM_ENTER(team, routine) \
+  __attribute__((cleanup(team_leave), unused)) team_t *entered = team_enter(team, routine)
+team_t *team_enter(team_t *team, const char *routine);
+
+static inline void team_leave(team_t **entered) {
+  if (*entered) atomic_store_explicit(&(*entered)->caller, 0, memory_order_release);
+}
 
 void team_retain(team_t *team);
 /* Collective. The team is gone after its last release. */

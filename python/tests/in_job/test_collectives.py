@@ -98,6 +98,22 @@ def test_bfloat16_sums(views: Views) -> None:
     views.expect(tensor.float(), numpy.full(100, n * n / 2))
 
 
+@pytest.mark.parametrize("count", [1, 100_003])
+def test_gather_scatter_and_all_to_all_work_in_place(count: int) -> None:
+    me, n = shmem.my_pe(), shmem.n_pes()
+    whole = numpy.asarray(shmem.zeros((n, count), "int64"))
+    pattern = numpy.arange(n * count).reshape(n, count) + 1
+    whole[me] = pattern[me]
+    shmem.all_gather(whole, whole[me])
+    assert (whole == pattern).all()
+    whole *= me + 1
+    shmem.all_to_all(whole, whole)
+    assert (whole == numpy.outer(numpy.arange(n) + 1, pattern[me])).all()
+    whole[:] = pattern * (me + 1)
+    shmem.reduce_scatter(whole[me], whole)
+    assert (whole[me] == pattern[me] * n * (n + 1) // 2).all()
+
+
 def test_bad_collectives_raise_on_every_pe() -> None:
     n = shmem.n_pes()
     x = numpy.asarray(shmem.zeros((4, n + 1)))
@@ -105,8 +121,6 @@ def test_bad_collectives_raise_on_every_pe() -> None:
         shmem.all_reduce(x[0], x[1], "mean")
     with pytest.raises(ValueError, match="overlap"):
         shmem.all_reduce(x[0:2], x[1:3])
-    with pytest.raises(ValueError, match="overlap"):
-        shmem.all_gather(x[0, :n], x[0, :1])
     with pytest.raises(ValueError, match=f"needs {n}"):
         shmem.all_gather(x[0], x[1, :1])
     with pytest.raises(ValueError, match="root is"):

@@ -15,8 +15,15 @@ enum {
   SHMEMI_OP_prod
 };
 
-/* SHMEMI_REAL is IEEE 754 of 2, 4 or 8 bytes. Only the host combines SHMEMI_HOST_ONLY. */
-enum { SHMEMI_UNSIGNED, SHMEMI_SIGNED, SHMEMI_REAL, SHMEMI_BFLOAT, SHMEMI_HOST_ONLY };
+/* SHMEMI_REAL is IEEE 754 of 2, 4 or 8 bytes. Only the host combines the last two. */
+enum {
+  SHMEMI_UNSIGNED,
+  SHMEMI_SIGNED,
+  SHMEMI_REAL,
+  SHMEMI_BFLOAT,
+  SHMEMI_LONG_DOUBLE,
+  SHMEMI_COMPLEX
+};
 
 /* An operation on a type of element. */
 typedef struct {
@@ -47,6 +54,18 @@ SHMEMI_INLINE bool shmemi_fold_widens(shmemi_fold_t fold) {
   return fold.number >= SHMEMI_REAL && fold.width == 2;
 }
 
+/* PEs may mix folds with the same signature, such as sums of int and unsigned: they give the same
+ * bits. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_fold_signature(shmemi_fold_t fold) {
+  if (fold.op <= SHMEMI_OP_xor) return fold.op;
+  if (fold.op >= SHMEMI_OP_sum && fold.number == SHMEMI_SIGNED) fold.number = SHMEMI_UNSIGNED;
+  if (fold.op == SHMEMI_OP_sum && fold.number == SHMEMI_COMPLEX) {
+    fold.number = SHMEMI_REAL;
+    fold.width /= 2;
+  }
+  return fold.op | (uint32_t)fold.number << 3 | (uint32_t)fold.width << 6;
+}
+
 /* Who gets which result. */
 typedef enum {
   SHMEMI_TO_ALL,    /* every PE gets the total */
@@ -73,6 +92,20 @@ SHMEMI_ABI_OFFSET(shmemi_reduction_t, size, 16);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, members, 24);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, delivery, 36);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, fold, 40);
+
+SHMEMI_ALWAYS_INLINE bool shmemi_overlap(const void *a, size_t a_size, const void *b,
+                                         size_t b_size) {
+  return a_size && b_size &&
+         ((uintptr_t)a - (uintptr_t)b < b_size || (uintptr_t)b - (uintptr_t)a < a_size);
+}
+
+/* Whether PEs can carry out their shares side by side. given is the size of the source. */
+SHMEMI_ALWAYS_INLINE bool shmemi_overlap_is_usual(shmemi_reduction_t whole, size_t given,
+                                                  int rank) {
+  size_t distance = (uintptr_t)whole.dest - (uintptr_t)whole.source;
+  return !distance || (whole.delivery == SHMEMI_TO_SELF && distance == (size_t)rank * whole.size) ||
+         !shmemi_overlap(whole.dest, whole.size, whole.source, given);
+}
 
 /* The share that a rank carries out, of a whole call. A reduce-scatter gives the size of one PE's
  * result. In place, that result first replaces the PE's own part of source, since the others are

@@ -13,29 +13,59 @@ SHMEMI_GPU_INLINE void shmemi_put_size(shmemi_call_t call, size_t *word, size_t 
   shmemi_put_word(call, word, size, sizeof *word, pe);
 }
 
-/* The plan is whether some PE would overflow. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_alltoallv_begin(shmemi_call_t call,
-                                                     shmemi_collective_t asked) {
-  uint64_t overflows = 0;
-  shmemi_sync(call, asked.team);
-  if (shmemi_scope_rank(call.scope) == 0) {
-    shmemi_team_t team = shmemi_team_of(call, asked.team);
-    size_t end = 0;
-    SHMEMI_NO_UNROLL
-    for (int rank = 0; rank < team.members.size; rank++) {
-      size_t size =
-          shmemi_get_size(call, asked.sizes + team.rank, shmemi_member(team.members, rank));
-      overflows |= size > asked.size - end;
-      end += size;
-      shmemi_put_size(call, asked.received + rank, end, shmemi_own_pe(team));
-    }
-    overflows = shmemi_exchange(call, team, overflows);
+typedef enum { SHMEMI_SENDS, SHMEMI_OVERFLOWS, SHMEMI_SENDS_IN_PLACE } shmemi_alltoallv_plan_t;
+
+/* One thread calls this. In place, each pair of PEs must have as much for each other. */
+SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_plan(shmemi_call_t call,
+                                                                   shmemi_collective_t asked) {
+  const uint64_t overflow = SHMEMI_DIFFERS - 1; /* above every digest */
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  size_t row = (size_t)team.members.size * sizeof *asked.sizes;
+  size_t end = 0;
+  size_t given = 0;
+  bool overflows = false;
+  bool is_even = true;
+  shmemi_refuse_overlap(call, shmemi_overlap(asked.received, row, asked.sizes, row));
+  SHMEMI_NO_UNROLL
+  for (int rank = 0; rank < team.members.size; rank++) {
+    size_t size = shmemi_get_size(call, asked.sizes + team.rank, shmemi_member(team.members, rank));
+    size_t own = shmemi_get_size(call, asked.sizes + rank, shmemi_own_pe(team));
+    overflows |= size > asked.size - end;
+    is_even &= size == own;
+    end += size;
+    given += own;
+    shmemi_put_size(call, asked.received + rank, end, shmemi_own_pe(team));
   }
-  return shmemi_scope_share(call.scope, overflows) & 1;
+  bool swaps = end && is_even && asked.dest == asked.source;
+  size_t written = overflows ? 0 : end;
+  shmemi_refuse_overlap(call,
+                        (!swaps && shmemi_overlap(asked.dest, written, asked.source, given)) ||
+                            shmemi_overlap(asked.dest, written, asked.sizes, row) ||
+                            shmemi_overlap(asked.dest, written, asked.received, row) ||
+                            shmemi_overlap(asked.source, given, asked.received, row));
+  /* A PE that neither gives nor takes may pass any dest. */
+  uint64_t own = overflows      ? overflow
+                 : end || given ? shmemi_digest_buffer(call, swaps, asked.dest)
+                                : 0;
+  uint64_t highest = shmemi_exchange(call, team, own) % SHMEMI_DIFFERS;
+  if (highest == overflow) return SHMEMI_OVERFLOWS;
+  shmemi_require_agreement(call, !own || own == highest);
+  return swaps ? SHMEMI_SENDS_IN_PLACE : SHMEMI_SENDS;
+}
+
+SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_begin(shmemi_call_t call,
+                                                                    shmemi_collective_t asked) {
+  shmemi_require_agreement(
+      call, shmemi_all_pass(call, asked.team, SHMEMI_ALLTOALLV, asked.sizes, asked.received));
+  return (shmemi_alltoallv_plan_t)shmemi_scope_share(
+      call.scope,
+      shmemi_scope_rank(call.scope) ? SHMEMI_SENDS : shmemi_alltoallv_plan(call, asked));
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_work(shmemi_call_t call, shmemi_workers_t workers,
-                                                shmemi_collective_t asked) {
+                                                shmemi_collective_t asked,
+                                                shmemi_alltoallv_plan_t plan) {
+  if (plan == SHMEMI_OVERFLOWS) return;
   shmemi_team_t team = shmemi_team_of(call, asked.team);
   size_t size = 0;
   SHMEMI_NO_UNROLL
@@ -48,7 +78,11 @@ SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_work(shmemi_call_t call, shmemi_worke
                                    : shmemi_workers_of(SHMEMI_BY_THREAD);
     if (!size || workers.rank >= sharing.count) continue;
     size_t end = shmemi_get_size(call, asked.received + team.rank, pe);
-    shmemi_copy_share(call, sharing, true, asked.dest + (end - size), asked.source, size, pe);
+    char *remote = asked.dest + (end - size);
+    if (plan == SHMEMI_SENDS)
+      shmemi_copy_share(call, sharing, true, remote, asked.source, size, pe);
+    else
+      shmemi_swap_share(call, sharing, remote, (char *)asked.source, size, pe, shmemi_own_pe(team));
   }
 }
 
@@ -69,8 +103,9 @@ SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_report(shmemi_call_t call, shmemi_col
 
 SHMEMI_GPU_INLINE int shmemi_alltoallv(shmemi_call_t call, shmemi_collective_t asked) {
   if (asked.team == SHMEM_TEAM_INVALID) return SHMEMX_ERR_INVALID;
-  bool overflows = shmemi_alltoallv_begin(call, asked);
-  if (!overflows) shmemi_alltoallv_work(call, shmemi_workers_of(call.scope), asked);
+  shmemi_alltoallv_plan_t plan = shmemi_alltoallv_begin(call, asked);
+  bool overflows = plan == SHMEMI_OVERFLOWS;
+  shmemi_alltoallv_work(call, shmemi_workers_of(call.scope), asked, plan);
   shmemi_meet(call, asked.team, true);
   shmemi_alltoallv_report(call, asked, overflows);
   return overflows ? SHMEMX_ERR_NO_MEMORY : SHMEMX_SUCCESS;

@@ -49,6 +49,13 @@ SHMEMI_ALWAYS_INLINE bool shmemi_is_personal(shmemi_collective_kind_t kind) {
   return kind == SHMEMI_ALLTOALL || kind == SHMEMI_ALLTOALLS || kind == SHMEMI_REDUCE_SCATTER;
 }
 
+/* 14 bits for the kind of call, and its fold or root. Only large teams' roots need more. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_call_signature(shmemi_collective_t asked) {
+  uint32_t detail =
+      shmemi_combines(asked.kind) ? shmemi_fold_signature(asked.fold) : (uint32_t)asked.root;
+  return asked.size ? detail << 4 | asked.kind : 0;
+}
+
 SHMEMI_ALWAYS_INLINE shmemi_reduction_t shmemi_reduction_of(shmemi_collective_t asked,
                                                             shmemi_members_t members) {
   shmemi_delivery_t delivery = asked.kind == SHMEMI_REDUCE           ? SHMEMI_TO_ALL

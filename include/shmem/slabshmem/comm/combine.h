@@ -23,6 +23,12 @@
    : (op) == SHMEMI_OP_max  ? ((b) > (a) ? (b) : (a)) \
                             : ((b) < (a) ? (b) : (a)))
 
+/* A NaN wins a max or a min. Its bits show it, even where the compiler assumes that there is none.
+ */
+#define SHMEMI_PASS_ON_NAN(op, a, b, magnitude, infinity)                  \
+  if ((op) <= SHMEMI_OP_min && ((b) & (magnitude)) > (infinity)) return b; \
+  if ((op) <= SHMEMI_OP_min && ((a) & (magnitude)) > (infinity)) return a
+
 /* With its sign bit flipped, a signed number compares as an unsigned one. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_sign_flip(shmemi_fold_t fold, uint32_t bits) {
   bool compares = fold.op == SHMEMI_OP_max || fold.op == SHMEMI_OP_min;
@@ -45,8 +51,10 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_combine_integers(shmemi_fold_t fold, uint32
 
 /* For elements of up to 4 bytes. Those of the 16-bit floating-point types have been widened. */
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_combine32(shmemi_fold_t fold, uint32_t a, uint32_t b) {
-  if (fold.number >= SHMEMI_REAL)
+  if (fold.number >= SHMEMI_REAL) {
+    SHMEMI_PASS_ON_NAN(fold.op, a, b, 0x7fffffffU, 0x7f800000U);
     return shmemi_float_bits(SHMEMI_ARITHMETIC(fold.op, shmemi_float_of(a), shmemi_float_of(b)));
+  }
   if (fold.width == 4) return shmemi_combine_integers(fold, a, b, 32);
   return fold.width == 2 ? shmemi_combine_integers(fold, a, b, 16)
                          : shmemi_combine_integers(fold, a, b, 8);
@@ -59,6 +67,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_combine64(shmemi_fold_t fold, uint64_t a, u
     return shmemi_combine32(fold, (uint32_t)a, (uint32_t)b) |
            (uint64_t)shmemi_combine32(fold, (uint32_t)(a >> 32), (uint32_t)(b >> 32)) << 32;
   if (fold.number == SHMEMI_REAL) {
+    SHMEMI_PASS_ON_NAN(fold.op, a, b, UINT64_MAX >> 1, (uint64_t)0x7ff << 52);
     double x;
     double y;
     __builtin_memcpy(&x, &a, sizeof x);

@@ -1,15 +1,15 @@
 /* Small collectives, which take no barrier and no fence. Each PE stores its data into a buffer on
  * every member, in packets whose words each hold data and the call's tag. A receiver polls a packet
- * until it has that tag, and then has the data too.
+ * until it has that tag, and then has the data too. A tag is the call's number, above half of a
+ * signature of its arguments.
  *
  * Successive calls use alternate buffers. Every call sends each member at least one packet, so a PE
  * that has finished a call knows that all have finished the one before, whose buffer is next. */
 #ifndef SHMEMI_COMM_PACKETS_H
 #define SHMEMI_COMM_PACKETS_H
 
-#include "arguments.h"
+#include "agreement.h"
 #include "combine.h"
-#include "teams.h"
 
 /* size is what one PE has for one other. */
 SHMEMI_ALWAYS_INLINE bool shmemi_fits_packets(size_t size, int team_size) {
@@ -19,10 +19,29 @@ SHMEMI_ALWAYS_INLINE bool shmemi_fits_packets(size_t size, int team_size) {
 }
 
 #ifdef SHMEMI_IN_KERNEL
+enum { SHMEMI_SIGNATURE_BITS = 12 }; /* in each word */
+
+/* The high bit keeps a tag apart from the zeros of an unused packet. */
+typedef struct {
+  uint32_t low, high;
+} shmemi_tag_t;
+
+SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_tag(uint32_t calls, shmemi_collective_t asked) {
+  uint32_t number = calls << SHMEMI_SIGNATURE_BITS | 1U << 31;
+  uint32_t signature = shmemi_call_signature(asked) << 10 | (uint32_t)asked.size;
+  shmemi_tag_t tag = {number | signature % (1U << SHMEMI_SIGNATURE_BITS),
+                      number | signature >> SHMEMI_SIGNATURE_BITS};
+  return tag;
+}
+
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_tag_number(shmemi_tag_t tag) {
+  return tag.low >> SHMEMI_SIGNATURE_BITS;
+}
+
 /* Each word is stored whole. The two need not arrive together. */
-SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, uint32_t tag) {
-  uint64_t low = (uint64_t)tag << 32 | (uint32_t)data;
-  uint64_t high = (uint64_t)tag << 32 | data >> 32;
+SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, shmemi_tag_t tag) {
+  uint64_t low = (uint64_t)tag.low << 32 | (uint32_t)data;
+  uint64_t high = (uint64_t)tag.high << 32 | data >> 32;
 #ifdef SHMEMI_ON_CUDA
   asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(packet), "l"(low), "l"(high) : "memory");
 #else
@@ -31,7 +50,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, ui
 #endif
 }
 
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(const uint64_t *packet, uint32_t tag) {
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, const uint64_t *packet,
+                                                  shmemi_tag_t tag) {
   for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
     uint64_t low;
     uint64_t high;
@@ -44,14 +64,16 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(const uint64_t *packet, uint32
     low = shmemi_word_load_relaxed(packet, 8);
     high = shmemi_word_load_relaxed(packet + 1, 8);
 #endif
-    if (low >> 32 == tag && high >> 32 == tag) return high << 32 | (uint32_t)low;
+    uint32_t unlike = ((uint32_t)(low >> 32) ^ tag.low) | ((uint32_t)(high >> 32) ^ tag.high);
+    if (!unlike) return high << 32 | (uint32_t)low;
+    shmemi_require_agreement(shmemi_alone(call), unlike >> SHMEMI_SIGNATURE_BITS);
   }
 }
 
 /* A packet of a sender, given the receiver's control words. */
-SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *words, uint32_t tag,
-                                                int sender, uint32_t index) {
-  uint32_t row = (uint32_t)sender + tag % 2 * (uint32_t)team.members.size;
+SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *words,
+                                                shmemi_tag_t tag, int sender, uint32_t index) {
+  uint32_t row = (uint32_t)sender + shmemi_tag_number(tag) % 2 * (uint32_t)team.members.size;
   return words + (team.packets + (row * SHMEMI_PACKETS_PER_SENDER + index) * SHMEMI_PACKET_BYTES) /
                      sizeof *words;
 }
@@ -84,12 +106,11 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_count(uint32_t size) {
 
 /* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
  * so dest may be the same. */
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
-                                                  shmemi_collective_t asked) {
+SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
+                                                      shmemi_collective_t asked) {
   shmemi_scope_sync(call.scope);
-  /* The high bit keeps a tag apart from the zeros of an unused packet. */
-  uint32_t tag =
-      ((uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, 4) + 1) | 1U << 31;
+  uint32_t calls = (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, 4) + 1;
+  shmemi_tag_t tag = shmemi_tag(calls, asked);
   uint32_t size =
       asked.kind == SHMEMI_BROADCAST && team.rank != asked.root ? 0 : (uint32_t)asked.size;
   uint32_t stride = shmemi_is_personal(asked.kind) ? size : 0;
@@ -111,12 +132,12 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packets_send(shmemi_call_t call, shmemi_tea
     shmemi_packet_send(shmemi_packet_at(team, words, tag, team.rank, index), data, tag);
   }
   if (shmemi_scope_leads(call.scope))
-    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, tag, 4);
+    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, calls, 4);
   return tag;
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_t team,
-                                                shmemi_collective_t asked, uint32_t tag) {
+                                                shmemi_collective_t asked, shmemi_tag_t tag) {
   uint32_t size = (uint32_t)asked.size;
   uint32_t count = shmemi_packet_count(size);
   bool is_broadcast = asked.kind == SHMEMI_BROADCAST;
@@ -128,7 +149,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
     bool is_empty = !size || (is_broadcast && sender != asked.root);
     if (is_empty && index) continue;
     uint64_t data =
-        shmemi_packet_await(shmemi_packet_at(team, team.words, tag, sender, index), tag);
+        shmemi_packet_await(call, shmemi_packet_at(team, team.words, tag, sender, index), tag);
     if (is_empty) continue;
     uint32_t offset = (is_broadcast ? 0 : (uint32_t)sender * size) + index * SHMEMI_PACKET_DATA;
     shmemi_bytes_store(asked.dest + offset, data, shmemi_packet_size(size, index));
@@ -137,7 +158,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
 
 /* Every PE combines the same data in the order of the ranks, so all get the same bits. */
 SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team_t team,
-                                                 shmemi_collective_t asked, uint32_t tag) {
+                                                 shmemi_collective_t asked, shmemi_tag_t tag) {
   uint32_t size = (uint32_t)asked.size;
   bool is_mapped =
       !size || shmemi_access(call, asked.dest, size, shmemi_job.pe, SHMEMI_FOR_POINTER);
@@ -148,7 +169,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team
     SHMEMI_NO_UNROLL
     for (int sender = 0; sender < team.members.size; sender++) {
       shmemi_unit_t data = {
-          shmemi_packet_await(shmemi_packet_at(team, team.words, tag, sender, index), tag), 0};
+          shmemi_packet_await(call, shmemi_packet_at(team, team.words, tag, sender, index), tag),
+          0};
       SHMEMI_WITH_CONSTANT_FOLD(asked.fold,
                                 total = shmemi_accumulate(constant, total, data, sender == 0));
     }
@@ -162,18 +184,18 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team
   }
 }
 
-/* Ends a call. Tags come round again after 2^31 calls, when a packet left from a larger call would
- * pass for a new one. So each buffer is cleared every 2^30 calls, once all its packets have been
+/* Ends a call. Tags come round again after 2^19 calls, when a packet left from a larger call would
+ * pass for a new one. So each buffer is cleared every 2^18 calls, once all its packets have been
  * read. */
 SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_t team,
-                                                uint32_t tag) {
+                                                shmemi_tag_t tag) {
   shmemi_scope_sync(call.scope);
-  if (SHMEMI_LIKELY(tag % (1U << 30) > 1)) return;
+  if (SHMEMI_LIKELY(shmemi_tag_number(tag) % (1U << 18) > 1)) return;
   SHMEMI_NO_UNROLL
   for (uint32_t i = shmemi_scope_rank(call.scope);
        i < (uint32_t)team.members.size * SHMEMI_PACKETS_PER_SENDER;
        i += shmemi_scope_size(call.scope))
-    shmemi_packet_send(shmemi_packet_at(team, team.words, tag, 0, i), 0, 0);
+    shmemi_packet_send(shmemi_packet_at(team, team.words, tag, 0, i), 0, shmemi_tag_t{0, 0});
   shmemi_system_fence();
   shmemi_scope_sync(call.scope);
 }
@@ -185,7 +207,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_move_in_packets(shmemi_call_t call, shmemi_coll
   shmemi_team_t team = shmemi_team_of(call, asked.team);
   if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
 #ifdef SHMEMI_IN_KERNEL
-  uint32_t tag = shmemi_packets_send(call, team, asked);
+  shmemi_tag_t tag = shmemi_packets_send(call, team, asked);
   shmemi_packets_unpack(call, team, asked, tag);
   shmemi_packets_retire(call, team, tag);
 #endif
@@ -196,7 +218,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_reduce_in_packets(shmemi_call_t call, shmemi_co
   shmemi_team_t team = shmemi_team_of(call, asked.team);
   if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
 #ifdef SHMEMI_IN_KERNEL
-  uint32_t tag = shmemi_packets_send(call, team, asked);
+  shmemi_tag_t tag = shmemi_packets_send(call, team, asked);
   shmemi_packets_combine(call, team, asked, tag);
   shmemi_packets_retire(call, team, tag);
 #endif

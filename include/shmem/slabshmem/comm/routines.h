@@ -117,9 +117,9 @@ SHMEMI_DEV_SCOPED(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, 
                     shmemi_collective_t asked = shmemi_collective(kind, team, dest, source, shmemi_bytes(nelems, size)); \
                     detail; return run(call, asked))
 #define SHMEMI_DEV_MOVES(T, N, S, size) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, shmemi_broadcast, SHMEMI_BROADCAST, size, asked.root = PE_root, size_t nelems, int PE_root) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, shmemi_gather, SHMEMI_FCOLLECT, size, , size_t nelems) \
-  SHMEMI_DEV_COLLECTIVE(T, N, _alltoall##S, shmemi_gather, SHMEMI_ALLTOALL, size, , size_t nelems)
+  SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, shmemi_move_collective, SHMEMI_BROADCAST, size, asked.root = PE_root, size_t nelems, int PE_root) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, shmemi_move_collective, SHMEMI_FCOLLECT, size, , size_t nelems) \
+  SHMEMI_DEV_COLLECTIVE(T, N, _alltoall##S, shmemi_move_collective, SHMEMI_ALLTOALL, size, , size_t nelems)
 #define SHMEMI_DEV_FOLD(T, N, op, size, FOLD) \
   SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce, shmemi_reduce, SHMEMI_REDUCE, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems) \
   SHMEMI_DEV_COLLECTIVE(T, N, op##_reduce_scatter, shmemi_reduce_scatter, SHMEMI_REDUCE_SCATTER, size, shmemi_fold_t fold = SHMEMI_UNWRAP FOLD; asked.fold = fold, size_t nelems)

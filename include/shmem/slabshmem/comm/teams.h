@@ -69,9 +69,9 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
 #endif
 
 /* The barrier, for threads that have met. They share its signals, so the result is whole only in
- * the scope of one thread. */
+ * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
-                                                    uint64_t value) {
+                                                    uint64_t value, bool compares) {
 #ifdef SHMEMI_IN_KERNEL
   enum { EPOCH_SHIFT = 48 };
   if (team.members.size == 1) return value;
@@ -106,12 +106,16 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
         shmemi_wait_step(&polls);
       if (other != value) value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
     }
+    if (compares && call.scope != SHMEMI_BY_THREAD &&
+        shmemi_ballot(shmemi_whole_warp(), value & SHMEMI_DIFFERS))
+      value |= SHMEMI_DIFFERS;
     flags += 2 * (uint32_t)count;
     shmemi_scope_sync(call.scope);
   }
   if (first == 0) shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_BARRIERS, epoch, 4);
   return value;
 #else
+  (void)compares;
   return shmemi_cpu_exchange(SHMEMI_JOB_LAYOUT, call.routine, team.handle, value);
 #endif
 }
@@ -119,12 +123,12 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
 /* A barrier that one thread makes. See SHMEMI_DIFFERS for the value and the result. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team,
                                               uint64_t value) {
-  return shmemi_barrier_rounds(shmemi_alone(call), team, value);
+  return shmemi_barrier_rounds(shmemi_alone(call), team, value, false);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t team) {
   shmemi_scope_sync(call.scope);
-  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0);
+  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0, false);
   shmemi_scope_sync(call.scope);
 }
 

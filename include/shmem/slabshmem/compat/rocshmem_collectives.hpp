@@ -7,16 +7,52 @@
 
 namespace rocshmem {
 
+// One side of an alltoallv, in elements.
+struct shmemi_pieces {
+  char *buffer;
+  const size_t *counts, *starts;
+};
+
+// One thread calls this. Returns whether the call is in place, as MPI's can be.
+SHMEMI_FOR_BOTH bool shmemi_alltoallv_swaps(shmemi_call_t call, shmemi_team_t team,
+                                            shmemi_pieces dest, shmemi_pieces source,
+                                            size_t width) {
+  const uint64_t overlap = SHMEMI_DIFFERS / 2;  // above every digest
+  bool takes_part = false;
+  bool overlaps = false;
+  bool is_in_place = dest.buffer == source.buffer;
+  for (int i = 0; i < team.members.size; i++) {
+    takes_part |= dest.counts[i] || source.counts[i];
+    is_in_place &= dest.counts[i] == source.counts[i] &&
+                   (!dest.counts[i] || dest.starts[i] == source.starts[i]);
+    for (int j = 0; j < team.members.size; j++)
+      overlaps |=
+          shmemi_overlap(dest.buffer + dest.starts[i] * width, dest.counts[i] * width,
+                         source.buffer + source.starts[j] * width, source.counts[j] * width);
+  }
+  uint64_t own = takes_part ? shmemi_digest_buffer(call, 0, source.buffer) : 0;
+  uint64_t highest = shmemi_exchange(call, team, overlaps ? own | overlap : own);
+  shmemi_require_agreement(call, !takes_part || own == highest % overlap);
+  shmemi_refuse_overlap(call, takes_part && highest & overlap && !is_in_place);
+  return highest & overlap;
+}
+
 // Called by a block. Only the sender knows where a piece begins, and rocSHMEM's arrays of counts
 // and displacements need not be symmetric. So each displacement travels as the number that a
 // barrier can carry, which takes a barrier for every ordered pair of PEs.
 SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, void *dest,
                                       const size_t *dest_nelems, const size_t *dest_displs,
-                                      const void *source, const size_t *source_displs,
-                                      size_t width) {
+                                      const void *source, const size_t *source_nelems,
+                                      const size_t *source_displs, size_t width) {
   const shmemi_call_t call = {routine, SHMEMI_BY_BLOCK};
-  if (shmemi_meet(call, handle, false)) shmemi_fault(routine, "the team is ROCSHMEM_TEAM_INVALID");
+  if (handle == SHMEM_TEAM_INVALID) shmemi_fault(routine, "the team is ROCSHMEM_TEAM_INVALID");
   shmemi_team_t team = shmemi_team_of(call, handle);
+  shmemi_pieces to = {static_cast<char *>(dest), dest_nelems, dest_displs};
+  shmemi_pieces from = {static_cast<char *>(const_cast<void *>(source)), source_nelems,
+                        source_displs};
+  bool swaps =
+      shmemi_scope_share(call.scope, shmemi_scope_leads(call.scope) &&
+                                         shmemi_alltoallv_swaps(call, team, to, from, width));
   for (int sender = 0; sender < team.members.size; sender++) {
     uint64_t start = 0;
     for (int receiver = 0; shmemi_scope_rank(call.scope) == 0 && receiver < team.members.size;
@@ -27,11 +63,16 @@ SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, 
       if (receiver == team.rank) start = told;
     }
     start = shmemi_scope_share(call.scope, start);
-    shmemi_get(call, static_cast<char *>(dest) + dest_displs[sender] * width,
-               static_cast<const char *>(source) + start * width,
-               shmemi_bytes(dest_nelems[sender], width), shmemi_member(team.members, sender));
+    char *own = to.buffer + dest_displs[sender] * width;
+    size_t size = shmemi_bytes(dest_nelems[sender], width);
+    int pe = shmemi_member(team.members, sender);
+    if (swaps)
+      shmemi_swap_share(call, shmemi_workers_of(call.scope), from.buffer + start * width, own, size,
+                        pe, shmemi_own_pe(team));
+    else
+      shmemi_get(call, own, from.buffer + start * width, size, pe);
   }
-  shmemi_meet(call, handle, false);
+  shmemi_meet(call, handle, swaps);
 }
 
 // clang-format off
@@ -65,9 +106,9 @@ SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, 
 #define SHMEMI_ROC_COLLECTIVES(unused, T, N) \
   SHMEMI_ROC_MOVES(T, N, ) SHMEMI_ARITHMETIC_OPS(SHMEMI_ROC_REDUCE, T, N) \
   SHMEMI_ROC_EITHER(void, N, _alltoallv_wg, shmemi_alltoallv, \
-                    ("rocshmem" #N "_alltoallv_wg", team, dest, dest_nelems, dest_displs, source, source_displs, sizeof(T)), \
+                    ("rocshmem" #N "_alltoallv_wg", team, dest, dest_nelems, dest_displs, source, source_nelems, source_displs, sizeof(T)), \
                     rocshmem_team_t team, T *dest, const size_t *dest_nelems, const size_t *dest_displs, const T *source, \
-                    const size_t *, const size_t *source_displs)
+                    const size_t *source_nelems, const size_t *source_displs)
 #define SHMEMI_ROC_BITWISE(unused, T, N) SHMEMI_BITWISE_OPS(SHMEMI_ROC_REDUCE, T, N)
 // rocSHMEM has bitwise reductions on all signed types, which are those of the unsigned ones.
 #define SHMEMI_ROC_SIGNED(...) \

@@ -50,60 +50,105 @@ SHMEMI_ALWAYS_INLINE void run_stream_call(const gpu_stream_call_t &asked) {
   }
 }
 
-// The plan is where this PE's data goes in dest.
-SHMEMI_ALWAYS_INLINE uint64_t begin_collect(shmemi_call_t call, const shmemi_collective_t &asked) {
+// One thread calls this. The plan is where this PE's data goes in dest.
+SHMEMI_ALWAYS_INLINE uint64_t plan_collect(shmemi_call_t call, const shmemi_collective_t &asked) {
   uint64_t offset = 0;
+  uint64_t total = asked.size;
 #ifdef SHMEMI_IN_KERNEL
   shmemi_team_t team = shmemi_team_of(call, asked.team);
-  if (shmemi_scope_leads(call.scope) && team.words) {
+  if (team.members.size > 1) {
     uint64_t *given = team.words + SHMEMI_TEAM_SIZE_GIVEN;
     shmemi_word_store_relaxed(given, asked.size, 8);
-    shmemi_exchange(call, team, 0);
-    for (int rank = 0; rank < team.rank; rank++) {
+    bool agrees = shmemi_all_pass(call, asked.team, SHMEMI_COLLECT, asked.dest, asked.dest);
+    total = 0;
+    for (int rank = 0; rank < team.members.size; rank++) {
       const uint64_t *words = shmemi_words_of(team, rank);
-      offset += words ? shmemi_word_load_relaxed(words + SHMEMI_TEAM_SIZE_GIVEN, 8)
-                      : shmemi_get_through_host(call.routine, given, 8,
-                                                shmemi_member(team.members, rank));
+      if (rank == team.rank) offset = total;
+      total += words ? shmemi_word_load_relaxed(words + SHMEMI_TEAM_SIZE_GIVEN, 8)
+                     : shmemi_get_through_host(call.routine, given, 8,
+                                               shmemi_member(team.members, rank));
     }
+    shmemi_require_agreement(call, agrees || !total);
   }
 #endif
-  (void)asked;
-  return shmemi_scope_share(call.scope, offset);
+  shmemi_refuse_overlap(call, asked.source != asked.dest + offset &&
+                                  shmemi_overlap(asked.dest, total, asked.source, asked.size));
+  return offset;
+}
+
+// The host has refused any overlap but the one in place.
+SHMEMI_ALWAYS_INLINE uint64_t begin_alltoalls(shmemi_call_t call,
+                                              const shmemi_collective_t &asked) {
+  uint64_t digest = shmemi_digest_add(shmemi_call_digest(asked), asked.size ? asked.fold.width : 0);
+  return shmemi_plan_moves(call, asked, asked.size && asked.dest == asked.source,
+                           shmemi_digest_add(digest, asked.size ? asked.source_stride : 0),
+                           shmemi_digest_add(digest, asked.size ? asked.dest_stride : 0));
 }
 
 SHMEMI_ALWAYS_INLINE uint64_t begin_collective(shmemi_call_t call,
                                                const shmemi_collective_t &asked) {
-  if (asked.kind == SHMEMI_BROADCAST) return shmemi_broadcast_begin(call, asked);
-  if (asked.kind == SHMEMI_COLLECT) return begin_collect(call, asked);
+  if (asked.kind <= SHMEMI_ALLTOALL) return shmemi_move_begin(call, asked);
+  if (asked.kind == SHMEMI_ALLTOALLS) return begin_alltoalls(call, asked);
   if (asked.kind == SHMEMI_ALLTOALLV) return shmemi_alltoallv_begin(call, asked);
-  shmemi_sync(call, asked.team);
+  if (asked.kind == SHMEMI_COLLECT)
+    return shmemi_scope_share(
+        call.scope, shmemi_scope_leads(call.scope) ? plan_collect(shmemi_alone(call), asked) : 0);
+  shmemi_reduce_begin(call, asked);
   return 0;
+}
+
+// Of two PEs, one swaps the even elements and the other the odd ones.
+SHMEMI_ALWAYS_INLINE void swap_strided(shmemi_call_t call, shmemi_workers_t workers, char *remote,
+                                       char *own, size_t step, size_t count, size_t width, int pe,
+                                       int own_pe) {
+  size_t word = shmemi_min(width, 8);  // a long double takes two
+  for (size_t i = 2 * workers.rank + (own_pe < pe); i < count; i += 2 * workers.count) {
+    for (size_t at = i * step; at < i * step + width; at += word) {
+      uint64_t theirs = shmemi_get_word(call, remote + at, word, pe);
+      shmemi_put_word(call, remote + at, shmemi_word_load_relaxed(own + at, word), word, pe);
+      shmemi_word_store_relaxed(own + at, theirs, word);
+    }
+  }
+}
+
+SHMEMI_ALWAYS_INLINE void work_on_alltoalls(shmemi_call_t call, shmemi_workers_t workers,
+                                            const shmemi_collective_t &asked, uint64_t plan) {
+  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  auto size = static_cast<ptrdiff_t>(asked.size);
+  size_t count = asked.size >> shmemi_lowest_bit(asked.fold.width);
+  bool puts = plan == SHMEMI_PUTS;
+  for (int rank = 0; rank < team.members.size; rank++) {
+    int pe = shmemi_member(team.members, rank);
+    char *to = asked.dest + (puts ? team.rank : rank) * size * asked.dest_stride;
+    const char *from = asked.source + (puts ? rank : team.rank) * size * asked.source_stride;
+    if (plan != SHMEMI_SWAPS)
+      shmemi_strided_share(call, workers, puts, to, from, asked.dest_stride, asked.source_stride,
+                           count, asked.fold.width, pe);
+    else if (rank != team.rank)
+      swap_strided(call, workers, const_cast<char *>(from), to,
+                   asked.fold.width * asked.dest_stride, count, asked.fold.width, pe,
+                   shmemi_own_pe(team));
+  }
 }
 
 SHMEMI_ALWAYS_INLINE void work_on_collective(shmemi_call_t call, shmemi_workers_t workers,
                                              const shmemi_collective_t &asked, uint64_t plan) {
   shmemi_team_t team = shmemi_team_of(call, asked.team);
-  auto size = static_cast<ptrdiff_t>(asked.size);
   switch (asked.kind) {
-    case SHMEMI_BROADCAST: shmemi_broadcast_work(call, workers, asked, plan); break;
+    case SHMEMI_BROADCAST:
     case SHMEMI_FCOLLECT:
-    case SHMEMI_ALLTOALL: shmemi_gather_work(call, workers, asked); break;
+    case SHMEMI_ALLTOALL:
+      shmemi_move_work(call, workers, asked, static_cast<shmemi_move_plan_t>(plan));
+      break;
     case SHMEMI_ALLTOALLV:
-      if (!plan) shmemi_alltoallv_work(call, workers, asked);
+      shmemi_alltoallv_work(call, workers, asked, static_cast<shmemi_alltoallv_plan_t>(plan));
       break;
     case SHMEMI_COLLECT:
-      for (int step = 0; step < team.members.size; step++)
+      for (int step = asked.source == asked.dest + plan; step < team.members.size; step++)
         shmemi_copy_share(call, workers, true, asked.dest + plan, asked.source, asked.size,
                           shmemi_member(team.members, shmemi_rank_at(team, step)));
       break;
-    case SHMEMI_ALLTOALLS:
-      for (int rank = 0; rank < team.members.size; rank++)
-        shmemi_strided_share(call, workers, false, asked.dest + rank * size * asked.dest_stride,
-                             asked.source + team.rank * size * asked.source_stride,
-                             asked.dest_stride, asked.source_stride,
-                             asked.size >> shmemi_lowest_bit(asked.fold.width), asked.fold.width,
-                             shmemi_member(team.members, rank));
-      break;
+    case SHMEMI_ALLTOALLS: work_on_alltoalls(call, workers, asked, plan); break;
     default: shmemi_reduce_work(call, workers, asked);
   }
 }
@@ -129,7 +174,8 @@ SHMEMI_ALWAYS_INLINE void run_collective(const gpu_collective_t &launch, Grid gr
   if (launch.steps & STEP_END) {
     bool has_put = asked.kind == SHMEMI_COLLECT || asked.kind == SHMEMI_ALLTOALLV || plan;
     shmemi_meet(call, asked.team, has_put);
-    if (asked.kind == SHMEMI_ALLTOALLV) shmemi_alltoallv_report(call, asked, plan);
+    if (asked.kind == SHMEMI_ALLTOALLV)
+      shmemi_alltoallv_report(call, asked, plan == SHMEMI_OVERFLOWS);
   }
   if (launch.steps & STEP_SHIFT && shmemi_needs_shift(asked))
     shmemi_shift_to_front(call, grid.workers(), asked);

@@ -41,6 +41,7 @@ static int allocate(heap_t *heap, const char *routine, request_t request, void *
                        {routine, request.kind, heap->id},
                        .vote = {.size = request.size, .subject = request.alignment},
                        .is_quiet = request.is_quiet};
+  TEAM_ENTER(request.skip_barrier ? NULL : heap->region.team, routine);
   if (heap->guard && !guard_check_freed(heap->guard)) return HEAP_FATAL;
   int status = request.skip_barrier && !region_maps_together(&heap->region)
                    ? place_alone(&attempt)
@@ -85,6 +86,7 @@ static void resize(attempt_t *attempt, record_t old) {
 static int reallocate(heap_t *heap, const char *routine, void *block, size_t size, const void *site,
                       void **made) {
   record_t old;
+  TEAM_ENTER(heap->region.team, routine);
   if (find_block(heap, block, &old)) return HEAP_FATAL;
   attempt_t attempt = {heap,
                        {routine, CALL_REALLOC, heap->id},
@@ -118,6 +120,7 @@ int heap_reallocate(heap_t *heap, const char *routine, void *block, size_t size,
 
 static int free_block(heap_t *heap, const char *routine, void *block) {
   record_t old;
+  TEAM_ENTER(heap->region.team, routine);
   if (find_block(heap, block, &old)) return HEAP_FATAL;
   attempt_t attempt = {heap,
                        {routine, CALL_FREE, heap->id},

@@ -1,0 +1,32 @@
+# What the model in ../gpu leaves out: active sets, mixed types, threads, and calls that are refused.
+add_cases(mixed_calls_test mixed_calls_test.c)
+add_everywhere(mixed_calls mixed_calls_test)
+add_cases(team_threads_test team_threads_test.c)
+add_everywhere(team_threads "team_threads_test;threads_split_and_make_heaps_at_once")
+foreach(call barrier reduction malloc split)
+  add_refused_job(functional.busy_team.${call} 2 "team_threads_test;second_thread_makes_a_${call}"
+                  "PE 0: shmem_[a-z_]*: the team is busy, since another thread is in shmem_")
+endforeach()
+
+set(host_message "PE .: shmem_.*must make the same collective calls")
+foreach(scenario small_types large_types signs_in_a_max long_double_and_complex source_strides types_on_an_active_set)
+  add_refused_job(functional.differ.${scenario} 3 "mixed_calls_test;${scenario}" "${host_message}")
+  add_refused_job(tcp.differ.${scenario} 3 "mixed_calls_test;${scenario}" "${host_message}" ${over_tcp})
+endforeach()
+
+# Kernels run the code that streams do.
+add_cases_on_fake_gpu(stream_refusals_fake_test stream_refusals.c)
+add_cases(stream_refusals_test stream_refusals.c)
+function(add_stream_refusals message)
+  foreach(scenario ${ARGN})
+    add_refused_job(functional.stream.${scenario} 3 "stream_refusals_fake_test;${scenario}" "_on_stream: ${message}")
+  endforeach()
+endfunction()
+add_stream_refusals("the PEs differ" small_types large_types small_roots sources dests heaps both_buffers collect_dests
+                    alltoallv_dests one_in_place)
+add_stream_refusals(".*overlap" shifted_sum shifted_broadcast gather_from_the_front collect_from_the_front shifted_alltoall
+                    shifted_elements uneven_in_place sizes_as_received)
+add_refused_job(functional.stream.last_of_ten 10 "stream_refusals_fake_test;sources" "the PEs differ")
+foreach(scenario small_types sources)
+  add_refused_job(gpu.refusal.${scenario} 2 "stream_refusals_test;${scenario}" "the PEs differ")
+endforeach()
