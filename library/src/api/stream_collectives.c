@@ -1,12 +1,11 @@
 /* Collectives that take their turn on a GPU's stream. Their arguments are checked at once. All
  * their state is in device memory, so a graph can replay them. */
+#include <slabshmem/comm/algorithm.h>
+
 #include "api/collective_arguments.h"
 #include "api/streams.h"
 #include "collectives/combine.h"
 #include "gpu/own_gpu.h"
-
-/* Up to this many bytes of work, one block is done sooner than two more launches would be. */
-enum { MOST_FOR_ONE_BLOCK = 64 << 10 };
 
 static void require_buffer(const char *routine, const void *address, size_t size, access_t access) {
   if (!size) return;
@@ -76,17 +75,15 @@ static int enqueue(const char *routine, shmemi_collective_t asked, void *stream)
   gpu_collective_t call = {asked};
   snprintf(call.routine, sizeof call.routine, "%s", routine);
 
-  size_t count = (size_t)team->members.size;
-  bool is_sliced = asked.kind == SHMEMI_ALLTOALLV ||
-                   (shmemi_combines(asked.kind) && asked.kind != SHMEMI_REDUCE_SCATTER);
-  size_t piece = is_sliced ? asked.size / count : asked.size;
-  size_t work = asked.kind == SHMEMI_BROADCAST ? piece : piece * count;
-  /* A PE that is alone has no control words, in which an alltoallv would pass on its plan. */
-  if (work <= MOST_FOR_ONE_BLOCK || (count == 1 && asked.kind == SHMEMI_ALLTOALLV)) {
+  /* One block finds out for itself whether the team has packets. */
+  shmemi_team_facts_t facts = {.size = team->members.size};
+  if (shmemi_choose_algorithm(SHMEMI_FROM_STREAM, asked.kind, asked.size, facts) !=
+      SHMEMI_BY_GRID) {
     launch(&call, STEPS_ALL, 1, stream);
     return SHMEMX_SUCCESS;
   }
-  unsigned blocks = gpu_blocks_for(piece, GPU_MOST_BLOCKS);
+  unsigned blocks =
+      gpu_blocks_for(shmemi_piece_size(asked.kind, asked.size, facts.size), GPU_MOST_BLOCKS);
   launch(&call, STEP_BEGIN, 1, stream);
   launch(&call, STEP_WORK, blocks, stream);
   launch(&call, STEP_END, 1, stream);

@@ -41,7 +41,7 @@ static void copy(const char *routine, stream_kind_t kind, const void *remote, co
       rma_locate(routine, remote, size, pe, kind == STREAM_PUT ? ACCESS_WRITE : ACCESS_READ);
   /* A copy from or to plain host memory would not wait for its turn. */
   require_gpu_reaches(routine, buffer);
-  if (!place.address || place.segment->memory < SHMEMX_MEM_MANAGED)
+  if (place.route == ROUTE_CPU || place.route == ROUTE_MESSAGES)
     launch(routine, (gpu_stream_call_t){kind, (void *)remote, (void *)buffer, size, pe}, stream);
   else if (kind == STREAM_PUT)
     job_require(routine, gpu_copy(&own_gpu, place.address, buffer, size, stream));

@@ -30,7 +30,7 @@ static void run_copies(fetches_t *fetches) {
 static bool try_gpu(fetches_t *fetches, gpu_copy_t copy, size_t extent, int pe) {
   if (buffers_are_plain() || !gpu_holds(copy.dest)) return false;
   place_t place = rma_locate(fetches->routine, copy.source, extent, pe, ACCESS_READ);
-  if (!place.address || place.segment->memory != SHMEMX_MEM_DEVICE) return false;
+  if (place.route != ROUTE_GPU) return false;
   if (fetches->copies.count == GPU_MOST_COPIES) run_copies(fetches);
   copy.source = place.address;
   fetches->copies.list[fetches->copies.count++] = copy;

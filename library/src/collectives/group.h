@@ -2,6 +2,8 @@
 #ifndef COLLECTIVES_GROUP_H
 #define COLLECTIVES_GROUP_H
 
+#include <slabshmem/comm/algorithm.h>
+
 #include "team/barrier.h"
 
 typedef struct {
@@ -22,11 +24,13 @@ static inline bool group_spans_nodes(group_t group) { return group.team && group
 
 void group_sync(group_t group);
 
-/* Whether data of this size can travel inside a barrier, which saves the second one. */
-static inline bool group_carries(group_t group, size_t size) {
-  return group.team &&
-         (size <= BARRIER_PAYLOAD_BYTES ||
-          (size <= NODE_PAYLOAD_BYTES && !group.team->bridge && group.members.size > 1));
+static inline shmemi_algorithm_t group_algorithm(group_t group, shmemi_collective_kind_t kind,
+                                                 size_t size) {
+  shmemi_team_facts_t facts = {group.members.size, group_spans_nodes(group)};
+  if (group.team)
+    facts.barrier_bytes =
+        facts.spans_nodes || facts.size == 1 ? BARRIER_PAYLOAD_BYTES : NODE_PAYLOAD_BYTES;
+  return shmemi_choose_algorithm(SHMEMI_FROM_HOST, kind, size, facts);
 }
 
 /* One barrier. The data, which may be in device memory, is then found with team_gathered. */

@@ -40,15 +40,16 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
   name_call(&group, CALL_BROADCAST, size, (uint64_t)root);
   bool receives = size && (group.rank != root || (updates_root && dest != source));
   size_t given = group.rank == root ? size : 0;
+  shmemi_algorithm_t algorithm = group_algorithm(group, SHMEMI_BROADCAST, size);
 
-  if (!group_spans_nodes(group) && group_carries(group, size)) {
+  if (algorithm == SHMEMI_IN_BARRIER) {
     group_carry(group, source, given);
     if (receives) rma_copy(routine, dest, team_gathered(group.team, root), size);
     return;
   }
   char *place =
       result_place(routine, dest, size, receives && shmemi_overlap(dest, size, source, given));
-  if (group_spans_nodes(group)) {
+  if (algorithm == SHMEMI_BY_NODES) {
     if (given) rma_locate(routine, source, given, node.pe, ACCESS_READ);
     broadcast_across(group, place, source, size, root, receives);
   } else {
@@ -63,7 +64,8 @@ void broadcast(group_t group, void *dest, const void *source, size_t size, int r
 }
 
 /* Puts the sources that were offered back to back. */
-static void gather(const offers_t *offers, fetches_t *fetches, char *dest) {
+static void gather(const offers_t *offers, fetches_t *fetches, char *dest,
+                   shmemi_algorithm_t algorithm) {
   group_t group = offers->group;
   size_t offset = 0;
   size_t total = 0;
@@ -75,7 +77,7 @@ static void gather(const offers_t *offers, fetches_t *fetches, char *dest) {
   char *place =
       result_place(group.call.routine, dest, total,
                    !is_in_place && shmemi_overlap(dest, total, offers->source, offers->own.size));
-  bool is_done = !total || (group_spans_nodes(group) && collect_across(offers, fetches, place));
+  bool is_done = !total || (algorithm == SHMEMI_BY_NODES && collect_across(offers, fetches, place));
   for (int step = 0; !is_done && step < group.members.size; step++) {
     int rank = rank_at(group, step);
     size_t part = offer_of(offers, rank).size;
@@ -94,12 +96,13 @@ void collect(group_t group, void *dest, const void *source, size_t size) {
   name_call(&group, CALL_COLLECT, 0, 1);
   fetches_begin(&fetches, group.call.routine);
   offers_t offers = offers_exchange(group, source, size, NULL);
-  gather(&offers, &fetches, dest);
+  gather(&offers, &fetches, dest, group_algorithm(group, SHMEMI_COLLECT, 0));
 }
 
 void fcollect(group_t group, void *dest, const void *source, size_t size) {
   name_call(&group, CALL_COLLECT, size, 0);
-  if (group_carries(group, size)) {
+  shmemi_algorithm_t algorithm = group_algorithm(group, SHMEMI_FCOLLECT, size);
+  if (algorithm == SHMEMI_IN_BARRIER) {
     group_carry(group, source, size);
     unpack(group, dest, 0, size);
     return;
@@ -107,7 +110,7 @@ void fcollect(group_t group, void *dest, const void *source, size_t size) {
   fetches_t fetches;
   fetches_begin(&fetches, group.call.routine);
   offers_t offers = offers_compare(group, source, size, NULL);
-  gather(&offers, &fetches, dest);
+  gather(&offers, &fetches, dest, algorithm);
 }
 
 /* The bytes from the lowest to the end of the highest of `count` elements. */
@@ -161,7 +164,7 @@ void alltoall(group_t group, void *dest, const void *source, strides_t strides) 
   }
   size_t total;
   if (__builtin_mul_overflow(size, group.members.size, &total)) total = SIZE_MAX;
-  if (group_carries(group, total)) {
+  if (group_algorithm(group, SHMEMI_ALLTOALL, size) == SHMEMI_IN_BARRIER) {
     group_carry(group, source, total);
     unpack(group, dest, size * (size_t)group.rank, size);
     return;

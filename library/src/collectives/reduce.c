@@ -21,12 +21,12 @@ static int ranks_combined(group_t group, shmemi_delivery_t delivery) {
 }
 
 static void fold_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
-  alignas(16) char total[MOST_WIDENING * BARRIER_PAYLOAD_BYTES] = {0};
-  alignas(16) char more[BARRIER_PAYLOAD_BYTES];
+  alignas(16) char total[MOST_WIDENING * SHMEMI_MOST_REDUCED_IN_BARRIER] = {0};
+  alignas(16) char more[SHMEMI_MOST_REDUCED_IN_BARRIER];
   int end = ranks_combined(group, whole.delivery);
   group_carry(group, whole.source, whole.size);
   for (int rank = 0; rank < end; rank++) {
-    memcpy(more, team_gathered(group.team, rank), BARRIER_PAYLOAD_BYTES);
+    memcpy(more, team_gathered(group.team, rank), sizeof more);
     combine_accumulate(combine, total, more, whole.size, rank == 0);
   }
   if (whole.size)
@@ -70,17 +70,11 @@ static void fold_block(const char *routine, shmemi_reduction_t share, const comb
     deliver(routine, share, result, members_pe(share.members, rank), streams);
 }
 
-static bool is_mapped(place_t place, bool on_gpu) {
-  return place.address && (on_gpu ? place.segment->memory == SHMEMX_MEM_DEVICE
-                                  : place.segment->memory <= SHMEMX_MEM_PINNED);
-}
-
-/* Whether the buffers of all members are mapped here, in device memory or else in the host's. */
-static bool all_are_mapped(const char *routine, shmemi_reduction_t share, bool on_gpu) {
+static bool all_take_route(const char *routine, shmemi_reduction_t share, route_t route) {
   for (int rank = 0; rank < share.members.size; rank++) {
     int pe = members_pe(share.members, rank);
-    if (!is_mapped(rma_locate(routine, share.source, share.size, pe, ACCESS_READ), on_gpu) ||
-        !is_mapped(rma_locate(routine, share.dest, share.size, pe, ACCESS_WRITE), on_gpu))
+    if (rma_locate(routine, share.source, share.size, pe, ACCESS_READ).route != route ||
+        rma_locate(routine, share.dest, share.size, pe, ACCESS_WRITE).route != route)
       return false;
   }
   return true;
@@ -88,7 +82,7 @@ static bool all_are_mapped(const char *routine, shmemi_reduction_t share, bool o
 
 void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
   bool streams = share.size * (size_t)share.members.size >= LEAST_STREAMED &&
-                 all_are_mapped(routine, share, false);
+                 all_take_route(routine, share, ROUTE_CPU);
   size_t step = streams ? STREAMED_BLOCK : BLOCK;
   shmemi_reduction_t block = share;
   for (size_t done = 0; done < share.size; done += step) {
@@ -103,7 +97,7 @@ void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *
 static bool suits_gpu(const char *routine, shmemi_reduction_t share) {
   return !buffers_are_plain() && share.size && share.fold.number < SHMEMI_LONG_DOUBLE &&
          ((uintptr_t)share.dest | (uintptr_t)share.source) % share.fold.width == 0 &&
-         all_are_mapped(routine, share, true);
+         all_take_route(routine, share, ROUTE_GPU);
 }
 
 /* For buffers that differ between PEs, or overlap in an unusual way. The PEs cannot share the work,
@@ -145,11 +139,14 @@ void fold(group_t group, void *dest, const void *source, size_t size, const comb
   const char *routine = group.call.routine;
   shmemi_reduction_t whole = {dest, source, size, group.members, delivery, combine->fold};
   bool scatters = delivery == SHMEMI_TO_SELF;
-  bool uses_leaders = delivery == SHMEMI_TO_ALL && group_spans_nodes(group);
+  shmemi_collective_kind_t kind = scatters                    ? SHMEMI_REDUCE_SCATTER
+                                  : delivery == SHMEMI_TO_ALL ? SHMEMI_REDUCE
+                                                              : SHMEMI_INSCAN;
+  shmemi_algorithm_t algorithm = group_algorithm(group, kind, size);
   group.call.kind = delivery <= SHMEMI_TO_SELF ? CALL_REDUCE : CALL_SCAN;
   group.call.arguments = (uint32_t)digest_add(
       digest_add(size, delivery), size ? shmemi_fold_signature(combine->fold) : combine->fold.op);
-  if (!uses_leaders && !scatters && size <= BARRIER_PAYLOAD_BYTES && group_carries(group, size)) {
+  if (algorithm == SHMEMI_IN_BARRIER) {
     fold_carried(group, whole, combine);
     return;
   }
@@ -163,7 +160,7 @@ void fold(group_t group, void *dest, const void *source, size_t size, const comb
       offers_compare(group, source, given, size && is_usual && !scatters ? dest : NULL);
   if (!offers.are_equal || !is_usual)
     fold_alone(&offers, whole, combine);
-  else if (uses_leaders)
+  else if (algorithm == SHMEMI_BY_NODES)
     reduce_across(group, dest, source, size, combine);
   else
     fold_in_shares(&offers, whole, combine);

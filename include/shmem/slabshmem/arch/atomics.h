@@ -8,8 +8,7 @@
 #ifndef SHMEMI_ARCH_ATOMICS_H
 #define SHMEMI_ARCH_ATOMICS_H
 
-#include "../abi/slab_handle.h"
-#include "words.h"
+#include "portable.h"
 
 /* Tests define SHMEMI_BEFORE_ATOMIC to switch threads there. */
 #ifndef SHMEMI_BEFORE_ATOMIC
@@ -73,30 +72,9 @@ void shmemi_emulated_pause(void);
 
 /* clang-format on */
 
-/* Whether an AMD GPU would send the atomics on a slab's records over PCIe. */
-SHMEMI_ALWAYS_INLINE bool shmemi_crosses_pcie(shmemx_slab_t slab) {
-  return SHMEMI_LOSES_BITWISE_ATOMICS && slab.access & SHMEMI_SLAB_FOR_CPU;
-}
-
-SHMEMI_INLINE uint64_t shmemi_update_by_swaps(uint64_t *word, shmemi_atomic_op_t op,
-                                              uint64_t bits) {
-  shmemi_atomic_t atomic = {bits, 0, op, sizeof bits};
-  uint64_t before = shmemi_atomic_by_swaps(word, atomic);
-  shmemi_system_fence(); /* some callers acquire */
-  return before;
-}
-
 SHMEMI_INLINE uint64_t shmemi_fetch_add_acquire(uint64_t *word, uint64_t value) {
   uint64_t before;
   SHMEMI_FETCH_WORD(before, word, value, "acquire.add.u64", fetch_add);
-  return before;
-}
-
-SHMEMI_INLINE uint64_t shmemi_fetch_clear_acquire(shmemx_slab_t slab, uint64_t *word,
-                                                  uint64_t bits) {
-  if (shmemi_crosses_pcie(slab)) return shmemi_update_by_swaps(word, SHMEMI_ATOMIC_AND, ~bits);
-  uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, ~bits, "acquire.and.b64", fetch_and);
   return before;
 }
 
@@ -106,52 +84,8 @@ SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed(uint64_t *word, uint64_t value) 
   return before;
 }
 
-SHMEMI_INLINE uint64_t shmemi_fetch_set_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t bits) {
-  if (shmemi_crosses_pcie(slab)) return shmemi_update_by_swaps(word, SHMEMI_ATOMIC_OR, bits);
-  uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, bits, "relaxed.or.b64", fetch_or);
-  return before;
-}
-
-SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed(shmemx_slab_t slab, uint64_t *word,
-                                                  uint64_t bits) {
-  if (shmemi_crosses_pcie(slab)) return shmemi_update_by_swaps(word, SHMEMI_ATOMIC_AND, ~bits);
-  uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, ~bits, "relaxed.and.b64", fetch_and);
-  return before;
-}
-
-SHMEMI_INLINE uint64_t shmemi_fetch_flip_relaxed(shmemx_slab_t slab, uint64_t *word,
-                                                 uint64_t bits) {
-  if (shmemi_crosses_pcie(slab)) return shmemi_update_by_swaps(word, SHMEMI_ATOMIC_XOR, bits);
-  uint64_t before;
-  SHMEMI_FETCH_WORD(before, word, bits, "relaxed.xor.b64", fetch_xor);
-  return before;
-}
-
 SHMEMI_INLINE void shmemi_add_relaxed(uint64_t *word, uint64_t value) {
   SHMEMI_POST_WORD(word, value, "add.u64", fetch_add);
-}
-
-SHMEMI_INLINE void shmemi_flip_bits_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t bits) {
-  if (shmemi_crosses_pcie(slab))
-    shmemi_update_by_swaps(word, SHMEMI_ATOMIC_XOR, bits);
-  else
-    SHMEMI_POST_WORD(word, bits, "xor.b64", fetch_xor);
-}
-
-SHMEMI_INLINE void shmemi_set_bits_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t bits) {
-  if (shmemi_crosses_pcie(slab))
-    shmemi_update_by_swaps(word, SHMEMI_ATOMIC_OR, bits);
-  else
-    SHMEMI_POST_WORD(word, bits, "or.b64", fetch_or);
-}
-
-SHMEMI_INLINE void shmemi_clear_bits_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t bits) {
-  if (shmemi_crosses_pcie(slab))
-    shmemi_update_by_swaps(word, SHMEMI_ATOMIC_AND, ~bits);
-  else
-    SHMEMI_POST_WORD(word, ~bits, "and.b64", fetch_and);
 }
 
 SHMEMI_INLINE uint64_t shmemi_load_acquire(const uint64_t *word) {
@@ -181,8 +115,7 @@ SHMEMI_INLINE uint64_t shmemi_load_cached(const uint64_t *word) {
 #endif
 }
 
-/* These two give 0 unless is_wanted. They need no branch, at whose end a GPU would wait for them.
- */
+/* Gives 0 unless is_wanted. It needs no branch, at whose end a GPU would wait for it. */
 #ifdef SHMEMI_ON_CUDA
 #define SHMEMI_FETCH_WORD_IF(is_wanted, result, word, value, ptx, op)                             \
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p atom.gpu.global." ptx " %0, [%1], %2; }" \
@@ -200,15 +133,6 @@ SHMEMI_INLINE uint64_t shmemi_fetch_add_relaxed_if(bool is_wanted, uint64_t *wor
   return before;
 }
 
-SHMEMI_INLINE uint64_t shmemi_fetch_clear_relaxed_if(shmemx_slab_t slab, bool is_wanted,
-                                                     uint64_t *word, uint64_t bits) {
-  if (shmemi_crosses_pcie(slab))
-    return is_wanted ? shmemi_fetch_clear_relaxed(slab, word, bits) : 0;
-  uint64_t before = 0;
-  SHMEMI_FETCH_WORD_IF(is_wanted, before, word, ~bits, "relaxed.and.b64", fetch_and);
-  return before;
-}
-
 SHMEMI_INLINE void shmemi_store_relaxed(uint64_t *word, uint64_t value) {
   SHMEMI_STORE_WORD(word, value);
 }
@@ -217,32 +141,6 @@ SHMEMI_INLINE bool shmemi_cas_relaxed(uint64_t *word, uint64_t expected, uint64_
   uint64_t seen = expected;
   SHMEMI_SWAP_WORD_IF(seen, word, value);
   return seen == expected;
-}
-
-SHMEMI_INLINE void shmemi_min_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t value) {
-#ifndef SHMEMI_ON_CPU
-  if (!shmemi_crosses_pcie(slab)) {
-    SHMEMI_POST_WORD(word, value, "min.u64", fetch_min);
-    return;
-  }
-#endif
-  (void)slab;
-  for (uint64_t seen;
-       (seen = shmemi_load_relaxed(word)) > value && !shmemi_cas_relaxed(word, seen, value);)
-    continue;
-}
-
-SHMEMI_INLINE void shmemi_max_relaxed(shmemx_slab_t slab, uint64_t *word, uint64_t value) {
-#ifndef SHMEMI_ON_CPU
-  if (!shmemi_crosses_pcie(slab)) {
-    SHMEMI_POST_WORD(word, value, "max.u64", fetch_max);
-    return;
-  }
-#endif
-  (void)slab;
-  for (uint64_t seen;
-       (seen = shmemi_load_relaxed(word)) < value && !shmemi_cas_relaxed(word, seen, value);)
-    continue;
 }
 
 SHMEMI_INLINE void shmemi_fence_release(void) { SHMEMI_RELEASE(); }

@@ -100,7 +100,7 @@ SHMEMI_GPU_INLINE int shmemi_move_collective(shmemi_call_t call, shmemi_collecti
   if (asked.kind == SHMEMI_BROADCAST &&
       (unsigned)asked.root >= (unsigned)shmemi_team_of(call, asked.team).members.size)
     shmemi_fault(call.routine, "the root is no PE of the team");
-  if (shmemi_move_in_packets(call, asked)) return SHMEMX_SUCCESS;
+  if (shmemi_try_packets(call, asked)) return SHMEMX_SUCCESS;
   shmemi_move_plan_t plan = shmemi_move_begin(call, asked);
   shmemi_move_work(call, shmemi_workers_of(call.scope), asked, plan);
   return shmemi_meet(call, asked.team, plan != SHMEMI_GETS);
@@ -135,7 +135,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_in_steps(shmemi_call_t call, shmemi_coll
 
 SHMEMI_GPU_INLINE int shmemi_reduce(shmemi_call_t call, shmemi_collective_t asked) {
   if (asked.team == SHMEM_TEAM_INVALID) return SHMEMX_ERR_INVALID;
-  if (!shmemi_reduce_in_packets(call, asked)) shmemi_reduce_in_steps(call, asked);
+  if (!shmemi_try_packets(call, asked)) shmemi_reduce_in_steps(call, asked);
   return SHMEMX_SUCCESS;
 }
 
@@ -150,7 +150,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_shift_to_front(shmemi_call_t call, shmemi_worke
 
 SHMEMI_GPU_INLINE int shmemi_reduce_scatter(shmemi_call_t call, shmemi_collective_t asked) {
   if (asked.team == SHMEM_TEAM_INVALID) return SHMEMX_ERR_INVALID;
-  if (shmemi_reduce_in_packets(call, asked)) return SHMEMX_SUCCESS;
+  if (shmemi_try_packets(call, asked)) return SHMEMX_SUCCESS;
   shmemi_reduce_in_steps(call, asked);
   if (shmemi_needs_shift(asked)) shmemi_shift_to_front(call, shmemi_workers_of(call.scope), asked);
   shmemi_scope_sync(call.scope);

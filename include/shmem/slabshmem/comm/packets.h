@@ -9,14 +9,8 @@
 #define SHMEMI_COMM_PACKETS_H
 
 #include "agreement.h"
+#include "algorithm.h"
 #include "combine.h"
-
-/* size is what one PE has for one other. */
-SHMEMI_ALWAYS_INLINE bool shmemi_fits_packets(size_t size, int team_size) {
-  enum { MOST_BYTES_IN_ALL = 2048 }; /* beyond this, two barriers cost less */
-  return size <= (size_t)SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_DATA &&
-         (uint32_t)size * (uint32_t)team_size <= MOST_BYTES_IN_ALL;
-}
 
 #ifdef SHMEMI_IN_KERNEL
 enum { SHMEMI_SIGNATURE_BITS = 12 }; /* in each word */
@@ -201,25 +195,19 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_
 }
 #endif
 
-/* These two make the whole call and return true, if it is small enough. All PEs decide alike,
- * whatever their scopes. */
-SHMEMI_ALWAYS_INLINE bool shmemi_move_in_packets(shmemi_call_t call, shmemi_collective_t asked) {
+/* Makes the whole call and returns true, if this is its algorithm. */
+SHMEMI_ALWAYS_INLINE bool shmemi_try_packets(shmemi_call_t call, shmemi_collective_t asked) {
   shmemi_team_t team = shmemi_team_of(call, asked.team);
-  if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
+  shmemi_team_facts_t facts = {team.members.size, false, team.packets != 0, 0};
+  if (shmemi_choose_algorithm(SHMEMI_FROM_KERNEL, asked.kind, asked.size, facts) !=
+      SHMEMI_IN_PACKETS)
+    return false;
 #ifdef SHMEMI_IN_KERNEL
   shmemi_tag_t tag = shmemi_packets_send(call, team, asked);
-  shmemi_packets_unpack(call, team, asked, tag);
-  shmemi_packets_retire(call, team, tag);
-#endif
-  return true;
-}
-
-SHMEMI_ALWAYS_INLINE bool shmemi_reduce_in_packets(shmemi_call_t call, shmemi_collective_t asked) {
-  shmemi_team_t team = shmemi_team_of(call, asked.team);
-  if (!team.packets || !shmemi_fits_packets(asked.size, team.members.size)) return false;
-#ifdef SHMEMI_IN_KERNEL
-  shmemi_tag_t tag = shmemi_packets_send(call, team, asked);
-  shmemi_packets_combine(call, team, asked, tag);
+  if (shmemi_combines(asked.kind))
+    shmemi_packets_combine(call, team, asked, tag);
+  else
+    shmemi_packets_unpack(call, team, asked, tag);
   shmemi_packets_retire(call, team, tag);
 #endif
   return true;

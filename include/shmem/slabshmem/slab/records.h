@@ -9,8 +9,8 @@
 #define SHMEMI_SLAB_RECORDS_H
 
 #include "../abi/slab_records.h"
-#include "../arch/atomics.h"
 #include "../comm/copy.h"
+#include "record_atomics.h"
 
 /* For code that the one thread of a block runs too, which has no lanes to join. */
 #define SHMEMI_TOGETHER(slab) SHMEMI_REJOIN_AFTER((slab).has_lanes)

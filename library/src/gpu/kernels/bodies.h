@@ -156,10 +156,7 @@ SHMEMI_ALWAYS_INLINE void work_on_collective(shmemi_call_t call, shmemi_workers_
 SHMEMI_ALWAYS_INLINE void run_collective(const gpu_collective_t &launch, Grid grid) {
   const shmemi_call_t call = {launch.routine, SHMEMI_BY_BLOCK};
   const shmemi_collective_t &asked = launch.asked;
-  if (launch.steps == STEPS_ALL && asked.kind <= SHMEMI_REDUCE &&
-      (shmemi_combines(asked.kind) ? shmemi_reduce_in_packets(call, asked)
-                                   : shmemi_move_in_packets(call, asked)))
-    return;
+  if (launch.steps == STEPS_ALL && shmemi_try_packets(call, asked)) return;
 
   uint64_t *words = shmemi_team_of(call, asked.team).words;
   uint64_t plan = 0;
