@@ -24,18 +24,27 @@ typedef struct {
   uint32_t width;
 } shmemi_atomic_t;
 
+/* ThreadSanitizer cannot follow a fence, so there the accesses beside it give the order. */
+#ifdef __SANITIZE_THREAD__
+#define SHMEMI_LOAD_AS(T) __atomic_load_n((const T *)word, __ATOMIC_ACQUIRE)
+#define SHMEMI_STORE_AS(T) __atomic_store_n((T *)word, (T)bits, __ATOMIC_RELEASE)
+#else
+#define SHMEMI_LOAD_AS(T) (*(const volatile T *)word)
+#define SHMEMI_STORE_AS(T) *(volatile T *)word = (T)bits
+#endif
+
 /* These two order nothing, but are never cached, split or repeated. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_word_load_relaxed(const void *word, size_t width) {
-  if (width == 8) return *(const volatile uint64_t *)word;
-  if (width == 4) return *(const volatile uint32_t *)word;
-  return width == 2 ? *(const volatile uint16_t *)word : *(const volatile uint8_t *)word;
+  if (width == 8) return SHMEMI_LOAD_AS(uint64_t);
+  if (width == 4) return SHMEMI_LOAD_AS(uint32_t);
+  return width == 2 ? SHMEMI_LOAD_AS(uint16_t) : SHMEMI_LOAD_AS(uint8_t);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_word_store_relaxed(void *word, uint64_t bits, size_t width) {
-  if (width == 8) *(volatile uint64_t *)word = bits;
-  if (width == 4) *(volatile uint32_t *)word = (uint32_t)bits;
-  if (width == 2) *(volatile uint16_t *)word = (uint16_t)bits;
-  if (width == 1) *(volatile uint8_t *)word = (uint8_t)bits;
+  if (width == 8) SHMEMI_STORE_AS(uint64_t);
+  if (width == 4) SHMEMI_STORE_AS(uint32_t);
+  if (width == 2) SHMEMI_STORE_AS(uint16_t);
+  if (width == 1) SHMEMI_STORE_AS(uint8_t);
 }
 
 /* Of 2 bytes or more. */
