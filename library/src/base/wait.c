@@ -24,7 +24,8 @@ void progress_init(progress_t *progress, bool is_crowded) {
 }
 
 void progress_serve_with(progress_t *progress, bool (*serve_messages)(uint64_t polling_at_ns)) {
-  if (!progress->is_crowded) progress->spin_limit = SPINS_WHILE_SERVING;
+  if (!progress->is_crowded)
+    atomic_store_explicit(&progress->spin_limit, SPINS_WHILE_SERVING, memory_order_relaxed);
   atomic_store_explicit(&progress->serve_messages, serve_messages, memory_order_release);
 }
 

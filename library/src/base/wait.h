@@ -10,7 +10,7 @@
 
 /* What must go on while a thread waits. Higher layers fill in the functions, which may be NULL. */
 typedef struct {
-  uint32_t spin_limit; /* 0 where PEs outnumber cores, since the awaited PE may need this core */
+  _Atomic uint32_t spin_limit; /* 0 where PEs outnumber cores: the awaited PE may need this one */
   bool is_crowded;
   /* Exits the process if another PE has ended the job. */
   void (*leave_if_ending)(void);
@@ -84,7 +84,7 @@ static inline void wait_relax(void) {
 
 /* One step of a polling loop. Returns whether the wait has become long. */
 static inline bool wait_step(waiter_t *waiter) {
-  if (waiter->spins < waiter->progress->spin_limit) {
+  if (waiter->spins < atomic_load_explicit(&waiter->progress->spin_limit, memory_order_relaxed)) {
     waiter->spins++;
     wait_relax();
     return false;

@@ -78,7 +78,8 @@ static bool post_and_wait(team_t *team, call_t call, const void *data, size_t si
   atomic_store_explicit(&own->epoch, team->epoch, memory_order_release);
 
   /* Polling every arrival in each pass lets their cache misses overlap. */
-  for (uint32_t spins = 0; spins < node.progress.spin_limit; spins++) {
+  uint32_t spin_limit = atomic_load_explicit(&node.progress.spin_limit, memory_order_relaxed);
+  for (uint32_t spins = 0; spins < spin_limit; spins++) {
     bool all = true;
     for (int rank = 0; rank < team->near.size; rank++)
       all &= has_arrived(team, arrival_of(team, rank));
