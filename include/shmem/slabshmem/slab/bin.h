@@ -82,6 +82,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_bin_close(shmemx_slab_t slab, uint32_t page
   uint32_t size_class = label & SHMEMI_CLASS_MASK;
   uint32_t pages = shmemi_pages_of_bin(slab, label);
   uint64_t bins = shmemi_fetch_add_relaxed(&head->bins[size_class], ~(uint64_t)0);
+  SHMEMI_ASSERT(bins > 0);
   SHMEMI_NO_UNROLL
   for (uint64_t *tail = shmemi_state(slab, page + pages - 1), *first = tail - (pages - 1);
        tail != first; tail--)
@@ -119,6 +120,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_settle(shmemx_slab_t slab, uint32_t page, shmem
   const uint64_t youth = (uint64_t)(SHMEMI_YOUNG | SHMEMI_KEPT) << 32;
   if (has_filled_young) {
     uint64_t before = shmemi_fetch_clear_relaxed(slab, shmemi_state(slab, page), youth);
+    SHMEMI_ASSERT(shmemi_is_bin((uint32_t)(before >> 32)) && (uint32_t)before > 0);
     shmemi_note_change(&debt, before, before & ~youth);
   }
   if (excess) {
@@ -145,6 +147,7 @@ SHMEMI_INLINE void shmemi_clean_slot_bits(shmemx_slab_t slab, uint32_t page, uin
 /* Readies claimed pages for a bin with this label. Adding it to the first page then opens the bin.
  */
 SHMEMI_ALWAYS_INLINE void shmemi_bin_prepare(shmemx_slab_t slab, uint32_t page, uint32_t label) {
+  SHMEMI_ASSERT(shmemi_is_bin(label) && shmemi_pages_of_bin(slab, label) <= SHMEMI_MOST_BIN_PAGES);
   shmemi_add_relaxed(&shmemi_slab_head(slab)->bins[label & SHMEMI_CLASS_MASK], 1);
   if (shmemi_grows(slab)) shmemi_clean_slot_bits(slab, page, shmemi_label_number(label));
   uint32_t back = shmemi_pages_of_bin(slab, label) - 1;
@@ -152,8 +155,10 @@ SHMEMI_ALWAYS_INLINE void shmemi_bin_prepare(shmemx_slab_t slab, uint32_t page, 
   uint64_t *state = shmemi_state(slab, page + back);
   SHMEMI_NO_UNROLL
   for (uint32_t tail = SHMEMI_TAIL | back << SHMEMI_CLASS_BITS | (label & SHMEMI_CLASS_MASK);
-       tail > (SHMEMI_TAIL | SHMEMI_CLASS_MASK); tail -= 1 << SHMEMI_CLASS_BITS)
+       tail > (SHMEMI_TAIL | SHMEMI_CLASS_MASK); tail -= 1 << SHMEMI_CLASS_BITS) {
+    SHMEMI_ASSERT(!(shmemi_load_relaxed(state) & SHMEMI_LABEL_BITS));
     shmemi_add_relaxed(state--, (uint64_t)tail << 32);
+  }
   shmemi_fence_release();
 }
 

@@ -13,6 +13,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_slot_take(shmemx_slab_t slab, shmemi_grant_t g
         shmemi_slot_search(slab, grant.page, shmemi_label_number(grant.label), grant.first);
     if (grant.first == SHMEMI_NONE) return NULL;
   }
+  SHMEMI_ASSERT(!grant.label || grant.first < shmemi_label_number(grant.label));
   uint32_t offset = grant.first * shmemi_label_slot_size(slab, grant.label);
   return shmemi_page_address(slab, grant.page) + offset;
 }

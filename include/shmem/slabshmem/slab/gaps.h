@@ -9,6 +9,7 @@
 /* Makes one block of the marked slots. Its free learns of that from its page's label. */
 SHMEMI_INLINE void shmemi_run_open(shmemx_slab_t slab, shmemi_grant_t run) {
   const uint64_t has_runs = (uint64_t)SHMEMI_HAS_RUNS << 32;
+  SHMEMI_ASSERT(shmemi_is_bin(shmemi_label_of(slab, run.page)));
   uint32_t pages_in = run.first * shmemi_label_slot_size(slab, run.label) >> slab.page_shift;
   shmemi_set_bits_relaxed(slab, shmemi_state(slab, run.page), has_runs);
   shmemi_set_bits_relaxed(slab, shmemi_state(slab, run.page + pages_in), has_runs);

@@ -62,6 +62,7 @@ SHMEMI_INLINE uint64_t shmemi_pages_of_leaf(shmemx_slab_t slab, uint32_t leaf) {
 
 /* Adopts these leaves, which share a word of the summaries. */
 SHMEMI_INLINE void shmemi_adopt_leaves(shmemx_slab_t slab, uint32_t base, uint64_t leaves) {
+  SHMEMI_ASSERT(!(shmemi_load_relaxed(shmemi_record(slab, SHMEMI_PRESENT, base / 64)) & leaves));
   SHMEMI_NO_UNROLL
   for (uint64_t rest = leaves; rest; rest &= rest - 1) {
     uint32_t leaf = base + shmemi_lowest_bit(rest);
@@ -201,6 +202,7 @@ SHMEMI_ALWAYS_INLINE shmemi_growth_t shmemi_growth_step(shmemx_slab_t slab, shme
     return SHMEMI_WAITING;
   }
   shmemi_growth_t outcome = shmemi_grow(slab, run, from);
+  SHMEMI_ASSERT(shmemi_load_relaxed(word) == (seen | SHMEMI_TURN_TAKEN));
   now = outcome == SHMEMI_GROWN ? ((*turn | IDLE_TURNS) + 1) & TURNS
                                 : (*turn & ~(uint32_t)IDLE_TURNS) | ((*turn + 1) & IDLE_TURNS);
   /* A refusal says nothing about other runs if this one had to lie in a certain place. */

@@ -39,6 +39,7 @@ SHMEMI_INLINE void shmemi_pages_give(shmemx_slab_t slab, uint32_t first, uint32_
   uint32_t in_use =
       (uint32_t)shmemi_fetch_add_relaxed(shmemi_pages_in_use(slab), (uint64_t)first - end) + first -
       end;
+  SHMEMI_ASSERT((int32_t)in_use >= 0);
   bool is_far = rover > shmemi_min32(in_use + in_use / 2, top);
   if (is_far || rover == end) shmemi_store_relaxed(shmemi_rover(slab), is_far ? 0 : first);
   shmemi_pages_vacate(slab, first, end);

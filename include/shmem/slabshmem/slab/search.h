@@ -19,6 +19,7 @@ SHMEMI_INLINE void shmemi_change_begin(uint64_t *changes) {
 }
 
 SHMEMI_INLINE void shmemi_change_end(uint64_t *changes) {
+  SHMEMI_ASSERT((uint32_t)shmemi_load_relaxed(changes) > 0);
   shmemi_add_relaxed(changes, ~(uint64_t)0);
 }
 

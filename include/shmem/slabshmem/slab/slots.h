@@ -10,6 +10,7 @@ enum { SHMEMI_TAKEN, SHMEMI_FOLLOWS }; /* the two words of 64 slots */
 /* Marks count slots from first on, at most 64. Returns a bit for each that was someone else's. */
 SHMEMI_INLINE uint64_t shmemi_slots_mark(shmemx_slab_t slab, uint32_t page, uint32_t first,
                                          uint32_t count) {
+  SHMEMI_ASSERT(count <= 64 && first + count <= shmemi_label_number(shmemi_label_of(slab, page)));
   uint64_t *word = shmemi_slot_word(slab, page, first);
   uint64_t run = shmemi_low_bits(count);
   uint32_t shift = first % 64;

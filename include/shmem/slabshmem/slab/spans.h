@@ -7,15 +7,16 @@
 /* The half of a state word that holds its label. Other threads may be adding to the lower half. */
 #define SHMEMI_LABEL_BITS (~(uint64_t)0 << 32)
 
-/* It adds the difference, for the same reason. */
-SHMEMI_INLINE void shmemi_relabel(shmemx_slab_t slab, uint32_t page, uint32_t before,
-                                  uint32_t after) {
-  shmemi_add_relaxed(shmemi_state(slab, page), (uint64_t)(after - before) << 32);
-}
-
 /* But for its flags, a page's label cannot change while a block that starts in it lives. */
 SHMEMI_INLINE uint32_t shmemi_label_of(shmemx_slab_t slab, uint32_t page) {
   return (uint32_t)(shmemi_load_relaxed(shmemi_state(slab, page)) >> 32);
+}
+
+/* It adds the difference, since other threads may be adding to the count. */
+SHMEMI_INLINE void shmemi_relabel(shmemx_slab_t slab, uint32_t page, uint32_t before,
+                                  uint32_t after) {
+  SHMEMI_ASSERT(shmemi_label_of(slab, page) == before);
+  shmemi_add_relaxed(shmemi_state(slab, page), (uint64_t)(after - before) << 32);
 }
 
 /* Makes a block of pages that were just claimed. */

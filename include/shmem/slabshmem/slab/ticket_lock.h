@@ -35,6 +35,7 @@ SHMEMI_INLINE void shmemi_lock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lanes)
 }
 
 SHMEMI_INLINE void shmemi_unlock(shmemi_ticket_lock_t *lock, shmemi_lanes_t lanes) {
+  SHMEMI_ASSERT(shmemi_load_relaxed(&lock->next.value) > shmemi_load_relaxed(&lock->serving.value));
   shmemi_lanes_sync(lanes);
   shmemi_fence_release();
   if (shmemi_rank(lanes) == 0) shmemi_add_relaxed(&lock->serving.value, 1);
