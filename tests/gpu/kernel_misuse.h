@@ -55,4 +55,12 @@ KERNEL_MISUSE(overrun_realloc, "pow2bins", auto *taken = static_cast<char *>(shm
 KERNEL_MISUSE(long_wait, nullptr, for (int i = 0; shmemx_dev_my_pe() && i < 200000; i++) shmemi_pause(); shmemx_dev_barrier_all())
 // clang-format on
 
+SCENARIO(put_outside_the_team) {
+  harness_start();
+  Heap heap(MEMORIES[0], SHMEM_TEAM_SHARED);
+  long *word = heap.zeros<long>(1);
+  launch(
+      1, 1, KERNEL { shmemx_dev_long_p(word, 1, step_from_me(1)); });
+}
+
 #endif

@@ -3,10 +3,10 @@
 #include "device_state/modules.h"
 #include "proxy/requests.h"
 
-uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_question_t *question,
+uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_request_t *request,
                         void *payload) {
   modules_require_layout(layout);
-  return answer_question(routine, question, payload);
+  return request_serve(routine, request, payload);
 }
 
 uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team, uint64_t value) {

@@ -62,7 +62,7 @@ void session_store_slowly(const char *routine, shmem_ctx_t ctx, void *dest, cons
     batches_apply_own(batch);
     copy_once(target, source, size);
   } else {
-    rma_put_slowly(routine, dest, source, size, pe);
+    rma_put_slow_path(routine, dest, source, size, pe);
   }
 }
 
@@ -73,7 +73,7 @@ void session_put_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const 
     return;
   }
   session_flush(ctx);
-  rma_put_slowly(routine, dest, source, size, pe);
+  rma_put_slow_path(routine, dest, source, size, pe);
 }
 
 void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
@@ -86,7 +86,7 @@ void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uin
     batches_apply_own(NULL);
     shmemi_atomic_apply(target, (atomic_t){value, 0, kind.op, kind.width});
   } else {
-    rma_atomic_nonfetching_slowly(routine, word, (atomic_t){value, 0, kind.op, kind.width}, pe);
+    rma_atomic_nonfetching_slow_path(routine, word, (atomic_t){value, 0, kind.op, kind.width}, pe);
   }
 }
 
@@ -102,7 +102,7 @@ void session_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const 
   if (flush_before_reading(ctx))
     rma_get(routine, dest, source, size, pe);
   else
-    rma_get_slowly(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe);
 }
 
 void session_start_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
@@ -110,11 +110,11 @@ void session_start_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, 
   if (flush_before_reading(ctx))
     rma_start_get(routine, dest, source, size, pe);
   else
-    rma_start_get_slowly(routine, dest, source, size, pe);
+    rma_start_get_slow_path(routine, dest, source, size, pe);
 }
 
 uint64_t session_fetch_slowly(const char *routine, shmem_ctx_t ctx, const void *word,
                               atomic_t atomic, int pe) {
   return flush_before_reading(ctx) ? rma_atomic(routine, word, atomic, pe)
-                                   : rma_atomic_slowly(routine, word, atomic, pe);
+                                   : rma_atomic_slow_path(routine, word, atomic, pe);
 }

@@ -28,7 +28,8 @@ enum { COPIERS = 3 };
 static shared_t *_Atomic for_heaps;
 static _Thread_local bool is_proxy;
 
-#define LOCAL_WAITER ((waiter_t){&node.progress, .is_local = true})
+#define LOCAL_WAITER \
+  ((waiter_t){&node.progress, .is_local = true, WAITS_FOR("a copy or an atomic on its GPU")})
 
 static int await(shared_t *shared, ticket_t ticket) {
   for (waiter_t waiter = LOCAL_WAITER;; wait_step(&waiter)) {

@@ -16,19 +16,21 @@ enum { MOST_PACKED = 4 * MOST_PAYLOAD };
 static struct {
   pthread_mutex_t lock;
   void *memory;
+  atomic_size_t *awaited; /* by a quiet, from each PE on its list */
   int *pes, *spare;
   atomic_bool *is_listed; /* by PE */
   int count;
 } unsettled = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t unsettled_bytes(void) {
-  return (size_t)node.npes * (2 * sizeof(int) + sizeof(atomic_bool));
+  return (size_t)node.npes * (sizeof(atomic_size_t) + 2 * sizeof(int) + sizeof(atomic_bool));
 }
 
 int remote_open(void) {
   pthread_mutex_lock(&unsettled.lock);
   if (!unsettled.memory && (unsettled.memory = os_map_private(unsettled_bytes()))) {
-    unsettled.pes = unsettled.memory;
+    unsettled.awaited = unsettled.memory;
+    unsettled.pes = (int *)(unsettled.awaited + node.npes);
     unsettled.spare = unsettled.pes + node.npes;
     unsettled.is_listed = (atomic_bool *)(unsettled.spare + node.npes);
   }
@@ -71,8 +73,9 @@ static void *begin(op_kind_t kind, place_t place, size_t done, size_t size, size
   return op + 1;
 }
 
-static void await_replies(const atomic_size_t *awaited) {
-  for (waiter_t waiter = {&node.progress}; atomic_load_explicit(awaited, memory_order_acquire);)
+static void await_replies(const atomic_size_t *awaited, int pe) {
+  for (waiter_t waiter = {&node.progress, WAITS_FOR_PE(pe)};
+       atomic_load_explicit(awaited, memory_order_acquire);)
     wait_idle(&waiter);
 }
 
@@ -96,7 +99,7 @@ static void move_in_bulk(op_kind_t kind, place_t place, char *buffer, size_t siz
                                   : node.network->receive(place.pe, tag, buffer + done, part);
     begin(kind, place, done, part, 0, tag);
     progress_end_request(true);
-    for (waiter_t waiter = {&node.progress, .never_sleeps = true};
+    for (waiter_t waiter = {&node.progress, .never_sleeps = true, WAITS_FOR_PE(place.pe)};
          !node.network->is_done(&transfer);)
       wait_idle(&waiter);
   }
@@ -132,7 +135,7 @@ void remote_get(place_t place, void *dest, size_t size, bool waits) {
     progress_end_request(waits && done + part == size);
   }
   if (!waits) unsettle(place.pe);
-  await_replies(&awaited);
+  await_replies(&awaited, place.pe);
 }
 
 uint64_t remote_fetch(place_t place, atomic_t atomic) {
@@ -142,7 +145,7 @@ uint64_t remote_fetch(place_t place, atomic_t atomic) {
   *payload = atomic;
   *(reply_t *)(payload + 1) = (reply_t){&before, &awaited, sizeof before};
   progress_end_request(true);
-  await_replies(&awaited);
+  await_replies(&awaited, place.pe);
   return before;
 }
 
@@ -151,7 +154,7 @@ static void ask(int pe, op_kind_t kind, void *result, size_t size) {
   *(reply_t *)begin(kind, (place_t){.pe = pe}, 0, 0, sizeof(reply_t), 0) =
       (reply_t){result, &awaited, size};
   progress_end_request(true);
-  await_replies(&awaited);
+  await_replies(&awaited, pe);
 }
 
 pe_state_t remote_state(int pe) {
@@ -175,7 +178,6 @@ void remote_post(place_t place, atomic_t atomic) {
 /* One thread at a time, since another would miss the PEs that this one is still asking. */
 void remote_quiet(void) {
   static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-  atomic_size_t awaited = 0;
   pthread_mutex_lock(&turn);
   pthread_mutex_lock(&unsettled.lock);
   int *pes = unsettled.pes;
@@ -188,12 +190,12 @@ void remote_quiet(void) {
   pthread_mutex_unlock(&unsettled.lock);
 
   for (int i = 0; i < count; i++) {
-    atomic_fetch_add_explicit(&awaited, 1, memory_order_relaxed);
+    atomic_store_explicit(&unsettled.awaited[i], 1, memory_order_relaxed);
     *(reply_t *)begin(OP_QUIET, (place_t){.pe = pes[i]}, 0, 0, sizeof(reply_t), 0) =
-        (reply_t){.awaited = &awaited};
+        (reply_t){.awaited = &unsettled.awaited[i]};
     progress_end_request(i == count - 1);
   }
-  await_replies(&awaited);
+  for (int i = 0; i < count; i++) await_replies(&unsettled.awaited[i], pes[i]);
 
   pthread_mutex_lock(&unsettled.lock);
   if (!unsettled.count)

@@ -57,7 +57,7 @@ static void transfer(int pe, const op_t *op, char *bytes) {
   net_transfer_t transfer = op->kind == OP_BULK_GET
                                 ? node.network->send(pe, op->tag, bytes, op->size)
                                 : node.network->receive(pe, op->tag, bytes, op->size);
-  for (waiter_t waiter = {&node.progress, .is_local = true, .never_sleeps = true};
+  for (waiter_t waiter = {&node.progress, .is_local = true, .never_sleeps = true, WAITS_FOR_PE(pe)};
        !node.network->is_done(&transfer);)
     wait_idle(&waiter);
 }

@@ -61,7 +61,8 @@ static bool serve_while_waiting(uint64_t polling_at_ns) {
 }
 
 void *progress_begin_request(int pe, size_t size) {
-  for (waiter_t waiter = {&node.progress};; wait_idle(&waiter)) {
+  for (waiter_t waiter = {&node.progress, WAITS_FOR("other PEs to take its messages")};;
+       wait_idle(&waiter)) {
     pthread_mutex_lock(&outbox_lock);
     void *room = outbox_reserve(CHANNEL_REQUESTS, pe, size);
     if (room) return room;

@@ -6,6 +6,7 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
+#include "process/ending.h"
 #include "proxy/requests.h"
 #include "rma/rma.h"
 
@@ -16,34 +17,55 @@ static pthread_t thread;
 static atomic_bool is_stopping;
 static _Atomic uint64_t served;
 
-static shmemi_request_t *request_of(uint64_t ticket) {
-  return &mailbox->requests[ticket % SHMEMI_MAILBOX_REQUESTS];
+/* For failures that no request is to blame for, and for waits. */
+static const char ANY_ROUTINE[] = "a call in a kernel";
+
+static shmemi_mail_t *mail_of(uint64_t ticket) {
+  return &mailbox->mails[ticket % SHMEMI_MAILBOX_REQUESTS];
 }
 
-static uint64_t turn_of(uint64_t ticket, int step) {
-  return ticket / SHMEMI_MAILBOX_REQUESTS * SHMEMI_TURNS + (uint64_t)step;
+static const shmemi_request_t *request_of(uint64_t ticket) { return &mail_of(ticket)->request; }
+
+static uint32_t turn_of(uint64_t ticket, int step) {
+  return (uint32_t)(ticket / SHMEMI_MAILBOX_REQUESTS) * SHMEMI_TURNS + (uint32_t)step;
 }
 
-static bool is_asked(uint64_t ticket) {
-  return __atomic_load_n(&request_of(ticket)->turn, __ATOMIC_ACQUIRE) ==
-         turn_of(ticket, SHMEMI_TURN_ASKED);
+static bool is_sent(uint64_t ticket) {
+  return __atomic_load_n(&mail_of(ticket)->turn, __ATOMIC_ACQUIRE) ==
+         turn_of(ticket, SHMEMI_TURN_SENT);
 }
+
+static bool is_named(void) { return __atomic_load_n(&mailbox->is_named, __ATOMIC_ACQUIRE); }
 
 static void reply(uint64_t ticket, uint64_t value) {
-  shmemi_request_t *request = request_of(ticket);
-  request->question.atomic.value = value;
-  __atomic_store_n(&request->turn,
-                   turn_of(ticket, request->question.waits ? SHMEMI_TURN_ANSWERED : SHMEMI_TURNS),
+  shmemi_mail_t *mail = mail_of(ticket);
+  mail->request.atomic.value = value;
+  __atomic_store_n(&mail->turn,
+                   turn_of(ticket, mail->request.waits ? SHMEMI_TURN_REPLIED : SHMEMI_TURNS),
                    __ATOMIC_RELEASE);
 }
 
+/* Asks for the routine's name, and ends the job. The kernel may have died of another fault. */
+static void refuse(uint64_t ticket) {
+  const uint64_t patience_ns = 5000000000;
+  shmemi_mail_t *mail = mail_of(ticket);
+  uint64_t deadline_ns = mail->request.waits ? clock_ns() + patience_ns : 0;
+  __atomic_store_n(&mail->turn, turn_of(ticket, SHMEMI_TURN_REPLIED) + SHMEMI_TURN_REFUSED,
+                   __ATOMIC_RELEASE);
+  for (waiter_t waiter = {&node.progress, .is_local = true};
+       !is_named() && clock_ns() < deadline_ns;)
+    wait_step(&waiter);
+  job_fail(is_named() ? mailbox->refused_routine : ANY_ROUTINE, "%s", failure_cause());
+}
+
 static bool is_direct_put(uint64_t ticket) {
-  return is_asked(ticket) && request_of(ticket)->question.kind == SHMEMI_ASK_PUT_DIRECT;
+  return is_sent(ticket) && request_of(ticket)->kind == SHMEMI_ASK_PUT_DIRECT &&
+         request_is_valid(request_of(ticket), NULL);
 }
 
 static int compare_targets(const void *a, const void *b) {
-  const shmemi_question_t *first = &request_of(*(const uint64_t *)a)->question;
-  const shmemi_question_t *second = &request_of(*(const uint64_t *)b)->question;
+  const shmemi_request_t *first = request_of(*(const uint64_t *)a);
+  const shmemi_request_t *second = request_of(*(const uint64_t *)b);
   if (first->pe != second->pe) return first->pe < second->pe ? -1 : 1;
   return (first->address > second->address) - (first->address < second->address);
 }
@@ -54,11 +76,11 @@ static bool share_a_segment(const void *a, const void *b) {
 }
 
 /* Whether one put goes on where another ends. Checked accesses must each lie in one block. */
-static bool continues(const shmemi_question_t *put, const shmemi_question_t *next) {
+static bool continues(const shmemi_request_t *put, const shmemi_request_t *next) {
   return !config.check && next->pe == put->pe && next->address == put->address + put->size &&
          next->atomic.value == put->atomic.value + put->size &&
          share_a_segment(put->address, next->address) &&
-         share_a_segment(question_buffer(put), question_buffer(next));
+         share_a_segment(request_buffer(put), request_buffer(next));
 }
 
 /* A grid's blocks often put adjacent pieces, which travel faster as one. The threads that ask are
@@ -70,46 +92,38 @@ static uint64_t serve_direct_puts(uint64_t first) {
     tickets[count] = first + count;
   qsort(tickets, count, sizeof *tickets, compare_targets);
   for (size_t start = 0, end = 0; start < count;) {
-    const shmemi_request_t *request = request_of(tickets[end++]);
-    shmemi_question_t put = request->question;
-    for (; end < count && continues(&put, &request_of(tickets[end])->question); end++)
-      put.size += request_of(tickets[end])->question.size;
-    uint64_t value = answer_question(request->routine, &put, NULL);
-    while (start < end) reply(tickets[start++], value);
+    shmemi_request_t put = *request_of(tickets[end++]);
+    for (; end < count && continues(&put, request_of(tickets[end])); end++)
+      put.size += request_of(tickets[end])->size;
+    request_serve(ANY_ROUTINE, &put, NULL);
+    while (start < end) reply(tickets[start++], 0);
   }
   return count;
 }
 
 /* Returns how many requests it has served, from this one on. */
 static uint64_t serve_requests(uint64_t ticket) {
-  shmemi_request_t *request = request_of(ticket);
-  if (is_direct_put(ticket)) return serve_direct_puts(ticket);
-  reply(ticket, answer_question(request->routine, &request->question, request->payload));
+  shmemi_mail_t *mail = mail_of(ticket);
+  if (!request_is_valid(&mail->request, mail->payload)) refuse(ticket);
+  if (mail->request.kind == SHMEMI_ASK_PUT_DIRECT) return serve_direct_puts(ticket);
+  reply(ticket, request_serve(ANY_ROUTINE, &mail->request, mail->payload));
   return 1;
 }
 
 static uint64_t next_ticket(void) { return atomic_load_explicit(&served, memory_order_acquire); }
 
-static void explain_long_wait(void) {
-  if (!atomic_load_explicit(&node.control->told_of_mps, memory_order_relaxed) &&
-      own_gpu_is_shared() &&
-      !atomic_exchange_explicit(&node.control->told_of_mps, 1, memory_order_relaxed))
-    log_line("a wait in a kernel",
-             "warning: PEs share a GPU without MPS, so their kernels take turns and each wait for "
-             "another PE costs milliseconds; start MPS with nvidia-cuda-mps-control -d");
-}
-
 static void *serve(void *unused) {
   wait_mark_background();
+  wait_set_routine(ANY_ROUTINE);
   copy_mark_proxy();
   for (waiter_t waiter = {&node.progress};
        !atomic_load_explicit(&is_stopping, memory_order_relaxed);) {
     uint64_t ticket = next_ticket();
-    if (is_asked(ticket)) {
+    if (is_sent(ticket)) {
       atomic_store_explicit(&served, ticket + serve_requests(ticket), memory_order_release);
       waiter = (waiter_t){&node.progress};
-    } else if (wait_step(&waiter) && shmemi_word_load_relaxed(&mailbox->has_waited_long, 8)) {
-      explain_long_wait();
+    } else {
+      wait_step(&waiter);
     }
   }
   return unused;
@@ -119,8 +133,10 @@ static void *serve(void *unused) {
 static void await_requests(void) {
   uint64_t first = next_ticket();
   uint64_t end = first + SHMEMI_MAILBOX_REQUESTS;
-  while (end > first && !is_asked(end - 1)) end--;
-  for (waiter_t waiter = {&node.progress}; next_ticket() < end;) wait_step(&waiter);
+  while (end > first && !is_sent(end - 1)) end--;
+  for (waiter_t waiter = {&node.progress, WAITS_FOR("the requests of its kernels")};
+       next_ticket() < end;)
+    wait_step(&waiter);
 }
 
 int proxy_start(shmemi_mailbox_t **made) {

@@ -7,6 +7,7 @@
 
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access) {
   place_t place;
+  wait_set_routine(routine);
   job_require(routine, !route_find(address, size, pe, access, &place));
   return place;
 }
@@ -88,7 +89,7 @@ static int get_from(place_t place, void *dest, size_t size, bool waits) {
   return status ? status : copy_drain();
 }
 
-void rma_put_slowly(const char *routine, void *dest, const void *source, size_t size, int pe) {
+void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe) {
   if (size)
     job_require(routine, put(rma_locate(routine, dest, size, pe, ACCESS_WRITE), source, size));
   else
@@ -104,12 +105,12 @@ static void get(const char *routine, void *dest, const void *source, size_t size
     rma_require_pe(routine, pe);
 }
 
-void rma_get_slowly(const char *routine, void *dest, const void *source, size_t size, int pe) {
+void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe) {
   get(routine, dest, source, size, pe, true);
 }
 
-void rma_start_get_slowly(const char *routine, void *dest, const void *source, size_t size,
-                          int pe) {
+void rma_start_get_slow_path(const char *routine, void *dest, const void *source, size_t size,
+                             int pe) {
   get(routine, dest, source, size, pe, false);
 }
 
@@ -130,15 +131,16 @@ static uint64_t update(const char *routine, const void *word, atomic_t atomic, i
   return 0;
 }
 
-uint64_t rma_atomic_slowly(const char *routine, const void *word, atomic_t atomic, int pe) {
+uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe) {
   return update(routine, word, atomic, pe, true);
 }
 
-void rma_atomic_nonfetching_slowly(const char *routine, void *word, atomic_t atomic, int pe) {
+void rma_atomic_nonfetching_slow_path(const char *routine, void *word, atomic_t atomic, int pe) {
   update(routine, word, atomic, pe, false);
 }
 
 void rma_drain(const char *routine, unsigned ways) {
+  wait_set_routine(routine);
   if (ways & PENDING_BATCHES) batches_apply_all();
   if (ways & PENDING_KERNELS) {
     node.progress.await_kernel_requests();

@@ -1,5 +1,5 @@
 /* Puts, gets and atomics on any PE's symmetric memory. Each is a plain load, store or atomic
- * instruction if it can be, and otherwise calls its _slowly half, which looks up the route. A bad
+ * instruction if it can be, and otherwise calls its slow path, which looks up the route. A bad
  * PE or address ends the job in the name of the routine. */
 #ifndef RMA_RMA_H
 #define RMA_RMA_H
@@ -15,11 +15,12 @@ void rma_require_pe(const char *routine, int pe);
 /* Where loads reach a PE's copy, or NULL if they do not. */
 const void *rma_view(const char *routine, const void *address, size_t size, int pe);
 
-void rma_put_slowly(const char *routine, void *dest, const void *source, size_t size, int pe);
-void rma_get_slowly(const char *routine, void *dest, const void *source, size_t size, int pe);
-void rma_start_get_slowly(const char *routine, void *dest, const void *source, size_t size, int pe);
-void rma_atomic_nonfetching_slowly(const char *routine, void *word, atomic_t atomic, int pe);
-uint64_t rma_atomic_slowly(const char *routine, const void *word, atomic_t atomic, int pe);
+void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe);
+void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe);
+void rma_start_get_slow_path(const char *routine, void *dest, const void *source, size_t size,
+                             int pe);
+void rma_atomic_nonfetching_slow_path(const char *routine, void *word, atomic_t atomic, int pe);
+uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe);
 
 /* Copies between this PE's own buffers, either of which may be in device memory. */
 void rma_copy(const char *routine, void *dest, const void *source, size_t size);
@@ -58,7 +59,7 @@ ALWAYS_INLINE void rma_put(const char *routine, void *dest, const void *source, 
   if (size && buffers_are_plain() && segment_shortcut(dest, size, pe, &mapped))
     copy_once(mapped, source, size);
   else
-    rma_put_slowly(routine, dest, source, size, pe);
+    rma_put_slow_path(routine, dest, source, size, pe);
 }
 
 ALWAYS_INLINE void rma_get(const char *routine, void *dest, const void *source, size_t size,
@@ -67,7 +68,7 @@ ALWAYS_INLINE void rma_get(const char *routine, void *dest, const void *source, 
   if (size && buffers_are_plain() && segment_shortcut(source, size, pe, &mapped))
     copy_once(dest, mapped, size);
   else
-    rma_get_slowly(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe);
 }
 
 /* The data may come as late as the next rma_complete. */
@@ -77,13 +78,13 @@ ALWAYS_INLINE void rma_start_get(const char *routine, void *dest, const void *so
   if (size && buffers_are_plain() && segment_shortcut(source, size, pe, &mapped))
     copy_once(dest, mapped, size);
   else
-    rma_start_get_slowly(routine, dest, source, size, pe);
+    rma_start_get_slow_path(routine, dest, source, size, pe);
 }
 
 ALWAYS_INLINE uint64_t rma_atomic(const char *routine, const void *word, atomic_t atomic, int pe) {
   char *mapped;
   if (segment_shortcut(word, atomic.width, pe, &mapped)) return shmemi_atomic_apply(mapped, atomic);
-  return rma_atomic_slowly(routine, word, atomic, pe);
+  return rma_atomic_slow_path(routine, word, atomic, pe);
 }
 
 /* An atomic whose result is not wanted. It may still be on its way, like a put. */
@@ -93,7 +94,7 @@ ALWAYS_INLINE void rma_atomic_nonfetching(const char *routine, void *word, atomi
   if (segment_shortcut(word, atomic.width, pe, &mapped))
     shmemi_atomic_apply(mapped, atomic);
   else
-    rma_atomic_nonfetching_slowly(routine, word, atomic, pe);
+    rma_atomic_nonfetching_slow_path(routine, word, atomic, pe);
 }
 
 /* count blocks of size bytes, which start every dest_stride and source_stride bytes. */

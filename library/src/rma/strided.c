@@ -39,8 +39,8 @@ void rma_put_strided(const char *routine, void *dest, const void *source, stride
       reach_strided(routine, dest, strides.dest_stride, strides, source, pe, ACCESS_WRITE);
   if (mapped) copy_strided(mapped, source, strides);
   for (ptrdiff_t i = 0; !mapped && i < (ptrdiff_t)strides.count; i++)
-    rma_put_slowly(routine, (char *)dest + i * strides.dest_stride,
-                   (const char *)source + i * strides.source_stride, strides.size, pe);
+    rma_put_slow_path(routine, (char *)dest + i * strides.dest_stride,
+                      (const char *)source + i * strides.source_stride, strides.size, pe);
 }
 
 void rma_start_get_strided(const char *routine, void *dest, const void *source, strides_t strides,
@@ -50,8 +50,8 @@ void rma_start_get_strided(const char *routine, void *dest, const void *source, 
       reach_strided(routine, source, strides.source_stride, strides, dest, pe, ACCESS_READ);
   if (mapped) copy_strided(dest, mapped, strides);
   for (ptrdiff_t i = 0; !mapped && i < (ptrdiff_t)strides.count; i++)
-    rma_start_get_slowly(routine, (char *)dest + i * strides.dest_stride,
-                         (const char *)source + i * strides.source_stride, strides.size, pe);
+    rma_start_get_slow_path(routine, (char *)dest + i * strides.dest_stride,
+                            (const char *)source + i * strides.source_stride, strides.size, pe);
 }
 
 void rma_get_strided(const char *routine, void *dest, const void *source, strides_t strides,

@@ -9,7 +9,7 @@
 #include "slab_handle.h"
 #include "watchdog.h"
 
-enum { SHMEMI_JOB_LAYOUT = 5, SHMEMI_SHORTCUT_PES = 32 };
+enum { SHMEMI_JOB_LAYOUT = 6, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
 typedef struct __attribute__((aligned(16))) {
@@ -168,7 +168,7 @@ SHMEMI_EXPORT __attribute__((noreturn)) void shmemi_fail(const char *routine, co
 /* What a CPU thread calls, where a kernel would use the mailbox, a team's barrier and the watchdog.
  * They end the job unless layout is the library's SHMEMI_JOB_LAYOUT. */
 SHMEMI_EXPORT uint64_t shmemi_cpu_ask(int layout, const char *routine,
-                                      const shmemi_question_t *question, void *payload);
+                                      const shmemi_request_t *request, void *payload);
 SHMEMI_EXPORT uint64_t shmemi_cpu_exchange(int layout, const char *routine, shmem_team_t team,
                                            uint64_t value);
 SHMEMI_EXPORT uint32_t shmemi_cpu_wait(int layout, const char *routine,

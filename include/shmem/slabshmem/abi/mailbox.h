@@ -1,5 +1,5 @@
-/* The mailbox through which kernels ask the host for what they cannot reach. CPU threads ask the
- * same questions by a call. */
+/* The mailbox through which kernels ask the host for what they cannot reach. CPU threads make the
+ * same requests by a call. */
 #ifndef SHMEMI_ABI_MAILBOX_H
 #define SHMEMI_ABI_MAILBOX_H
 
@@ -34,45 +34,49 @@ SHMEMI_ABI_OFFSET(shmemi_atomic_t, width, 20);
 
 typedef struct {
   shmemi_ask_t kind;
-  bool waits; /* the thread goes on only once it has the answer */
+  bool waits; /* the thread goes on only once it has the reply */
   int pe;
   char *address;
   uint64_t size;
-  shmemi_atomic_t atomic; /* the answer comes back in its value */
-} shmemi_question_t;
-
-SHMEMI_ABI_SIZE(shmemi_question_t, 56);
-SHMEMI_ABI_OFFSET(shmemi_question_t, kind, 0);
-SHMEMI_ABI_OFFSET(shmemi_question_t, waits, 4);
-SHMEMI_ABI_OFFSET(shmemi_question_t, pe, 8);
-SHMEMI_ABI_OFFSET(shmemi_question_t, address, 16);
-SHMEMI_ABI_OFFSET(shmemi_question_t, size, 24);
-SHMEMI_ABI_OFFSET(shmemi_question_t, atomic, 32);
-
-/* A request's turn counts through these steps, once for each lap of the mailbox. */
-enum { SHMEMI_TURN_VACANT, SHMEMI_TURN_ASKED, SHMEMI_TURN_ANSWERED, SHMEMI_TURNS };
-
-typedef struct __attribute__((aligned(64))) {
-  char payload[SHMEMI_REQUEST_BYTES];
-  uint64_t turn;
-  shmemi_question_t question;
-  char routine[SHMEMI_ROUTINE_BYTES];
+  shmemi_atomic_t atomic; /* the reply comes back in its value */
 } shmemi_request_t;
 
-SHMEMI_ABI_SIZE(shmemi_request_t, 2176);
-SHMEMI_ABI_OFFSET(shmemi_request_t, payload, 0);
-SHMEMI_ABI_OFFSET(shmemi_request_t, turn, 2048);
-SHMEMI_ABI_OFFSET(shmemi_request_t, question, 2056);
-SHMEMI_ABI_OFFSET(shmemi_request_t, routine, 2112);
+SHMEMI_ABI_SIZE(shmemi_request_t, 56);
+SHMEMI_ABI_OFFSET(shmemi_request_t, kind, 0);
+SHMEMI_ABI_OFFSET(shmemi_request_t, waits, 4);
+SHMEMI_ABI_OFFSET(shmemi_request_t, pe, 8);
+SHMEMI_ABI_OFFSET(shmemi_request_t, address, 16);
+SHMEMI_ABI_OFFSET(shmemi_request_t, size, 24);
+SHMEMI_ABI_OFFSET(shmemi_request_t, atomic, 32);
+
+/* A mail's turn counts through these steps, once for each lap of the mailbox. */
+enum { SHMEMI_TURN_VACANT, SHMEMI_TURN_SENT, SHMEMI_TURN_REPLIED, SHMEMI_TURNS };
+
+/* A request does not name its routine. The host refuses a bad one by adding this to the turn of its
+ * reply. The thread then writes the name into the mailbox, and the host ends the job. */
+#define SHMEMI_TURN_REFUSED 0x80000000U
+
+/* One place in the mailbox. The turn and the request share a cache line. */
+typedef struct __attribute__((aligned(64))) {
+  char payload[SHMEMI_REQUEST_BYTES];
+  uint32_t turn; /* it wraps */
+  shmemi_request_t request;
+} shmemi_mail_t;
+
+SHMEMI_ABI_SIZE(shmemi_mail_t, 2112);
+SHMEMI_ABI_OFFSET(shmemi_mail_t, payload, 0);
+SHMEMI_ABI_OFFSET(shmemi_mail_t, turn, 2048);
+SHMEMI_ABI_OFFSET(shmemi_mail_t, request, 2056);
 
 /* In pinned memory. */
 typedef struct {
-  shmemi_request_t requests[SHMEMI_MAILBOX_REQUESTS];
-  uint64_t has_waited_long;
+  shmemi_mail_t mails[SHMEMI_MAILBOX_REQUESTS];
+  char refused_routine[SHMEMI_ROUTINE_BYTES];
+  uint32_t is_named;
 } shmemi_mailbox_t;
 
-SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1114176);
-SHMEMI_ABI_OFFSET(shmemi_mailbox_t, requests, 0);
-SHMEMI_ABI_OFFSET(shmemi_mailbox_t, has_waited_long, 1114112);
+SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1081472);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, refused_routine, 1081344);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, is_named, 1081408);
 
 #endif

@@ -23,7 +23,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffer(shmemi_call_t call, uint64_t 
 #endif
   return shmemi_digest_add(
       digest,
-      buffer ? shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0);
+      buffer ? shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0);
 }
 
 /* A barrier. Returns whether all PEs passed the same digest, and the same two buffers. Either may

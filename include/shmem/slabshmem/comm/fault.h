@@ -9,12 +9,12 @@ __attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_fault(const char *routine,
                                                             const char *message) {
 #ifdef SHMEMI_IN_KERNEL
   SHMEMI_WITHOUT_LOCKSTEP if (shmemi_job.npes) {
-    uint64_t lap;
-    shmemi_request_t *request = shmemi_request_take(routine, &lap);
-    request->question.kind = SHMEMI_ASK_FAULT;
-    shmemi_copy_text(request->payload, message, SHMEMI_REQUEST_BYTES);
-    shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
-    shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED); /* the job ends first */
+    uint32_t lap;
+    shmemi_mail_t *mail = shmemi_mail_take(&lap);
+    mail->request.kind = SHMEMI_ASK_FAULT;
+    mail->request.waits = true;
+    shmemi_copy_text(mail->payload, message, SHMEMI_REQUEST_BYTES);
+    shmemi_mail_send(routine, mail, lap, true); /* it is refused, and the job ends */
   }
   SHMEMI_STOP(routine, message);
   __builtin_unreachable();

@@ -7,6 +7,7 @@
 #include "../arch/atomics.h"
 #include "copy.h"
 #include "mapping.h"
+#include "watchdog.h"
 
 /* A failed assertion is the one way to stop a kernel that has no mailbox. */
 #if defined(SHMEMI_ON_CUDA)
@@ -31,33 +32,54 @@ SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capac
   dest[length] = '\0';
 }
 
-SHMEMI_INLINE void shmemi_await_turn(const shmemi_request_t *request, uint64_t turn) {
-  /* Back off in proportion to the place in the queue, so that the next in line polls undisturbed.
-   */
-  for (uint64_t ahead; (ahead = turn - shmemi_word_load_acquire(&request->turn, 8)) != 0;)
+/* One step of a wait. The proxy reports what it waits for itself, so this need only end. */
+SHMEMI_ALWAYS_INLINE void shmemi_wait_for_proxy(uint32_t *polls) {
+  if (shmemi_wait_count(polls) &&
+      shmemi_word_load_relaxed(&shmemi_job.watchdog->clock, 4) == SHMEMI_JOB_ENDS)
+    shmemi_end_kernel();
+}
+
+/* Returns false if the host refuses the request that this turn replies to. */
+SHMEMI_ALWAYS_INLINE bool shmemi_await_turn(const shmemi_mail_t *mail, uint32_t turn) {
+  for (uint32_t polls = 0;;) {
+    uint32_t ahead = turn - (uint32_t)shmemi_word_load_acquire(&mail->turn, 4);
+    if (ahead % SHMEMI_TURN_REFUSED == 0) return !ahead;
+    /* Back off in proportion to the place in the queue, so that the next in line polls alone. */
     SHMEMI_NO_UNROLL
-  for (uint32_t naps = ahead < SHMEMI_TURNS ? 8 : (uint32_t)ahead * 512; naps; naps--)
-    shmemi_pause();
+    for (uint32_t naps = ahead < SHMEMI_TURNS ? 8 : ahead * 512; naps; naps--) {
+      shmemi_pause();
+      if (naps % 128 == 1) shmemi_wait_for_proxy(&polls);
+    }
+  }
 }
 
-SHMEMI_INLINE void shmemi_pass_turn(shmemi_request_t *request, uint64_t turn) {
+SHMEMI_INLINE void shmemi_pass_turn(shmemi_mail_t *mail, uint32_t turn) {
   shmemi_system_fence();
-  shmemi_word_store_relaxed(&request->turn, turn, 8);
+  shmemi_word_store_relaxed(&mail->turn, turn, 4);
 }
 
-SHMEMI_ALWAYS_INLINE shmemi_request_t *shmemi_request_take(const char *routine, uint64_t *lap) {
+/* The host waits for the name, and then ends the job. As a call it would cost more registers. */
+__attribute__((noreturn)) SHMEMI_ALWAYS_INLINE void shmemi_name_refused(const char *routine) {
+  shmemi_copy_text(shmemi_job.mailbox->refused_routine, routine, SHMEMI_ROUTINE_BYTES);
+  shmemi_system_fence();
+  shmemi_word_store_relaxed(&shmemi_job.mailbox->is_named, 1, 4);
+  for (uint32_t polls = 0;; shmemi_pause()) shmemi_wait_for_proxy(&polls);
+}
+
+SHMEMI_ALWAYS_INLINE shmemi_mail_t *shmemi_mail_take(uint32_t *lap) {
   uint64_t ticket = shmemi_fetch_add_acquire(shmemi_job.tickets, 1);
-  shmemi_request_t *request = &shmemi_job.mailbox->requests[ticket % SHMEMI_MAILBOX_REQUESTS];
-  *lap = ticket / SHMEMI_MAILBOX_REQUESTS * SHMEMI_TURNS;
-  shmemi_await_turn(request, *lap + SHMEMI_TURN_VACANT);
-  shmemi_copy_text(request->routine, routine, SHMEMI_ROUTINE_BYTES);
-  return request;
+  shmemi_mail_t *mail = &shmemi_job.mailbox->mails[ticket % SHMEMI_MAILBOX_REQUESTS];
+  *lap = (uint32_t)(ticket / SHMEMI_MAILBOX_REQUESTS) * SHMEMI_TURNS;
+  shmemi_await_turn(mail, *lap + SHMEMI_TURN_VACANT);
+  return mail;
 }
 
-/* If it waits, it returns true once the answer is there. Otherwise it returns false at once. */
-SHMEMI_ALWAYS_INLINE bool shmemi_request_send(shmemi_request_t *request, uint64_t lap, bool waits) {
-  shmemi_pass_turn(request, lap + SHMEMI_TURN_ASKED);
-  if (waits) shmemi_await_turn(request, lap + SHMEMI_TURN_ANSWERED);
+/* If it waits, it returns true once the reply is there. Otherwise it returns false at once. */
+SHMEMI_ALWAYS_INLINE bool shmemi_mail_send(const char *routine, shmemi_mail_t *mail, uint32_t lap,
+                                           bool waits) {
+  shmemi_pass_turn(mail, lap + SHMEMI_TURN_SENT);
+  if (waits && SHMEMI_UNLIKELY(!shmemi_await_turn(mail, lap + SHMEMI_TURN_REPLIED)))
+    shmemi_name_refused(routine);
   return waits;
 }
 
@@ -71,65 +93,69 @@ SHMEMI_ALWAYS_INLINE bool shmemi_request_send(shmemi_request_t *request, uint64_
 #endif
 #endif
 
-/* Whether a write must wait for its answer. A valid write to another node need not: nothing can
- * overtake it, since everything else for that PE goes through the mailbox too. */
+/* Whether a write must wait for its reply. A write to another node need not, if the host cannot
+ * refuse it: nothing can overtake it, since everything else for that PE goes through the mailbox.
+ */
 SHMEMI_ALWAYS_INLINE bool shmemi_write_waits(const void *address, size_t size, int pe) {
 #ifdef SHMEMI_IN_KERNEL
-  return (unsigned)pe >= (unsigned)shmemi_job.npes ||
-         shmemi_member_rank(shmemi_job.node, pe) >= 0 || !shmemi_reach_of(address, size).size;
+  if ((unsigned)pe >= (unsigned)shmemi_job.npes || shmemi_member_rank(shmemi_job.node, pe) >= 0 ||
+      shmemi_job.checks)
+    return true;
+  shmemi_reach_t heap = shmemi_reach_of(address, size);
+  return !heap.size || heap.lacks_some_pes;
 #else
   (void)address, (void)size, (void)pe;
   return false;
 #endif
 }
 
-/* A question that waits for its answer. */
-SHMEMI_ALWAYS_INLINE shmemi_question_t shmemi_question(shmemi_ask_t kind, const void *address,
-                                                       size_t size, int pe) {
-  shmemi_question_t question = {
+/* A request that waits for its reply. */
+SHMEMI_ALWAYS_INLINE shmemi_request_t shmemi_request(shmemi_ask_t kind, const void *address,
+                                                     size_t size, int pe) {
+  shmemi_request_t request = {
       kind, true, pe, (char *)address, size, {0, 0, SHMEMI_ATOMIC_FETCH, 0}};
-  return question;
+  return request;
 }
 
-/* For a question without a payload. Returns the answer, if it waits for one. */
-SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_question_t question) {
+/* For a request without a payload. Returns the reply, if it waits for one. */
+SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_request_t request) {
 #ifdef SHMEMI_IN_KERNEL
-  uint64_t answer = 0;
+  uint64_t reply = 0;
   if (!shmemi_job.npes) shmemi_refuse_without_job(routine);
   SHMEMI_WITHOUT_LOCKSTEP {
-    uint64_t lap;
-    shmemi_request_t *request = shmemi_request_take(routine, &lap);
-    request->question = question;
-    if (shmemi_request_send(request, lap, question.waits)) {
-      answer = shmemi_word_load_relaxed(&request->question.atomic.value, 8);
-      shmemi_pass_turn(request, lap + SHMEMI_TURNS);
+    uint32_t lap;
+    shmemi_mail_t *mail = shmemi_mail_take(&lap);
+    mail->request = request;
+    if (shmemi_mail_send(routine, mail, lap, request.waits)) {
+      reply = shmemi_word_load_relaxed(&mail->request.atomic.value, 8);
+      shmemi_pass_turn(mail, lap + SHMEMI_TURNS);
     }
   }
-  return answer;
+  return reply;
 #else
-  return shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, NULL);
+  return shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &request, NULL);
 #endif
 }
 
 /* For a put, a get or a reduction. A kernel's payload has SHMEMI_REQUEST_BYTES at most. */
-SHMEMI_GPU_INLINE void shmemi_ask_with_payload(const char *routine, shmemi_question_t question,
+SHMEMI_GPU_INLINE void shmemi_ask_with_payload(const char *routine, shmemi_request_t request,
                                                void *payload) {
 #ifdef SHMEMI_IN_KERNEL
-  uint32_t size = (uint32_t)question.size;
-  bool is_get = question.kind == SHMEMI_ASK_GET;
+  uint32_t size = (uint32_t)request.size;
+  bool is_get = request.kind == SHMEMI_ASK_GET;
   if (!shmemi_job.npes) shmemi_refuse_without_job(routine);
   SHMEMI_WITHOUT_LOCKSTEP {
-    uint64_t lap;
-    shmemi_request_t *request = shmemi_request_take(routine, &lap);
-    request->question = question; /* before the payload, whose copy needs its registers */
-    if (!is_get) shmemi_move_payload(request->payload, payload, size, false);
-    if (shmemi_request_send(request, lap, question.waits)) {
-      if (is_get) shmemi_move_payload(payload, request->payload, size, true);
-      shmemi_pass_turn(request, lap + SHMEMI_TURNS);
+    uint32_t lap;
+    shmemi_mail_t *mail = shmemi_mail_take(&lap);
+    mail->request = request; /* before the payload, whose copy needs its registers */
+    if (!is_get) shmemi_move_payload(mail->payload, payload, size, false);
+    if (shmemi_mail_send(routine, mail, lap, request.waits)) {
+      if (is_get) shmemi_move_payload(payload, mail->payload, size, true);
+      shmemi_pass_turn(mail, lap + SHMEMI_TURNS);
     }
   }
 #else
-  shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &question, payload);
+  shmemi_cpu_ask(SHMEMI_JOB_LAYOUT, routine, &request, payload);
 #endif
 }
 

@@ -106,7 +106,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_redu
 
 /* The host gets and combines the data, in far larger pieces than the mailbox could hold. */
 SHMEMI_GPU_INLINE void shmemi_reduce_through_host(const char *routine, shmemi_reduction_t share) {
-  shmemi_ask_with_payload(routine, shmemi_question(SHMEMI_ASK_REDUCE, NULL, sizeof share, 0),
+  shmemi_ask_with_payload(routine, shmemi_request(SHMEMI_ASK_REDUCE, NULL, sizeof share, 0),
                           &share);
 }
 

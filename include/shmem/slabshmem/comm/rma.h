@@ -28,7 +28,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address
   mapped = shmemi_look_up(address, size, pe, use);
 #ifdef SHMEMI_IN_KERNEL
   if (SHMEMI_UNLIKELY(shmemi_job.checks) && mapped && shmemi_scope_rank(call.scope) == 0)
-    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_CHECK, address, size, pe));
+    shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_CHECK, address, size, pe));
 #endif
   (void)call;
   return mapped;
@@ -58,10 +58,10 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
   /* A size beyond any memory is passed on whole, for the host to refuse. */
   if (size >> 48 || (kind == SHMEMI_ASK_PUT && shmemi_puts_directly(buffer, size, pe))) {
     if (rank) return;
-    shmemi_question_t question =
-        shmemi_question(size >> 48 ? SHMEMI_ASK_CHECK : SHMEMI_ASK_PUT_DIRECT, remote, size, pe);
-    question.atomic.value = (uintptr_t)buffer;
-    shmemi_ask(routine, question);
+    shmemi_request_t request =
+        shmemi_request(size >> 48 ? SHMEMI_ASK_CHECK : SHMEMI_ASK_PUT_DIRECT, remote, size, pe);
+    request.atomic.value = (uintptr_t)buffer;
+    shmemi_ask(routine, request);
     return;
   }
   bool waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
@@ -70,9 +70,9 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
     remote += skip;
     buffer += skip;
     size -= skip;
-    shmemi_question_t question = shmemi_question(kind, remote, shmemi_min(piece, size), pe);
-    question.waits = waits;
-    shmemi_ask_with_payload(routine, question, buffer);
+    shmemi_request_t request = shmemi_request(kind, remote, shmemi_min(piece, size), pe);
+    request.waits = waits;
+    shmemi_ask_with_payload(routine, request, buffer);
   }
 }
 
@@ -107,18 +107,18 @@ SHMEMI_ALWAYS_INLINE void shmemi_get(shmemi_call_t call, void *dest, const void 
   shmemi_copy(call, false, source, dest, size, pe);
 }
 
-/* A put or get of up to 8 bytes, which travel in the question itself. */
+/* A put or get of up to 8 bytes, which travel in the request itself. */
 SHMEMI_ALWAYS_INLINE void shmemi_put_through_host(const char *routine, void *dest, uint64_t bits,
                                                   size_t width, int pe) {
-  shmemi_question_t question = shmemi_question(SHMEMI_ASK_PUT_WORD, dest, width, pe);
-  question.waits = shmemi_write_waits(dest, width, pe);
-  question.atomic.value = bits;
-  shmemi_ask(routine, question);
+  shmemi_request_t request = shmemi_request(SHMEMI_ASK_PUT_WORD, dest, width, pe);
+  request.waits = shmemi_write_waits(dest, width, pe);
+  request.atomic.value = bits;
+  shmemi_ask(routine, request);
 }
 
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_get_through_host(const char *routine, const void *source,
                                                       size_t width, int pe) {
-  return shmemi_ask(routine, shmemi_question(SHMEMI_ASK_GET_WORD, source, width, pe));
+  return shmemi_ask(routine, shmemi_request(SHMEMI_ASK_GET_WORD, source, width, pe));
 }
 
 /* One thread calls these two. */
@@ -178,10 +178,10 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_atomic(shmemi_call_t call, shmemi_ask_t kin
     if (SHMEMI_LIKELY(mapped)) {
       found = shmemi_atomic_apply_anywhere(mapped, atomic);
     } else {
-      shmemi_question_t question = shmemi_question(kind, word, atomic.width, pe);
-      question.waits = kind == SHMEMI_ASK_FETCH || shmemi_write_waits(word, atomic.width, pe);
-      question.atomic = atomic;
-      found = shmemi_ask(call.routine, question);
+      shmemi_request_t request = shmemi_request(kind, word, atomic.width, pe);
+      request.waits = kind == SHMEMI_ASK_FETCH || shmemi_write_waits(word, atomic.width, pe);
+      request.atomic = atomic;
+      found = shmemi_ask(call.routine, request);
     }
   }
   if (kind == SHMEMI_ASK_FETCH) return shmemi_scope_share(call.scope, found);
@@ -203,7 +203,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_fence(shmemi_call_t call) {
 /* One thread calls this. It completes what went through the host; stores need only a fence. */
 SHMEMI_ALWAYS_INLINE void shmemi_complete_requests(shmemi_call_t call) {
   if (SHMEMI_UNLIKELY(shmemi_has_other_nodes()))
-    shmemi_ask(call.routine, shmemi_question(SHMEMI_ASK_QUIET, NULL, 0, 0));
+    shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_QUIET, NULL, 0, 0));
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_quiet(shmemi_call_t call) {

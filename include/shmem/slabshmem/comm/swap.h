@@ -32,9 +32,9 @@ SHMEMI_ALWAYS_INLINE void shmemi_swap_share(shmemi_call_t call, shmemi_workers_t
     shmemi_swap_vectors(workers, mapped, own, start, tail, width);
     shmemi_swap_vectors(workers, mapped, own, tail, end, 1);
   } else if (workers.rank == 0) {
-    shmemi_question_t question = shmemi_question(SHMEMI_ASK_SWAP, remote + start, end - start, pe);
-    question.atomic.value = (uintptr_t)(own + start);
-    shmemi_ask(call.routine, question);
+    shmemi_request_t request = shmemi_request(SHMEMI_ASK_SWAP, remote + start, end - start, pe);
+    request.atomic.value = (uintptr_t)(own + start);
+    shmemi_ask(call.routine, request);
   }
 }
 

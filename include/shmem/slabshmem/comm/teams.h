@@ -59,11 +59,11 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
   if (SHMEMI_LIKELY(words)) {
     shmemi_word_store_relaxed(words + flag, bits, sizeof bits);
   } else {
-    shmemi_question_t question = shmemi_question(SHMEMI_ASK_POST, team.words + flag, sizeof bits,
-                                                 shmemi_member(team.members, rank));
-    question.waits = false;
-    question.atomic = shmemi_atomic_t{bits, 0, SHMEMI_ATOMIC_SET, sizeof bits};
-    shmemi_ask(call.routine, question);
+    shmemi_request_t request = shmemi_request(SHMEMI_ASK_POST, team.words + flag, sizeof bits,
+                                              shmemi_member(team.members, rank));
+    request.waits = false;
+    request.atomic = shmemi_atomic_t{bits, 0, SHMEMI_ATOMIC_SET, sizeof bits};
+    shmemi_ask(call.routine, request);
   }
 }
 #endif

@@ -46,7 +46,7 @@ SHMEMI_FOR_HOST size_t shmemi_raise_alignment(size_t alignment, size_t least) {
 // From a kernel too, the whole job ends.
 SHMEMI_FOR_BOTH void shmemi_exit_job(const char *routine, int status) {
 #ifdef SHMEMI_IN_KERNEL
-  shmemi_ask(routine, shmemi_question(SHMEMI_ASK_EXIT, nullptr, 0, status));
+  shmemi_ask(routine, shmemi_request(SHMEMI_ASK_EXIT, nullptr, 0, status));
 #else
   (void)routine;
   shmem_global_exit(status);
