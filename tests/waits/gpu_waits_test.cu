@@ -156,3 +156,20 @@ SCENARIO(global_exit_ends_a_waiting_kernel) {
   atexit([] { puts(GPU(DeviceSynchronize)() ? "the kernel was stopped" : "the kernel ended"); });
   shmem_global_exit(5);
 }
+
+// No launcher kills PE 0, which is in the runtime when it learns of the death.
+SCENARIO(kernel_ends_with_a_dead_pe) {
+  shmemx_uniqueid_t id;
+  int ends[2];
+  CHECK_EQ(pipe(ends), 0);
+  me = fork() == 0;
+  if (me == 0) CHECK_EQ(shmemx_get_uniqueid(&id), 0);
+  CHECK_EQ(me ? read(ends[0], &id, sizeof id) : write(ends[1], &id, sizeof id), sizeof id);
+  CHECK_EQ(shmemx_init_uniqueid(&id, me, 2), 0);
+  Waiter waiter;
+  if (me == 0) waiter.begin();
+  shmem_barrier_all();
+  if (me == 1) raise(SIGKILL);
+  (void)GPU(DeviceSynchronize)();
+  for (;;) pause();
+}

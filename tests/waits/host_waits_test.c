@@ -50,6 +50,13 @@ SCENARIO(barrier) {
   shmem_barrier_all();
 }
 
+SCENARIO(active_set) {
+  static long sync[SHMEM_BARRIER_SYNC_SIZE];
+  harness_start();
+  while (me == 1 || me == 3) pause();
+  shmem_barrier(0, 0, 3, sync);
+}
+
 SCENARIO(allocation) {
   start_with_waiters(1);
   shmem_malloc(8);

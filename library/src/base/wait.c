@@ -87,7 +87,7 @@ static void report(waiter_t *waiter, uint64_t waited_ns) {
   const char *routine = waiter->routine ? waiter->routine : own_routine;
   wait_text_t awaited = {0};
   waiter->describe(waiter, &awaited);
-  if (!awaited.text[0]) return; /* it has just come */
+  if (!awaited.text[0]) return; /* all have just come */
   waiter->has_warned = true;
   if (long_wait_report(routine, waited_ns, &awaited)) waiter->progress->fail_job(routine);
 }
@@ -99,7 +99,8 @@ void wait_idle(waiter_t *waiter) {
   if (!waiter->is_local) waiter->is_given_up = wait_ask_listener(now, waiter->awaits_program);
   if (!waiter->began_ns) waiter->began_ns = waiter->looked_ns = now;
   if (waiter->routine && !is_background) look_for_deadlock(waiter, now);
-  if (waiter->describe && long_wait_is_due(now - waiter->began_ns, waiter->has_warned))
+  if (waiter->describe && progress->fail_job &&
+      long_wait_is_due(now - waiter->began_ns, waiter->has_warned))
     report(waiter, now - waiter->began_ns);
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;

@@ -122,7 +122,8 @@ static int try_send(const fd_address_t *to, uint64_t tag, int file) {
 /* A full queue clears as its PE receives, and so does the count of files in flight. A receiver that
  * has died needs no message: the job is about to end. */
 void fd_send(const fd_address_t *to, uint64_t tag, int file) {
-  waiter_t waiter = {own_progress};
+  wait_set_routine("mapping memory");
+  waiter_t waiter = {own_progress, WAITS_FOR("another PE of the node to take this one's memory")};
   for (int error; (error = try_send(to, tag, file)) != 0; wait_idle(&waiter)) {
     if (error == ECONNREFUSED) return;
     if (error != EAGAIN && error != ETOOMANYREFS && error != EINTR) file = -1;
@@ -144,7 +145,9 @@ static bool claim(uint64_t tag, int *file) {
 
 int fd_receive(const fd_address_t *from, uint64_t tag) {
   int file = -1;
-  for (waiter_t waiter = {own_progress};; wait_idle(&waiter)) {
+  wait_set_routine("mapping memory");
+  for (waiter_t waiter = {own_progress, WAITS_FOR("another PE of the node to share its memory")};;
+       wait_idle(&waiter)) {
     bool is_gone = from && fd_owner_is_gone(from); /* first, since it may send and then end */
     pthread_mutex_lock(&lock);
     bool arrived = claim(tag, &file);

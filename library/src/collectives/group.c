@@ -14,6 +14,9 @@ enum { GATHERED_WORDS = BARRIER_PAYLOAD_BYTES / sizeof(long) };
 /* ARRIVED and RELEASED count in their low bits. The rest adds up the PEs' digests. */
 enum { COUNT_BITS = 24 };
 
+/* A PE that waits long marks its RELEASED, so that the first PE can name those that are absent. */
+static const uint64_t IS_WAITING = (uint64_t)1 << 63;
+
 static bool has_counted(uint64_t word, uint64_t count) { return word % (1 << COUNT_BITS) == count; }
 
 static uint64_t on_word(group_t group, int word, int rank, shmemi_atomic_op_t op, uint64_t value) {
@@ -32,14 +35,24 @@ static void require_partners(group_t group, int word, uint64_t value) {
   }
 }
 
+static void describe_absent(const waiter_t *waiter, wait_text_t *text) {
+  const group_t *group = waiter->subject;
+  if (group->rank) wait_text_add_pe(text, group_pe(*group, 0));
+  for (int rank = 1; !group->rank && rank < group->members.size; rank++)
+    if (!(on_word(*group, RELEASED, rank, SHMEMI_ATOMIC_FETCH, 0) & IS_WAITING))
+      wait_text_add_pe(text, group_pe(*group, rank));
+}
+
 static uint64_t await_and_clear(group_t group, int word, uint64_t value) {
   enum { STEPS_BETWEEN_LOOKS = 256, LONG_WAIT_NS = 100000000 };
-  waiter_t waiter = {&node.progress};
+  waiter_t waiter = {&node.progress, .describe = describe_absent, .subject = &group};
   uint64_t since = 0;
+  wait_set_routine(group.call.routine);
   for (unsigned steps = 1;
        !has_counted(on_word(group, word, group.rank, SHMEMI_ATOMIC_FETCH, 0), value);
        steps += wait_step(&waiter)) {
     if (steps % STEPS_BETWEEN_LOOKS) continue;
+    if (!since && group.rank) on_word(group, word, group.rank, SHMEMI_ATOMIC_OR, IS_WAITING);
     if (!since) since = clock_ns();
     if (clock_ns() - since > LONG_WAIT_NS) require_partners(group, word, value);
   }
@@ -52,7 +65,7 @@ static bool set_barrier(group_t group, uint64_t digest) {
   uint64_t others = (uint64_t)group.members.size - 1;
   if (group.rank) {
     on_word(group, ARRIVED, 0, SHMEMI_ATOMIC_ADD, arrival);
-    return await_and_clear(group, RELEASED, 1) == 1;
+    return (await_and_clear(group, RELEASED, 1) & ~IS_WAITING) == 1;
   }
   bool differs = await_and_clear(group, ARRIVED, others) != others * arrival;
   for (int rank = 1; rank < group.members.size; rank++)

@@ -90,7 +90,8 @@ static void await_worker_up_to(ring_t *ring, uint32_t count) {
 void ring_await_worker(ring_t *ring) { await_worker_up_to(ring, posted(ring)); }
 
 static void await_event(ring_t *ring, gpu_event_t event) {
-  waiter_t waiter = {&node.progress, .is_local = true};
+  waiter_t waiter = {&node.progress, .is_local = true, WAITS_FOR("its stream on the GPU")};
+  wait_set_routine("a queue");
   for (bool reached = false; !reached;) {
     keep_first_error(ring, gpu_event_query(&own_gpu, event, &reached));
     if (!reached) wait_step(&waiter);

@@ -17,6 +17,7 @@ static inline finding_t exchange(team_t *team, call_t call, const void *data, si
     finding.highest = shmemi_max(finding.highest, *words);
   }
   if (!team->bridge) return finding;
+  wait_set_routine(call.routine);
   if (team->near_rank == 0) finding = leader_barrier(team, call, data, size, finding);
   node_barrier(team, call, &finding, sizeof finding);
   return *(const finding_t *)node_barrier_payload(team, 0);

@@ -19,7 +19,6 @@ finding_t leader_barrier(team_t *team, call_t call, const void *data, size_t siz
                          finding_t finding) {
   leader_message_t own = {call_identity(call), team->skipped, finding, node.pe};
   memcpy(own.routine, call.routine, strnlen(call.routine, sizeof own.routine - 1));
-  wait_set_routine(call.routine);
   if (size) memcpy(own.data, data, size);
   for (int distance = 1; distance < bridge_nodes(team->bridge); distance *= 2) {
     leader_message_t other;

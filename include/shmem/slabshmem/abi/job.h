@@ -104,7 +104,7 @@ typedef struct {
   bool checks; /* the host checks every access first */
   uint32_t team_count;
   shmemi_shortcut_t shortcut;
-  shmemi_team_t world; /* if it has no words here, the table may have them by now */
+  shmemi_team_t world; /* zeros if it had no control words yet; the table has it too */
   /* In device memory. */
   const shmemi_reach_t *heaps;
   const shmemi_team_t *teams; /* by handle minus 1 */

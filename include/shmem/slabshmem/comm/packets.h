@@ -44,9 +44,18 @@ SHMEMI_ALWAYS_INLINE void shmemi_packet_send(uint64_t *packet, uint64_t data, sh
 #endif
 }
 
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, const uint64_t *packet,
-                                                  shmemi_tag_t tag) {
-  for (uint32_t polls = 0;; shmemi_wait_step(&polls)) {
+/* A packet of a sender, given the receiver's control words. */
+SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *words,
+                                                shmemi_tag_t tag, int sender, uint32_t index) {
+  uint32_t row = (uint32_t)sender + shmemi_tag_number(tag) % 2 * (uint32_t)team.members.size;
+  return words + (team.packets + (row * SHMEMI_PACKETS_PER_SENDER + index) * SHMEMI_PACKET_BYTES) /
+                     sizeof *words;
+}
+
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, shmemi_team_t team,
+                                                  shmemi_tag_t tag, int sender, uint32_t index) {
+  const uint64_t *packet = shmemi_packet_at(team, team.words, tag, sender, index);
+  for (uint32_t polls = 0;; shmemi_wait_for_member(&polls, call, team, sender)) {
     uint64_t low;
     uint64_t high;
 #ifdef SHMEMI_ON_CUDA
@@ -62,14 +71,6 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, const uint
     if (!unlike) return high << 32 | (uint32_t)low;
     shmemi_require_agreement(shmemi_alone(call), unlike >> SHMEMI_SIGNATURE_BITS);
   }
-}
-
-/* A packet of a sender, given the receiver's control words. */
-SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *words,
-                                                shmemi_tag_t tag, int sender, uint32_t index) {
-  uint32_t row = (uint32_t)sender + shmemi_tag_number(tag) % 2 * (uint32_t)team.members.size;
-  return words + (team.packets + (row * SHMEMI_PACKETS_PER_SENDER + index) * SHMEMI_PACKET_BYTES) /
-                     sizeof *words;
 }
 
 /* Up to 8 bytes of this PE's own buffers, at any alignment. */
@@ -142,8 +143,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
     uint32_t index = i % count;
     bool is_empty = !size || (is_broadcast && sender != asked.root);
     if (is_empty && index) continue;
-    uint64_t data =
-        shmemi_packet_await(call, shmemi_packet_at(team, team.words, tag, sender, index), tag);
+    uint64_t data = shmemi_packet_await(call, team, tag, sender, index);
     if (is_empty) continue;
     uint32_t offset = (is_broadcast ? 0 : (uint32_t)sender * size) + index * SHMEMI_PACKET_DATA;
     shmemi_bytes_store(asked.dest + offset, data, shmemi_packet_size(size, index));
@@ -162,9 +162,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team
     shmemi_unit_t total = {0, 0};
     SHMEMI_NO_UNROLL
     for (int sender = 0; sender < team.members.size; sender++) {
-      shmemi_unit_t data = {
-          shmemi_packet_await(call, shmemi_packet_at(team, team.words, tag, sender, index), tag),
-          0};
+      shmemi_unit_t data = {shmemi_packet_await(call, team, tag, sender, index), 0};
       SHMEMI_WITH_CONSTANT_FOLD(asked.fold,
                                 total = shmemi_accumulate(constant, total, data, sender == 0));
     }

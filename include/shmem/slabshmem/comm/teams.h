@@ -13,7 +13,7 @@ SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team
 #ifdef SHMEMI_IN_KERNEL
   uintptr_t slot = (uintptr_t)handle - 1;
   if (SHMEMI_UNLIKELY(!shmemi_job.npes)) shmemi_refuse_without_job(call.routine);
-  if (slot == 0 && shmemi_job.world.words) return shmemi_job.world;
+  if (handle == shmemi_job.world.handle) return shmemi_job.world;
   if (slot < shmemi_job.team_count) team = shmemi_job.teams[slot];
   if (team.members.size <= 0)
     shmemi_fault(call.routine, "this is no team, or it has been destroyed");
@@ -49,6 +49,15 @@ SHMEMI_ALWAYS_INLINE int shmemi_translate(shmemi_call_t call, shmem_team_t from,
 SHMEMI_ALWAYS_INLINE uint64_t *shmemi_words_of(shmemi_team_t team, int rank) {
   return (uint64_t *)(void *)shmemi_peer(team.peers, team.offset,
                                          shmemi_member(team.members, rank));
+}
+
+/* One step of a wait for the member of this rank, which counts from the end if it is negative. */
+SHMEMI_ALWAYS_INLINE void shmemi_wait_for_member(uint32_t *polls, shmemi_call_t call,
+                                                 shmemi_team_t team, int rank) {
+  if (!shmemi_wait_count(polls)) return;
+  rank = (int)shmemi_fresh((uint32_t)rank);
+  uint32_t pe = (uint32_t)shmemi_member(team.members, rank < 0 ? rank + team.members.size : rank);
+  shmemi_wait_check(polls, call.routine, shmemi_awaited_t{NULL, pe, 0, SHMEMI_AWAITS_PE, 0, 0, 0});
 }
 
 /* It finds the flag's address before the fence, so that the two take their time together. */
@@ -103,7 +112,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
       while ((other = shmemi_word_load_acquire(team.words + flags + 2 * i, 8) ^
                       (uint64_t)epoch << EPOCH_SHIFT) >>
              EPOCH_SHIFT)
-        shmemi_wait_step(&polls);
+        shmemi_wait_for_member(&polls, call, team, team.rank - (i + 1) * distance);
       if (other != value) value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
     }
     if (compares && call.scope != SHMEMI_BY_THREAD &&

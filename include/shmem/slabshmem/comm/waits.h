@@ -5,10 +5,6 @@
 #include "rma.h"
 #include "watchdog.h"
 
-SHMEMI_ALWAYS_INLINE void shmemi_wait_step(uint32_t *polls) {
-  shmemi_wait_for_host(polls, "a collective");
-}
-
 typedef struct {
   bool waits;
   size_t width;

@@ -76,12 +76,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_wait_check(uint32_t *polls, const char *routine
 #endif
 }
 
-/* One step of a wait for a PE, which has this number in the world. */
-SHMEMI_ALWAYS_INLINE void shmemi_wait_for_pe(uint32_t *polls, const char *routine, int pe) {
-  shmemi_awaited_t awaited = {NULL, (uint32_t)pe, 0, SHMEMI_AWAITS_PE, 0, 0, 0};
-  if (shmemi_wait_count(polls)) shmemi_wait_check(polls, routine, awaited);
-}
-
+/* One step of a wait for the proxy. */
 SHMEMI_ALWAYS_INLINE void shmemi_wait_for_host(uint32_t *polls, const char *routine) {
   shmemi_awaited_t awaited = {NULL, 0, 0, SHMEMI_AWAITS_HOST, 0, 0, 0};
   if (shmemi_wait_count(polls)) shmemi_wait_check(polls, routine, awaited);

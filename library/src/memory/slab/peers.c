@@ -104,7 +104,8 @@ bool peers_serve(void) {
  * needs no mapping. */
 static int await_reply(int pe) {
   int reply;
-  for (waiter_t waiter = {&node.progress, .is_local = true};
+  wait_set_routine("a slab's growth");
+  for (waiter_t waiter = {&node.progress, .is_local = true, WAITS_FOR_PE(pe)};
        (reply = atomic_load_explicit(reply_of(pe, node.pe), memory_order_acquire)) == ASKED;) {
     if (atomic_load_explicit(&node_pe_control(pe)->has_left, memory_order_acquire))
       return SHMEMX_SUCCESS;
