@@ -41,7 +41,8 @@ set(job_wrapper setarch -R)
 
 add_job(threads.alone 0 threads_tsan ${sanitized})
 add_job(threads.node 2 threads_tsan ${sanitized})
-add_job(threads.tcp 2 threads_tsan ${sanitized} ${over_tcp})
+# Where contexts take turns on the GPU, one more thread launches the atomics.
+add_job(threads.tcp 2 threads_tsan ${sanitized} ${over_tcp} FAKE_GPU_TAKES_TURNS=1)
 add_job(threads.checked 2 threads_tsan ${sanitized} ROCSHMEM_CHECK=1 ROCSHMEM_STATS=1)
 foreach(scenario local_calls_do_not_wait_for_a_collective_one threads_allocate_on_different_heaps_at_once
                  lookups_stay_right_while_heaps_come_and_go)

@@ -107,6 +107,18 @@ CASE(background_tasks_tend_a_heap_in_use) {
   }
 }
 
+/* The second block stays in the heap's cache beyond its limit, which a background task watches. */
+CASE(background_task_watches_a_cache_in_use) {
+  shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_HOST, 512 * MIB);
+  for (int round = 0; round < ROUNDS; round++) {
+    void *block = shmemx_heap_malloc(heap, round < 2 ? 300 * MIB : 4 * MIB);
+    CHECK(block);
+    shmemx_heap_free(heap, block);
+    usleep(10000);
+  }
+  shmemx_heap_destroy(heap);
+}
+
 static void *copy_through_a_queue(void *own) {
   const share_t *share = own;
   char *bytes = malloc(LARGEST);
