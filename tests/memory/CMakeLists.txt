@@ -12,8 +12,9 @@ add_job(checked.sessions 2 sessions_test ROCSHMEM_CHECK=1)
 add_job(tcp.sessions 2 sessions_test ${over_tcp})
 
 add_cases(memory_scenarios bad_releases.c heap_count.c pages.c)
-foreach(scenario dense_tables_get_huge_pages only_own_committed_memory_is_dumped barrier_does_not_wait_for_huge_pages)
-  add_job(memory.${scenario} 2 "memory_scenarios;${scenario}")
+foreach(scenario dense_tables_get_huge_pages fill_brings_in_huge_pages sparse_use_after_a_fill_stays_small
+                 ordinary_user_gets_huge_faults sparse_block_stays_small only_own_committed_memory_is_dumped barrier_does_not_wait_for_huge_pages)
+  add_job(memory.${scenario}.np2 2 "memory_scenarios;${scenario}")
 endforeach()
 foreach(scenario sparse_block_stays_small calloc_clears_dense_and_sparse_memory freed_memory_is_not_brought_back
                  memory_asked_for_again_is_kept_for_a_while scattered_blocks_take_few_mappings

@@ -10,7 +10,7 @@ static int count_shared_mappings(void) {
   int count = 0;
   FILE *maps = fopen("/proc/self/maps", "r");
   CHECK(maps);
-  while (fgets(line, sizeof line, maps)) count += strstr(line, "memfd:slabshmem") != NULL;
+  while (fgets(line, sizeof line, maps)) count += strstr(line, "slabshmem (deleted)") != NULL;
   fclose(maps);
   return count;
 }

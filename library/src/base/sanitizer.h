@@ -17,6 +17,7 @@ static inline bool asan_is_present(void) { return __asan_poison_memory_region !=
 
 /* The numbers are part of Valgrind's ABI, as <valgrind/valgrind.h> and memcheck.h give it. */
 typedef enum {
+  VALGRIND_IS_RUNNING = 0x1001,
   MEMCHECK_ALLOCATE = 0x1301, /* address, size, red zone, whether it is defined */
   MEMCHECK_FREE = 0x1302,     /* address, red zone */
   MEMCHECK_RESIZE = 0x130b,   /* address, old size, new size, red zone */
@@ -58,6 +59,10 @@ static inline uintptr_t memcheck_request(memcheck_request_t request, uintptr_t f
 /* Makes one of the MEMCHECK_MAKE_* requests. Returns whether memcheck has taken it. */
 static inline bool memcheck_mark(memcheck_request_t request, const void *address, size_t size) {
   return memcheck_request(request, (uintptr_t)address, size, 0, 0) != 0;
+}
+
+static inline bool valgrind_is_present(void) {
+  return memcheck_request(VALGRIND_IS_RUNNING, 0, 0, 0, 0) != 0;
 }
 
 /* Valgrind's other tools, such as its profilers, do not answer. */

@@ -11,6 +11,7 @@
 #include "gpu/runtime/gpu.h"
 #include "memory/region/core_dump.h"
 #include "memory/region/host_memory.h"
+#include "memory/region/huge_file.h"
 #include "memory/region/region.h"
 #include "memory/region/shared_pages.h"
 
@@ -28,7 +29,11 @@ static int host_default_size(const region_t *region, size_t *size) {
 
 int backing_open_pages(region_t *region, call_t call, int status) {
   segment_t *segment = &region->segment;
-  int file = status ? -1 : os_shared_file(segment->size);
+  /* Small pages cost the most where other PEs fault on them too. */
+  bool is_shared = region->backing == &backing_host && region->team->near.size > 1;
+  int file = !status && is_shared ? huge_pages_create_file(segment->size) : -1;
+  region->has_huge_file = file >= 0;
+  if (!status && file < 0) file = os_shared_file(segment->size);
   if (file >= 0)
     segment->base = os_map_shared(file, segment->size, region->alignment, region->hint);
   if (!status && !segment->base) status = SHMEMX_ERR_NO_MEMORY;
@@ -37,7 +42,7 @@ int backing_open_pages(region_t *region, call_t call, int status) {
   if (file >= 0) close(file);
   if (status) return status;
   placement_bind_memory(segment->base, segment->size);
-  region->huge_pages = huge_pages_open(segment->base, segment->size);
+  region->huge_pages = huge_pages_open(segment->base, segment->size, region->has_huge_file);
   return SHMEMX_SUCCESS;
 }
 
@@ -57,6 +62,8 @@ void backing_close_pages(region_t *region) {
   region->huge_pages = NULL;
   shared_pages_unmap_peers(&region->segment);
   os_unmap(region->segment.base, region->segment.size);
+  if (region->has_huge_file) huge_file_release();
+  region->has_huge_file = false;
 }
 
 /* Without a cgroup limit, a heap whose size was given may be larger than memory, for sparse use. */

@@ -1,7 +1,8 @@
 /* Huge pages for shared memory. By default Linux gives it none on a page fault, but since 6.1
  * MADV_COLLAPSE turns 2 MiB of it into one, in every process that maps it. A chore does that for
  * each 2 MiB (an "extent") that the program has mostly touched, so memory that is barely touched
- * keeps its small pages and costs no more than before.
+ * keeps its small pages and costs no more than before. A program can fill memory faster than that,
+ * so the chore also works ahead of it.
  *
  * A mapping's own chore runs only while it finds work. After that one sweeper watches all mappings,
  * and starts the chore again when there is more. So idle mappings cost the same in any number. */
@@ -15,10 +16,13 @@ enum { HUGE_PAGE_SHIFT = 21, HUGE_PAGE = 1 << HUGE_PAGE_SHIFT };
 
 typedef struct huge_pages huge_pages_t;
 
+/* A file of huge_file.h, or -1 if there is none or this size would not gain from it. */
+int huge_pages_create_file(size_t size);
+
 /* Looks after this PE's own mapping of a shared file, in which addresses and file offsets are equal
  * modulo 2 MiB. Returns NULL if the mapping is too small, or huge pages are off or not available.
  * The calls that follow do nothing with NULL, and one thread at a time may make them. */
-huge_pages_t *huge_pages_open(char *base, size_t size);
+huge_pages_t *huge_pages_open(char *base, size_t size, bool has_huge_faults);
 void huge_pages_close(huge_pages_t *pages);
 
 /* The extents that lie wholly in this range may become huge pages from now on. */

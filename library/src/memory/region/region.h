@@ -85,6 +85,7 @@ struct region {
   void *allocation;
   void **opened; /* by near rank */
   huge_pages_t *huge_pages;
+  bool has_huge_file;
   size_t dumped_runs;
 
   unsigned granule_shift;

@@ -131,7 +131,7 @@ static int add_segments(void) {
     if (!largest || segment->size > largest->size) largest = segment;
     if (!static_file.contents) continue;
     placement_bind_memory(segment->base, segment->size);
-    huge_pages_t *pages = huge_pages_open(segment->base, segment->size);
+    huge_pages_t *pages = huge_pages_open(segment->base, segment->size, false);
     huge_pages_allow(pages, segment->base, segment->size);
     huge_pages[segment - segments] = pages;
   }
