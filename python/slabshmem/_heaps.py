@@ -127,7 +127,6 @@ class Heap:
         self._addresses = range(base, base + _core.shmemx_heap_stat(handle, 0))
         # Memory can be pinned where there is no GPU, too.
         self._serves_gpu = self.memory != "host" and _core.shmemi_gpu_index() >= 0
-        self._lacks_link = bool(_core.shmemi_heap_lacks_link(handle))
         self._blocks = Blocks(handle, has_streams=self._serves_gpu)
         self._slabs: list[_Slab] = []
         _relist(lambda heaps: (*heaps, self))

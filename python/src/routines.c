@@ -89,7 +89,6 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(TEXT, shmemx_heap_strategy, P(0)) \
   X(WORD, shmemx_heap_base, P(0)) \
   X(INT, shmemi_heap_memory, P(0)) \
-  X(INT, shmemi_heap_lacks_link, P(0)) \
   X(WORD, slab_base, SLAB(0)) \
   X(WORD, shmem_ptr, P(0), I(1))
 

@@ -3,7 +3,6 @@
 #include <slabshmem/compat/entry.h>
 #include <stdlib.h>
 
-#include "api/bindings.h"
 #include "fake_hip.h"
 #include "make_heap.h"
 
@@ -76,17 +75,6 @@ CASE(peers_in_reach_are_mapped_and_aligned) {
     if (heaps_grow() || pe == me) CHECK_EQ((uintptr_t)theirs % alignment, 0U);
   }
   shmemx_heap_destroy(heap);
-}
-
-CASE(bindings_learn_of_a_missing_link) {
-  bool reaches_all = true;
-  for (int pe = 0; pe < npes; pe++) reaches_all &= reaches(pe);
-  shmemx_heap_t shared = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 8 * MIB);
-  shmemx_heap_t own = make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_DEVICE, 8 * MIB);
-  CHECK_EQ(shmemi_heap_lacks_link(shared), !reaches_all);
-  CHECK_EQ(shmemi_heap_lacks_link(own), 0);
-  shmemx_heap_destroy(own);
-  shmemx_heap_destroy(shared);
 }
 
 CASE(memory_stays_on_its_gpu_when_the_program_moves_on) {

@@ -15,11 +15,6 @@ shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap) {
   return heap_of(__func__, heap)->region.segment.memory;
 }
 
-int shmemi_heap_lacks_link(shmemx_heap_t heap) {
-  const region_t *region = &heap_of(__func__, heap)->region;
-  return region->segment.memory == SHMEMX_MEM_DEVICE && region->link == LINK_NONE;
-}
-
 int shmemi_gpu_index(void) { return own_gpu_index(); }
 
 int shmemi_finish_default_stream(void) {

@@ -14,10 +14,6 @@ SHMEMI_EXPORT int shmemi_launcher_is_foreign(void);
 
 SHMEMI_EXPORT shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap);
 
-/* Whether it is a device heap in which some GPU on a node cannot reach another's copy. The answer
- * is the same on all its PEs. */
-SHMEMI_EXPORT int shmemi_heap_lacks_link(shmemx_heap_t heap);
-
 /* Makes all of a slab readable from its start to the end of its memory, and gives that size. */
 SHMEMI_EXPORT int shmemi_slab_cover(shmemx_slab_t slab, size_t *size);
 
