@@ -36,7 +36,7 @@ static bool is_set(const char *name, const char *value) {
 
 static bool wants_grain(const char *name) { return is_set("ROCSHMEM_HEAP_ALLOCATOR_TYPE", name); }
 
-/* The table in docs/amd.md. */
+/* The table in docs/gpus.md. */
 static bool heaps_grow(void) {
   if (is_set("FAKE_HIP_NO_VMM", NULL) || wants_grain("finegrained")) return false;
   return fake_hip_release() >= (wants_grain("coarsegrained") ? 602
