@@ -40,15 +40,15 @@ void offload_close(void) {
   latest = (gpu_offload_t){0};
 }
 
-static uint64_t verdict(void) {
-  return __atomic_load_n(&latest.signals->verdict, __ATOMIC_ACQUIRE);
+static uint64_t result(void) {
+  return __atomic_load_n(&latest.signals->result, __ATOMIC_ACQUIRE);
 }
 
 /* Returns whether the latest kernel has ended, before the deadline and with no error. */
-static bool await_verdict(uint64_t deadline_ns) {
+static bool await_result(uint64_t deadline_ns) {
   enum { CHECK_EVERY_NS = 10000000 };
   uint64_t checked_ns = clock_ns();
-  for (waiter_t waiter = {&node.progress, .is_local = true}; verdict() / 2 != latest.serial;) {
+  for (waiter_t waiter = {&node.progress, .is_local = true}; result() / 2 != latest.serial;) {
     if (!wait_step(&waiter)) continue;
     uint64_t now = clock_ns();
     if (now > deadline_ns) return false;
@@ -68,16 +68,16 @@ static bool withdraw(void) {
 /* bytes is how much the work reads. */
 static bool run(unsigned blocks, size_t bytes) {
   uint64_t deadline_ns = clock_ns() + bytes / BYTES_PER_NS;
-  if (!latest.signals || !await_verdict(deadline_ns)) return false;
+  if (!latest.signals || !await_result(deadline_ns)) return false;
   latest.serial++;
   if (gpu_launch(&own_gpu, GPU_OFFLOAD, blocks, GPU_WORK_THREADS, &latest, stream)) {
     latest.serial--;
     return false;
   }
   if (blocks > 1) latest.earlier_blocks += blocks;
-  if (!await_verdict(deadline_ns + PATIENCE_NS) && (withdraw() || !await_verdict(UINT64_MAX)))
+  if (!await_result(deadline_ns + PATIENCE_NS) && (withdraw() || !await_result(UINT64_MAX)))
     return false;
-  return verdict() % 2;
+  return result() % 2;
 }
 
 bool offload_copies(const gpu_copies_t *copies) {

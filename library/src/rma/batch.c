@@ -120,7 +120,7 @@ void batches_apply_all(void) {
     apply_batch(&batches[shmemi_lowest_bit(open)]);
 }
 
-/* A program may wait for an answer to its put in ways that the library never sees. A batch whose
+/* A program may wait for a reply to its put in ways that the library never sees. A batch whose
  * ring has turned since the last run holds nothing old, and is left undisturbed. */
 static uint64_t apply_left_overs(void *unused) {
   (void)unused;

@@ -199,12 +199,12 @@ SHMEMI_ALWAYS_INLINE bool is_still_wanted(const gpu_offload_t &offload, Grid gri
     shmemi_word_store_relaxed(&offload.signals->started, offload.serial, 8);
     shmemi_full_fence();
     bool is_wanted = shmemi_word_load_relaxed(&offload.signals->withdrawn, 8) != offload.serial;
-    shmemi_store_relaxed(&counts->verdict, offload.serial * 2 + is_wanted);
+    shmemi_store_relaxed(&counts->result, offload.serial * 2 + is_wanted);
     return is_wanted;
   }
-  uint64_t verdict;
-  while ((verdict = shmemi_load_relaxed(&counts->verdict)) / 2 != offload.serial) shmemi_pause();
-  return verdict % 2;
+  uint64_t result;
+  while ((result = shmemi_load_relaxed(&counts->result)) / 2 != offload.serial) shmemi_pause();
+  return result % 2;
 }
 
 SHMEMI_ALWAYS_INLINE void run_offload(const gpu_offload_t &offload, Grid grid) {
@@ -220,7 +220,7 @@ SHMEMI_ALWAYS_INLINE void run_offload(const gpu_offload_t &offload, Grid grid) {
       return;
   }
   shmemi_system_fence();
-  shmemi_word_store_relaxed(&offload.signals->verdict, offload.serial * 2 + is_wanted, 8);
+  shmemi_word_store_relaxed(&offload.signals->result, offload.serial * 2 + is_wanted, 8);
 }
 
 #endif

@@ -101,16 +101,16 @@ typedef struct {
   gpu_copy_t list[GPU_MOST_COPIES];
 } gpu_copies_t;
 
-/* In pinned memory. A verdict is twice a kernel's serial number, plus 1 if it does the work. */
+/* In pinned memory. A result is twice a kernel's serial number, plus 1 if it does the work. */
 typedef struct {
   uint64_t started, withdrawn; /* serial numbers, from the kernel and from the host */
-  uint64_t verdict;            /* once all blocks have finished */
+  uint64_t result;            /* once all blocks have finished */
 } gpu_offload_signals_t;
 
 /* In device memory. */
 typedef struct {
   uint64_t started, finished; /* blocks so far, of the kernels that have several */
-  uint64_t verdict;           /* from the first block to the others */
+  uint64_t result;           /* from the first block to the others */
 } gpu_offload_counts_t;
 
 /* Work of a host collective, which the host may withdraw until the kernel starts. */
