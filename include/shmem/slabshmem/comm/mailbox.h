@@ -44,12 +44,9 @@ SHMEMI_ALWAYS_INLINE bool shmemi_await_turn(const shmemi_mail_t *mail, uint32_t 
   for (uint32_t polls = 0;;) {
     uint32_t ahead = turn - (uint32_t)shmemi_word_load_acquire(&mail->turn, 4);
     if (ahead % SHMEMI_TURN_REFUSED == 0) return !ahead;
+    shmemi_wait_for_proxy(&polls);
     /* Back off in proportion to the place in the queue, so that the next in line polls alone. */
-    SHMEMI_NO_UNROLL
-    for (uint32_t naps = ahead < SHMEMI_TURNS ? 8 : ahead * 512; naps; naps--) {
-      shmemi_pause();
-      if (naps % 128 == 1) shmemi_wait_for_proxy(&polls);
-    }
+    shmemi_nap(ahead < SHMEMI_TURNS ? 8 : ahead * 512);
   }
 }
 
