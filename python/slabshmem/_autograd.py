@@ -8,9 +8,14 @@ from typing import Any
 
 def note_write(tensor: Any) -> None:
     """After this, a backward pass raises if it needs the tensor's old values or its history."""
+    sys.modules["torch"].autograd.graph.increment_version(tensor)
+    if tensor.requires_grad:
+        cut_history(tensor)
+
+
+def cut_history(tensor: Any) -> None:
     torch = sys.modules["torch"]
-    torch.autograd.graph.increment_version(tensor)
-    if tensor.requires_grad and torch.is_grad_enabled():
+    if torch.is_grad_enabled():
         base = tensor if tensor._base is None else tensor._base
         if not base.is_leaf:
             # PyTorch refuses this for some views. It then also refuses to use them any further.

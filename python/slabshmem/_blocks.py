@@ -81,14 +81,18 @@ class Blocks:
                 address = self._dropped.popleft()
                 streams = self._uses.pop(address).streams
                 del self._starts[bisect.bisect_left(self._starts, address)]
-                events.update((stream, stream.record()) for stream in streams - events.keys())
-                self._busy.append((address, [events[stream] for stream in streams]))
+                awaited = []
+                for stream in streams:
+                    if stream not in events:
+                        events[stream] = stream.record()
+                    awaited.append(events[stream])
+                self._busy.append((address, awaited))
             busy, self._busy = self._busy, []
 
         for address, awaited in busy:
             for event in awaited if waits else ():
                 event.wait()
-            if all(event.is_reached() for event in awaited):
+            if not awaited or all(event.is_reached() for event in awaited):
                 _core.shmemx_heap_release(self._heap_handle, address)
             else:
                 with self._lock:

@@ -89,6 +89,8 @@ def strategy_argument(strategy: str | None) -> bytes | int:
 
 
 def _axes_of(shape: Shape) -> tuple[int, ...]:
+    if type(shape) is int and shape >= 0:
+        return (shape,)
     axes = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
     # An empty array gets no MemoryError, but its strides must not overflow either.
     overflows = 0 in axes and math.prod(filter(None, axes)) >= 2**59

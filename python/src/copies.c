@@ -7,7 +7,6 @@
 #include "calls.h"
 
 static PyObject *dest_name, *source_name;
-static PyObject *note_write; /* the function of that name in _autograd.py */
 
 static uint64_t put(const uint64_t *words) {
   shmem_putmem((void *)words[0], (void *)words[1], words[2], (int)words[3]);
@@ -25,11 +24,8 @@ static PyObject *copy_or_describe(operand_t *dest, operand_t *source, PyObject *
       dest->nbytes != source->nbytes)
     return PyTuple_Pack(2, dest, source);
   uint64_t pe = (uint64_t)PyLong_AsLong(number); /* which operand_read has checked */
-  if (dest->is_tensor && (!is_put || pe == (uint64_t)job.pe)) {
-    PyObject *none = PyObject_CallFunctionObjArgs(note_write, dest->array, NULL);
-    if (!none) return NULL;
-    Py_DECREF(none);
-  }
+  if (dest->is_tensor && (!is_put || pe == (uint64_t)job.pe) && tensor_note_write(dest->array))
+    return NULL;
   call_t call = {
       CALL_ONE_SIDED,
       is_put ? put : get,
@@ -61,8 +57,6 @@ static PyObject *try_copy(PyObject *Py_UNUSED(module), PyObject *const *argument
 
 int copies_add_to(PyObject *module) {
   static PyMethodDef functions[] = {{"try_copy", AS_METHOD(try_copy), METH_FASTCALL}, {0}};
-  note_write = import_from("slabshmem._autograd", "note_write");
-  if (!note_write) return -1;
   dest_name = PyUnicode_FromString("dest");
   source_name = PyUnicode_FromString("source");
   return dest_name && source_name ? PyModule_AddFunctions(module, functions) : -1;

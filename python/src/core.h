@@ -55,6 +55,9 @@ int tensor_recognize(operand_t *operand, PyObject *name);
 /* Checks that the bytes which the capsule names exist, and are the tensor's values. 0 or -1. */
 int tensor_check(const operand_t *operand, PyObject *name);
 
+/* note_write of _autograd.py, for an operand's tensor. Returns 0 or -1. */
+int tensor_note_write(PyObject *tensor);
+
 /* A function of the package's Python half. NULL leaves an exception. */
 PyObject *import_from(const char *module, const char *name);
 

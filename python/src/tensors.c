@@ -3,23 +3,56 @@
  * small put half as slow again. */
 #include "core.h"
 
-/* These three are set once the program has imported PyTorch. */
-static PyObject *tensor_type, *parameter_type, *to_dlpack;
+enum {
+  TENSOR,
+  PARAMETER,
+  TO_DLPACK,
+  IS_NEG,
+  IS_CONJ,
+  STORAGE_OF,
+  DATA_PTR,
+  NBYTES,
+  INCREMENT_VERSION,
+  PARTS
+};
 
-enum { TORCH, IS_NEG, IS_CONJ, UNTYPED_STORAGE, DATA_PTR, NBYTES, NAMES };
-static PyObject *names[NAMES];
+/* The parts of PyTorch that are used here. Methods too are looked up only once. */
+static const char *const PATHS[PARTS][3] = {
+    [TENSOR] = {"Tensor"},
+    [PARAMETER] = {"nn", "Parameter"},
+    [TO_DLPACK] = {"to_dlpack"},
+    [IS_NEG] = {"Tensor", "is_neg"},
+    [IS_CONJ] = {"Tensor", "is_conj"},
+    [STORAGE_OF] = {"Tensor", "untyped_storage"},
+    [DATA_PTR] = {"UntypedStorage", "data_ptr"},
+    [NBYTES] = {"UntypedStorage", "nbytes"},
+    [INCREMENT_VERSION] = {"autograd", "graph", "increment_version"}};
 
-static bool find_torch(void) {
-  if (to_dlpack) return true;
-  PyObject *torch = PyImport_GetModule(names[TORCH]);
-  PyObject *nn = torch ? PyObject_GetAttrString(torch, "nn") : NULL;
-  if (nn && (parameter_type = PyObject_GetAttrString(nn, "Parameter")) &&
-      (tensor_type = PyObject_GetAttrString(torch, "Tensor")) && PyType_Check(tensor_type))
-    to_dlpack = PyObject_GetAttrString(torch, "to_dlpack");
-  Py_XDECREF(nn);
-  Py_XDECREF(torch);
+static PyObject *torch[PARTS]; /* set in order, once the program has imported it */
+static PyObject *torch_name, *requires_grad_name;
+static PyObject *cut_history; /* the function of that name in _autograd.py */
+
+static PyObject *find_part(const char *const path[3]) {
+  PyObject *part = PyImport_GetModule(torch_name);
+  for (int i = 0; part && i < 3 && path[i]; i++) {
+    PyObject *owner = part;
+    part = PyObject_GetAttrString(owner, path[i]);
+    Py_DECREF(owner);
+  }
   PyErr_Clear(); /* It may be half imported. */
-  return to_dlpack;
+  return part;
+}
+
+/* Only a write needs the last part, so tensors are checked even where it is missing. */
+static bool find_torch(void) {
+  if (torch[PARTS - 1]) return true;
+  for (int i = 0; i < PARTS; i++)
+    if (!torch[i] && !(torch[i] = find_part(PATHS[i]))) return i == INCREMENT_VERSION;
+  return true;
+}
+
+static PyObject *call(int part, PyObject *argument) {
+  return PyObject_CallFunctionObjArgs(torch[part], argument, NULL);
 }
 
 static int refuse(PyObject *name, const char *reason) {
@@ -44,18 +77,20 @@ static int refuse_as_torch_did(PyObject *name) {
 }
 
 int tensor_recognize(operand_t *operand, PyObject *name) {
-  if (!find_torch() || !PyObject_TypeCheck(operand->array, (PyTypeObject *)tensor_type)) return 0;
+  if (!find_torch() || !PyType_Check(torch[TENSOR]) ||
+      !PyObject_TypeCheck(operand->array, (PyTypeObject *)torch[TENSOR]))
+    return 0;
   operand->is_tensor = true;
   PyObject *type = (PyObject *)Py_TYPE(operand->array);
-  if (type != tensor_type && type != parameter_type) return 0;
+  if (type != torch[TENSOR] && type != torch[PARAMETER]) return 0;
   /* This skips two microseconds of Python in Tensor.__dlpack__. */
-  operand->capsule = PyObject_CallFunctionObjArgs(to_dlpack, operand->array, NULL);
+  operand->capsule = call(TO_DLPACK, operand->array);
   return operand->capsule ? 0 : refuse_as_torch_did(name);
 }
 
 /* Calls a method that returns a number or a truth value. False leaves an exception. */
 static bool ask(PyObject *object, int method, uint64_t *answer) {
-  PyObject *result = PyObject_CallMethodObjArgs(object, names[method], NULL);
+  PyObject *result = call(method, object);
   if (!result) return false;
   *answer = PyLong_AsUnsignedLongLongMask(result);
   Py_DECREF(result);
@@ -74,7 +109,7 @@ int tensor_check(const operand_t *operand, PyObject *name) {
 
   uint64_t start = 0;
   uint64_t size = 0;
-  PyObject *storage = PyObject_CallMethodObjArgs(operand->array, names[UNTYPED_STORAGE], NULL);
+  PyObject *storage = call(STORAGE_OF, operand->array);
   bool has_answered = storage && ask(storage, DATA_PTR, &start) && ask(storage, NBYTES, &size);
   Py_XDECREF(storage);
   if (!has_answered) return refuse_as_torch_did(name);
@@ -84,10 +119,27 @@ int tensor_check(const operand_t *operand, PyObject *name) {
   return 0;
 }
 
-int tensors_add_to(PyObject *Py_UNUSED(module)) {
-  static const char *const texts[NAMES] = {"torch",           "is_neg",   "is_conj",
-                                           "untyped_storage", "data_ptr", "nbytes"};
-  for (int i = 0; i < NAMES; i++)
-    if (!(names[i] = PyUnicode_InternFromString(texts[i]))) return -1;
+int tensor_note_write(PyObject *tensor) {
+  if (!torch[INCREMENT_VERSION])
+    return PyErr_Format(PyExc_RuntimeError, "this PyTorch has no increment_version; upgrade it"),
+           -1;
+  PyObject *result = call(INCREMENT_VERSION, tensor);
+  if (!result) return -1;
+  Py_DECREF(result);
+  result = PyObject_GetAttr(tensor, requires_grad_name);
+  if (result == Py_True) {
+    Py_DECREF(result);
+    result = PyObject_CallFunctionObjArgs(cut_history, tensor, NULL);
+  }
+  if (!result) return -1;
+  Py_DECREF(result);
   return 0;
+}
+
+int tensors_add_to(PyObject *Py_UNUSED(module)) {
+  torch_name = PyUnicode_InternFromString("torch");
+  requires_grad_name = PyUnicode_InternFromString("requires_grad");
+  if (!torch_name || !requires_grad_name) return -1;
+  cut_history = import_from("slabshmem._autograd", "cut_history");
+  return cut_history ? 0 : -1;
 }
