@@ -63,7 +63,7 @@ SCENARIO(nvshmem_calls) {
   nv::run_all_cases(fake_gpu_malloc(KIB));
   nvshmem_finalize();
   CHECK_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);
-  CHECK_EQ(fake_gpu_holdings(), 2);  // that memory, and the library's lasting buffer for copies
+  CHECK_EQ(fake_gpu_holdings(), 1);  // that memory
 }
 
 SCENARIO(nvshmem_on_a_named_heap) {

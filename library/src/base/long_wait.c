@@ -38,8 +38,6 @@ void wait_text_describe(wait_text_t *text, const shmemi_awaited_t *awaited) {
       [SHMEM_CMP_GE] = ">=", [SHMEM_CMP_LT] = "<",  [SHMEM_CMP_LE] = "<="};
   if (awaited->kind == SHMEMI_AWAITS_PE)
     wait_text_add_pe(text, (int)awaited->value);
-  else if (awaited->kind == SHMEMI_AWAITS_HOST)
-    snprintf(text->text, sizeof text->text, "this PE's host to serve its request");
   else if (awaited->kind == SHMEMI_AWAITS_WORD)
     snprintf(text->text, sizeof text->text, "the word at %p to be %s %s; it holds %s",
              awaited->word, signs[awaited->comparison], number_text(awaited, awaited->value).text,

@@ -7,7 +7,6 @@
 
 typedef enum {
   SHMEMI_AWAITS_PE,      /* whose number is the value */
-  SHMEMI_AWAITS_HOST,    /* to serve a request */
   SHMEMI_AWAITS_WORD,    /* to compare so with the value */
   SHMEMI_AWAITS_ANY,     /* of several words, each compared with the value */
   SHMEMI_AWAITS_ANY_OWN, /* of several words, each compared with a value of its own */

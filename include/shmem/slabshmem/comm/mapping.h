@@ -31,7 +31,14 @@ SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t 
     uint64_t room;
     shmemi_load_extent(entry, &base, &room);
     uint64_t offset = (uintptr_t)address - base;
-    if (offset < room && size <= room - offset) return *entry;
+    if (offset < room && size <= room - offset)
+      return shmemi_reach_t{(char *)(uintptr_t)base,
+                            room,
+                            entry->peers,
+                            entry->leaves_atomics_to_host,
+                            entry->leaves_atomics_to_owner,
+                            entry->lacks_some_pes,
+                            entry->key};
     if (!base) break;
   }
   return shmemi_reach_t{NULL, 0, NULL, false, false, false, 0};

@@ -36,7 +36,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 /* Of the threads that come while the host has no report to read, one writes its own. */
 SHMEMI_ALWAYS_INLINE void shmemi_wait_report(const char *routine, shmemi_awaited_t awaited,
                                              uint32_t waited) {
-  shmemi_watchdog_t *shared = shmemi_job.watchdog;
+  shmemi_watchdog_t *shared =
+      (shmemi_watchdog_t *)(uintptr_t)shmemi_fresh64((uintptr_t)shmemi_job.watchdog);
   uint32_t read = (uint32_t)shmemi_word_load_acquire(&shared->reports_read, 4);
   if (!shmemi_cas_relaxed(shmemi_job.reports_claimed, read, read + 1)) return;
   shared->waited = waited;
@@ -74,12 +75,6 @@ SHMEMI_ALWAYS_INLINE void shmemi_wait_check(uint32_t *polls, const char *routine
 #else
   *polls = shmemi_cpu_wait(SHMEMI_JOB_LAYOUT, routine, &awaited, *polls);
 #endif
-}
-
-/* One step of a wait for the proxy. */
-SHMEMI_ALWAYS_INLINE void shmemi_wait_for_host(uint32_t *polls, const char *routine) {
-  shmemi_awaited_t awaited = {NULL, 0, 0, SHMEMI_AWAITS_HOST, 0, 0, 0};
-  if (shmemi_wait_count(polls)) shmemi_wait_check(polls, routine, awaited);
 }
 
 #endif
