@@ -15,6 +15,13 @@
 #include "base/sanitizer.h"
 #include "base/std_fds.h"
 
+/* Headers from before Linux 5.2 lack these, and the library may run on a newer kernel. */
+#ifndef SYS_fsopen
+#define SYS_fsopen 430
+#define SYS_fsconfig 431
+#define SYS_fsmount 432
+#endif
+
 /* From <linux/mount.h>, which clashes with some C libraries' headers. */
 enum { MOUNT_CLOEXEC = 1, MOUNT_SET_STRING = 1, MOUNT_CREATE = 6 };
 
