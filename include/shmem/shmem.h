@@ -100,6 +100,7 @@ SHMEMI_ALL_ROUTINES
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 #include "slabshmem/api/generics.h"
 #endif
+#include "slabshmem/api/device_variables.h"
 #include "slabshmem/api/volatile_words.h"
 
 #endif

@@ -77,6 +77,10 @@ foreach(part 1 2 3 4 5)
   set_job_properties(gpu.registers.${part})
 endforeach()
 
+add_cases(device_variables_test device_variables.cu)
+add_job(functional.device_variables 2 device_variables_test)
+add_refused_job(functional.device_variables.put 2 "device_variables_test;put_to_a_stand_in" "stands for a __device__ variable")
+
 # These need a GPU, and MPS to be quick.
 add_cases(device_calls_test device_calls_test.c)
 add_cases(host_collectives_test host_collectives_test.cpp)

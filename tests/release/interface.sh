@@ -8,7 +8,7 @@ strict=(-std=c11 -Wall -Wextra -Wno-missing-field-initializers -Werror)
 symbols() {
   nm -D --defined-only "$build/lib/libslabshmem.so" | awk '{ print $3 }' | LC_ALL=C sort >all
   sed -n 's/^p//p' all >profiled
-  grep -v '^p' all >exported
+  grep -Ev '^(p|__hipRegisterVar$)' all >exported # only a HIP build has the second
   local list=$source/tests/release/symbols.txt
   LC_ALL=C sort "$list" >expected
   ((WITH_MPI)) || sed -i -E '/^(MPI_|mpi_|shmemx_init_comm$)/d' expected

@@ -6,12 +6,14 @@
 #include "base/log.h"
 #include "copy/service.h"
 #include "gpu/own_gpu.h"
+#include "memory/region/shortcut_range.h"
 #include "process/executable.h"
 
 /* In device memory. An entry keeps its index, since kernels search while others come and go. */
 typedef struct {
   shmemi_reach_t heaps[MOST_KERNEL_HEAPS + 1];
   shmemi_bounds_t host_memory;
+  uint64_t shortcut_name;
   char *peers[]; /* for each heap, by rank on the node */
 } table_t;
 
@@ -37,6 +39,7 @@ int heap_table_open(shmemi_job_t *job) {
   if (!status) {
     job->heaps = table->heaps;
     job->host_memory = &table->host_memory;
+    job->shortcut_name = &table->shortcut_name;
   }
   pthread_mutex_unlock(&lock);
   return status;
@@ -84,6 +87,9 @@ static int add(const region_t *region) {
                           .key = segment_short_key(segment)};
   int status = heap_table_write_peers(peers, region);
   if (!status) status = copy_now(&table->heaps[index], &entry, sizeof entry);
+  size_t offset = shortcut_range_offset(region);
+  uint64_t name = shmemi_symmetric_name(entry.key, 0) - offset;
+  if (!status && offset != SIZE_MAX) status = copy_now(&table->shortcut_name, &name, sizeof name);
   if (!status) status = write_size(index, segment->size);
   if (!status) regions[index] = region;
   return status;

@@ -111,6 +111,7 @@ typedef struct {
   /* A PE's accesses to itself take any address outside these bounds. They enclose all addresses,
    * but in a rocSHMEM or NVSHMEM job only symmetric host memory. */
   const shmemi_bounds_t *host_memory;
+  const uint64_t *shortcut_name; /* the shmemi_symmetric_name of the shortcut's base */
   uint64_t *tickets;
   uint64_t *reports_claimed;
   /* In pinned memory. */
@@ -119,7 +120,7 @@ typedef struct {
   uint32_t warning_ticks, timeout_ticks; /* UINT32_MAX for never */
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 416);
+SHMEMI_ABI_SIZE(shmemi_job_t, 432);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
@@ -130,12 +131,13 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, world, 304);
 SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 352);
 SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 360);
 SHMEMI_ABI_OFFSET(shmemi_job_t, host_memory, 368);
-SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 376);
-SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 384);
-SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 392);
-SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 400);
-SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 408);
-SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 412);
+SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut_name, 376);
+SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 384);
+SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 392);
+SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 400);
+SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 408);
+SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 416);
+SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 420);
 
 /* How the library reaches one translation unit's constants. The layout always comes first, since it
  * is how a program tells its release. */

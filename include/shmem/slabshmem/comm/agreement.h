@@ -12,36 +12,56 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_add(uint64_t digest, uint64_t value)
   return value >> 18 | 1;
 }
 
-/* One thread calls this. It adds where a buffer lies in symmetric memory. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffer(shmemi_call_t call, uint64_t digest,
-                                                   const void *buffer) {
+/* One thread calls this. It gives the same number on all PEs for one place in symmetric memory, and
+ * 0 for any other address. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_locate(shmemi_call_t call, const void *buffer) {
 #ifdef SHMEMI_IN_KERNEL
   shmemi_reach_t heap = shmemi_reach_of(buffer, 0);
   if (SHMEMI_LIKELY(heap.size))
-    return shmemi_digest_add(
-        digest, shmemi_symmetric_name(heap.key, (uint64_t)((const char *)buffer - heap.base)));
+    return shmemi_symmetric_name(heap.key, (uint64_t)((const char *)buffer - heap.base));
 #endif
-  return shmemi_digest_add(
-      digest,
-      buffer ? shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0);
+  return buffer ? shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0;
 }
 
-/* A barrier. Returns whether all PEs passed the same digest, and the same two buffers. Either may
- * be NULL. */
+/* Adds where two buffers lie. In the shortcut's heap one load serves both. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffers(shmemi_call_t call, uint64_t digest,
+                                                    const char *first, const char *second) {
+#ifdef SHMEMI_IN_KERNEL
+  uint64_t offset = (uintptr_t)first - (uintptr_t)shmemi_job.shortcut.base;
+  uint64_t other = (uintptr_t)second - (uintptr_t)shmemi_job.shortcut.base;
+  if (SHMEMI_LIKELY(shmemi_max(offset, other) < shmemi_job.shortcut.size)) {
+    uint64_t base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
+    return shmemi_digest_add(shmemi_digest_add(digest, base + offset), base + other);
+  }
+#endif
+  uint64_t name = 0;
+  SHMEMI_NO_UNROLL
+  for (int i = 0; i < 2; i++) {
+    if (!i || second != first) name = shmemi_locate(call, i ? second : first);
+    digest = shmemi_digest_add(digest, name);
+  }
+  return digest;
+}
+
+/* A barrier. The scope's first thread learns whether all PEs passed the same digest, and the same
+ * two buffers. Either may be NULL. */
 SHMEMI_ALWAYS_INLINE bool shmemi_all_pass(shmemi_call_t call, shmem_team_t handle, uint64_t digest,
                                           const void *first, const void *second) {
+  shmemi_scope_sync(call.scope);
   shmemi_team_t team = shmemi_team_of(call, handle);
-  if (shmemi_scope_rank(call.scope) == 0 && team.members.size > 1) {
-    digest = shmemi_digest_buffer(call, digest, first);
-    if (second != first) digest = shmemi_digest_buffer(call, digest, second);
-  }
-  digest = shmemi_barrier_rounds(call, team, shmemi_scope_share(call.scope, digest), true);
-  return team.members.size == 1 || !(shmemi_scope_share(call.scope, digest) & SHMEMI_DIFFERS);
+  if (team.members.size == 1) return true;
+  uint32_t epoch = shmemi_next_epoch(call, team);
+  if ((int)shmemi_scope_rank(call.scope) <
+      (int)shmemi_min32(SHMEMI_FAN_OUT, (uint32_t)team.members.size - 1))
+    digest = shmemi_digest_buffers(call, digest, (const char *)first, (const char *)second);
+  digest = shmemi_barrier_rounds(call, team, epoch, digest, true);
+  shmemi_scope_sync(call.scope);
+  return !(digest & SHMEMI_DIFFERS);
 }
 
 /* Of what PEs must agree on whatever their buffers. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_call_digest(shmemi_collective_t asked) {
-  return shmemi_digest_add(shmemi_call_signature(asked), asked.size);
+  return shmemi_digest_add(shmemi_call_signature(asked), shmemi_fresh64(asked.size));
 }
 
 /* These two stop the kernel, if the scope's first thread finds the fault. */

@@ -37,8 +37,8 @@ SHMEMI_ALWAYS_INLINE shmemi_move_plan_t shmemi_plan_moves(shmemi_call_t call,
   SHMEMI_NO_UNROLL
   for (int plan = SHMEMI_GETS; plan <= SHMEMI_PUTS; plan++) {
     const char *buffer = !asked.size ? NULL : plan == SHMEMI_GETS ? asked.source : asked.dest;
-    if (shmemi_all_pass(call, asked.team, (plan == SHMEMI_GETS ? for_gets : for_puts) ^ swaps,
-                        buffer, buffer))
+    uint64_t digest = (plan == SHMEMI_GETS ? for_gets : for_puts) ^ swaps;
+    if (shmemi_scope_share(call.scope, shmemi_all_pass(call, asked.team, digest, buffer, buffer)))
       return swaps ? SHMEMI_SWAPS : (shmemi_move_plan_t)plan;
   }
   shmemi_require_agreement(call, false);

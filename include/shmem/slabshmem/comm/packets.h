@@ -52,25 +52,34 @@ SHMEMI_ALWAYS_INLINE uint64_t *shmemi_packet_at(shmemi_team_t team, uint64_t *wo
                      sizeof *words;
 }
 
+/* Returns the bits in which its tags differ from this one. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_load(const uint64_t *packet, shmemi_tag_t tag,
+                                                 uint64_t *data) {
+  uint64_t low;
+  uint64_t high;
+#ifdef SHMEMI_ON_CUDA
+  asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
+               : "=l"(low), "=l"(high)
+               : "l"(packet)
+               : "memory");
+#else
+  low = shmemi_word_load_relaxed(packet, 8);
+  high = shmemi_word_load_relaxed(packet + 1, 8);
+#endif
+  *data = high << 32 | (uint32_t)low;
+  return ((uint32_t)(low >> 32) ^ tag.low) | ((uint32_t)(high >> 32) ^ tag.high);
+}
+
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, shmemi_team_t team,
                                                   shmemi_tag_t tag, int sender, uint32_t index) {
   const uint64_t *packet = shmemi_packet_at(team, team.words, tag, sender, index);
-  for (uint32_t polls = 0;; shmemi_wait_for_member(&polls, call, team, sender)) {
-    uint64_t low;
-    uint64_t high;
-#ifdef SHMEMI_ON_CUDA
-    asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];"
-                 : "=l"(low), "=l"(high)
-                 : "l"(packet)
-                 : "memory");
-#else
-    low = shmemi_word_load_relaxed(packet, 8);
-    high = shmemi_word_load_relaxed(packet + 1, 8);
-#endif
-    uint32_t unlike = ((uint32_t)(low >> 32) ^ tag.low) | ((uint32_t)(high >> 32) ^ tag.high);
-    if (!unlike) return high << 32 | (uint32_t)low;
-    shmemi_require_agreement(shmemi_alone(call), unlike >> SHMEMI_SIGNATURE_BITS);
-  }
+  uint64_t data;
+  uint32_t unlike;
+  uint32_t polls = 0;
+  while ((unlike = shmemi_packet_load(packet, tag, &data)) >> SHMEMI_SIGNATURE_BITS)
+    shmemi_wait_for_member(&polls, call, team, sender);
+  shmemi_require_agreement(shmemi_alone(call), !unlike);
+  return data;
 }
 
 /* Up to 8 bytes of this PE's own buffers, at any alignment. */

@@ -77,22 +77,29 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
 }
 #endif
 
-/* The barrier, for threads that have met. They share its signals, so the result is whole only in
- * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
-                                                    uint64_t value, bool compares) {
+/* The number of the team's next barrier, for the threads that signal. They must be in step. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_t team) {
 #ifdef SHMEMI_IN_KERNEL
-  enum { EPOCH_SHIFT = 48 };
-  if (team.members.size == 1) return value;
+  if (team.members.size == 1) return 0;
   if (SHMEMI_UNLIKELY(!team.words))
     shmemi_fault(call.routine,
                  "a team's kernels meet only once a device, managed or pinned heap spans the team");
+  if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
+    return (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_BARRIERS, 4) + 1;
+#endif
+  (void)call, (void)team;
+  return 0;
+}
+
+/* The barrier, for threads that are in step. They share its signals, so the result is whole only in
+ * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
+                                                    uint32_t epoch, uint64_t value, bool compares) {
+#ifdef SHMEMI_IN_KERNEL
+  enum { EPOCH_SHIFT = 48 };
+  if (team.members.size == 1) return value;
   int first = (int)shmemi_scope_rank(call.scope);
   int step = (int)shmemi_scope_size(call.scope);
-  uint32_t epoch =
-      first < SHMEMI_FAN_OUT
-          ? (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_BARRIERS, 4) + 1
-          : 0;
   uint32_t flags = SHMEMI_TEAM_FLAGS + epoch % 2;
   uint32_t polls = 0;
   SHMEMI_NO_UNROLL
@@ -124,7 +131,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
   if (first == 0) shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_BARRIERS, epoch, 4);
   return value;
 #else
-  (void)compares;
+  (void)epoch, (void)compares;
   return shmemi_cpu_exchange(SHMEMI_JOB_LAYOUT, call.routine, team.handle, value);
 #endif
 }
@@ -132,12 +139,14 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
 /* A barrier that one thread makes. See SHMEMI_DIFFERS for the value and the result. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team,
                                               uint64_t value) {
-  return shmemi_barrier_rounds(shmemi_alone(call), team, value, false);
+  call = shmemi_alone(call);
+  return shmemi_barrier_rounds(call, team, shmemi_next_epoch(call, team), value, false);
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t team) {
+SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t handle) {
   shmemi_scope_sync(call.scope);
-  shmemi_barrier_rounds(call, shmemi_team_of(call, team), 0, false);
+  shmemi_team_t team = shmemi_team_of(call, handle);
+  shmemi_barrier_rounds(call, team, shmemi_next_epoch(call, team), 0, false);
   shmemi_scope_sync(call.scope);
 }
 

@@ -1,4 +1,5 @@
 /* The calls of this layer that HIP makes in its own way, which differs between its releases. */
+#include <dlfcn.h>
 #include <shmemx.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,4 +106,14 @@ hipError_t gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **address)
 bool gpu_takes_turns(const gpu_t *gpu) {
   (void)gpu;
   return false;
+}
+
+/* Each module calls this for its variables. See <slabshmem/api/device_variables.h>. */
+SHMEMI_EXPORT void __hipRegisterVar(void **module, void *address, char *name, char *symbol,
+                                    int is_external, size_t size, int is_constant, int is_global) {
+  __typeof__(__hipRegisterVar) *next;
+  void *found = dlsym(RTLD_NEXT, "__hipRegisterVar");
+  memcpy(&next, &found, sizeof found);
+  shmemi_note_device_variable(address, size, name);
+  next(module, address, name, symbol, is_external, size, is_constant, is_global);
 }

@@ -66,6 +66,14 @@ bool shortcut_range_give_back(const region_t *region) {
   return has;
 }
 
+size_t shortcut_range_offset(const region_t *region) {
+  pthread_mutex_lock(&lock);
+  size_t offset =
+      range.holder == region ? (size_t)(region->segment.base - copy_of(node.pe)) : SIZE_MAX;
+  pthread_mutex_unlock(&lock);
+  return offset;
+}
+
 shmemi_shortcut_t shortcut_range_fix(void) {
   shmemi_shortcut_t shortcut = {0};
   pthread_mutex_lock(&lock);

@@ -13,6 +13,8 @@
 bool shortcut_range_take(region_t *region);
 /* Returns whether the region had it. */
 bool shortcut_range_give_back(const region_t *region);
+/* Where the region starts in it, or SIZE_MAX if it lies elsewhere. */
+size_t shortcut_range_offset(const region_t *region);
 
 /* The range for kernels. It stays so until shortcut_range_close, which follows the last heap's end.
  */

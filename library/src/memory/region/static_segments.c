@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "base/sanitizer.h"
 #include "bootstrap/placement.h"
+#include "memory/region/device_variables.h"
 #include "memory/region/huge_pages.h"
 #include "memory/region/segment.h"
 #include "process/static_data.h"
@@ -27,6 +28,7 @@ typedef enum { PEER_SYMMETRIC, PEER_PRIVATE, PEER_OTHER_PROGRAM } relation_t;
 static segment_t segments[MOST_STATIC_RANGES];
 static int segment_count;
 static huge_pages_t *huge_pages[MOST_STATIC_RANGES];
+static char **window_peers;
 static unsigned char *relations; /* a relation_t for each PE, or NULL if all PEs are alike */
 
 /* The files of the node's other PEs, by their rank on the node. */
@@ -121,6 +123,18 @@ static int map_peers(void) {
   return status;
 }
 
+/* The hot path checks nothing, so it gets only a part that has no __device__ variable. */
+static int open_window(const segment_t *segment) {
+  shmemx_span_t gap = device_variables_longest_gap(segment->base, segment->size);
+  window_peers = os_calloc((size_t)node.npes, sizeof *window_peers);
+  if (!window_peers) return SHMEMX_ERR_NO_MEMORY;
+  for (int pe = 0; pe < node.npes; pe++)
+    if (segment->peers[pe]) window_peers[pe] = segment->peers[pe] + gap.offset;
+  segment_set_window(WINDOW_STATIC,
+                     &(segment_t){segment->base + gap.offset, gap.size, window_peers});
+  return SHMEMX_SUCCESS;
+}
+
 static int add_segments(void) {
   const segment_t *largest = NULL;
   for (segment_t *segment = segments; segment < segments + segment_count; segment++) {
@@ -135,8 +149,7 @@ static int add_segments(void) {
     huge_pages_allow(pages, segment->base, segment->size);
     huge_pages[segment - segments] = pages;
   }
-  if (largest && !largest->is_checked) segment_set_window(WINDOW_STATIC, largest);
-  return SHMEMX_SUCCESS;
+  return largest && !largest->is_checked ? open_window(largest) : SHMEMX_SUCCESS;
 }
 
 int static_segments_open(const char *routine) {
@@ -157,6 +170,8 @@ int static_segments_open(const char *routine) {
 
 void static_segments_close(void) {
   segment_set_window(WINDOW_STATIC, NULL);
+  free(window_peers);
+  window_peers = NULL;
   for (; segment_count > 0; segment_count--) {
     huge_pages_close(huge_pages[segment_count - 1]);
     huge_pages[segment_count - 1] = NULL;
@@ -174,7 +189,13 @@ void static_segments_close(void) {
 bool static_segments_same_program(int pe) { return relation_to(pe) != PEER_OTHER_PROGRAM; }
 
 bool static_segments_allow(const void *address, int pe) {
-  if (relation_to(pe) == PEER_SYMMETRIC || !executable_holds(address)) return true;
+  if (!executable_holds(address)) return true;
+  if (device_variables_hold(address))
+    return fail_because(false,
+                        "the address %p is not symmetric: it stands for a __device__ variable; use "
+                        "a heap of SHMEMX_MEM_DEVICE",
+                        address);
+  if (relation_to(pe) == PEER_SYMMETRIC) return true;
   return fail_because(false, "the address %p is static data, but PE %d %s; use shmem_malloc",
                       address, pe,
                       relation_to(pe) == PEER_OTHER_PROGRAM
