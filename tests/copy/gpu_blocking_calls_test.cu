@@ -13,7 +13,7 @@ constexpr size_t SMALL_PUTS = 80;  // one of each size, at all alignments
 constexpr size_t SMALL_STRIDE = 101;
 
 struct Shared {
-  unsigned char large[BYTES], small[SMALL_PUTS * SMALL_STRIDE];
+  unsigned char large[BYTES], returned[BYTES], small[SMALL_PUTS * SMALL_STRIDE];
   uint64_t signal;
   long counter;
   unsigned errors;
@@ -22,6 +22,8 @@ struct Shared {
 __host__ __device__ unsigned char byte_at(size_t index, int pe) {
   return static_cast<unsigned char>(index % 251 + pe + 1);
 }
+
+__device__ unsigned char outside_heaps[BYTES];
 
 // The source lies in memory that the slab maps while this runs.
 __global__ void exchange(Shared *shared, shmemx_slab_t slab, const volatile int *may_start) {
@@ -48,8 +50,12 @@ __global__ void exchange(Shared *shared, shmemx_slab_t slab, const volatile int 
     size_t at = i % SMALL_STRIDE;
     errors += shared->small[i] != (at <= i / SMALL_STRIDE ? byte_at(at, previous) : 0);
   }
-  atomicAdd(&shared->errors, errors);
+  shmemx_dev_getmem_block(outside_heaps, shared->large, BYTES, next);
+  shmemx_dev_putmem_block(shared->returned, outside_heaps, BYTES, next);
   shmemx_dev_barrier_all_block();
+  for (size_t i = threadIdx.x; i < BYTES; i += blockDim.x)
+    errors += shared->returned[i] != byte_at(i, previous);
+  atomicAdd(&shared->errors, errors);
 }
 
 __global__ void never_launched_before(int *word) { *word = 1; }

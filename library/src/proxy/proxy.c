@@ -58,9 +58,16 @@ static void refuse(uint64_t ticket) {
   job_fail(is_named() ? mailbox->refused_routine : ANY_ROUTINE, "%s", failure_cause());
 }
 
-static bool is_direct_put(uint64_t ticket) {
-  return is_sent(ticket) && request_of(ticket)->kind == SHMEMI_ASK_PUT_DIRECT &&
-         request_is_valid(request_of(ticket), NULL);
+/* Requests whose threads are all waiting have no order among themselves. */
+static bool may_be_joined(const shmemi_request_t *request) {
+  return request->waits && (request->kind == SHMEMI_ASK_PUT_DIRECT ||
+                            request->kind == SHMEMI_ASK_PUT || request->kind == SHMEMI_ASK_GET);
+}
+
+static bool is_like(uint64_t ticket, const shmemi_request_t *first) {
+  const shmemi_request_t *request = request_of(ticket);
+  return is_sent(ticket) && request->kind == first->kind && request->waits &&
+         request_is_valid(request, NULL);
 }
 
 static int compare_targets(const void *a, const void *b) {
@@ -75,28 +82,45 @@ static bool share_a_segment(const void *a, const void *b) {
   return segment && segment_holds(segment, b);
 }
 
-/* Whether one put goes on where another ends. Checked accesses must each lie in one block. */
-static bool continues(const shmemi_request_t *put, const shmemi_request_t *next) {
-  return !config.check && next->pe == put->pe && next->address == put->address + put->size &&
-         next->atomic.value == put->atomic.value + put->size &&
-         share_a_segment(put->address, next->address) &&
-         share_a_segment(request_buffer(put), request_buffer(next));
+/* Whether one copy goes on where another ends. Checked accesses must each lie in one block. */
+static bool continues(const shmemi_request_t *copy, const shmemi_request_t *next) {
+  if (config.check || next->pe != copy->pe || next->address != copy->address + copy->size ||
+      !share_a_segment(copy->address, next->address))
+    return false;
+  return copy->kind != SHMEMI_ASK_PUT_DIRECT ||
+         (next->atomic.value == copy->atomic.value + copy->size &&
+          share_a_segment(request_buffer(copy), request_buffer(next)));
 }
 
-/* A grid's blocks often put adjacent pieces, which travel faster as one. The threads that ask are
- * all waiting, so their puts have no order among themselves. Returns how many it has served. */
-static uint64_t serve_direct_puts(uint64_t first) {
-  uint64_t tickets[SHMEMI_MAILBOX_REQUESTS];
-  size_t count = 0;
-  for (; count < SHMEMI_MAILBOX_REQUESTS && is_direct_put(first + count); count++)
+/* Serves the requests with these tickets as one copy, which spans them all. */
+static void serve_as_one(const shmemi_request_t *copy, const uint64_t *tickets, size_t count) {
+  static char joined[SHMEMI_MAILBOX_REQUESTS * SHMEMI_REQUEST_BYTES];
+  for (size_t i = 0; copy->kind == SHMEMI_ASK_PUT && i < count; i++) {
+    const shmemi_mail_t *mail = mail_of(tickets[i]);
+    memcpy(joined + (mail->request.address - copy->address), mail->payload, mail->request.size);
+  }
+  request_serve(ANY_ROUTINE, copy, joined);
+  for (size_t i = 0; i < count; i++) {
+    shmemi_mail_t *mail = mail_of(tickets[i]);
+    if (copy->kind == SHMEMI_ASK_GET)
+      memcpy(mail->payload, joined + (mail->request.address - copy->address), mail->request.size);
+    reply(tickets[i], 0);
+  }
+}
+
+/* A grid's threads often copy adjacent pieces, which travel faster as one. Returns how many
+ * requests it has served. */
+static uint64_t serve_copies(uint64_t first) {
+  uint64_t tickets[SHMEMI_MAILBOX_REQUESTS] = {first};
+  size_t count = 1;
+  for (; count < SHMEMI_MAILBOX_REQUESTS && is_like(first + count, request_of(first)); count++)
     tickets[count] = first + count;
   qsort(tickets, count, sizeof *tickets, compare_targets);
-  for (size_t start = 0, end = 0; start < count;) {
-    shmemi_request_t put = *request_of(tickets[end++]);
-    for (; end < count && continues(&put, request_of(tickets[end])); end++)
-      put.size += request_of(tickets[end])->size;
-    request_serve(ANY_ROUTINE, &put, NULL);
-    while (start < end) reply(tickets[start++], 0);
+  for (size_t start = 0, end = 0; start < count; start = end) {
+    shmemi_request_t copy = *request_of(tickets[end++]);
+    for (; end < count && continues(&copy, request_of(tickets[end])); end++)
+      copy.size += request_of(tickets[end])->size;
+    serve_as_one(&copy, tickets + start, end - start);
   }
   return count;
 }
@@ -105,7 +129,7 @@ static uint64_t serve_direct_puts(uint64_t first) {
 static uint64_t serve_requests(uint64_t ticket) {
   shmemi_mail_t *mail = mail_of(ticket);
   if (!request_is_valid(&mail->request, mail->payload)) refuse(ticket);
-  if (mail->request.kind == SHMEMI_ASK_PUT_DIRECT) return serve_direct_puts(ticket);
+  if (may_be_joined(&mail->request)) return serve_copies(ticket);
   reply(ticket, request_serve(ANY_ROUTINE, &mail->request, mail->payload));
   return 1;
 }

@@ -64,7 +64,8 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
     shmemi_ask(routine, request);
     return;
   }
-  bool waits = kind == SHMEMI_ASK_GET || shmemi_write_waits(remote, size, pe);
+  /* The host joins the pieces of a large copy, which it can do only while their threads wait. */
+  bool waits = kind == SHMEMI_ASK_GET || size > 2 * piece || shmemi_write_waits(remote, size, pe);
   SHMEMI_NO_UNROLL
   for (size_t skip = rank * piece; skip < size; skip = workers * piece) {
     remote += skip;

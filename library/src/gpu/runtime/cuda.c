@@ -71,49 +71,35 @@ void gpu_close_context(gpu_t *second) {
   second->context = NULL;
 }
 
-/* Two rows with a gap between them, and then the gap and what follows the second. */
-static cudaError_t upload_as_rows(char *dest, const char *source, size_t size, void *stream) {
-  size_t row = size / 4;
-  cudaError_t error = cudaSuccess;
-  for (size_t at = 0; !error && at < 2 * row; at += row)
-    error = cudaMemcpy2DAsync(dest + at, 2 * row, source + at, 2 * row, row, 2,
-                              cudaMemcpyHostToDevice, stream);
-  return error;
+static int upload_rows(char *dest, const char *source, size_t row, size_t rows, void *stream) {
+  return gpu_check(
+      cudaMemcpy2DAsync(dest, row, source, row, row, rows, cudaMemcpyHostToDevice, stream), "copy");
 }
 
-static CUresult upload_word(char *dest, const char *source, size_t size, void *stream) {
+static int upload_word(void *dest, const void *source, size_t size, void *stream) {
   uint64_t word = 0;
   memcpy(&word, source, size);
-  return size == 8 ? DRIVER(StreamWriteValue64)(stream, (CUdeviceptr)dest, word, 0)
-                   : DRIVER(StreamWriteValue32)(stream, (CUdeviceptr)dest, (uint32_t)word, 0);
+  return gpu_check_driver(
+      size == 8 ? DRIVER(StreamWriteValue64)(stream, (CUdeviceptr)dest, word, 0)
+                : DRIVER(StreamWriteValue32)(stream, (CUdeviceptr)dest, (uint32_t)word, 0),
+      "copy");
 }
 
 /* CUDA gives a small plain copy to the compute engine, which a second context gets only every 2 ms
- * while a kernel of the program runs. Rows and single words go by the copy engine. No aligned word
- * is split, since it may be a flag. Up to 3 bytes at either end are left to the plain copy. */
+ * while a kernel of the program runs. Copies of several rows, and writes of 4 or 8 bytes, need no
+ * such turn. No element is split between rows, since it may be a flag. */
 int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
-  enum { LEAST_BY_ENGINE = 32 << 10, ROWS_OF_WORDS = 4 * 8 };
-  if (!gpu->waits_for_turn || size >= LEAST_BY_ENGINE)
+  enum { LEAST_BY_ENGINE = 32 << 10 };
+  size_t bits = (uintptr_t)dest | size | 8;
+  size_t element = bits & -bits;
+  if (!gpu->waits_for_turn || size >= LEAST_BY_ENGINE || (size == element && size < 4))
     return gpu_copy(gpu, dest, source, size, stream);
   SELECT(gpu);
-  int status = SHMEMX_SUCCESS;
-  for (size_t done = 0, part; !status && done < size; done += part) {
-    char *to = (char *)dest + done;
-    const char *from = (const char *)source + done;
-    size_t left = size - done;
-    size_t skew = (uintptr_t)to % 8;
-    if (!skew && left >= ROWS_OF_WORDS) {
-      part = left - left % ROWS_OF_WORDS;
-      status = gpu_check(upload_as_rows(to, from, part, stream), "copy");
-    } else if (skew % 4 == 0 && left >= 4) {
-      part = !skew && left >= 8 ? 8 : 4;
-      status = gpu_check_driver(upload_word(to, from, part, stream), "copy");
-    } else {
-      part = shmemi_min(left, 4 - skew % 4);
-      status = gpu_copy(gpu, to, from, part, stream);
-    }
-  }
-  return status;
+  if (size == element) return upload_word(dest, source, size, stream);
+  size_t odd = size / element % 2 ? 3 * element : 0;
+  int status = odd ? upload_rows(dest, source, element, 3, stream) : SHMEMX_SUCCESS;
+  if (status || size == odd) return status;
+  return upload_rows((char *)dest + odd, (const char *)source + odd, (size - odd) / 2, 2, stream);
 }
 
 bool gpu_has_fine_grain(void) { return false; }
