@@ -255,7 +255,10 @@ int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) {
 
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address) {
   fake_gpu_module_t *own = module;
-  *address = strcmp(name, "shmemi_job") == 0 ? own->job : own->layout;
+  static shmemi_job_t unread;
+  *address = strcmp(name, "shmemi_job") == 0          ? own->job
+             : strcmp(name, "shmemi_job_layout") == 0 ? own->layout
+                                                      : &unread;
   return *address ? SHMEMX_SUCCESS : fail_because(SHMEMX_ERR_INVALID, "there is no %s", name);
 }
 
@@ -279,10 +282,9 @@ int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **ad
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abort(); }
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
 bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }
-bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return !succeed_or_not() && fake_kernels_fill(job); }
-bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemx_slab_t *slab) { return listener->fill_dev_heap(slab, NULL); }
+bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) { return !succeed_or_not() && fake_kernels_fill(which, value); }
 void gpu_load_module(const gpu_t *gpu, void *module) {}
-bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) { return listener->fill(job, NULL); }
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which, const void *value) { return listener->fill(which, value, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
 void gpu_stream_destroy(const gpu_t *gpu, void *stream) { if (stream) fake_stream_destroy(stream); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { fake_stream_wait(stream); return SHMEMX_SUCCESS; }

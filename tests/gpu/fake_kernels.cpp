@@ -11,7 +11,9 @@
 void shmemi_emulated_pause() { sched_yield(); }
 uint32_t shmemi_emulated_home() { return 0; }
 
-bool fake_kernels_fill(const shmemi_job_t *job) { return shmemi_job_fill(job, nullptr); }
+bool fake_kernels_fill(shmemi_constant_t which, const void *value) {
+  return shmemi_fill(which, value, nullptr);
+}
 
 template <bool scatters>
 static void move_pieces(const gpu_batch_t &batch) {

@@ -7,7 +7,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-bool fake_kernels_fill(const shmemi_job_t *job);
+bool fake_kernels_fill(shmemi_constant_t which, const void *value);
 void fake_kernels_launch(const void *stream, gpu_kernel_t kernel, unsigned blocks,
                          const void *argument);
 #ifdef __cplusplus

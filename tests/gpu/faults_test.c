@@ -133,7 +133,9 @@ CASE(system_calls_fail) {
   fail_each_call(&system_countdown, SHMEMX_MEM_PINNED, "pinned");
 }
 
-static bool ignore_job(const shmemi_job_t *job, void *stream) { return job || stream; }
+static bool ignore_job(shmemi_constant_t which, const void *value, void *stream) {
+  return which || value || stream;
+}
 
 CASE(gpu_calls_fail) {
   /* With a listener, other PEs' pinned pages are registered too. */

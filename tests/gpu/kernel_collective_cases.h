@@ -94,7 +94,7 @@ inline void set_small_calls(uint32_t count) {
   launch(
       1, 1, KERNEL {
 #ifdef SHMEMI_IN_KERNEL
-        if (shmemi_job.world.words) shmemi_job.world.words[SHMEMI_TEAM_SMALL_CALLS] = count;
+        if (shmemi_world.words) shmemi_world.words[SHMEMI_TEAM_SMALL_CALLS] = count;
 #endif
         (void)count;
       });

@@ -51,9 +51,10 @@ static void require_gpu_address(const void *address) {
   if (range.on_gpu != range.start) end_job("a kernel gets the host's address of registered memory");
 }
 
-bool gpu_fill_job(const shmemi_job_t *job, void *stream) {
-  require_gpu_address(job->mailbox);
-  return fake_kernels_fill(job);
+bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) {
+  const shmemi_job_t *job = value;
+  if (which == SHMEMI_CONSTANT_JOB && job->npes) require_gpu_address(job->mailbox);
+  return fake_kernels_fill(which, value);
 }
 
 const void *gpu_kernel_entry(gpu_kernel_t kernel) { return (const void *)((uintptr_t)kernel + 1); }

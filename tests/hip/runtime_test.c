@@ -11,21 +11,16 @@
 static shmemi_job_t kernels_job;
 static shmemx_slab_t dev_heap;
 
-static bool keep_job(const shmemi_job_t *job, void *stream) {
+static bool keep(shmemi_constant_t which, const void *value, void *stream) {
   (void)stream;
-  kernels_job = *job;
-  return true;
-}
-
-static bool keep_dev_heap(const shmemx_slab_t *slab, void *stream) {
-  (void)stream;
-  dev_heap = *slab;
+  if (which == SHMEMI_CONSTANT_JOB) kernels_job = *(const shmemi_job_t *)value;
+  if (which == SHMEMI_CONSTANT_DEV_SLAB) dev_heap = *(const shmemx_slab_t *)value;
   return true;
 }
 
 /* This makes it a program with kernels. */
 __attribute__((constructor)) static void listen_as_kernels_do(void) {
-  static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep_job, keep_dev_heap};
+  static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep};
   shmemi_job_listen(&listener);
 }
 

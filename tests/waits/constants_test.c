@@ -5,18 +5,18 @@
 #include "make_heap.h"
 
 static shmemi_job_t job;
-static int writes;
+static shmemi_team_t world;
+static int writes[SHMEMI_CONSTANTS];
 
-static bool keep_job(const shmemi_job_t *given, void *stream) {
+static bool keep(shmemi_constant_t which, const void *value, void *stream) {
   (void)stream;
-  job = *given;
-  writes++;
+  if (which == SHMEMI_CONSTANT_JOB) job = *(const shmemi_job_t *)value;
+  if (which == SHMEMI_CONSTANT_WORLD) world = *(const shmemi_team_t *)value;
+  writes[which]++;
   return true;
 }
 
-static bool ignore_slab(const shmemx_slab_t *slab, void *stream) { return slab || stream; }
-
-static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep_job, ignore_slab};
+static shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, keep};
 
 static size_t size_in_table(const void *base) {
   size_t size = 0;
@@ -59,7 +59,7 @@ static void let_all_come_and_go(void) {
   shmemx_slab_t slab;
   shmemx_heap_t pinned = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_PINNED, 4 * MIB);
   const uint64_t *flags = team_in_table(SHMEM_TEAM_WORLD).words;
-  CHECK(flags);
+  CHECK(flags && flags == world.words);
   CHECK_EQ(shmemx_slab_create_growing(pinned, NULL, 0, MIB, &slab), 0);
   CHECK(size_in_table(slab.base));
   CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, npes, NULL, 0, &team), 0);
@@ -79,12 +79,13 @@ SCENARIO(each_job_writes_once_and_clears_once) {
   for (int round = 0; round < 2; round++) {
     harness_start();
     shmemx_heap_t first = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 5 * MIB);
-    CHECK(job.world.words);
+    CHECK(world.words);
     /* The first word beyond the heap is left for the host to refuse. */
     CHECK_EQ(job.shortcut.base + job.shortcut.size + 8, (char *)shmemx_heap_base(first) + 5 * MIB);
     shmemx_heap_destroy(first);
     let_all_come_and_go();
-    CHECK_EQ(writes, 2 * round + 1);
+    CHECK_EQ(writes[SHMEMI_CONSTANT_JOB], 2 * round + 1);
+    CHECK_EQ(writes[SHMEMI_CONSTANT_WORLD], 2 * round + 1);
     shmem_finalize();
     CHECK_EQ(job.npes, 0);
   }
@@ -96,6 +97,7 @@ SCENARIO(constants_may_come_before_any_heap_and_a_module_after) {
   shmemi_job_listen(&listener);
   CHECK_EQ(job.npes, npes);
   let_all_come_and_go();
-  CHECK_EQ(writes, 1);
+  CHECK_EQ(writes[SHMEMI_CONSTANT_JOB], 1);
+  CHECK_EQ(writes[SHMEMI_CONSTANT_WORLD], 1);
   shmem_finalize();
 }

@@ -31,12 +31,11 @@ static int open_heap(size_t limit) {
   slab_t *slab;
   status = slab_create_private(limit, &slab);
   if (status) return status;
-  status = modules_set_dev_heap(slab->handle);
+  status = modules_set(SHMEMI_CONSTANT_DEV_SLAB, &slab->handle);
   if (!status) {
     heap = slab;
     return status;
   }
-  modules_set_dev_heap((shmemx_slab_t){0});
   slab_destroy_private(slab);
   return status;
 }
@@ -56,7 +55,7 @@ void shmemx_dev_heap_close(void) {
   if (slab) {
     gpu_wait(&own_gpu);
     slab_pass_on_news(slab);
-    modules_set_dev_heap((shmemx_slab_t){0});
+    modules_set(SHMEMI_CONSTANT_DEV_SLAB, NULL);
     slab_destroy_private(slab);
   }
   pthread_mutex_unlock(&lock);

@@ -8,12 +8,17 @@
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
 
-static const shmemi_job_t NO_JOB;
-static const shmemx_slab_t NO_SLAB;
+static const shmemi_job_t ZEROS; /* the largest constant */
+static const struct {
+  const char *name;
+  size_t size;
+} VARIABLES[SHMEMI_CONSTANTS] = {{"shmemi_job", sizeof(shmemi_job_t)},
+                                 {"shmemi_world", sizeof(shmemi_team_t)},
+                                 {"shmemi_dev_slab", sizeof(shmemx_slab_t)}};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const shmemi_job_t *job;
-static shmemx_slab_t dev_heap;
+static const void *values[SHMEMI_CONSTANTS]; /* NULL while they are zeros */
+static shmemi_listener_t own_kernels = {.fill = gpu_fill_own};
 static shmemi_listener_t *listeners;
 static void **handles;
 static size_t count, capacity;
@@ -26,10 +31,11 @@ void modules_require_layout(int layout) {
 
 /* A listener that cannot be filled has no code for this GPU. Its kernels say so. */
 static void update_listener(shmemi_listener_t *listener) {
-  if (listener->has_job != (job != NULL))
-    listener->has_job = gpu_fill(&own_gpu, listener, job ? job : &NO_JOB) && job;
-  if (listener->has_dev_heap != (dev_heap.access != 0))
-    listener->has_dev_heap = gpu_fill_dev_heap(&own_gpu, listener, &dev_heap) && dev_heap.access;
+  for (shmemi_constant_t which = 0; which < SHMEMI_CONSTANTS; which++) {
+    const void *value = values[which];
+    if (listener->has[which] != (value != NULL))
+      listener->has[which] = gpu_fill(&own_gpu, listener, which, value ? value : &ZEROS) && value;
+  }
 }
 
 static void update_listeners(void) {
@@ -67,19 +73,18 @@ bool modules_exist(void) {
   return has_any;
 }
 
-static int write_variable(void *handle, const char *name, const void *value, size_t size) {
+static int write_variable(void *handle, shmemi_constant_t which, const void *value) {
   void *address;
-  int status = gpu_module_variable(&own_gpu, handle, name, &address);
-  return status ? status : copy_now(address, value, size);
+  if (value && which == SHMEMI_CONSTANT_JOB) gpu_load_module(&own_gpu, handle);
+  int status = gpu_module_variable(&own_gpu, handle, VARIABLES[which].name, &address);
+  return status ? status : copy_now(address, value ? value : &ZEROS, VARIABLES[which].size);
 }
 
-static int write_job(void *handle, const shmemi_job_t *value) {
-  if (value) gpu_load_module(&own_gpu, handle);
-  return write_variable(handle, "shmemi_job", value ? value : &NO_JOB, sizeof *value);
-}
-
-static int write_dev_heap(void *handle, const shmemx_slab_t *value) {
-  return write_variable(handle, "shmemi_dev_slab", value, sizeof *value);
+static int write_all(void *handle, bool clears) {
+  int status = SHMEMX_SUCCESS;
+  for (shmemi_constant_t which = 0; which < SHMEMI_CONSTANTS && !status; which++)
+    if (values[which]) status = write_variable(handle, which, clears ? NULL : values[which]);
+  return status;
 }
 
 static size_t index_of(const void *handle) {
@@ -104,8 +109,7 @@ static int add(void *handle) {
                         "the module was compiled with another release's headers; compile it again");
   if (!array_reserve(&handles, &capacity, count + 1, sizeof *handles))
     return fail_because(SHMEMX_ERR_NO_MEMORY, "no memory for the library's own records");
-  if (job) status = write_job(handle, job);
-  if (!status && dev_heap.access) status = write_dev_heap(handle, &dev_heap);
+  status = write_all(handle, false);
   if (!status) handles[count++] = handle;
   return status;
 }
@@ -124,34 +128,29 @@ int modules_remove(void *handle) {
   int status = index < count ? SHMEMX_SUCCESS
                              : fail_because(SHMEMX_ERR_INVALID, "the module is not registered");
   if (!status) handles[index] = handles[--count];
-  if (!status && job) status = write_job(handle, NULL);
-  if (!status && dev_heap.access) status = write_dev_heap(handle, &NO_SLAB);
+  if (!status) status = write_all(handle, true);
   pthread_mutex_unlock(&lock);
   return status;
 }
 
-/* The library's own kernels are launched only in a job, so their copy is never cleared. */
-int modules_set_job(const shmemi_job_t *new_job) {
-  if (new_job && !gpu_fill(&own_gpu, &(shmemi_listener_t){.fill = gpu_fill_job}, new_job))
-    return fail_because(SHMEMX_ERR_GPU, "the GPU could not take the job's constants");
+static int set(shmemi_constant_t which, const void *value) {
   int status = SHMEMX_SUCCESS;
-  pthread_mutex_lock(&lock);
-  for (size_t i = 0; i < count && new_job != job; i++) {
-    int own = write_job(handles[i], new_job);
+  values[which] = value;
+  update_listener(&own_kernels);
+  if (value && !own_kernels.has[which])
+    return fail_because(SHMEMX_ERR_GPU, "the GPU could not take the job's constants");
+  update_listeners();
+  for (size_t i = 0; i < count; i++) {
+    int own = write_variable(handles[i], which, value);
     if (own) status = own;
   }
-  job = status ? NULL : new_job;
-  update_listeners();
-  pthread_mutex_unlock(&lock);
   return status;
 }
 
-int modules_set_dev_heap(shmemx_slab_t slab) {
-  int status = SHMEMX_SUCCESS;
+int modules_set(shmemi_constant_t which, const void *value) {
   pthread_mutex_lock(&lock);
-  dev_heap = slab;
-  update_listeners();
-  for (size_t i = 0; i < count && !status; i++) status = write_dev_heap(handles[i], &slab);
+  int status = values[which] == value ? SHMEMX_SUCCESS : set(which, value);
+  if (status) set(which, NULL);
   pthread_mutex_unlock(&lock);
   return status;
 }

@@ -15,12 +15,9 @@ bool modules_exist(void);
 int modules_add(void *handle);
 int modules_remove(void *handle);
 
-/* Writes the job into all modules, now and as they come, and loads their kernels. The job is not
- * copied. NULL takes it back, which must wait until no kernel runs. */
-int modules_set_job(const shmemi_job_t *job);
-
-/* The same for the slab behind shmemx_dev_malloc, or zeros. It needs no job, and outlasts one. */
-int modules_set_dev_heap(shmemx_slab_t slab);
+/* Writes a constant into all modules, now and as they come. With the job, their kernels are loaded.
+ * The value is not copied. NULL clears it, which must wait until no kernel reads it. */
+int modules_set(shmemi_constant_t which, const void *value);
 
 /* Tries again where a write has failed: HIP knows a library's code only after it has listened. */
 void modules_catch_up(void);

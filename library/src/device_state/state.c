@@ -18,13 +18,16 @@ typedef struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static shmemi_job_t job;
+static shmemi_team_t world;
 static counters_t *counters;
 static bool is_published;
 
 /* No constant may change under a kernel. The proxy and the watchdog serve it until it ends. */
 static void close_all(void) {
   if (is_published) gpu_wait(&own_gpu);
-  modules_set_job(NULL);
+  modules_set(SHMEMI_CONSTANT_JOB, NULL);
+  modules_set(SHMEMI_CONSTANT_WORLD, NULL);
+  world = (shmemi_team_t){0};
   watchdog_stop();
   proxy_stop();
   offload_close();
@@ -65,10 +68,11 @@ int device_state_publish(void) {
   int status = counters ? SHMEMX_SUCCESS : open_all();
   if (!status && !is_published) {
     job.shortcut = shortcut_range_fix();
-    job.world = team_table_world();
-    status = modules_set_job(&job);
+    status = modules_set(SHMEMI_CONSTANT_JOB, &job);
     is_published = !status;
   }
+  if (!status && !world.words) world = team_table_world();
+  if (!status && world.words) status = modules_set(SHMEMI_CONSTANT_WORLD, &world);
   pthread_mutex_unlock(&lock);
   return status;
 }

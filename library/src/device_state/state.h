@@ -6,8 +6,8 @@
 /* Makes the tables and starts the threads that serve kernels, unless that is done. */
 int device_state_open(void);
 
-/* The same, and then the constants are fixed and written. The later that happens, the more of them
- * are known, so a new heap calls this last. */
+/* The same, and then it writes those constants that have become known. A new heap calls this last.
+ */
 int device_state_publish(void);
 
 /* Waits for all kernels first. */

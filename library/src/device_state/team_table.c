@@ -145,7 +145,7 @@ shmemi_team_t team_table_world(void) {
   pthread_mutex_lock(&lock);
   shmemi_team_t world = written[team_index(team_world)];
   pthread_mutex_unlock(&lock);
-  return world.words || node.npes == 1 ? world : (shmemi_team_t){0};
+  return world;
 }
 
 bool team_table_has_flags(const team_t *team) {

@@ -18,7 +18,7 @@ extern const team_listener_t team_table_listener;
 int team_table_add_control_heap(const region_t *control);
 void team_table_remove_control_heap(const region_t *control);
 
-/* The world's entry, or zeros while that may still change. */
+/* The world's entry. Once it has control words, it stays so until the job ends. */
 shmemi_team_t team_table_world(void);
 
 /* Whether kernels can make collective calls on the team. */

@@ -97,14 +97,12 @@ typedef struct {
   uint64_t start, end;
 } shmemi_bounds_t;
 
-/* The constants. Each module has a copy, which is written once for a job. */
 typedef struct {
   int pe, npes; /* 0 PEs until the library has filled this in */
   shmemi_members_t node;
   bool checks; /* the host checks every access first */
   uint32_t team_count;
   shmemi_shortcut_t shortcut;
-  shmemi_team_t world; /* zeros if it had no control words yet; the table has it too */
   /* In device memory. */
   const shmemi_reach_t *heaps;
   const shmemi_team_t *teams; /* by handle minus 1 */
@@ -120,43 +118,48 @@ typedef struct {
   uint32_t warning_ticks, timeout_ticks; /* UINT32_MAX for never */
 } shmemi_job_t;
 
-SHMEMI_ABI_SIZE(shmemi_job_t, 432);
+SHMEMI_ABI_SIZE(shmemi_job_t, 384);
 SHMEMI_ABI_OFFSET(shmemi_job_t, pe, 0);
 SHMEMI_ABI_OFFSET(shmemi_job_t, npes, 4);
 SHMEMI_ABI_OFFSET(shmemi_job_t, node, 8);
 SHMEMI_ABI_OFFSET(shmemi_job_t, checks, 20);
 SHMEMI_ABI_OFFSET(shmemi_job_t, team_count, 24);
 SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut, 32);
-SHMEMI_ABI_OFFSET(shmemi_job_t, world, 304);
-SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 352);
-SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 360);
-SHMEMI_ABI_OFFSET(shmemi_job_t, host_memory, 368);
-SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut_name, 376);
-SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 384);
-SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 392);
-SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 400);
-SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 408);
-SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 416);
-SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 420);
+SHMEMI_ABI_OFFSET(shmemi_job_t, heaps, 304);
+SHMEMI_ABI_OFFSET(shmemi_job_t, teams, 312);
+SHMEMI_ABI_OFFSET(shmemi_job_t, host_memory, 320);
+SHMEMI_ABI_OFFSET(shmemi_job_t, shortcut_name, 328);
+SHMEMI_ABI_OFFSET(shmemi_job_t, tickets, 336);
+SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 344);
+SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 352);
+SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 360);
+SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 368);
+SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 372);
+
+/* A module's constants. None may be written while a kernel reads it, so each is a variable of its
+ * own, which is written once when it becomes known, and cleared at its end. */
+typedef enum {
+  SHMEMI_CONSTANT_JOB,      /* a shmemi_job_t */
+  SHMEMI_CONSTANT_WORLD,    /* a shmemi_team_t, once the world has control words */
+  SHMEMI_CONSTANT_DEV_SLAB, /* the shmemx_slab_t behind shmemx_dev_malloc, which needs no job */
+  SHMEMI_CONSTANTS
+} shmemi_constant_t;
 
 /* How the library reaches one translation unit's constants. The layout always comes first, since it
  * is how a program tells its release. */
 typedef struct shmemi_listener {
   int layout;
-  /* These two return whether they succeeded. */
-  bool (*fill)(const shmemi_job_t *job, void *stream);
-  bool (*fill_dev_heap)(const shmemx_slab_t *slab, void *stream);
+  bool (*fill)(shmemi_constant_t which, const void *value, void *stream); /* false if it cannot */
   void *(*any_kernel)(void); /* a CUfunction, which leads to the others; or NULL */
   /* The rest is the library's. */
   struct shmemi_listener *next;
-  bool has_job, has_dev_heap;
+  bool has[SHMEMI_CONSTANTS];
 } shmemi_listener_t;
 
-SHMEMI_ABI_SIZE(shmemi_listener_t, 48);
+SHMEMI_ABI_SIZE(shmemi_listener_t, 40);
 SHMEMI_ABI_OFFSET(shmemi_listener_t, layout, 0);
 SHMEMI_ABI_OFFSET(shmemi_listener_t, fill, 8);
-SHMEMI_ABI_OFFSET(shmemi_listener_t, fill_dev_heap, 16);
-SHMEMI_ABI_OFFSET(shmemi_listener_t, any_kernel, 24);
+SHMEMI_ABI_OFFSET(shmemi_listener_t, any_kernel, 16);
 
 #ifdef __cplusplus
 extern "C" {

@@ -27,6 +27,9 @@ typedef decltype((char *)0 - (char *)0) ptrdiff_t;
 #ifndef UINT32_MAX
 #define UINT32_MAX 0xffffffffU
 #endif
+#ifndef UINT64_MAX
+#define UINT64_MAX 0xffffffffffffffffULL
+#endif
 #ifndef SIZE_MAX
 #define SIZE_MAX (~(size_t)0)
 #endif

@@ -11,23 +11,23 @@
 #define SHMEMI_IN_KERNEL 1
 #endif
 
-/* No variable may be written while a kernel reads it. So the slab behind shmemx_dev_malloc, which
- * comes and goes apart from the job, has one of its own. */
 #if defined(SHMEMI_RUN_TIME_COMPILER)
 /* There is no host code to register them, so shmemx_module_register finds these by name. */
 extern "C" {
 __constant__ shmemi_job_t shmemi_job;
+__constant__ shmemi_team_t shmemi_world;
 __constant__ shmemx_slab_t shmemi_dev_slab;
 __constant__ int shmemi_job_layout = SHMEMI_JOB_LAYOUT;
 }
 #elif defined(SHMEMI_GPU_COMPILER) || defined(SHMEMI_EMULATED)
 #ifdef SHMEMI_EMULATED
 static shmemi_job_t shmemi_job;
+static shmemi_team_t shmemi_world;
 static shmemx_slab_t shmemi_dev_slab;
 
 template <typename T>
-static bool shmemi_fill(T &variable, const T *value, void *) {
-  variable = *value;
+static bool shmemi_write_constant(T &variable, const void *value, void *) {
+  variable = *static_cast<const T *>(value);
   return true;
 }
 #else
@@ -38,12 +38,13 @@ static bool shmemi_fill(T &variable, const T *value, void *) {
 #endif
 
 static __constant__ shmemi_job_t shmemi_job;
+static __constant__ shmemi_team_t shmemi_world;
 static __constant__ shmemx_slab_t shmemi_dev_slab;
 
 template <typename T>
-static bool shmemi_fill(T &variable, const T *value, void *stream) {
+static bool shmemi_write_constant(T &variable, const void *value, void *stream) {
   SHMEMI_RUNTIME(Stream_t) own = static_cast<SHMEMI_RUNTIME(Stream_t)>(stream);
-  bool is_done = !SHMEMI_RUNTIME(MemcpyToSymbolAsync)(variable, value, sizeof *value, 0,
+  bool is_done = !SHMEMI_RUNTIME(MemcpyToSymbolAsync)(variable, value, sizeof variable, 0,
                                                       SHMEMI_RUNTIME(MemcpyHostToDevice), own) &&
                  !SHMEMI_RUNTIME(StreamSynchronize)(own);
   if (!is_done) (void)SHMEMI_RUNTIME(GetLastError)();
@@ -51,12 +52,10 @@ static bool shmemi_fill(T &variable, const T *value, void *stream) {
 }
 #endif
 
-static inline bool shmemi_job_fill(const shmemi_job_t *job, void *stream) {
-  return shmemi_fill(shmemi_job, job, stream);
-}
-
-static inline bool shmemi_dev_heap_fill(const shmemx_slab_t *slab, void *stream) {
-  return shmemi_fill(shmemi_dev_slab, slab, stream);
+static inline bool shmemi_fill(shmemi_constant_t which, const void *value, void *stream) {
+  if (which == SHMEMI_CONSTANT_JOB) return shmemi_write_constant(shmemi_job, value, stream);
+  if (which == SHMEMI_CONSTANT_WORLD) return shmemi_write_constant(shmemi_world, value, stream);
+  return shmemi_write_constant(shmemi_dev_slab, value, stream);
 }
 
 #ifndef SHMEMI_JOB_IS_FILLED_DIRECTLY
@@ -76,13 +75,7 @@ static void *shmemi_any_kernel() { return nullptr; }
 
 namespace {
 struct shmemi_registration {
-  shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT,
-                                shmemi_job_fill,
-                                shmemi_dev_heap_fill,
-                                shmemi_any_kernel,
-                                nullptr,
-                                false,
-                                false};
+  shmemi_listener_t listener = {SHMEMI_JOB_LAYOUT, shmemi_fill, shmemi_any_kernel, nullptr, {}};
   shmemi_registration() noexcept { shmemi_job_listen(&listener); }
   ~shmemi_registration() { shmemi_job_unlisten(&listener); }
 } shmemi_registered;

@@ -13,8 +13,11 @@ SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team
 #ifdef SHMEMI_IN_KERNEL
   uintptr_t slot = (uintptr_t)handle - 1;
   if (SHMEMI_UNLIKELY(!shmemi_job.npes)) shmemi_refuse_without_job(call.routine);
-  if (handle == shmemi_job.world.handle) return shmemi_job.world;
-  if (slot < shmemi_job.team_count) team = shmemi_job.teams[slot];
+  if (slot == 0)
+    return shmemi_team_t{{0, 1, shmemi_job.npes}, shmemi_job.pe,      handle,
+                         shmemi_world.words,      shmemi_world.peers, shmemi_world.offset,
+                         shmemi_world.packets};
+  if (slot < shmemi_job.team_count) team = shmemi_job.teams[shmemi_opaque((uint32_t)slot)];
   if (team.members.size <= 0)
     shmemi_fault(call.routine, "this is no team, or it has been destroyed");
 #else

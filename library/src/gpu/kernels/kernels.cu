@@ -110,7 +110,9 @@ __global__ __launch_bounds__(GPU_WORK_THREADS) void keep_up_slab(shmemi_upkeep_t
 
 }  // namespace
 
-bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return shmemi_job_fill(job, stream); }
+bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) {
+  return shmemi_fill(which, value, stream);
+}
 
 const void *gpu_kernel_entry(gpu_kernel_t kernel) {
   switch (kernel) {

@@ -104,13 +104,13 @@ typedef struct {
 /* In pinned memory. A result is twice a kernel's serial number, plus 1 if it does the work. */
 typedef struct {
   uint64_t started, withdrawn; /* serial numbers, from the kernel and from the host */
-  uint64_t result;            /* once all blocks have finished */
+  uint64_t result;             /* once all blocks have finished */
 } gpu_offload_signals_t;
 
 /* In device memory. */
 typedef struct {
   uint64_t started, finished; /* blocks so far, of the kernels that have several */
-  uint64_t result;           /* from the first block to the others */
+  uint64_t result;            /* from the first block to the others */
 } gpu_offload_counts_t;
 
 /* Work of a host collective, which the host may withdraw until the kernel starts. */
@@ -123,7 +123,7 @@ typedef struct {
 } gpu_offload_t;
 
 /* Gives these kernels their copy of the job. */
-bool gpu_fill_job(const shmemi_job_t *job, void *stream);
+bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream);
 
 /* What the runtime knows a kernel by. */
 const void *gpu_kernel_entry(gpu_kernel_t kernel);

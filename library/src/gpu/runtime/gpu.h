@@ -122,11 +122,10 @@ void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event);
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream);
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
 
-/* These have a translation unit write its constants, and return whether it could. The first also
- * loads its kernels. */
-bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job);
-bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener,
-                       const shmemx_slab_t *slab);
+/* Has a translation unit write a constant, and returns whether it could. With a job, it also loads
+ * the unit's kernels. */
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which,
+              const void *value);
 
 /* module is a CUmodule or hipModule_t. */
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address);

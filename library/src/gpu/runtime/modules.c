@@ -67,15 +67,11 @@ static void load_module_of(const gpu_t *gpu, void *kernel) {
 }
 #endif
 
-bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which,
+              const void *value) {
   SELECT(gpu);
-  if (!listener->fill(job, gpu->stream)) return false;
-  if (job->npes && listener->any_kernel) load_module_of(gpu, listener->any_kernel());
+  if (!listener->fill(which, value, gpu->stream)) return false;
+  if (which == SHMEMI_CONSTANT_JOB && ((const shmemi_job_t *)value)->npes && listener->any_kernel)
+    load_module_of(gpu, listener->any_kernel());
   return true;
-}
-
-bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener,
-                       const shmemx_slab_t *slab) {
-  SELECT(gpu);
-  return listener->fill_dev_heap(slab, gpu->stream);
 }

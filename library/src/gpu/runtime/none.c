@@ -51,19 +51,16 @@ int gpu_alloc_shared(const gpu_t *gpu, gpu_grain_t grain, size_t size, void **ad
 int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { return absent(); }
 void gpu_close_handle(const gpu_t *gpu, void *address) {}
 bool gpu_takes_turns(const gpu_t *gpu) { return false; }
-bool gpu_fill_job(const shmemi_job_t *job, void *stream) { return false; }
+bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) { return false; }
 int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
 void gpu_stream_destroy(const gpu_t *gpu, void *stream) {}
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }
 int gpu_wait(const gpu_t *gpu) { return absent(); }
 int gpu_stream_check(const gpu_t *gpu, void *stream) { return absent(); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return false; }
-bool gpu_fill_dev_heap(const gpu_t *gpu, const shmemi_listener_t *listener,
-                       const shmemx_slab_t *slab) {
-  return false;
-}
 void gpu_load_module(const gpu_t *gpu, void *module) {}
-bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, const shmemi_job_t *job) {
+bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which,
+              const void *value) {
   return false;
 }
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
