@@ -181,12 +181,10 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
   return true;
 }
 
-team_t *team_enter(team_t *team, const char *routine) {
+team_t *team_take(team_t *team, const char *routine) {
   uintptr_t own = (uintptr_t)pthread_self();
   uintptr_t nobody = 0;
-  if (!team || team->members.size == 1 ||
-      atomic_load_explicit(&team->caller, memory_order_relaxed) == own)
-    return NULL;
+  if (atomic_load_explicit(&team->caller, memory_order_relaxed) == own) return NULL;
   if (!atomic_compare_exchange_strong_explicit(&team->caller, &nobody, own, memory_order_acquire,
                                                memory_order_relaxed)) {
     const char *other = atomic_load_explicit(&team->routine, memory_order_relaxed);

@@ -70,7 +70,11 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
  * has it. Each barrier does so, but a call that makes several must cover them all. */
 #define TEAM_ENTER(team, routine) \
   __attribute__((cleanup(team_leave), unused)) team_t *entered = team_enter(team, routine)
-team_t *team_enter(team_t *team, const char *routine);
+team_t *team_take(team_t *team, const char *routine);
+
+static inline team_t *team_enter(team_t *team, const char *routine) {
+  return team && team->members.size > 1 ? team_take(team, routine) : NULL;
+}
 
 static inline void team_leave(team_t **entered) {
   if (*entered) atomic_store_explicit(&(*entered)->caller, 0, memory_order_release);

@@ -23,17 +23,17 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_locate(shmemi_call_t call, const void *buff
   return buffer ? shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0;
 }
 
-/* Adds where two buffers lie. In the shortcut's heap one load serves both. */
+/* Adds where two buffers lie. `base` is the name of the shortcut's base. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffers(shmemi_call_t call, uint64_t digest,
-                                                    const char *first, const char *second) {
+                                                    uint64_t base, const char *first,
+                                                    const char *second) {
 #ifdef SHMEMI_IN_KERNEL
   uint64_t offset = (uintptr_t)first - (uintptr_t)shmemi_job.shortcut.base;
   uint64_t other = (uintptr_t)second - (uintptr_t)shmemi_job.shortcut.base;
-  if (SHMEMI_LIKELY(shmemi_max(offset, other) < shmemi_job.shortcut.size)) {
-    uint64_t base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
+  if (SHMEMI_LIKELY(shmemi_max(offset, other) < shmemi_job.shortcut.size))
     return shmemi_digest_add(shmemi_digest_add(digest, base + offset), base + other);
-  }
 #endif
+  (void)base;
   uint64_t name = 0;
   SHMEMI_NO_UNROLL
   for (int i = 0; i < 2; i++) {
@@ -50,10 +50,16 @@ SHMEMI_ALWAYS_INLINE bool shmemi_all_pass(shmemi_call_t call, shmem_team_t handl
   shmemi_scope_sync(call.scope);
   shmemi_team_t team = shmemi_team_of(call, handle);
   if (team.members.size == 1) return true;
+  uint64_t base = 0;
+#ifdef SHMEMI_IN_KERNEL
+  /* It comes first, so that it travels beside the load of the epoch. */
+  if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
+    base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
+#endif
   uint32_t epoch = shmemi_next_epoch(call, team);
   if ((int)shmemi_scope_rank(call.scope) <
       (int)shmemi_min32(SHMEMI_FAN_OUT, (uint32_t)team.members.size - 1))
-    digest = shmemi_digest_buffers(call, digest, (const char *)first, (const char *)second);
+    digest = shmemi_digest_buffers(call, digest, base, (const char *)first, (const char *)second);
   digest = shmemi_barrier_rounds(call, team, epoch, digest, true);
   shmemi_scope_sync(call.scope);
   return !(digest & SHMEMI_DIFFERS);

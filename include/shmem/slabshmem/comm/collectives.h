@@ -100,7 +100,7 @@ SHMEMI_GPU_INLINE int shmemi_move_collective(shmemi_call_t call, shmemi_collecti
   if (asked.kind == SHMEMI_BROADCAST &&
       (unsigned)asked.root >= (unsigned)shmemi_team_of(call, asked.team).members.size)
     shmemi_fault(call.routine, "the root is no PE of the team");
-  if (shmemi_try_packets(call, asked)) return SHMEMX_SUCCESS;
+  if (SHMEMI_LIKELY(shmemi_try_packets(call, asked))) return SHMEMX_SUCCESS;
   shmemi_move_plan_t plan = shmemi_move_begin(call, asked);
   shmemi_move_work(call, shmemi_workers_of(call.scope), asked, plan);
   return shmemi_meet(call, asked.team, plan != SHMEMI_GETS);
