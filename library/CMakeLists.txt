@@ -28,9 +28,9 @@ target_compile_options(slabshmem_objects PRIVATE -fno-plt)
 target_link_libraries(slabshmem_objects PUBLIC slabshmem_internals $<TARGET_NAME_IF_EXISTS:gpu_runtime>)
 set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
 # A put of one word takes a sixth longer if its few instructions straddle one more cache line.
-set_source_files_properties(src/api/rma.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
+set_source_files_properties(src/api/shmem/rma.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 # Vector loads of small structs whose fields have just been stored one by one stall every allocation.
-set_source_files_properties(src/api/heaps.c src/memory/heap/allocation.c src/memory/heap/blocks.c src/memory/heap/votes.c
+set_source_files_properties(src/api/shmem/heaps.c src/memory/heap/allocation.c src/memory/heap/blocks.c src/memory/heap/votes.c
                             src/memory/region/region.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 add_library(slabshmem SHARED)

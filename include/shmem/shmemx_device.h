@@ -11,7 +11,7 @@
 #endif
 
 #include "shmemx.h"
-#include "slabshmem/comm/routines.h"
+#include "slabshmem/kernel_routines.h"
 #include "slabshmem/slab/pool.h"
 #include "slabshmem/slab/team.h"
 
@@ -86,7 +86,7 @@ SHMEMI_INLINE void shmemx_slab_free_warp(shmemx_slab_t slab, void *ptr) {
 }
 
 SHMEMI_INLINE void *shmemx_slab_malloc_block(shmemx_slab_t slab, size_t size) {
-  return shmemi_notify_block(
+  return shmemi_block_broadcast(
       shmemi_shape().thread == 0 ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
 }
 
@@ -111,8 +111,8 @@ SHMEMI_INLINE void shmemx_slab_free_block(shmemx_slab_t slab, void *ptr) {
  * if any slab has no room, or if the sizes differ. A slab has one team call under way at a time. */
 SHMEMI_INLINE void *shmemx_slab_team_malloc_block(shmemx_slab_t slab, size_t size) {
   const shmemi_call_t call = {"shmemx_slab_team_malloc_block", SHMEMI_BY_BLOCK};
-  return shmemi_notify_block(shmemi_scope_leads(call.scope) ? shmemi_team_allocate(call, slab, size)
-                                                            : NULL);
+  return shmemi_block_broadcast(
+      shmemi_scope_leads(call.scope) ? shmemi_team_allocate(call, slab, size) : NULL);
 }
 
 /* It waits until all PEs are done with the object. NULL takes no barrier. */

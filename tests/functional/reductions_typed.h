@@ -1,6 +1,6 @@
 /* The cases of collectives_test.c that each_type.h repeats for every type. */
 
-/* PE `pe` contributes term(pe, i) to element i, and the model folds those with `step`. */
+/* PE `pe` contributes term(pe, i) to element i, and the model combines those with `step`. */
 static void TYPED(check_reduction, )(int (*reduce)(shmem_team_t, T *, const T *, size_t),
                                      T (*term)(int pe, int i), T (*step)(T, T)) {
   static T in[50];

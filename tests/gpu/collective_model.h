@@ -30,7 +30,7 @@ enum class Op { _and, _or, _xor, _max, _min, _sum, _prod };
 
 struct Call {
   Kind kind;
-  int fold;  // an index into the Runner's folds
+  int reducer;  // an index into the Runner's reducers
   shmem_team_t team;
   void *dest, *source;
   size_t count;  // of elements; the capacity of an alltoallv
@@ -113,7 +113,7 @@ T element(Op op, uint64_t *seed, bool is_exact) {
   }
 }
 
-struct Fold {
+struct Reducer {
   size_t width;
   bool has_scans;
   std::function<Bytes(size_t count, uint64_t seed, bool is_exact)> make;
@@ -121,7 +121,7 @@ struct Fold {
 };
 
 template <typename T>
-Fold fold_of(Op op) {
+Reducer reducer_of(Op op) {
   auto make = [op](size_t count, uint64_t seed, bool is_exact) {
     Bytes bytes(count * sizeof(T));
     for (size_t i = 0; i < count; i++)
@@ -144,7 +144,7 @@ Fold fold_of(Op op) {
 }
 
 // For a list of X(_op, type, _name).
-#define FOLD_ENTRY(op, T, N) fold_of<T>(Op::op),
+#define REDUCER_ENTRY(op, T, N) reducer_of<T>(Op::op),
 
 // Where a call's buffers lie.
 enum class Layout {
@@ -160,7 +160,7 @@ enum class Layout {
 
 struct Runner {
   Kind last_kind;  // it has those up to this one
-  std::vector<Fold> folds;
+  std::vector<Reducer> reducers;
   std::function<int(const Call &)> run;  // returns the status once the call is complete
   bool returns_overflow = true;
   bool keeps_rank_order = true;  // between nodes too
@@ -178,8 +178,8 @@ class Model {
         sizes_(static_cast<size_t *>(shmemx_heap_malloc(heap, sizeof(size_t) * 2 * npes))),
         largest_(std::min(largest, ROOM / 4 / npes)) {}
 
-  // Each kind in each class of size, with the folds and layouts in turn. It does so on the world,
-  // and on a team of an odd size in the reverse order.
+  // Each kind in each class of size, with the reducers and layouts in turn. It does so on the
+  // world, and on a team of an odd size in the reverse order.
   void check(const Runner &runner, int rounds = 1) {
     shmem_team_t odd;
     int size = npes - 1 + npes % 2;
@@ -191,13 +191,13 @@ class Model {
             check_call(runner, team, static_cast<Kind>(kind), most);
     shmem_team_destroy(odd);
     seed_ = ++checks_;  // PEs outside the team have drawn fewer numbers
-    next_fold_ = 0;
+    next_reducer_ = 0;
     turns_ = {};
   }
 
-  void check_every_fold(const Runner &runner) {
+  void check_every_reducer(const Runner &runner) {
     for (size_t most : {size_t{100}, size_t{5000}})
-      for (size_t i = 0; i < runner.folds.size(); i++)
+      for (size_t i = 0; i < runner.reducers.size(); i++)
         check_call(runner, SHMEM_TEAM_WORLD, Kind::REDUCE, most);
   }
 
@@ -273,14 +273,14 @@ class Model {
     }
   }
 
-  static Bytes result(const Plan &plan, const Fold &fold) {
+  static Bytes result(const Plan &plan, const Reducer &reducer) {
     Bytes all;
     switch (plan.call.kind) {
-      case Kind::REDUCE: return fold.total(plan.sources, plan.ranks);
+      case Kind::REDUCE: return reducer.total(plan.sources, plan.ranks);
       case Kind::REDUCE_SCATTER:
-        return slice(fold.total(plan.sources, plan.ranks), plan.rank * plan.size, plan.size);
-      case Kind::INSCAN: return fold.total(plan.sources, plan.rank + 1);
-      case Kind::EXSCAN: return fold.total(plan.sources, plan.rank);
+        return slice(reducer.total(plan.sources, plan.ranks), plan.rank * plan.size, plan.size);
+      case Kind::INSCAN: return reducer.total(plan.sources, plan.rank + 1);
+      case Kind::EXSCAN: return reducer.total(plan.sources, plan.rank);
       default:
         for (int rank = 0; rank < plan.ranks; rank++) {
           Bytes piece = piece_from(plan, rank);
@@ -341,16 +341,16 @@ class Model {
     bool combines = scans || kind == Kind::REDUCE || kind == Kind::REDUCE_SCATTER;
     Plan plan = {{kind, 0, team}, shmem_team_n_pes(team), shmem_team_my_pe(team)};
     Call &call = plan.call;
-    while (combines && (call.fold = next_fold_++ % static_cast<int>(runner.folds.size()),
-                        scans && !runner.folds[call.fold].has_scans))
+    while (combines && (call.reducer = next_reducer_++ % static_cast<int>(runner.reducers.size()),
+                        scans && !runner.reducers[call.reducer].has_scans))
       continue;
-    Fold fold = combines                  ? runner.folds[call.fold]
-                : kind == Kind::ALLTOALLS ? fold_of<int>(Op::_or)
-                                          : fold_of<char>(Op::_or);
+    Reducer reducer = combines                  ? runner.reducers[call.reducer]
+                      : kind == Kind::ALLTOALLS ? reducer_of<int>(Op::_or)
+                                                : reducer_of<char>(Op::_or);
     if (kind == Kind::ALLTOALLS) most = std::min(most, size_t{2000});
-    call.count = (most - random(most * 3 / 4)) / fold.width;
+    call.count = (most - random(most * 3 / 4)) / reducer.width;
     call.root = static_cast<int>(random(plan.ranks - 1));
-    plan.size = call.count * fold.width;
+    plan.size = call.count * reducer.width;
     plan.layout = pick_layout(runner, kind);
     call.dest_stride = plan.layout == Layout::IN_PLACE || plan.layout == Layout::INTERLEAVED
                            ? SOURCE_STRIDE
@@ -358,12 +358,12 @@ class Model {
     if (kind == Kind::ALLTOALLV) plan_alltoallv(plan);
     bool is_exact = !runner.keeps_rank_order && shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes;
     for (int rank = 0; rank < plan.ranks; rank++) {
-      size_t count = source_size(plan, rank) / fold.width;
-      plan.sources.push_back(fold.make(count, next_random(&seed_), is_exact));
+      size_t count = source_size(plan, rank) / reducer.width;
+      plan.sources.push_back(reducer.make(count, next_random(&seed_), is_exact));
     }
 
     const Bytes &own = plan.sources[plan.rank];
-    place_buffers(plan, fold.width);
+    place_buffers(plan, reducer.width);
     char *dest = static_cast<char *>(call.dest);
     void *source = call.source;
     if (random(1) && own.empty() && plan.layout != Layout::OWN_DESTS) call.source = nullptr;
@@ -371,7 +371,7 @@ class Model {
     call.received = sizes_ + npes;
     if (kind == Kind::COLLECT) call.count = own.size();
 
-    Bytes wanted = result(plan, fold);
+    Bytes wanted = result(plan, reducer);
     Bytes seen(wanted.size() + 2 * MARGIN, POISON);
     shmem_putmem(dest - MARGIN, seen.data(), seen.size(), me);
     shmem_fence();
@@ -393,8 +393,8 @@ class Model {
     for (size_t i = 0; i < seen.size() - (spoils_rest ? MARGIN : 0); i++) {
       if (seen[i] == expected[i]) continue;
       fprintf(stderr,
-              "kind %d, layout %d, fold %d, %zu elements, %d ranks: byte %td of dest is wrong\n",
-              static_cast<int>(kind), static_cast<int>(plan.layout), call.fold, call.count,
+              "kind %d, layout %d, reducer %d, %zu elements, %d ranks: byte %td of dest is wrong\n",
+              static_cast<int>(kind), static_cast<int>(plan.layout), call.reducer, call.count,
               plan.ranks, static_cast<ptrdiff_t>(i - MARGIN));
       CHECK_EQ(seen[i], expected[i]);
     }
@@ -405,7 +405,7 @@ class Model {
   size_t *sizes_;
   size_t largest_;
   uint64_t seed_ = 0, checks_ = 0;
-  int next_fold_ = 0;
+  int next_reducer_ = 0;
   std::array<size_t, static_cast<int>(Kind::EXSCAN) + 1> turns_{};  // calls so far, by kind
 };
 

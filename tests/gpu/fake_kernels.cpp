@@ -9,7 +9,7 @@
 #include "gpu/kernels/bodies.h"
 
 void shmemi_emulated_pause() { sched_yield(); }
-uint32_t shmemi_emulated_home() { return 0; }
+uint32_t shmemi_emulated_shard_index() { return 0; }
 
 bool fake_kernels_fill(shmemi_constant_t which, const void *value) {
   return shmemi_fill(which, value, nullptr);
@@ -26,8 +26,8 @@ static void move_pieces(const gpu_batch_t &batch) {
   }
 }
 
-static void apply(const gpu_atomic_t &asked) {
-  gpu_atomic_t request = asked;
+static void apply(const gpu_atomic_t &args) {
+  gpu_atomic_t request = args;
   request.word = fake_memory_reach(request.word);
   run_atomic(request);
 }
@@ -50,7 +50,7 @@ static void launch(const void *stream, unsigned blocks, const void *argument) {
   struct Launch {
     Argument argument;
     unsigned blocks;
-  } asked = {*static_cast<const Argument *>(argument), blocks};
+  } args = {*static_cast<const Argument *>(argument), blocks};
   auto run = [](const void *kept) {
     const auto &own = *static_cast<const Launch *>(kept);
     fake_kernel_enter();
@@ -58,7 +58,7 @@ static void launch(const void *stream, unsigned blocks, const void *argument) {
       body(own.argument, grid);
     fake_kernel_leave();
   };
-  fake_stream_call(stream, run, &asked, sizeof asked);
+  fake_stream_call(stream, run, &args, sizeof args);
 }
 
 void fake_kernels_launch(const void *stream, gpu_kernel_t kernel, unsigned blocks,

@@ -12,23 +12,23 @@ namespace {
 // clang-format off
 #define ARITHMETIC(X, T, N) SHMEMI_ARITHMETIC_OPS(X, T, N)
 #define BITWISE(X, T, N) SHMEMI_BITWISE_OPS(X, T, N)
-#define STANDARD_FOLDS(X) SHMEMI_KERNEL_TYPES(ARITHMETIC, X) SHMEMI_BITWISE_TYPES(BITWISE, X)
-#define HALF_FOLDS(X) SHMEMI_HALVES(ARITHMETIC, X)
+#define STANDARD_REDUCERS(X) SHMEMI_KERNEL_TYPES(ARITHMETIC, X) SHMEMI_BITWISE_TYPES(BITWISE, X)
+#define HALF_REDUCERS(X) SHMEMI_HALVES(ARITHMETIC, X)
 
 #define HOST(name, ...) shmem##name(__VA_ARGS__)
 #define HOST_EXTENSION(name, ...) shmemx##name(__VA_ARGS__)
 #define STREAM(name, ...) shmemx##name##_on_stream(__VA_ARGS__, nullptr)
 
 #define REDUCE(NAMED, EXTENSION, op, T, N) \
-  if (call.fold == index++) \
+  if (call.reducer == index++) \
     return call.kind == Kind::REDUCE ? NAMED(N##op##_reduce, TYPED_ARGUMENTS(T)) : EXTENSION(N##op##_reduce_scatter, TYPED_ARGUMENTS(T));
 #define HOST_REDUCE(op, T, N) REDUCE(HOST, HOST_EXTENSION, op, T, N)
 #define HOST_REDUCE_HALVES(op, T, N) REDUCE(HOST_EXTENSION, HOST_EXTENSION, op, T, N)
 #define STREAM_REDUCE(op, T, N) REDUCE(STREAM, STREAM, op, T, N)
 
-// The sums come third among each type's four arithmetic folds.
+// The sums come third among each type's four arithmetic reducers.
 #define SCAN(NAMED, T, N) \
-  if (call.fold / 4 == index++) \
+  if (call.reducer / 4 == index++) \
     return call.kind == Kind::INSCAN ? NAMED(N##_sum_inscan, TYPED_ARGUMENTS(T)) : NAMED(N##_sum_exscan, TYPED_ARGUMENTS(T));
 
 #define DISPATCH(NAMED, EXTENSION, STANDARD, HALVES) \
@@ -39,27 +39,27 @@ namespace {
     case Kind::ALLTOALLS: \
       return NAMED(_int_alltoalls, call.team, static_cast<int *>(call.dest), static_cast<int *>(call.source), call.dest_stride, SOURCE_STRIDE, call.count); \
     case Kind::REDUCE: \
-    case Kind::REDUCE_SCATTER: STANDARD_FOLDS(STANDARD) HALF_FOLDS(HALVES) break; \
+    case Kind::REDUCE_SCATTER: STANDARD_REDUCERS(STANDARD) HALF_REDUCERS(HALVES) break; \
     default: SHMEMI_KERNEL_TYPES(SCAN, NAMED) \
   } \
   return -1
 
 int call_on_host(const Call &call) { DISPATCH(HOST, HOST_EXTENSION, HOST_REDUCE, HOST_REDUCE_HALVES); }
 int call_on_stream(const Call &call) { DISPATCH(STREAM, STREAM, STREAM_REDUCE, STREAM_REDUCE); }
-std::vector<Fold> all_folds() { return {STANDARD_FOLDS(FOLD_ENTRY) HALF_FOLDS(FOLD_ENTRY)}; }
+std::vector<Reducer> all_reducers() { return {STANDARD_REDUCERS(REDUCER_ENTRY) HALF_REDUCERS(REDUCER_ENTRY)}; }
 // clang-format on
 
-Runner host_runner() { return {Kind::EXSCAN, all_folds(), call_on_host, true, false, true}; }
+Runner host_runner() { return {Kind::EXSCAN, all_reducers(), call_on_host, true, false, true}; }
 
 void check_host_calls(shmemx_mem_t memory) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, memory, 8 * MIB);
   Model model(heap, 100 * KIB);
-  model.check_every_fold(host_runner());
+  model.check_every_reducer(host_runner());
   model.check(host_runner(), 3);
   shmemx_heap_destroy(heap);
 }
 
-void check_stream_calls(shmemx_mem_t memory, bool has_every_fold) {
+void check_stream_calls(shmemx_mem_t memory, bool has_every_reducer) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, memory, 8 * MIB);
   shmemx_heap_t pinned = make_heap(SHMEMX_TEAM_SELF, SHMEMX_MEM_PINNED, MIB);
   auto *done = static_cast<uint64_t *>(shmemx_heap_calloc(pinned, 1, sizeof(uint64_t)));
@@ -70,10 +70,10 @@ void check_stream_calls(shmemx_mem_t memory, bool has_every_fold) {
     shmem_signal_wait_until(done, SHMEM_CMP_EQ, calls);
     return status;
   };
-  Runner runner = {Kind::EXSCAN, all_folds(), run, false};
+  Runner runner = {Kind::EXSCAN, all_reducers(), run, false};
   Model model(heap, 100 * KIB);
-  if (has_every_fold) model.check_every_fold(runner);
-  model.check(runner, has_every_fold ? 2 : 1);
+  if (has_every_reducer) model.check_every_reducer(runner);
+  model.check(runner, has_every_reducer ? 2 : 1);
   shmemx_heap_destroy(pinned);
   shmemx_heap_destroy(heap);
 }

@@ -5,11 +5,11 @@
 #include "collective_model.h"
 #include "kernel_fixture.h"
 
-// Each fold is compiled on its own, so kernels try one of each shape. Streams try them all.
+// Each reducer is compiled on its own, so kernels try one of each shape. Streams try them all.
 // clang-format off
-#define ONE_FOLD(X) X(_sum, float, _float)
-#define SOME_FOLDS(X) \
-  ONE_FOLD(X) X(_min, int8_t, _int8) X(_sum, shmemx_half_t, _half) X(_prod, long, _long)
+#define ONE_REDUCER(X) X(_sum, float, _float)
+#define SOME_REDUCERS(X) \
+  ONE_REDUCER(X) X(_min, int8_t, _int8) X(_sum, shmemx_half_t, _half) X(_prod, long, _long)
 
 // A kernel for each call compiles far sooner than one for all.
 #define IN_KERNEL(takes_part, ...) \
@@ -22,39 +22,39 @@
 #define BY_WARP(name, ...) IN_KERNEL(thread() == shmemi_lane(), shmemx_dev##name##_warp(__VA_ARGS__))
 #define BY_BLOCK(name, ...) IN_KERNEL(true, shmemx_dev##name##_block(__VA_ARGS__))
 #define REDUCE(BY, op, T, N) \
-  if (call.fold == index++) \
+  if (call.reducer == index++) \
     return call.kind == Kind::REDUCE ? BY(N##op##_reduce, TYPED_ARGUMENTS(T)) : BY(N##op##_reduce_scatter, TYPED_ARGUMENTS(T));
 #define REDUCE_BY_THREAD(op, T, N) REDUCE(BY_THREAD, op, T, N)
 #define REDUCE_BY_WARP(op, T, N) REDUCE(BY_WARP, op, T, N)
 #define REDUCE_BY_BLOCK(op, T, N) REDUCE(BY_BLOCK, op, T, N)
-#define DISPATCH(BY, FOLDS) \
+#define DISPATCH(BY, REDUCERS) \
   int index = 0; \
-  switch (call.kind) { MOVE_CASES(BY, BY); default: FOLDS(REDUCE_##BY) } \
+  switch (call.kind) { MOVE_CASES(BY, BY); default: REDUCERS(REDUCE_##BY) } \
   return -1
 
-inline int call_by_thread(Call call, int *status) { DISPATCH(BY_THREAD, ONE_FOLD); }
-inline int call_by_warp(Call call, int *status) { DISPATCH(BY_WARP, ONE_FOLD); }
-inline int call_by_block(Call call, int *status) { DISPATCH(BY_BLOCK, SOME_FOLDS); }
+inline int call_by_thread(Call call, int *status) { DISPATCH(BY_THREAD, ONE_REDUCER); }
+inline int call_by_warp(Call call, int *status) { DISPATCH(BY_WARP, ONE_REDUCER); }
+inline int call_by_block(Call call, int *status) { DISPATCH(BY_BLOCK, SOME_REDUCERS); }
 // clang-format on
 
-inline void check_against_model(shmemx_mem_t memory, std::vector<Fold> folds, shmemi_scope_t scope,
-                                int rounds) {
+inline void check_against_model(shmemx_mem_t memory, std::vector<Reducer> reducers,
+                                shmemi_scope_t scope, int rounds) {
   Heap heap(memory);
   int *status = heap.zeros<int>(1);
   int (*const calls[])(Call, int *) = {call_by_thread, call_by_warp, call_by_block};
   Model(heap.handle, 20 * KIB)
-      .check({Kind::REDUCE_SCATTER, std::move(folds),
+      .check({Kind::REDUCE_SCATTER, std::move(reducers),
               [&](const Call &call) { return calls[scope](call, status); }},
              rounds);
 }
 
 CASE(collectives_by_a_block_match_the_model) {
-  check_against_model(MEMORIES[0], {SOME_FOLDS(FOLD_ENTRY)}, SHMEMI_BY_BLOCK, 3);
+  check_against_model(MEMORIES[0], {SOME_REDUCERS(REDUCER_ENTRY)}, SHMEMI_BY_BLOCK, 3);
 }
 
 CASE(collectives_match_the_model_whatever_scope_each_pe_uses) {
   for (int turn = 0; turn < 2; turn++)
-    check_against_model(MEMORIES[turn], {ONE_FOLD(FOLD_ENTRY)},
+    check_against_model(MEMORIES[turn], {ONE_REDUCER(REDUCER_ENTRY)},
                         static_cast<shmemi_scope_t>((me + turn) % 3), 2 - turn);
 }
 

@@ -5,10 +5,10 @@ BEGIN {
     for (i = split(names[layer], prefixes, ","); i > 0; i--) layer_of_prefix[prefixes[i]] = layer
 }
 
-# The longest prefix decides.
+# The longest prefix decides, and a folder's does not stand for the folders in it.
 function layer_of(path) {
-  while (path != "" && !(path in layer_of_prefix)) path = substr(path, 1, length(path) - 1)
-  return path == "" ? 0 : layer_of_prefix[path]
+  while (path !~ /(^|\/)$/ && !(path in layer_of_prefix)) path = substr(path, 1, length(path) - 1)
+  return path in layer_of_prefix ? layer_of_prefix[path] : 0
 }
 
 # The library names headers from its root, and the public headers name them from their own folder.

@@ -20,12 +20,18 @@ forbid() {
 }
 
 cd "$source/include/shmem"
-includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/arch/ slabshmem/abi/ shmemx.h \
-  slabshmem/slab/notifier.h slabshmem/comm/ slabshmem/slab/ shmemx_ slabshmem/compat/ rocshmem/,nvshmem,mpp/
+includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/{arch,abi}/ shmemx.h slabshmem/{comm,collectives}/ \
+  slabshmem/slab/{records/,bins/,mspace/,} slabshmem/kernel_routines.h shmemx_ slabshmem/compat/ rocshmem/,nvshmem,mpp/
 
 cd "$source/library/src"
-includes_point_down 0 base/ process/mpi/ bootstrap/ process/ network/ team/ gpu/ copy/ strategies/ report/ memory/ \
-  route/ messages/ rma/ queue/ collectives/ proxy/ device_state/ api/
+includes_point_down 0 base/{,system/} process/mpi/ bootstrap/{,unique_id/} process/ network/{,mpi/,ucx/} team/ \
+  gpu/{kernels/,runtime/,} copy/ strategies/ report/ memory/{segment,region,check,heap,slab}/ route/ messages/ rma/ queue/ \
+  collectives/ proxy/ device_state/ job/ api/{,shmem/,shmemx/,compat/}
+
+if find . "$source/include" -type f -printf '%h\n' | sort | uniq -c | awk '$1 > 24' | grep .; then
+  echo "^ split a folder that has more than 24 files"
+  status=1
+fi
 
 forbid "only the paths that a build without MPI leaves out may use it" '<(shmemx_)?mpi\.h>' '[^:]*/mpi'
 forbid "UCX belongs in network/ucx" '<uc[pst]/' network/ucx/

@@ -184,7 +184,7 @@ void shmemi_emulated_pause() {
     sched_yield();
 }
 
-uint32_t shmemi_emulated_home() { return warp->home(); }
+uint32_t shmemi_emulated_shard_index() { return warp->home(); }
 
 void shmemi_emulated_block_sync() { warp->meet(At::BLOCK_SYNC, 0, 0); }
 

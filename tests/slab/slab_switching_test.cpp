@@ -230,7 +230,7 @@ void shmemi_emulated_pause() {
   if (running) running->step(true);
 }
 
-uint32_t shmemi_emulated_home() { return running ? running->random() % 64 : 0; }
+uint32_t shmemi_emulated_shard_index() { return running ? running->random() % 64 : 0; }
 
 int main(int argc, char **argv) {
   testing::InitGoogleTest(&argc, argv);

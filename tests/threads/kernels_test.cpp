@@ -12,7 +12,7 @@ constexpr shmemx_mem_t MEMORIES[] = {SHMEMX_MEM_DEVICE, SHMEMX_MEM_PINNED};
 #include "kernel_fixture.h"
 
 void shmemi_emulated_pause() { sched_yield(); }
-uint32_t shmemi_emulated_home() { return 0; }
+uint32_t shmemi_emulated_shard_index() { return 0; }
 
 namespace {
 

@@ -1,5 +1,5 @@
 set(internal ${PROJECT_SOURCE_DIR}/library/src)
-file(GLOB under_test ${internal}/base/*.c ${internal}/strategies/*.c ${internal}/bootstrap/placement.c)
+file(GLOB under_test ${internal}/base/*.c ${internal}/base/system/*.c ${internal}/strategies/*.c ${internal}/bootstrap/placement.c)
 add_compile_definitions(SHMEMI_DEBUG)
 
 # The strategy suite knows strategies only through their public table.

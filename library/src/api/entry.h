@@ -4,7 +4,7 @@
 
 #include <pshmem.h>
 
-#include "memory/heap/heap.h"
+#include "job/job.h"
 #include "process/ending.h"
 #include "rma/rma.h"
 
@@ -38,14 +38,6 @@
     if (ctx != SHMEM_CTX_DEFAULT) pe = context_pe(NAME, ctx, pe);                  \
     __VA_ARGS__;                                                                   \
   }
-
-typedef struct {
-  int depth; /* of nested initializations */
-  int thread_level;
-  heap_t *heap;
-} library_t;
-
-extern library_t library;
 
 /* Applies the operations that this thread has delayed in a batch session. */
 static inline void apply_own_batches(void) {

@@ -36,7 +36,7 @@ ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx)) {
   if (ctx && library.depth) session_stop(ctx);
 }
 
-void session_flush_slowly(shmem_ctx_t ctx) { batches_apply_own(batch_of(ctx)); }
+void session_flush_slow_path(shmem_ctx_t ctx) { batches_apply_own(batch_of(ctx)); }
 
 __attribute__((noinline)) static char *locate_host_copy(const char *routine, void *address,
                                                         size_t size, int pe) {
@@ -52,8 +52,8 @@ ALWAYS_INLINE char *host_copy(const char *routine, void *address, size_t size, i
              : locate_host_copy(routine, address, size, pe);
 }
 
-void session_store_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                          size_t size, int pe) {
+void session_store_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
+                             size_t size, int pe) {
   char *target = batches_are_open() && size ? host_copy(routine, dest, size, pe) : NULL;
   batch_t *batch = target ? batch_of(ctx) : NULL;
   if (batch && size <= LARGEST_BATCHED_PUT) {
@@ -66,18 +66,18 @@ void session_store_slowly(const char *routine, shmem_ctx_t ctx, void *dest, cons
   }
 }
 
-void session_put_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                        size_t size, int pe) {
+void session_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
+                           size_t size, int pe) {
   if (batches_are_open() && (buffers_are_plain() || gpu_kind_of(source) < GPU_MANAGED)) {
-    session_store_slowly(routine, ctx, dest, source, size, pe);
+    session_store_slow_path(routine, ctx, dest, source, size, pe);
     return;
   }
   session_flush(ctx);
   rma_put_slow_path(routine, dest, source, size, pe);
 }
 
-void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
-                           atomic_kind_t kind, int pe) {
+void session_update_slow_path(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
+                              atomic_kind_t kind, int pe) {
   char *target = batches_are_open() ? host_copy(routine, word, kind.width, pe) : NULL;
   batch_t *batch = target ? batch_of(ctx) : NULL;
   if (batch) {
@@ -93,28 +93,28 @@ void session_update_slowly(const char *routine, shmem_ctx_t ctx, void *word, uin
 /* Returns whether the shortcut is worth another try, since only a session may have closed it. */
 static bool flush_before_reading(shmem_ctx_t ctx) {
   if (!batches_are_open()) return false;
-  session_flush_slowly(ctx);
+  session_flush_slow_path(ctx);
   return true;
 }
 
-void session_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                        size_t size, int pe) {
+void session_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
+                           size_t size, int pe) {
   if (flush_before_reading(ctx))
     rma_get(routine, dest, source, size, pe);
   else
     rma_get_slow_path(routine, dest, source, size, pe);
 }
 
-void session_start_get_slowly(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                              size_t size, int pe) {
+void session_start_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
+                                 const void *source, size_t size, int pe) {
   if (flush_before_reading(ctx))
     rma_start_get(routine, dest, source, size, pe);
   else
     rma_start_get_slow_path(routine, dest, source, size, pe);
 }
 
-uint64_t session_fetch_slowly(const char *routine, shmem_ctx_t ctx, const void *word,
-                              atomic_t atomic, int pe) {
+uint64_t session_fetch_slow_path(const char *routine, shmem_ctx_t ctx, const void *word,
+                                 atomic_t atomic, int pe) {
   return flush_before_reading(ctx) ? rma_atomic(routine, word, atomic, pe)
                                    : rma_atomic_slow_path(routine, word, atomic, pe);
 }

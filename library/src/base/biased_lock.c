@@ -24,7 +24,7 @@ static void revoke_bias(biased_lock_t *lock) {
   while (atomic_load_explicit(&lock->favourite_is_in, memory_order_acquire)) sched_yield();
 }
 
-void biased_lock_slowly(biased_lock_t *lock, uintptr_t self) {
+void biased_lock_slow_path(biased_lock_t *lock, uintptr_t self) {
   while (atomic_exchange_explicit(&lock->is_held, true, memory_order_acquire)) sched_yield();
   if (atomic_load_explicit(&lock->biased_to, memory_order_relaxed)) revoke_bias(lock);
   lock->turns = lock->last_holder == self ? lock->turns + 1 : 1;

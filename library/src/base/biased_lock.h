@@ -25,7 +25,7 @@ static inline uintptr_t thread_id(void) { return (uintptr_t)pthread_self(); }
 /* Until this has been called, no thread gets a bias. The first call may take some milliseconds. */
 void biased_locks_enable(void);
 
-void biased_lock_slowly(biased_lock_t *lock, uintptr_t self);
+void biased_lock_slow_path(biased_lock_t *lock, uintptr_t self);
 
 /* Returns the flag to give to biased_unlock. The revoking thread's membarrier stands in for the
  * fence that is missing between the store and the second load. */
@@ -37,7 +37,7 @@ static inline atomic_bool *biased_lock(biased_lock_t *lock, uintptr_t self) {
       return &lock->favourite_is_in;
     atomic_store_explicit(&lock->favourite_is_in, false, memory_order_release);
   }
-  biased_lock_slowly(lock, self);
+  biased_lock_slow_path(lock, self);
   return &lock->is_held;
 }
 

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-static size_t home_of(const offset_map_t *map, uint64_t key) {
+static size_t first_slot(const offset_map_t *map, uint64_t key) {
   return (size_t)((key ^ key >> 29) * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzll(map->capacity)));
 }
 
 /* The entry that holds key, or the vacant one where it would go. */
 static offset_entry_t *probe(const offset_map_t *map, uint64_t key) {
-  size_t at = home_of(map, key);
+  size_t at = first_slot(map, key);
   while (map->entries[at].value && map->entries[at].key != key) at = (at + 1) & (map->capacity - 1);
   return &map->entries[at];
 }
@@ -47,7 +47,7 @@ uint64_t offset_map_remove(offset_map_t *map, uint64_t key) {
 
   /* Later entries whose probes passed over the gap move back into it. */
   for (size_t at = (gap + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
-    if (((at - home_of(map, map->entries[at].key)) & mask) >= ((at - gap) & mask)) {
+    if (((at - first_slot(map, map->entries[at].key)) & mask) >= ((at - gap) & mask)) {
       map->entries[gap] = map->entries[at];
       gap = at;
     }

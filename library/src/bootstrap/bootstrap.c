@@ -4,7 +4,7 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 
 enum { CAUSE_BYTES = 320 };

@@ -1,6 +1,6 @@
 /* The start through an allgather that the program supplies. */
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/bootstrap.h"
 
 static struct {

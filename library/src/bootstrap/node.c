@@ -6,7 +6,7 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/host.h"
 #include "bootstrap/placement.h"
 

@@ -51,7 +51,7 @@ typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_
 
 typedef struct {
   alignas(4096) _Atomic pe_state_t state;
-  _Atomic uint64_t stall; /* see api/deadlock.c */
+  _Atomic uint64_t stall; /* see job/deadlock.c */
   atomic_bool has_left;   /* its process may end without harm to the job */
   _Atomic uint64_t gpu;   /* a digest of its GPU's address, once that is open */
   /* For a network that a job on one node opens after the start, when the bootstrap is gone. */

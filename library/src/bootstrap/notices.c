@@ -31,7 +31,7 @@ bool notice_receive(notice_t *notice) {
   return true;
 }
 
-bool notices_meet(uint64_t deadline) {
+bool notices_exchange(uint64_t deadline) {
   for (int distance = 1; distance < node.npes; distance *= 2) {
     int to = (node.pe + distance) % node.npes;
     int from = (node.pe + node.npes - distance) % node.npes;

@@ -9,7 +9,7 @@
 #include "base/log.h"
 
 typedef struct {
-  uint32_t verdict;
+  uint32_t outcome;
   log_text_t line; /* to be printed; may be empty */
 } notice_t;
 
@@ -21,7 +21,7 @@ void notice_send(int pe, const notice_t *notice);
 bool notice_receive(notice_t *notice);
 
 /* A barrier of all PEs. Returns false if it has to give up, at this time of clock_ns. */
-bool notices_meet(uint64_t deadline);
+bool notices_exchange(uint64_t deadline);
 
 /* Whether some other PE has died or is out of reach. If so, the cause names it. Each PE watches
  * only a few others, and none where a launcher does. For one thread. */

@@ -4,7 +4,7 @@
 
 enum { HALF_RELAY = RELAY_BYTES / 2 };
 
-static void meet_on_node(group_t group) {
+static void node_sync(group_t group) {
   rma_complete(group.call.routine);
   node_barrier(group.team, group.call, NULL, 0);
 }
@@ -29,18 +29,18 @@ void broadcast_across(group_t group, char *dest, const char *source, size_t size
   bool leads = team->near_rank == 0;
   if (has_root && size) source = buffer_of(group, root_pe, source);
   int root_node = (int)team_highest(
-      team, group.call, leads && has_root ? (uint64_t)bridge_own_node(team->bridge) : 0);
+      team, group.call, leads && has_root ? (uint64_t)leaders_own_node(team->leaders) : 0);
 
   for (size_t done = 0; leads && done < size; done += RELAY_BYTES) {
     size_t part = shmemi_min(RELAY_BYTES, size - done);
     if (has_root) rma_get(routine, team->relay, source + done, part, root_pe);
-    bridge_broadcast(team->bridge, team->relay, part, root_node);
+    leaders_broadcast(team->leaders, team->relay, part, root_node);
     if (receives) rma_copy(routine, dest + done, team->relay, part);
   }
   if (!has_root && size) source = buffer_of(group, team->near.start, dest);
   if (receives && !leads)
     fetch_now(routine, dest, source, size, has_root ? root_pe : team->near.start);
-  meet_on_node(group);
+  node_sync(group);
 }
 
 /* Returns the result for these bytes of every PE's source. The relay's first half holds the running
@@ -51,7 +51,7 @@ static const void *reduce_part(group_t group, const char *source, size_t size,
   const char *routine = group.call.routine;
   char *fetched = team->relay + HALF_RELAY;
   size_t total_size = combine_total_size(combine, size);
-  size_t whole_units = shmemi_round_up(total_size, BRIDGE_UNIT);
+  size_t whole_units = shmemi_round_up(total_size, LEADERS_UNIT);
   memset(team->relay + total_size, 0, whole_units - total_size);
   for (int rank = 0; rank < team->near.size; rank++) {
     int pe = members_pe(team->near, rank);
@@ -59,7 +59,7 @@ static const void *reduce_part(group_t group, const char *source, size_t size,
     if (!more) rma_get(routine, fetched, source, size, pe);
     combine_accumulate(combine, team->relay, more ? more : fetched, size, rank == 0);
   }
-  bridge_reduce(team->bridge, team->relay, whole_units, combine->apply);
+  leaders_reduce(team->leaders, team->relay, whole_units, combine->apply);
   return combine_result(combine, team->relay, fetched, size);
 }
 
@@ -73,7 +73,7 @@ void reduce_across(group_t group, char *dest, const char *source, size_t size,
     for (int rank = 0; rank < team->near.size; rank++)
       rma_put(group.call.routine, dest + done, result, part, members_pe(team->near, rank));
   }
-  meet_on_node(group);
+  node_sync(group);
 }
 
 static bool node_shares(group_t group, const char *dest) {
@@ -103,7 +103,7 @@ bool collect_across(const offers_t *offers, fetches_t *fetches, char *dest) {
     }
     if (is_second) break;
     fetches_complete(fetches);
-    meet_on_node(group);
+    node_sync(group);
   }
   return true;
 }

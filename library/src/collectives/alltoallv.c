@@ -1,7 +1,7 @@
 /* Alltoallv. Each PE reads the others' sizes, and then fetches its own pieces. */
 #include <stdlib.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "collectives/collectives.h"
 #include "collectives/fetches.h"
 #include "collectives/offers.h"

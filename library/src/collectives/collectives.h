@@ -19,14 +19,14 @@ int alltoallv(group_t group, void *dest, size_t capacity, size_t *received, cons
               const size_t *sizes);
 
 /* A reduction or a scan. With SHMEMI_TO_SELF it is a reduce-scatter, of size bytes for each PE. */
-void fold(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
-          shmemi_delivery_t delivery);
+void reduce(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
+            shmemi_delivery_t delivery);
 
 /* These three serve kernels. The first gives shmemi_symmetric_name, or 0 for private memory. */
 uint64_t symmetric_name(const void *address);
 /* Exchanges this PE's bytes at `own` with a PE's at `remote`. */
 void swap_bytes(const char *routine, char *remote, char *own, size_t size, int pe);
 /* Carries out one PE's share on the CPU, with no barrier. Its puts may still be on their way. */
-void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine);
+void reduce_share(const char *routine, shmemi_reduction_t share, const combine_t *combine);
 
 #endif

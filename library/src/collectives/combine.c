@@ -27,10 +27,10 @@
     const T *b = more; \
     for (size_t i = 0; i < size / sizeof(T); i++) a[i] = (T)OF##op(a[i], b[i]); \
   }
-#define NUMBER(op, T, N) APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, SHMEMI_FOLD(op, T)};
+#define NUMBER(op, T, N) APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, SHMEMI_REDUCER(op, T)};
 #define HOST_ONLY(op, T, N) \
   APPLY(op, T, N) const combine_t combine##N##op = {apply##N##op, {SHMEMI_OP##op, _Generic((T)0, long double: SHMEMI_LONG_DOUBLE, default: SHMEMI_COMPLEX), sizeof(T)}};
-#define HALF(op, T, N) const combine_t combine##N##op = {apply_float##op, SHMEMI_FOLD##N(op)};
+#define HALF(op, T, N) const combine_t combine##N##op = {apply_float##op, SHMEMI_REDUCER##N(op)};
 #define ENTRY(op, T, N) &combine##N##op,
 
 COMBINE_NUMBERS(NUMBER) COMBINE_HOST_ONLY(HOST_ONLY) COMBINE_HALVES(HALF)
@@ -38,19 +38,19 @@ COMBINE_NUMBERS(NUMBER) COMBINE_HOST_ONLY(HOST_ONLY) COMBINE_HALVES(HALF)
 static const combine_t *const of_kernels[] = {COMBINE_NUMBERS(ENTRY) COMBINE_HALVES(ENTRY)};
 /* clang-format on */
 
-const combine_t *combine_for(shmemi_fold_t fold) {
+const combine_t *combine_for(shmemi_reducer_t reducer) {
   size_t i = 0;
   while (i + 1 < sizeof of_kernels / sizeof(const combine_t *) &&
-         memcmp(&of_kernels[i]->fold, &fold, sizeof fold) != 0)
+         memcmp(&of_kernels[i]->reducer, &reducer, sizeof reducer) != 0)
     i++;
-  SHMEMI_ASSERT(memcmp(&of_kernels[i]->fold, &fold, sizeof fold) == 0);
+  SHMEMI_ASSERT(memcmp(&of_kernels[i]->reducer, &reducer, sizeof reducer) == 0);
   return of_kernels[i];
 }
 
 void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,
                      bool is_first) {
   enum { BATCH = 512 };
-  bool is_half = combine->fold.number == SHMEMI_REAL;
+  bool is_half = combine->reducer.number == SHMEMI_REAL;
   float more[BATCH];
   for (size_t done = 0; done < count; done += BATCH) {
     size_t part = shmemi_min(BATCH, count - done);
@@ -62,7 +62,7 @@ void combine_widened(const combine_t *combine, float *total, const uint16_t *dat
 }
 
 void combine_narrow(const combine_t *combine, uint16_t *data, const float *total, size_t count) {
-  bool is_half = combine->fold.number == SHMEMI_REAL;
+  bool is_half = combine->reducer.number == SHMEMI_REAL;
   for (size_t i = 0; i < count; i++)
     data[i] = is_half ? shmemi_narrow_to_half(total[i]) : shmemi_narrow_to_bfloat16(total[i]);
 }

@@ -13,7 +13,7 @@ enum { MOST_WIDENING = 2 };
 typedef struct {
   /* total[i] = total[i] op more[i], over two running totals of size bytes that do not overlap. */
   void (*apply)(void *total, const void *more, size_t size);
-  shmemi_fold_t fold; /* the same operation, for a kernel */
+  shmemi_reducer_t reducer; /* the same operation, for a kernel */
 } combine_t;
 
 /* clang-format off */
@@ -30,7 +30,7 @@ typedef struct {
 COMBINE_NUMBERS(COMBINE_DECLARE) COMBINE_HOST_ONLY(COMBINE_DECLARE) COMBINE_HALVES(COMBINE_DECLARE)
 
 /* The operation that a kernel has named. */
-const combine_t *combine_for(shmemi_fold_t fold);
+const combine_t *combine_for(shmemi_reducer_t reducer);
 /* clang-format on */
 
 void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,
@@ -39,13 +39,13 @@ void combine_narrow(const combine_t *combine, uint16_t *data, const float *total
 
 /* The size of the running total for this much data. */
 static inline size_t combine_total_size(const combine_t *combine, size_t size) {
-  return shmemi_fold_widens(combine->fold) ? MOST_WIDENING * size : size;
+  return shmemi_reducer_widens(combine->reducer) ? MOST_WIDENING * size : size;
 }
 
 /* Adds size bytes of data to a running total, or starts one with them. */
 static inline void combine_accumulate(const combine_t *combine, void *total, const void *data,
                                       size_t size, bool is_first) {
-  if (shmemi_fold_widens(combine->fold))
+  if (shmemi_reducer_widens(combine->reducer))
     combine_widened(combine, total, data, size / sizeof(uint16_t), is_first);
   else if (is_first)
     memcpy(total, data, size);
@@ -56,7 +56,7 @@ static inline void combine_accumulate(const combine_t *combine, void *total, con
 /* The size bytes of data that a running total stands for: the total itself, or a copy in room. */
 static inline const void *combine_result(const combine_t *combine, const void *total, void *room,
                                          size_t size) {
-  if (!shmemi_fold_widens(combine->fold)) return total;
+  if (!shmemi_reducer_widens(combine->reducer)) return total;
   combine_narrow(combine, room, total, size / sizeof(uint16_t));
   return room;
 }

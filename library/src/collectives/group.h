@@ -2,7 +2,7 @@
 #ifndef COLLECTIVES_GROUP_H
 #define COLLECTIVES_GROUP_H
 
-#include <slabshmem/comm/algorithm.h>
+#include <slabshmem/collectives/algorithm.h>
 
 #include "team/barrier.h"
 
@@ -20,7 +20,7 @@ static inline group_t group_of_team(team_t *team, const char *routine) {
 
 static inline int group_pe(group_t group, int rank) { return members_pe(group.members, rank); }
 
-static inline bool group_spans_nodes(group_t group) { return group.team && group.team->bridge; }
+static inline bool group_spans_nodes(group_t group) { return group.team && group.team->leaders; }
 
 void group_sync(group_t group);
 

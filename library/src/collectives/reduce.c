@@ -20,7 +20,7 @@ static int ranks_combined(group_t group, shmemi_delivery_t delivery) {
                                     : group.rank + (delivery == SHMEMI_INCLUSIVE);
 }
 
-static void fold_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
+static void reduce_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
   alignas(16) char total[MOST_WIDENING * SHMEMI_MOST_REDUCED_IN_BARRIER] = {0};
   alignas(16) char more[SHMEMI_MOST_REDUCED_IN_BARRIER];
   int end = ranks_combined(group, whole.delivery);
@@ -44,8 +44,8 @@ static void deliver(const char *routine, shmemi_reduction_t share, const void *r
 }
 
 /* The share has BLOCK bytes at most. Only types that need no widening have scans. */
-static void fold_block(const char *routine, shmemi_reduction_t share, const combine_t *combine,
-                       bool streams) {
+static void reduce_block(const char *routine, shmemi_reduction_t share, const combine_t *combine,
+                         bool streams) {
   size_t size = share.size;
   alignas(LINE) char total[MOST_WIDENING * BLOCK];
   alignas(LINE) char fetched[BLOCK];
@@ -80,7 +80,7 @@ static bool all_take_route(const char *routine, shmemi_reduction_t share, route_
   return true;
 }
 
-void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
+void reduce_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
   bool streams = share.size * (size_t)share.members.size >= LEAST_STREAMED &&
                  all_take_route(routine, share, ROUTE_CPU);
   size_t step = streams ? STREAMED_BLOCK : BLOCK;
@@ -89,20 +89,21 @@ void fold_share(const char *routine, shmemi_reduction_t share, const combine_t *
     block.dest = share.dest + done;
     block.source = share.source + done;
     block.size = shmemi_min(step, share.size - done);
-    fold_block(routine, block, combine, streams);
+    reduce_block(routine, block, combine, streams);
   }
   if (streams) stream_fence();
 }
 
 static bool suits_gpu(const char *routine, shmemi_reduction_t share) {
-  return !buffers_are_plain() && share.size && share.fold.number < SHMEMI_LONG_DOUBLE &&
-         ((uintptr_t)share.dest | (uintptr_t)share.source) % share.fold.width == 0 &&
+  return !buffers_are_plain() && share.size && share.reducer.number < SHMEMI_LONG_DOUBLE &&
+         ((uintptr_t)share.dest | (uintptr_t)share.source) % share.reducer.width == 0 &&
          all_take_route(routine, share, ROUTE_GPU);
 }
 
 /* For buffers that differ between PEs, or overlap in an unusual way. The PEs cannot share the work,
  * so each computes all of its own result. */
-static void fold_alone(const offers_t *offers, shmemi_reduction_t whole, const combine_t *combine) {
+static void reduce_alone(const offers_t *offers, shmemi_reduction_t whole,
+                         const combine_t *combine) {
   group_t group = offers->group;
   const char *routine = group.call.routine;
   alignas(LINE) char total[MOST_WIDENING * BLOCK] = {0};
@@ -124,30 +125,32 @@ static void fold_alone(const offers_t *offers, shmemi_reduction_t whole, const c
   result_deliver(routine, whole.dest, place, whole.size);
 }
 
-static void fold_in_shares(const offers_t *offers, shmemi_reduction_t whole,
-                           const combine_t *combine) {
+static void reduce_in_shares(const offers_t *offers, shmemi_reduction_t whole,
+                             const combine_t *combine) {
   const char *routine = offers->group.call.routine;
   shmemi_reduction_t share = whole.size ? shmemi_share_of(whole, offers->group.rank) : whole;
-  if (!suits_gpu(routine, share) || !offload_reduction(share)) fold_share(routine, share, combine);
+  if (!suits_gpu(routine, share) || !offload_reduction(share))
+    reduce_share(routine, share, combine);
   offers_withdraw(offers);
   if (whole.delivery == SHMEMI_TO_SELF)
     fetch_now(routine, whole.dest, share.dest, whole.size, node.pe);
 }
 
-void fold(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
-          shmemi_delivery_t delivery) {
+void reduce(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
+            shmemi_delivery_t delivery) {
   const char *routine = group.call.routine;
-  shmemi_reduction_t whole = {dest, source, size, group.members, delivery, combine->fold};
+  shmemi_reduction_t whole = {dest, source, size, group.members, delivery, combine->reducer};
   bool scatters = delivery == SHMEMI_TO_SELF;
   shmemi_collective_kind_t kind = scatters                    ? SHMEMI_REDUCE_SCATTER
                                   : delivery == SHMEMI_TO_ALL ? SHMEMI_REDUCE
                                                               : SHMEMI_INSCAN;
   shmemi_algorithm_t algorithm = group_algorithm(group, kind, size);
   group.call.kind = delivery <= SHMEMI_TO_SELF ? CALL_REDUCE : CALL_SCAN;
-  group.call.arguments = (uint32_t)digest_add(
-      digest_add(size, delivery), size ? shmemi_fold_signature(combine->fold) : combine->fold.op);
+  group.call.arguments =
+      (uint32_t)digest_add(digest_add(size, delivery),
+                           size ? shmemi_reducer_signature(combine->reducer) : combine->reducer.op);
   if (algorithm == SHMEMI_IN_BARRIER) {
-    fold_carried(group, whole, combine);
+    reduce_carried(group, whole, combine);
     return;
   }
   if (size) rma_locate(routine, dest, size, node.pe, ACCESS_WRITE);
@@ -159,9 +162,9 @@ void fold(group_t group, void *dest, const void *source, size_t size, const comb
   offers_t offers =
       offers_compare(group, source, given, size && is_usual && !scatters ? dest : NULL);
   if (!offers.are_equal || !is_usual)
-    fold_alone(&offers, whole, combine);
+    reduce_alone(&offers, whole, combine);
   else if (algorithm == SHMEMI_BY_NODES)
     reduce_across(group, dest, source, size, combine);
   else
-    fold_in_shares(&offers, whole, combine);
+    reduce_in_shares(&offers, whole, combine);
 }

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <shmemx.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "gpu/own_gpu.h"
 

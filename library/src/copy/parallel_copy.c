@@ -7,7 +7,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"

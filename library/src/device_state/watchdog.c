@@ -5,7 +5,7 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 
 enum {

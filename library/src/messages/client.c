@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 
-#include "base/os.h"
 #include "base/sanitizer.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "messages/progress.h"

@@ -3,8 +3,8 @@
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
 
-#include "base/os.h"
 #include "base/sanitizer.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"

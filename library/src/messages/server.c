@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
 #include "messages/operations.h"
 #include "messages/outbox.h"

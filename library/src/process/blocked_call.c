@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 
-#include "base/threads.h"
+#include "base/system/threads.h"
 
 blocked_call_t blocked_call_of(pid_t thread) {
   char text[256];

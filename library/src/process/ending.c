@@ -1,4 +1,4 @@
-/* The first PE to end the job stores a verdict in its node's control block. A watcher thread on
+/* The first PE to end the job stores an outcome in its node's control block. A watcher thread on
  * each PE waits for that, and carries it to the other nodes. */
 #include "process/ending.h"
 
@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/notices.h"
 #include "process/executable.h"
 #include "process/mpi/lifetime.h"
 
-/* A verdict holds the exit status below these flags. */
+/* An outcome holds the exit status below these flags. */
 enum { STATUS_MASK = 0xff, ENDING = 0x100, FAILED = 0x200 };
 
 static const uint64_t MILLISECOND = 1000000;
@@ -42,14 +42,14 @@ static bool is_first_to_report(void) {
   return !atomic_exchange_explicit(&node.control->reported, 1, memory_order_relaxed);
 }
 
-static uint32_t verdict(void) {
+static uint32_t outcome(void) {
   return node.control ? atomic_load_explicit(&node.control->ending, memory_order_acquire) : 0;
 }
 
-static int exit_status(void) { return (int)(verdict() & STATUS_MASK); }
+static int exit_status(void) { return (int)(outcome() & STATUS_MASK); }
 
 bool ending_has_begun(void) {
-  return verdict() || (node.network && !node_is_whole_job() && node.network->is_halted());
+  return outcome() || (node.network && !node_is_whole_job() && node.network->is_halted());
 }
 
 static void announce(uint32_t how) {
@@ -60,11 +60,11 @@ static void announce(uint32_t how) {
 }
 
 /* Each PE tells those that are a power of two further on, so the news depends on no single PE. */
-static void spread_verdict(void) {
+static void spread_outcome(void) {
   static atomic_bool is_done;
   static notice_t notice;
   if (!notices_can_travel() || !is_first_to_set(&is_done)) return;
-  notice.verdict = verdict();
+  notice.outcome = outcome();
   for (int distance = 1; distance < node.npes; distance *= 2)
     notice_send((node.pe + distance) % node.npes, &notice);
 }
@@ -74,19 +74,19 @@ static bool take_news(void) {
   notice_t notice;
   if (notices_can_travel() && notice_receive(&notice)) {
     if (notice.line.text[0] && is_first_to_report()) fputs(notice.line.text, stderr);
-    announce(notice.verdict);
+    announce(notice.outcome);
     return true;
   }
   if (!notices_find_lost_pe()) return false;
-  if (!verdict() && is_first_to_report()) log_line("the job ends", "%s", failure_cause());
+  if (!outcome() && is_first_to_report()) log_line("the job ends", "%s", failure_cause());
   announce(ENDING | FAILED | 1);
   return true;
 }
 
 /* Returns false if the job has ended in the ordinary way instead. */
-static bool await_verdict(void) {
+static bool await_outcome(void) {
   bool listens = !node_is_whole_job() || !node.bootstrap.ops->is_mpi;
-  while (!verdict()) {
+  while (!outcome()) {
     if (atomic_load_explicit(&is_dismissed, memory_order_acquire)) return false;
     if (!take_news())
       wait_at_most(&node.control->ending, 0, (listens ? LISTEN_MS : NO_LISTEN_MS) * MILLISECOND);
@@ -121,8 +121,8 @@ static void flush_together(void) {
   fflush(stdout);
   fflush(NULL);
   atomic_fetch_add_explicit(&node.control->flushed, 1, memory_order_release);
-  spread_verdict();
-  bool all = notices_can_travel() ? notices_meet(clock_ns() + PATIENCE_MS * MILLISECOND)
+  spread_outcome();
+  bool all = notices_can_travel() ? notices_exchange(clock_ns() + PATIENCE_MS * MILLISECOND)
                                   : await_all(&node.control->flushed, PATIENCE_MS);
   stop_kernels(); /* late, since the program then sees an error and may say so */
   if (node.network && node.network->halt) node.network->halt();
@@ -131,7 +131,7 @@ static void flush_together(void) {
 
 static _Noreturn void leave(bool run_handlers) {
   become_leaver();
-  if (run_handlers && !is_in_exit && !(verdict() & FAILED)) {
+  if (run_handlers && !is_in_exit && !(outcome() & FAILED)) {
     is_in_exit = true;
     stop_kernels();
     exit(exit_status());
@@ -141,14 +141,14 @@ static _Noreturn void leave(bool run_handlers) {
 }
 
 void ending_leave_if_begun(void) {
-  if (verdict() && watched == getpid()) leave(true);
+  if (outcome() && watched == getpid()) leave(true);
 }
 
 /* Takes out a PE that is computing, or whose exit handlers hang. */
 static void *watch(void *unused) {
-  if (!await_verdict()) return unused;
-  spread_verdict();
-  if (!(verdict() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
+  if (!await_outcome()) return unused;
+  spread_outcome();
+  if (!(outcome() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
   if (!is_first_to_set(&has_leaver)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
   is_leaver = true;
   leave(false);
@@ -156,8 +156,8 @@ static void *watch(void *unused) {
 }
 
 static void finish_exit(void) {
-  if (watched == getpid() && verdict() && !is_leaver) leave(false);
-  if (watched == getpid() && !verdict()) listener->after_exit_handlers();
+  if (watched == getpid() && outcome() && !is_leaver) leave(false);
+  if (watched == getpid() && !outcome()) listener->after_exit_handlers();
   mpi_after_exit_handlers();
 }
 
@@ -184,12 +184,12 @@ static void on_process_exit(int status, void *unused) {
   status &= STATUS_MASK;
   atomic_fetch_add_explicit(&node.control->exiting, 1, memory_order_release);
 
-  if (!verdict() && status && listener->is_active()) {
+  if (!outcome() && status && listener->is_active()) {
     if (await_all(&node.control->exiting, EXIT_MS) && !node_is_whole_job())
       wait_at_most(&node.control->ending, 0, EXIT_MS * MILLISECOND);
     announce(ENDING | (uint32_t)status);
   }
-  if (!verdict()) {
+  if (!outcome()) {
     listener->at_exit();
     if (atomic_load_explicit(&is_past_exit_handlers, memory_order_acquire)) finish_exit();
     return;
@@ -223,7 +223,7 @@ bool ending_watch(const ending_listener_t *new_listener) {
   return has_watcher || node.npes == 1;
 }
 
-/* The wake is repeated, since it may come just before the watcher sleeps. If there is a verdict by
+/* The wake is repeated, since it may come just before the watcher sleeps. If there is an outcome by
  * now, the watcher does not return, and this thread leaves as in any wait. */
 void ending_unwatch(void) {
   atomic_store_explicit(&is_dismissed, true, memory_order_release);
@@ -248,15 +248,15 @@ void job_exit_for_kernel(int status) {
 /* So that a fault which many nodes find is printed once, PE 0 prints the first line that it is
  * sent. Returns false if it does not answer. */
 static bool leave_to_first_node(const log_text_t *line) {
-  static notice_t notice = {.verdict = ENDING | FAILED | 1};
+  static notice_t notice = {.outcome = ENDING | FAILED | 1};
   if (node_holds(0) || !notices_can_travel()) return false;
   if (line) {
     notice.line = *line;
     notice_send(0, &notice);
   }
   uint64_t deadline = clock_ns() + PATIENCE_MS * MILLISECOND;
-  while (!verdict() && clock_ns() < deadline) sleep_ns(MILLISECOND);
-  return verdict();
+  while (!outcome() && clock_ns() < deadline) sleep_ns(MILLISECOND);
+  return outcome();
 }
 
 void job_fail(const char *routine, const char *format, ...) {
@@ -270,7 +270,7 @@ void job_fail(const char *routine, const char *format, ...) {
     fflush(NULL);
     _exit(1);
   }
-  bool is_first = !verdict() && is_first_to_report();
+  bool is_first = !outcome() && is_first_to_report();
   if (!leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);

@@ -9,8 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/os.h"
 #include "base/std_fds.h"
+#include "base/system/os.h"
 
 typedef ElfW(Phdr) program_header_t;
 

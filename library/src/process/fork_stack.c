@@ -6,7 +6,7 @@
 #include <slabshmem/arch/portable.h>
 #include <sys/mman.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "process/other_threads.h"
 #include "process/static_file.h"
 #include "process/static_stack.h"

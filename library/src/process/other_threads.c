@@ -15,9 +15,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/os.h"
 #include "base/std_fds.h"
-#include "base/threads.h"
+#include "base/system/os.h"
+#include "base/system/threads.h"
 #include "base/wait.h"
 #include "process/blocked_call.h"
 

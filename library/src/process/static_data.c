@@ -11,7 +11,7 @@
 
 #include "base/log.h"
 #include "base/std_fds.h"
-#include "base/threads.h"
+#include "base/system/threads.h"
 #include "process/mpi/lifetime.h"
 #include "process/static_file.h"
 

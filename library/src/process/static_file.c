@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/os.h"
 #include "base/std_fds.h"
+#include "base/system/os.h"
 #include "process/other_threads.h"
 #include "process/static_stack.h"
 

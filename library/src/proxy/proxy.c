@@ -2,7 +2,7 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"

@@ -51,7 +51,7 @@ uint64_t request_serve(const char *routine, const shmemi_request_t *request, voi
     case SHMEMI_ASK_PUT: rma_put(routine, address, payload, size, pe); break;
     case SHMEMI_ASK_PUT_WORD: rma_put(routine, address, &request->atomic.value, size, pe); break;
     case SHMEMI_ASK_POST: rma_atomic_nonfetching(routine, address, request->atomic, pe); break;
-    case SHMEMI_ASK_REDUCE: fold_share(routine, *share, combine_for(share->fold)); break;
+    case SHMEMI_ASK_REDUCE: reduce_share(routine, *share, combine_for(share->reducer)); break;
     case SHMEMI_ASK_LOCATE: return symmetric_name(address);
     case SHMEMI_ASK_SWAP: swap_bytes(routine, address, request_buffer(request), size, pe); break;
     case SHMEMI_ASK_QUIET: break;

@@ -1,7 +1,7 @@
 #include "queue/queue.h"
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
 #include "copy/parallel_copy.h"
 #include "gpu/own_gpu.h"

@@ -4,7 +4,7 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "copy/copy_once.h"

@@ -2,8 +2,8 @@
 
 #include "base/array.h"
 #include "base/offset_map.h"
-#include "base/os.h"
 #include "base/parse.h"
+#include "base/system/os.h"
 #include "report/report.h"
 #include "strategies/strategies.h"
 

@@ -4,14 +4,14 @@
 #include <stdalign.h>
 
 #include "base/biased_lock.h"
-#include "base/chores.h"
+#include "base/system/background.h"
 
 enum {
   BURST = 16, /* about as many misses as a core can have under way */
   DEPTH = 2 * BURST,
   MOST_BATCHES = 64,
   LONGEST_DELAY_NS = 4000000,
-  IDLE_RUNS = 25, /* the chore stays this long after the last batch, in case another opens */
+  IDLE_RUNS = 25, /* the task stays this long after the last batch, in case another opens */
   PUT = UINT8_MAX,
   SEVERAL_THREADS = 1
 };
@@ -33,7 +33,7 @@ struct batch {
   bool is_open;
   atomic_uint added;   /* operations so far; the next one goes to this place in the ring */
   atomic_uint count;   /* of the last ones, which are still to be applied */
-  unsigned added_then; /* at the chore's last run */
+  unsigned added_then; /* at the task's last run */
   operation_t ring[DEPTH];
 };
 
@@ -44,8 +44,8 @@ static _Atomic uint64_t open_batches; /* a bit for each */
 static uint64_t apply_left_overs(void *unused);
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
-static chore_t chore = {apply_left_overs};
-static int chore_runs_left;
+static background_task_t task = {apply_left_overs};
+static int task_runs_left;
 
 ALWAYS_INLINE void apply(const operation_t *operation) {
   atomic_kind_t kind = operation->kind;
@@ -132,10 +132,10 @@ static uint64_t apply_left_overs(void *unused) {
   }
   biased_locks_enable();
   pthread_mutex_lock(&opening);
-  if (!load_open_batches()) chore_runs_left--;
-  bool goes_on = chore_runs_left > 0;
+  if (!load_open_batches()) task_runs_left--;
+  bool goes_on = task_runs_left > 0;
   pthread_mutex_unlock(&opening);
-  return goes_on ? LONGEST_DELAY_NS : CHORE_DONE;
+  return goes_on ? LONGEST_DELAY_NS : TASK_DONE;
 }
 
 static void publish(uint64_t open) {
@@ -167,8 +167,8 @@ batch_t *batch_open(void) {
   batch_t *batch = NULL;
   pthread_mutex_lock(&opening);
   uint64_t open = load_open_batches();
-  if (~open && (chore_runs_left || chore_schedule(&chore, LONGEST_DELAY_NS))) {
-    chore_runs_left = IDLE_RUNS;
+  if (~open && (task_runs_left || background_schedule(&task, LONGEST_DELAY_NS))) {
+    task_runs_left = IDLE_RUNS;
     unsigned index = choose_among(~open);
     batch = &batches[index];
     publish(open | shmemi_bit(index));
@@ -187,6 +187,6 @@ void batch_close(batch_t *batch) {
 
 void batches_stop(void) {
   SHMEMI_ASSERT(!load_open_batches());
-  chore_cancel(&chore);
-  chore_runs_left = 0;
+  background_cancel(&task);
+  task_runs_left = 0;
 }

@@ -1,6 +1,6 @@
 /* A batch delays small puts and atomics that return nothing. It prefetches each one's target and
  * applies it a few calls later, in order, so that their cache misses overlap. Any thread may add to
- * a batch or apply it. A chore applies what a program leaves behind for a few milliseconds. */
+ * a batch or apply it. A task applies what a program leaves behind for a few milliseconds. */
 #ifndef RMA_BATCH_H
 #define RMA_BATCH_H
 
@@ -15,11 +15,11 @@ typedef struct {
   uint8_t op, width;
 } atomic_kind_t;
 
-/* Returns NULL if too many are open, or if the chore cannot run. */
+/* Returns NULL if too many are open, or if the task cannot run. */
 batch_t *batch_open(void);
 /* Applies what is left. Whatever another thread still adds is then applied at once. */
 void batch_close(batch_t *batch);
-/* Ends the chore, once all batches are closed. */
+/* Ends the task, once all batches are closed. */
 void batches_stop(void);
 
 /* The target is mapped host memory. */

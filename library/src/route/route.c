@@ -4,7 +4,7 @@
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "memory/check/access.h"
-#include "memory/region/static_segments.h"
+#include "memory/segment/static_segments.h"
 
 static bool allows_own_gpu_memory;
 

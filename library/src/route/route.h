@@ -5,7 +5,7 @@
 #include "base/pending.h"
 #include "copy/copy_once.h"
 #include "copy/service.h"
-#include "memory/region/segment.h"
+#include "memory/segment/segment.h"
 
 typedef enum {
   ROUTE_CPU,     /* host or pinned memory that is mapped here */

@@ -1,6 +1,6 @@
 #include "strategies/best_fit.h"
 
-#include <slabshmem/slab/mspace_check.h>
+#include <slabshmem/slab/mspace/check.h>
 #include <string.h>
 
 #include "strategies/strategies.h"

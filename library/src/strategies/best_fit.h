@@ -1,10 +1,10 @@
-/* The best-fit allocator of <slabshmem/slab/mspace.h>, adapted to heaps: it counts in bytes, and
- * its records grow on demand. The `dlmalloc` and `pinned` strategies share it. */
+/* The best-fit allocator of <slabshmem/slab/mspace/mspace.h>, adapted to heaps: it counts in bytes,
+ * and its records grow on demand. The `dlmalloc` and `pinned` strategies share it. */
 #ifndef STRATEGIES_BEST_FIT_H
 #define STRATEGIES_BEST_FIT_H
 
 #include <shmemx_strategy.h>
-#include <slabshmem/slab/mspace.h>
+#include <slabshmem/slab/mspace/mspace.h>
 
 typedef struct {
   shmemi_mspace_t space;

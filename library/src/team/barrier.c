@@ -7,20 +7,20 @@
 #include "team/leader_barrier.h"
 #include "team/node_barrier.h"
 
-static inline finding_t exchange(team_t *team, call_t call, const void *data, size_t size) {
-  finding_t finding = {0};
+static inline summary_t exchange(team_t *team, call_t call, const void *data, size_t size) {
+  summary_t summary = {0};
   TEAM_ENTER(team, call.routine);
   node_barrier(team, call, data, size);
   for (int rank = 0; size && rank < team->near.size; rank++) {
     const uint64_t *words = node_barrier_payload(team, rank);
-    finding.differs |= memcmp(words, data, size) != 0;
-    finding.highest = shmemi_max(finding.highest, *words);
+    summary.differs |= memcmp(words, data, size) != 0;
+    summary.highest = shmemi_max(summary.highest, *words);
   }
-  if (!team->bridge) return finding;
+  if (!team->leaders) return summary;
   wait_set_routine(call.routine);
-  if (team->near_rank == 0) finding = leader_barrier(team, call, data, size, finding);
-  node_barrier(team, call, &finding, sizeof finding);
-  return *(const finding_t *)node_barrier_payload(team, 0);
+  if (team->near_rank == 0) summary = leader_barrier(team, call, data, size, summary);
+  node_barrier(team, call, &summary, sizeof summary);
+  return *(const summary_t *)node_barrier_payload(team, 0);
 }
 
 void team_sync(team_t *team, call_t call) { exchange(team, call, NULL, 0); }
@@ -35,18 +35,18 @@ uint64_t team_highest(team_t *team, call_t call, uint64_t value) {
 
 void team_gather(team_t *team, call_t call, const void *data, size_t size) {
   TEAM_ENTER(team, call.routine);
-  if (!team->bridge) {
+  if (!team->leaders) {
     node_barrier(team, call, data, size);
     return;
   }
   if (size) memmove(team->gathered, data, size);
   memset(team->gathered + size, 0, BARRIER_PAYLOAD_BYTES - size);
   team_sync(team, call);
-  bridge_gather(team->bridge, team->gathered, BARRIER_PAYLOAD_BYTES);
+  leaders_gather(team->leaders, team->gathered, BARRIER_PAYLOAD_BYTES);
 }
 
 const void *team_gathered(const team_t *team, int rank) {
-  if (!team->bridge) return node_barrier_payload(team, rank);
+  if (!team->leaders) return node_barrier_payload(team, rank);
   int place = (rank - team->rank + team->members.size) % team->members.size;
   return team->gathered + (size_t)place * BARRIER_PAYLOAD_BYTES;
 }

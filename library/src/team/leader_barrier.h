@@ -9,12 +9,12 @@
 typedef struct {
   uint64_t highest; /* of their first words */
   bool differs;
-} finding_t;
+} summary_t;
 
-/* For a node's leader. Extends its node's finding to the whole team. Ends the job if another leader
+/* For a node's leader. Extends its node's summary to the whole team. Ends the job if another leader
  * is in a different call. */
-finding_t leader_barrier(team_t *team, call_t call, const void *data, size_t size,
-                         finding_t finding);
+summary_t leader_barrier(team_t *team, call_t call, const void *data, size_t size,
+                         summary_t summary);
 
 /* Called before and after the world's last barrier. A leader that is waiting for this one on any
  * other team then reports that, where it would hang. On a node, a PE's state tells the same. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "process/ending.h"
 #include "team/barrier.h"
 #include "team/node_barrier.h"
@@ -65,10 +65,10 @@ static bool fill(team_t *team, members_t members) {
   atomic_store_explicit(&team->caller, 0, memory_order_relaxed);
   team->config = (shmem_team_config_t){0};
   if (team->near.size == members.size) return true;
-  team->bridge = bridge_create(members, team_index(team));
+  team->leaders = leaders_create(members, team_index(team));
   team->relay = os_map_private(buffer_bytes(team));
   team->gathered = team->relay ? (unsigned char *)team->relay + RELAY_BYTES : NULL;
-  return team->bridge && team->relay;
+  return team->leaders && team->relay;
 }
 
 static void complete(team_t *team) {
@@ -79,9 +79,9 @@ static void complete(team_t *team) {
 static void forget(team_t *team) {
   if (is_whole(team)) team_listener->destroying(team);
   set_whole(team, false);
-  bridge_destroy(team->bridge);
+  leaders_destroy(team->leaders);
   os_unmap(team->relay, buffer_bytes(team));
-  team->bridge = NULL;
+  team->leaders = NULL;
   team->relay = NULL;
   team->gathered = NULL;
   atomic_fetch_sub_explicit(&team_count, 1, memory_order_relaxed);

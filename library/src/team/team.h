@@ -5,7 +5,7 @@
 #include <shmemx.h>
 
 #include "bootstrap/node.h"
-#include "team/bridge.h"
+#include "team/leaders.h"
 
 enum { RELAY_BYTES = 256 << 10 };
 
@@ -20,7 +20,7 @@ typedef struct {
   uint64_t skipped;    /* a digest of the calls that have skipped their barrier */
 
   /* These three are NULL if the team lies within this node. */
-  bridge_t *bridge;
+  leaders_t *leaders;
   unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member, this PE's first */
   char *relay;             /* RELAY_BYTES through which the leader's data passes */
 

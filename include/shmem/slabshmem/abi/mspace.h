@@ -1,5 +1,5 @@
-/* The records of an mspace, which slab/mspace.h works on. Kernels have them compiled in, so a
- * change here needs a new SHMEMI_SLAB_LAYOUT. */
+/* The records of an mspace, which slab/mspace/mspace.h works on. Kernels have them compiled in, so
+ * a change here needs a new SHMEMI_SLAB_LAYOUT. */
 #ifndef SHMEMI_ABI_MSPACE_H
 #define SHMEMI_ABI_MSPACE_H
 

@@ -28,15 +28,15 @@ enum {
 /* An operation on a type of element. */
 typedef struct {
   uint8_t op, number, width;
-} shmemi_fold_t;
+} shmemi_reducer_t;
 
-SHMEMI_ABI_SIZE(shmemi_fold_t, 3);
-SHMEMI_ABI_OFFSET(shmemi_fold_t, op, 0);
-SHMEMI_ABI_OFFSET(shmemi_fold_t, number, 1);
-SHMEMI_ABI_OFFSET(shmemi_fold_t, width, 2);
+SHMEMI_ABI_SIZE(shmemi_reducer_t, 3);
+SHMEMI_ABI_OFFSET(shmemi_reducer_t, op, 0);
+SHMEMI_ABI_OFFSET(shmemi_reducer_t, number, 1);
+SHMEMI_ABI_OFFSET(shmemi_reducer_t, width, 2);
 
-/* The initializer of a fold, for one of C's integer types, float or double. */
-#define SHMEMI_FOLD(op, T)                \
+/* The initializer of a reducer, for one of C's integer types, float or double. */
+#define SHMEMI_REDUCER(op, T)             \
   {                                       \
     SHMEMI_OP##op,                        \
         (T)1 / 2 > 0   ? SHMEMI_REAL      \
@@ -44,26 +44,27 @@ SHMEMI_ABI_OFFSET(shmemi_fold_t, width, 2);
                        : SHMEMI_UNSIGNED, \
         sizeof(T)                         \
   }
-#define SHMEMI_FOLD_half(op) \
+#define SHMEMI_REDUCER_half(op) \
   { SHMEMI_OP##op, SHMEMI_REAL, 2 }
-#define SHMEMI_FOLD_bfloat16(op) \
+#define SHMEMI_REDUCER_bfloat16(op) \
   { SHMEMI_OP##op, SHMEMI_BFLOAT, 2 }
 
 /* The 16-bit floating-point types are combined as floats, and rounded once at the end. */
-SHMEMI_INLINE bool shmemi_fold_widens(shmemi_fold_t fold) {
-  return fold.number >= SHMEMI_REAL && fold.width == 2;
+SHMEMI_INLINE bool shmemi_reducer_widens(shmemi_reducer_t reducer) {
+  return reducer.number >= SHMEMI_REAL && reducer.width == 2;
 }
 
-/* PEs may mix folds with the same signature, such as sums of int and unsigned: they give the same
- * bits. */
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_fold_signature(shmemi_fold_t fold) {
-  if (fold.op <= SHMEMI_OP_xor) return fold.op;
-  if (fold.op >= SHMEMI_OP_sum && fold.number == SHMEMI_SIGNED) fold.number = SHMEMI_UNSIGNED;
-  if (fold.op == SHMEMI_OP_sum && fold.number == SHMEMI_COMPLEX) {
-    fold.number = SHMEMI_REAL;
-    fold.width /= 2;
+/* PEs may mix reducers with the same signature, such as sums of int and unsigned: they give the
+ * same bits. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_reducer_signature(shmemi_reducer_t reducer) {
+  if (reducer.op <= SHMEMI_OP_xor) return reducer.op;
+  if (reducer.op >= SHMEMI_OP_sum && reducer.number == SHMEMI_SIGNED)
+    reducer.number = SHMEMI_UNSIGNED;
+  if (reducer.op == SHMEMI_OP_sum && reducer.number == SHMEMI_COMPLEX) {
+    reducer.number = SHMEMI_REAL;
+    reducer.width /= 2;
   }
-  return fold.op | (uint32_t)fold.number << 3 | (uint32_t)fold.width << 6;
+  return reducer.op | (uint32_t)reducer.number << 3 | (uint32_t)reducer.width << 6;
 }
 
 /* Who gets which result. */
@@ -82,7 +83,7 @@ typedef struct {
   uint64_t size;
   shmemi_members_t members;
   shmemi_delivery_t delivery;
-  shmemi_fold_t fold;
+  shmemi_reducer_t reducer;
 } shmemi_reduction_t;
 
 SHMEMI_ABI_SIZE(shmemi_reduction_t, 48);
@@ -91,7 +92,7 @@ SHMEMI_ABI_OFFSET(shmemi_reduction_t, source, 8);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, size, 16);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, members, 24);
 SHMEMI_ABI_OFFSET(shmemi_reduction_t, delivery, 36);
-SHMEMI_ABI_OFFSET(shmemi_reduction_t, fold, 40);
+SHMEMI_ABI_OFFSET(shmemi_reduction_t, reducer, 40);
 
 SHMEMI_ALWAYS_INLINE bool shmemi_overlap(const void *a, size_t a_size, const void *b,
                                          size_t b_size) {

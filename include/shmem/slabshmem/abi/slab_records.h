@@ -1,5 +1,5 @@
 /* The records of a slab. The host sets them up and reads them, and threads change them.
- * A change here, or to their order in slab/records.h, needs a new SHMEMI_SLAB_LAYOUT.
+ * A change here, or to their order in slab/records/records.h, needs a new SHMEMI_SLAB_LAYOUT.
  *
  * Terms:
  *   unit   16 bytes: the smallest block, and every block's alignment
@@ -73,7 +73,7 @@ typedef struct {
   shmemi_line_t rover;                    /* bins: the next page to try; single: the bump pointer */
   shmemi_line_t shards[SHMEMI_SHARDS];    /* bins: claims of pages under way; single: blocks */
   shmemi_ticket_lock_t lock;              /* of a dlmalloc slab */
-  shmemi_line_t growth_turn;              /* see slab/growth.h */
+  shmemi_line_t growth_turn;              /* see slab/bins/growth.h */
   shmemi_line_t pages_in_use;             /* with those that threads are looking for */
   shmemi_line_t followers;                /* the slots of runs, less the first of each */
   shmemi_line_t classes_in_use;           /* a bit for each, modulo 64 */

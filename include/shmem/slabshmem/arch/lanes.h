@@ -30,7 +30,7 @@ shmemi_lanes_t shmemi_emulated_active(void);
 const uint64_t *shmemi_emulated_exchange(shmemi_lanes_t lanes, uint64_t value);
 void shmemi_emulated_block_sync(void);
 void **shmemi_emulated_block_word(void);
-uint32_t shmemi_emulated_home(void);
+uint32_t shmemi_emulated_shard_index(void);
 #endif
 
 SHMEMI_INLINE shmemi_shape_t shmemi_shape(void) {
@@ -268,7 +268,7 @@ SHMEMI_INLINE void shmemi_block_sync(void) {
 
 /* A number for where this thread runs: its compute unit, times 8, plus a part of that unit.
  * It may change at any moment, since a GPU can move a warp. */
-SHMEMI_INLINE uint32_t shmemi_home(void) {
+SHMEMI_INLINE uint32_t shmemi_shard_index(void) {
 #if defined(SHMEMI_ON_CUDA)
   uint32_t unit, warp;
   asm volatile("mov.u32 %0, %%smid;" : "=r"(unit));
@@ -277,7 +277,7 @@ SHMEMI_INLINE uint32_t shmemi_home(void) {
 #elif defined(SHMEMI_ON_HIP)
   return __smid() * 8 + blockIdx.x / 64 % 8;
 #elif defined(SHMEMI_EMULATED)
-  return shmemi_emulated_home();
+  return shmemi_emulated_shard_index();
 #else
   static __thread char mark;
   return (uint32_t)((uintptr_t)&mark * 0x9e3779b97f4a7c15U >> 48);

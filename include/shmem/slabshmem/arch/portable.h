@@ -91,7 +91,7 @@ SHMEMI_INLINE uint32_t shmemi_opaque(uint32_t value) {
 
 /* The same, but hidden from CUDA's assembler too, which hoists as well. It takes three
  * instructions, so it is for slow paths. The mask of active lanes is never 0. */
-SHMEMI_INLINE uint32_t shmemi_fresh(uint32_t value) {
+SHMEMI_INLINE uint32_t shmemi_no_hoist(uint32_t value) {
 #ifdef SHMEMI_ON_CUDA
   asm volatile(
       "{ .reg .b32 lanes; .reg .pred any; activemask.b32 lanes;"
@@ -101,8 +101,9 @@ SHMEMI_INLINE uint32_t shmemi_fresh(uint32_t value) {
   return value;
 }
 
-SHMEMI_INLINE uint64_t shmemi_fresh64(uint64_t value) {
-  return (uint64_t)shmemi_fresh((uint32_t)(value >> 32)) << 32 | shmemi_fresh((uint32_t)value);
+SHMEMI_INLINE uint64_t shmemi_no_hoist64(uint64_t value) {
+  return (uint64_t)shmemi_no_hoist((uint32_t)(value >> 32)) << 32 |
+         shmemi_no_hoist((uint32_t)value);
 }
 
 /* bits must not be 0 for these two. */

@@ -2,7 +2,7 @@
 #ifndef SHMEMI_COMM_SCOPE_H
 #define SHMEMI_COMM_SCOPE_H
 
-#include "../slab/notifier.h"
+#include "../arch/block_broadcast.h"
 
 /* For large functions. A kernel always inlines them: a call would add the callee's registers to its
  * own, and the constant arguments leave little of their code. A CPU's compiler may choose. */
@@ -51,7 +51,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_scope_leads(shmemi_scope_t scope) {
 
 /* Hands the first thread's value to all. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_scope_share(shmemi_scope_t scope, uint64_t value) {
-  if (scope == SHMEMI_BY_BLOCK) return (uintptr_t)shmemi_notify_block((void *)(uintptr_t)value);
+  if (scope == SHMEMI_BY_BLOCK) return (uintptr_t)shmemi_block_broadcast((void *)(uintptr_t)value);
   shmemi_scope_sync(scope);
   return scope == SHMEMI_BY_WARP ? shmemi_shuffle(shmemi_whole_warp(), value, 0) : value;
 }

@@ -58,7 +58,7 @@ SHMEMI_ALWAYS_INLINE uint64_t *shmemi_words_of(shmemi_team_t team, int rank) {
 SHMEMI_ALWAYS_INLINE void shmemi_wait_for_member(uint32_t *polls, shmemi_call_t call,
                                                  shmemi_team_t team, int rank) {
   if (!shmemi_wait_count(polls)) return;
-  rank = (int)shmemi_fresh((uint32_t)rank);
+  rank = (int)shmemi_no_hoist((uint32_t)rank);
   uint32_t pe = (uint32_t)shmemi_member(team.members, rank < 0 ? rank + team.members.size : rank);
   shmemi_wait_check(polls, call.routine, shmemi_awaited_t{NULL, pe, 0, SHMEMI_AWAITS_PE, 0, 0, 0});
 }
@@ -154,7 +154,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t handle) {
 }
 
 /* With `completes` a barrier, and else a sync. Returns nonzero for SHMEM_TEAM_INVALID. */
-SHMEMI_ALWAYS_INLINE int shmemi_meet(shmemi_call_t call, shmem_team_t team, bool completes) {
+SHMEMI_ALWAYS_INLINE int shmemi_barrier(shmemi_call_t call, shmem_team_t team, bool completes) {
   if (team == SHMEM_TEAM_INVALID) return 1;
   if (completes && shmemi_has_other_nodes() && shmemi_scope_leads(call.scope))
     shmemi_complete_requests(call);

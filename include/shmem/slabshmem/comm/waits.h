@@ -47,7 +47,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_watch_step(uint32_t *polls, shmemi_call_t call,
   shmemi_wait_check(polls, call.routine, awaited);
 }
 
-/* One thread watches for the scope. A wait gives the last word's bits, and a test its verdict. */
+/* One thread watches for the scope. A wait gives the last word's bits, and a test its result. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_watch_all(shmemi_call_t call, shmemi_watch_t watch) {
   uint64_t bits = 0;
   uint32_t polls = 0;

@@ -37,7 +37,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 SHMEMI_ALWAYS_INLINE void shmemi_wait_report(const char *routine, shmemi_awaited_t awaited,
                                              uint32_t waited) {
   shmemi_watchdog_t *shared =
-      (shmemi_watchdog_t *)(uintptr_t)shmemi_fresh64((uintptr_t)shmemi_job.watchdog);
+      (shmemi_watchdog_t *)(uintptr_t)shmemi_no_hoist64((uintptr_t)shmemi_job.watchdog);
   uint32_t read = (uint32_t)shmemi_word_load_acquire(&shared->reports_read, 4);
   if (!shmemi_cas_relaxed(shmemi_job.reports_claimed, read, read + 1)) return;
   shared->waited = waited;

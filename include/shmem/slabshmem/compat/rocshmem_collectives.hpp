@@ -72,7 +72,7 @@ SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, 
     else
       shmemi_get(call, own, from.buffer + start * width, size, pe);
   }
-  shmemi_meet(call, handle, swaps);
+  shmemi_barrier(call, handle, swaps);
 }
 
 // clang-format off
@@ -129,7 +129,7 @@ SHMEMI_ROC_SIGNED(ptrdiff_t, _ptrdiff, size_t, _size)
 #define SHMEMI_ROC_ON_WORLD(name, op) \
   SHMEMI_ROC_BARE(name, SHMEMI_HERE(, op)) SHMEMI_ROC_BARE(name##_wave, shmemx_dev##op##_warp) \
   SHMEMI_ROC_BARE(name##_wg, shmemx_dev##op##_block) SHMEMI_ROC_BARE(_wg##name, shmemx_dev##op##_block)
-#define SHMEMI_ROC_MEETING(name, op) \
+#define SHMEMI_ROC_BARRIER(name, op) \
   SHMEMI_ROC_EITHER(int, , name, shmemx_dev##op, (team), rocshmem_team_t team) \
   SHMEMI_ROC_EITHER(int, , name##_wave, shmemx_dev##op##_warp, (team), rocshmem_team_t team) \
   SHMEMI_ROC_EITHER(int, , name##_wg, shmemx_dev##op##_block, (team), rocshmem_team_t team) \
@@ -139,9 +139,9 @@ SHMEMI_ROC_SIGNED(ptrdiff_t, _ptrdiff, size_t, _size)
 SHMEMI_ROC_ON_WORLD(_barrier_all, _barrier_all)
 SHMEMI_ROC_ON_WORLD(_barrier, _barrier_all)
 SHMEMI_ROC_ON_WORLD(_sync_all, _sync_all)
-SHMEMI_ROC_MEETING(_barrier, _team_barrier)
-SHMEMI_ROC_MEETING(_sync, _team_sync)
-SHMEMI_ROC_MEETING(_team_sync, _team_sync)
+SHMEMI_ROC_BARRIER(_barrier, _team_barrier)
+SHMEMI_ROC_BARRIER(_sync, _team_sync)
+SHMEMI_ROC_BARRIER(_team_sync, _team_sync)
 
 SHMEMI_ON_TEAM(SHMEMI_ROC_ON_STREAM, void, , _alltoallmem)
 SHMEMI_ON_TEAM(SHMEMI_ROC_ON_STREAM, void, , _fcollectmem)

@@ -3,7 +3,7 @@
 #define SHMEMI_SLAB_FILL_H
 
 #include "../comm/copy.h"
-#include "records.h"
+#include "records/records.h"
 
 /* `single` does not know a block's size, so its realloc may read on into blocks that are in use. */
 #if defined(SHMEMI_ON_CPU) && !defined(__CUDACC__)

@@ -8,7 +8,7 @@
 #define SHMEMI_SLAB_GUARD_H
 
 #include "../comm/fault.h"
-#include "records.h"
+#include "records/records.h"
 
 #define SHMEMI_GUARD_PATTERN 0xdbdbdbdbdbdbdbdbU
 enum { SHMEMI_RED_ZONE = 1 << SHMEMI_SLOT_SHIFT };

@@ -2,7 +2,7 @@
 #ifndef SHMEMI_SLAB_SINGLE_H
 #define SHMEMI_SLAB_SINGLE_H
 
-#include "records.h"
+#include "records/records.h"
 
 #define SHMEMI_NO_OFFSET (~(uint64_t)0)
 
@@ -14,7 +14,7 @@ SHMEMI_INLINE uint64_t shmemi_bump(shmemx_slab_t slab, uint64_t size, uint32_t b
   for (;;) {
     uint64_t start = shmemi_fetch_add_relaxed(top, size);
     if (SHMEMI_LIKELY(start + size <= limit)) {
-      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), blocks);
+      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_shard_index() / 8), blocks);
       return start;
     }
     if (start <= limit) {
@@ -40,7 +40,7 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
     } else if (start + size > limit) {
       return SHMEMI_NO_OFFSET;
     } else if (shmemi_cas_relaxed(top, seen, start + size)) {
-      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), 1);
+      shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_shard_index() / 8), 1);
       return start;
     }
   }
@@ -49,7 +49,7 @@ SHMEMI_INLINE uint64_t shmemi_bump_aligned(shmemx_slab_t slab, uint64_t size, ui
 /* Takes a block back, if it is still the last. */
 SHMEMI_INLINE void shmemi_unbump(shmemx_slab_t slab, uint64_t start, uint64_t size) {
   shmemi_cas_relaxed(&shmemi_slab_head(slab)->rover.value, start + size, start);
-  shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_home() / 8), ~(uint64_t)0);
+  shmemi_add_relaxed(shmemi_slab_shard(slab, shmemi_shard_index() / 8), ~(uint64_t)0);
 }
 
 SHMEMI_INLINE char *shmemi_single_block(shmemx_slab_t slab, uint64_t offset) {

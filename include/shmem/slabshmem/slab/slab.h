@@ -2,10 +2,10 @@
 #ifndef SHMEMI_SLAB_SLAB_H
 #define SHMEMI_SLAB_SLAB_H
 
-#include "bins.h"
-#include "dlmalloc.h"
+#include "bins/bins.h"
 #include "fill.h"
 #include "guard.h"
+#include "mspace/dlmalloc.h"
 #include "single.h"
 
 #if defined(SHMEMI_EMULATED)
@@ -57,7 +57,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_slab_admit(shmemx_slab_t slab, uint64_t siz
 }
 
 SHMEMI_ALWAYS_INLINE void *shmemi_slab_hand_out(shmemx_slab_t slab, char *block, uint64_t size) {
-  if (shmemi_is_checked(slab) && block) shmemi_guard_arm(slab, block, shmemi_fresh64(size));
+  if (shmemi_is_checked(slab) && block) shmemi_guard_arm(slab, block, shmemi_no_hoist64(size));
   return block;
 }
 
@@ -297,7 +297,7 @@ SHMEMI_INLINE void *shmemi_slab_reallocate_block(shmemx_slab_t slab, void *block
   if (may_resize && !old_size) return block;
 
   void *moved =
-      shmemi_notify_block(leads ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
+      shmemi_block_broadcast(leads ? shmemi_slab_allocate_one(slab, size, SHMEMI_BY_BLOCK) : NULL);
   if (!moved && size) return shmemi_may_stay(slab, old_size, size) ? block : NULL;
   shmemi_fill_block(moved, block, shmemi_bytes_to_move(slab, block, old_size, moved, size));
   if (leads) shmemi_slab_mend_zone(slab, moved, size);

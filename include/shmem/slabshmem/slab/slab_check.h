@@ -2,7 +2,7 @@
 #ifndef SHMEMI_SLAB_SLAB_CHECK_H
 #define SHMEMI_SLAB_SLAB_CHECK_H
 
-#include "mspace_check.h"
+#include "mspace/check.h"
 #include "slab.h"
 #include "upkeep.h"
 

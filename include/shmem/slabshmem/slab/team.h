@@ -112,7 +112,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_unclaim(shmemx_slab_t slab, shmemi_claim_t clai
 }
 
 SHMEMI_INLINE shmem_team_t shmemi_slab_team(shmemx_slab_t slab) {
-  return (shmem_team_t)(uintptr_t)shmemi_fresh(slab.team);
+  return (shmem_team_t)(uintptr_t)shmemi_no_hoist(slab.team);
 }
 
 /* Where a search begins. */
@@ -170,8 +170,8 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
   bool has_grown = false;
   for (int round = DIGESTS;; round++) {
     /* Nearly all calls take one round, so nothing is worked out ahead and kept in registers. */
-    size = shmemi_fresh64(size);
-    slab.pages = shmemi_fresh(slab.pages);
+    size = shmemi_no_hoist64(size);
+    slab.pages = shmemi_no_hoist(slab.pages);
     if (round == DIGESTS || (round > POSITIONS && !claim.block)) {
       claim = shmemi_claim(slab, shmemi_slab_need(slab, size), from);
       shmemi_slab_hand_out(slab, claim.block, size); /* before other PEs may write to it */

@@ -4,9 +4,9 @@
 #define SHMEMI_SLAB_UPKEEP_H
 
 #include "../comm/scope.h"
-#include "bin.h"
-#include "growth.h"
-#include "mspace.h"
+#include "bins/bin.h"
+#include "bins/growth.h"
+#include "mspace/mspace.h"
 
 typedef enum {
   SHMEMI_UPKEEP_RESET,

@@ -5,8 +5,8 @@
 
 // clang-format off
 #define SHMEMI_JOB_IS_FILLED_DIRECTLY
-#include "gpu/kernels/constant_fold.h"
-#include <slabshmem/comm/alltoallv.h>
+#include "gpu/kernels/constant_reducer.h"
+#include <slabshmem/collectives/alltoallv.h>
 #include <slabshmem/slab/upkeep.h>
 // clang-format on
 
@@ -31,35 +31,35 @@ SHMEMI_ALWAYS_INLINE void run_atomic(gpu_atomic_t request) {
   shmemi_atomic_apply(&state->done, atomic_t{request.serial, 0, SHMEMI_ATOMIC_SET, 8});
 }
 
-SHMEMI_ALWAYS_INLINE void run_stream_call(const gpu_stream_call_t &asked) {
-  const shmemi_call_t call = {asked.routine, SHMEMI_BY_BLOCK};
-  switch (asked.kind) {
-    case STREAM_PUT: shmemi_put(call, asked.remote, asked.buffer, asked.size, asked.pe); break;
-    case STREAM_GET: shmemi_get(call, asked.buffer, asked.remote, asked.size, asked.pe); break;
+SHMEMI_ALWAYS_INLINE void run_stream_call(const gpu_stream_call_t &args) {
+  const shmemi_call_t call = {args.routine, SHMEMI_BY_BLOCK};
+  switch (args.kind) {
+    case STREAM_PUT: shmemi_put(call, args.remote, args.buffer, args.size, args.pe); break;
+    case STREAM_GET: shmemi_get(call, args.buffer, args.remote, args.size, args.pe); break;
     case STREAM_SIGNAL:
       shmemi_fence(call);
-      shmemi_atomic(call, SHMEMI_ASK_POST, asked.remote, asked.atomic, asked.pe);
+      shmemi_atomic(call, SHMEMI_ASK_POST, args.remote, args.atomic, args.pe);
       break;
     case STREAM_WAIT:
-      shmemi_watch_all(call, {true, asked.atomic.width, asked.is_signed, asked.remote, 1, nullptr,
-                              asked.comparison, asked.atomic.value, nullptr});
+      shmemi_watch_all(call, {true, args.atomic.width, args.is_signed, args.remote, 1, nullptr,
+                              args.comparison, args.atomic.value, nullptr});
       break;
     case STREAM_QUIET: shmemi_quiet(call); break;
-    case STREAM_BARRIER: shmemi_meet(call, asked.team, true); break;
-    case STREAM_SYNC: shmemi_meet(call, asked.team, false); break;
+    case STREAM_BARRIER: shmemi_barrier(call, args.team, true); break;
+    case STREAM_SYNC: shmemi_barrier(call, args.team, false); break;
   }
 }
 
 // One thread calls this. The plan is where this PE's data goes in dest.
-SHMEMI_ALWAYS_INLINE uint64_t plan_collect(shmemi_call_t call, const shmemi_collective_t &asked) {
+SHMEMI_ALWAYS_INLINE uint64_t plan_collect(shmemi_call_t call, const shmemi_collective_t &args) {
   uint64_t offset = 0;
-  uint64_t total = asked.size;
+  uint64_t total = args.size;
 #ifdef SHMEMI_IN_KERNEL
-  shmemi_team_t team = shmemi_team_of(call, asked.team);
+  shmemi_team_t team = shmemi_team_of(call, args.team);
   if (team.members.size > 1) {
     uint64_t *given = team.words + SHMEMI_TEAM_SIZE_GIVEN;
-    shmemi_word_store_relaxed(given, asked.size, 8);
-    bool agrees = shmemi_all_pass(call, asked.team, SHMEMI_COLLECT, asked.dest, asked.dest);
+    shmemi_word_store_relaxed(given, args.size, 8);
+    bool agrees = shmemi_all_pass(call, args.team, SHMEMI_COLLECT, args.dest, args.dest);
     total = 0;
     for (int rank = 0; rank < team.members.size; rank++) {
       const uint64_t *words = shmemi_words_of(team, rank);
@@ -71,29 +71,28 @@ SHMEMI_ALWAYS_INLINE uint64_t plan_collect(shmemi_call_t call, const shmemi_coll
     shmemi_require_agreement(call, agrees || !total);
   }
 #endif
-  shmemi_refuse_overlap(call, asked.source != asked.dest + offset &&
-                                  shmemi_overlap(asked.dest, total, asked.source, asked.size));
+  shmemi_refuse_overlap(call, args.source != args.dest + offset &&
+                                  shmemi_overlap(args.dest, total, args.source, args.size));
   return offset;
 }
 
 // The host has refused any overlap but the one in place.
-SHMEMI_ALWAYS_INLINE uint64_t begin_alltoalls(shmemi_call_t call,
-                                              const shmemi_collective_t &asked) {
-  uint64_t digest = shmemi_digest_add(shmemi_call_digest(asked), asked.size ? asked.fold.width : 0);
-  return shmemi_plan_moves(call, asked, asked.size && asked.dest == asked.source,
-                           shmemi_digest_add(digest, asked.size ? asked.source_stride : 0),
-                           shmemi_digest_add(digest, asked.size ? asked.dest_stride : 0));
+SHMEMI_ALWAYS_INLINE uint64_t begin_alltoalls(shmemi_call_t call, const shmemi_collective_t &args) {
+  uint64_t digest = shmemi_digest_add(shmemi_call_digest(args), args.size ? args.reducer.width : 0);
+  return shmemi_plan_moves(call, args, args.size && args.dest == args.source,
+                           shmemi_digest_add(digest, args.size ? args.source_stride : 0),
+                           shmemi_digest_add(digest, args.size ? args.dest_stride : 0));
 }
 
 SHMEMI_ALWAYS_INLINE uint64_t begin_collective(shmemi_call_t call,
-                                               const shmemi_collective_t &asked) {
-  if (asked.kind <= SHMEMI_ALLTOALL) return shmemi_move_begin(call, asked);
-  if (asked.kind == SHMEMI_ALLTOALLS) return begin_alltoalls(call, asked);
-  if (asked.kind == SHMEMI_ALLTOALLV) return shmemi_alltoallv_begin(call, asked);
-  if (asked.kind == SHMEMI_COLLECT)
+                                               const shmemi_collective_t &args) {
+  if (args.kind <= SHMEMI_ALLTOALL) return shmemi_move_begin(call, args);
+  if (args.kind == SHMEMI_ALLTOALLS) return begin_alltoalls(call, args);
+  if (args.kind == SHMEMI_ALLTOALLV) return shmemi_alltoallv_begin(call, args);
+  if (args.kind == SHMEMI_COLLECT)
     return shmemi_scope_share(
-        call.scope, shmemi_scope_leads(call.scope) ? plan_collect(shmemi_alone(call), asked) : 0);
-  shmemi_reduce_begin(call, asked);
+        call.scope, shmemi_scope_leads(call.scope) ? plan_collect(shmemi_alone(call), args) : 0);
+  shmemi_reduce_begin(call, args);
   return 0;
 }
 
@@ -112,70 +111,70 @@ SHMEMI_ALWAYS_INLINE void swap_strided(shmemi_call_t call, shmemi_workers_t work
 }
 
 SHMEMI_ALWAYS_INLINE void work_on_alltoalls(shmemi_call_t call, shmemi_workers_t workers,
-                                            const shmemi_collective_t &asked, uint64_t plan) {
-  shmemi_team_t team = shmemi_team_of(call, asked.team);
-  auto size = static_cast<ptrdiff_t>(asked.size);
-  size_t count = asked.size >> shmemi_lowest_bit(asked.fold.width);
+                                            const shmemi_collective_t &args, uint64_t plan) {
+  shmemi_team_t team = shmemi_team_of(call, args.team);
+  auto size = static_cast<ptrdiff_t>(args.size);
+  size_t count = args.size >> shmemi_lowest_bit(args.reducer.width);
   bool puts = plan == SHMEMI_PUTS;
   for (int rank = 0; rank < team.members.size; rank++) {
     int pe = shmemi_member(team.members, rank);
-    char *to = asked.dest + (puts ? team.rank : rank) * size * asked.dest_stride;
-    const char *from = asked.source + (puts ? rank : team.rank) * size * asked.source_stride;
+    char *to = args.dest + (puts ? team.rank : rank) * size * args.dest_stride;
+    const char *from = args.source + (puts ? rank : team.rank) * size * args.source_stride;
     if (plan != SHMEMI_SWAPS)
-      shmemi_strided_share(call, workers, puts, to, from, asked.dest_stride, asked.source_stride,
-                           count, asked.fold.width, pe);
+      shmemi_strided_share(call, workers, puts, to, from, args.dest_stride, args.source_stride,
+                           count, args.reducer.width, pe);
     else if (rank != team.rank)
       swap_strided(call, workers, const_cast<char *>(from), to,
-                   asked.fold.width * asked.dest_stride, count, asked.fold.width, pe,
+                   args.reducer.width * args.dest_stride, count, args.reducer.width, pe,
                    shmemi_own_pe(team));
   }
 }
 
 SHMEMI_ALWAYS_INLINE void work_on_collective(shmemi_call_t call, shmemi_workers_t workers,
-                                             const shmemi_collective_t &asked, uint64_t plan) {
-  shmemi_team_t team = shmemi_team_of(call, asked.team);
-  switch (asked.kind) {
+                                             const shmemi_collective_t &args, uint64_t plan) {
+  shmemi_team_t team = shmemi_team_of(call, args.team);
+  switch (args.kind) {
     case SHMEMI_BROADCAST:
     case SHMEMI_FCOLLECT:
     case SHMEMI_ALLTOALL:
-      shmemi_move_work(call, workers, asked, static_cast<shmemi_move_plan_t>(plan));
+      shmemi_move_work(call, workers, args, static_cast<shmemi_move_plan_t>(plan));
       break;
     case SHMEMI_ALLTOALLV:
-      shmemi_alltoallv_work(call, workers, asked, static_cast<shmemi_alltoallv_plan_t>(plan));
+      shmemi_alltoallv_work(call, workers, args, static_cast<shmemi_alltoallv_plan_t>(plan));
       break;
     case SHMEMI_COLLECT:
-      for (int step = asked.source == asked.dest + plan; step < team.members.size; step++)
-        shmemi_copy_share(call, workers, true, asked.dest + plan, asked.source, asked.size,
+      for (int step = args.source == args.dest + plan; step < team.members.size; step++)
+        shmemi_copy_share(call, workers, true, args.dest + plan, args.source, args.size,
                           shmemi_member(team.members, shmemi_rank_at(team, step)));
       break;
-    case SHMEMI_ALLTOALLS: work_on_alltoalls(call, workers, asked, plan); break;
-    default: shmemi_reduce_work(call, workers, asked);
+    case SHMEMI_ALLTOALLS: work_on_alltoalls(call, workers, args, plan); break;
+    default: shmemi_reduce_work(call, workers, args);
   }
 }
 
 SHMEMI_ALWAYS_INLINE void run_collective(const gpu_collective_t &launch, Grid grid) {
   const shmemi_call_t call = {launch.routine, SHMEMI_BY_BLOCK};
-  const shmemi_collective_t &asked = launch.asked;
-  if (launch.steps == STEPS_ALL && shmemi_try_packets(call, asked)) return;
+  const shmemi_collective_t &args = launch.args;
+  if (launch.steps == STEPS_ALL && shmemi_try_packets(call, args)) return;
 
-  uint64_t *words = shmemi_team_of(call, asked.team).words;
+  uint64_t *words = shmemi_team_of(call, args.team).words;
   uint64_t plan = 0;
   if (launch.steps & STEP_BEGIN)
-    plan = begin_collective(call, asked);
-  else if (words && !shmemi_combines(asked.kind))
+    plan = begin_collective(call, args);
+  else if (words && !shmemi_combines(args.kind))
     plan = shmemi_word_load_relaxed(words + SHMEMI_TEAM_PLAN, sizeof plan);
   if (launch.steps == STEP_BEGIN && words && shmemi_shape().thread == 0)
     shmemi_word_store_relaxed(words + SHMEMI_TEAM_PLAN, plan, sizeof plan);
 
-  if (launch.steps & STEP_WORK) work_on_collective(call, grid.workers(), asked, plan);
+  if (launch.steps & STEP_WORK) work_on_collective(call, grid.workers(), args, plan);
   if (launch.steps & STEP_END) {
-    bool has_put = asked.kind == SHMEMI_COLLECT || asked.kind == SHMEMI_ALLTOALLV || plan;
-    shmemi_meet(call, asked.team, has_put);
-    if (asked.kind == SHMEMI_ALLTOALLV)
-      shmemi_alltoallv_report(call, asked, plan == SHMEMI_OVERFLOWS);
+    bool has_put = args.kind == SHMEMI_COLLECT || args.kind == SHMEMI_ALLTOALLV || plan;
+    shmemi_barrier(call, args.team, has_put);
+    if (args.kind == SHMEMI_ALLTOALLV)
+      shmemi_alltoallv_report(call, args, plan == SHMEMI_OVERFLOWS);
   }
-  if (launch.steps & STEP_SHIFT && shmemi_needs_shift(asked))
-    shmemi_shift_to_front(call, grid.workers(), asked);
+  if (launch.steps & STEP_SHIFT && shmemi_needs_shift(args))
+    shmemi_shift_to_front(call, grid.workers(), args);
 }
 
 // The blocks are dealt out to the copies in turn.

@@ -92,7 +92,7 @@ __global__ void move_pieces(gpu_batch_t batch) {
 
 __global__ void apply_atomic(gpu_atomic_t request) { run_atomic(request); }
 
-__global__ void call_on_stream(const IN_PLACE gpu_stream_call_t asked) { run_stream_call(asked); }
+__global__ void call_on_stream(const IN_PLACE gpu_stream_call_t args) { run_stream_call(args); }
 
 __global__ __launch_bounds__(GPU_WORK_THREADS) void collective_on_stream(
     const IN_PLACE gpu_collective_t launch) {

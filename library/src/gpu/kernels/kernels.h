@@ -2,7 +2,7 @@
 #ifndef GPU_KERNELS_KERNELS_H
 #define GPU_KERNELS_KERNELS_H
 
-#include <slabshmem/comm/arguments.h>
+#include <slabshmem/collectives/arguments.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -82,7 +82,7 @@ static inline unsigned gpu_blocks_for(size_t size, unsigned most) {
 /* Some steps of a collective on a stream. Only STEP_WORK or STEP_SHIFT alone may take a grid. */
 enum { STEP_BEGIN = 1, STEP_WORK = 2, STEP_END = 4, STEP_SHIFT = 8, STEPS_ALL = 15 };
 typedef struct {
-  shmemi_collective_t asked;
+  shmemi_collective_t args;
   unsigned steps;
   char routine[SHMEMI_ROUTINE_BYTES];
 } gpu_collective_t;

@@ -3,7 +3,7 @@
 #ifndef MEMORY_CHECK_ACCESS_H
 #define MEMORY_CHECK_ACCESS_H
 
-#include "memory/region/segment.h"
+#include "memory/segment/segment.h"
 
 /* For a segment that is checked. False leaves a cause, and a sanitizer has then made its report. */
 bool check_access(const segment_t *segment, const void *address, size_t size, int pe,

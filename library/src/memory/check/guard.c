@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/os.h"
 #include "base/sanitizer.h"
 #include "base/site.h"
+#include "base/system/os.h"
 #include "memory/check/memcheck_blocks.h"
 
 enum { PATTERN = 0xa7, MOST_PAINTED = 4096, MOST_POISONED = 64 << 20, MOST_LEAK_SITES = 16 };

@@ -5,9 +5,9 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
 #include "base/parse.h"
 #include "base/sanitizer.h"
+#include "base/system/os.h"
 #include "memory/heap/blocks.h"
 #include "strategies/strategies.h"
 

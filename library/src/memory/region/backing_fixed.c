@@ -3,11 +3,11 @@
 #include <slabshmem/arch/portable.h>
 #include <string.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
-#include "memory/region/host_memory.h"
 #include "memory/region/region.h"
+#include "memory/segment/host_memory.h"
 #include "team/node_barrier.h"
 
 enum { GRANULE_SHIFT = 21, MOST_MANAGED_ALIGNMENT = 32 << 20, USUAL_SIZE = 1 << 30 };

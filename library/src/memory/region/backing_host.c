@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/placement.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 #include "memory/region/core_dump.h"
-#include "memory/region/host_memory.h"
-#include "memory/region/huge_file.h"
 #include "memory/region/region.h"
-#include "memory/region/shared_pages.h"
+#include "memory/segment/host_memory.h"
+#include "memory/segment/huge_file.h"
+#include "memory/segment/shared_pages.h"
 
 enum { HOST_GRANULE_SHIFT = HUGE_PAGE_SHIFT, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
 

@@ -3,8 +3,8 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/wait.h"
-#include "memory/region/host_memory.h"
 #include "memory/region/region.h"
+#include "memory/segment/host_memory.h"
 
 /* Memory counts as asked for again within AGAIN_S of its release. Extra memory goes back after it
  * has lain unused for a whole period, so between one and two periods after its last use. */
@@ -89,16 +89,16 @@ static uint64_t give_extra_back(void *context) {
   }
   bool is_watched = cache->is_watched = cache->size > cache->limit;
   heap_unlock(&region->lock);
-  return is_watched ? CHECK_NS : CHORE_DONE;
+  return is_watched ? CHECK_NS : TASK_DONE;
 }
 
-/* Without the chore nothing would give extra memory back, so none is kept then. */
+/* Without the task nothing would give extra memory back, so none is kept then. */
 void cache_enforce_limit(region_t *region) {
   cache_t *cache = &region->cache;
   if (cache->extra && !cache->is_watched) {
-    cache->chore.run = give_extra_back;
-    cache->chore.context = region;
-    cache->is_watched = chore_schedule(&cache->chore, CHECK_NS);
+    cache->task.run = give_extra_back;
+    cache->task.context = region;
+    cache->is_watched = background_schedule(&cache->task, CHECK_NS);
     if (!cache->is_watched) cache->extra = 0;
     begin_period(cache);
   }
@@ -122,5 +122,5 @@ void cache_learn(region_t *region, shmemx_span_t block, size_t from_cache) {
 }
 
 void cache_close(region_t *region) {
-  if (region->cache.chore.run) chore_cancel(&region->cache.chore);
+  if (region->cache.task.run) background_cancel(&region->cache.task);
 }

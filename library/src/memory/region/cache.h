@@ -1,14 +1,14 @@
 /* A region's cache: the committed granules that hold no block, with the least recently used first.
  *
  * It has a fixed limit. In host memory it also grows by what the program asks for again soon after
- * freeing it. A chore gives that extra memory back once it has lain unused for a while, or when
+ * freeing it. A task gives that extra memory back once it has lain unused for a while, or when
  * memory is short. All calls but the last need the heap's lock. */
 #ifndef MEMORY_REGION_CACHE_H
 #define MEMORY_REGION_CACHE_H
 
 #include <shmemx_strategy.h>
 
-#include "base/chores.h"
+#include "base/system/background.h"
 
 struct region;
 
@@ -22,8 +22,8 @@ typedef struct {
   size_t size;
   uint32_t oldest, newest; /* a granule's index plus 1, or 0 */
 
-  chore_t chore;
-  bool is_watched; /* the chore is scheduled */
+  background_task_t task;
+  bool is_watched; /* the task is scheduled */
   uint64_t period_start_ns;
   size_t least_size; /* since then: so much memory has not been needed */
 } cache_t;

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "memory/region/host_memory.h"
+#include "memory/segment/host_memory.h"
 
 /* Each run of dumped granules splits the mapping, and so counts twice against vm.max_map_count.
  * Beyond this many runs, the gaps between them are dumped too. */

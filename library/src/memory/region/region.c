@@ -3,8 +3,8 @@
 #include <slabshmem/arch/portable.h>
 #include <string.h>
 
-#include "base/os.h"
 #include "base/sanitizer.h"
+#include "base/system/os.h"
 #include "copy/service.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"

@@ -10,8 +10,8 @@
 #include "gpu/runtime/gpu.h"
 #include "memory/region/cache.h"
 #include "memory/region/heap_lock.h"
-#include "memory/region/huge_pages.h"
-#include "memory/region/segment.h"
+#include "memory/segment/huge_pages.h"
+#include "memory/segment/segment.h"
 #include "team/barrier.h"
 
 typedef struct region region_t;

@@ -1,7 +1,7 @@
 #include "memory/region/shortcut_range.h"
 
 #include "base/config.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 
 static const size_t ALIGNMENT = (size_t)1 << 30; /* the most that a region has */

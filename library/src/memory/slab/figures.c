@@ -4,7 +4,7 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "memory/slab/records.h"
 #include "report/report.h"
 

@@ -3,7 +3,7 @@
 #include <slabshmem/slab/upkeep.h>
 
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/peers.h"
 #include "memory/slab/records.h"

@@ -1,6 +1,6 @@
 #include "memory/slab/growth_thread.h"
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "memory/slab/peers.h"
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;

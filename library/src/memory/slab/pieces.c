@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/os.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/peers.h"
 

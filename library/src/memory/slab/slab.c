@@ -2,8 +2,8 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
 #include "base/parse.h"
+#include "base/system/os.h"
 #include "gpu/own_gpu.h"
 #include "memory/slab/figures.h"
 #include "memory/slab/growth_thread.h"

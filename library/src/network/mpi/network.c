@@ -1,8 +1,8 @@
 /* The network back end on MPI's sends and receives. A packet's tag is its channel. */
 #include <string.h>
 
-#include "base/os.h"
 #include "base/std_fds.h"
+#include "base/system/os.h"
 #include "bootstrap/mpi.h"
 #include "network/networks.h"
 #include "process/mpi/lifetime.h"

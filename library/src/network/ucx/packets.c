@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/log.h"
-#include "base/os.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
 #include "network/ucx/transfers.h"
 #include "network/ucx/worker.h"

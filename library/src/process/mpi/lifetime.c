@@ -8,9 +8,9 @@
 
 #include "base/config.h"
 #include "base/log.h"
-#include "base/os.h"
 #include "base/std_fds.h"
-#include "base/threads.h"
+#include "base/system/os.h"
+#include "base/system/threads.h"
 #include "base/wait.h"
 
 /* A narrow gate lets in one thread at a time. */

@@ -1,0 +1,76 @@
+/* The one place that picks a collective's algorithm, for the host, streams and kernels. All PEs of
+ * a call must pick the same, so it looks only at what they have in common. */
+#ifndef SHMEMI_COLLECTIVES_ALGORITHM_H
+#define SHMEMI_COLLECTIVES_ALGORITHM_H
+
+#include "arguments.h"
+
+typedef enum { SHMEMI_FROM_HOST, SHMEMI_FROM_STREAM, SHMEMI_FROM_KERNEL } shmemi_caller_t;
+
+typedef enum {
+  SHMEMI_DIRECT,     /* the caller works on all PEs' buffers, between two barriers */
+  SHMEMI_BY_GRID,    /* the same, but a kernel of many blocks does the work */
+  SHMEMI_BY_NODES,   /* data crosses to each node once, and spreads there through shared memory */
+  SHMEMI_IN_BARRIER, /* the data travels inside one of the host's barriers */
+  SHMEMI_IN_PACKETS  /* it travels with its own flags, and needs no barrier */
+} shmemi_algorithm_t;
+
+typedef struct {
+  int size;
+  bool spans_nodes, has_packets;
+  uint32_t barrier_bytes; /* that the host's barrier carries from each PE */
+} shmemi_team_facts_t;
+
+enum {
+  SHMEMI_MOST_REDUCED_IN_BARRIER = 40, /* one cache line, since every PE reads all */
+  SHMEMI_MOST_IN_PACKETS = 2048,       /* for all PEs; beyond this, two barriers cost less */
+  SHMEMI_MOST_FOR_ONE_BLOCK = 64 << 10 /* up to this, one block is sooner than two more launches */
+};
+
+/* The bytes that a PE copies or combines at a time, from one other. */
+SHMEMI_ALWAYS_INLINE size_t shmemi_piece_size(shmemi_collective_kind_t kind, size_t size, int pes) {
+  bool is_sliced =
+      kind == SHMEMI_ALLTOALLV || (shmemi_combines(kind) && kind != SHMEMI_REDUCE_SCATTER);
+  return is_sliced ? size / (size_t)pes : size;
+}
+
+SHMEMI_ALWAYS_INLINE shmemi_algorithm_t shmemi_host_algorithm(shmemi_collective_kind_t kind,
+                                                              size_t size,
+                                                              shmemi_team_facts_t team) {
+  bool fits = team.barrier_bytes && size <= team.barrier_bytes;
+  switch (kind) {
+    case SHMEMI_BROADCAST: fits &= !team.spans_nodes; break;
+    case SHMEMI_FCOLLECT: break;
+    case SHMEMI_COLLECT: fits = false; break;
+    case SHMEMI_REDUCE: fits &= !team.spans_nodes && size <= SHMEMI_MOST_REDUCED_IN_BARRIER; break;
+    case SHMEMI_INSCAN:
+    case SHMEMI_EXSCAN:
+      return fits && size <= SHMEMI_MOST_REDUCED_IN_BARRIER ? SHMEMI_IN_BARRIER : SHMEMI_DIRECT;
+    case SHMEMI_ALLTOALL:
+      return fits && size * (size_t)team.size <= team.barrier_bytes ? SHMEMI_IN_BARRIER
+                                                                    : SHMEMI_DIRECT;
+    default: return SHMEMI_DIRECT;
+  }
+  return fits ? SHMEMI_IN_BARRIER : team.spans_nodes ? SHMEMI_BY_NODES : SHMEMI_DIRECT;
+}
+
+/* size is as in shmemi_collective_t. */
+SHMEMI_ALWAYS_INLINE shmemi_algorithm_t shmemi_choose_algorithm(shmemi_caller_t caller,
+                                                                shmemi_collective_kind_t kind,
+                                                                size_t size,
+                                                                shmemi_team_facts_t team) {
+  if (caller == SHMEMI_FROM_HOST) return shmemi_host_algorithm(kind, size, team);
+  if (team.has_packets && kind <= SHMEMI_REDUCE &&
+      size <= (size_t)SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_DATA &&
+      (uint32_t)size * (uint32_t)team.size <= SHMEMI_MOST_IN_PACKETS)
+    return SHMEMI_IN_PACKETS;
+  /* A PE that is alone has no control words, in which an alltoallv would pass on its plan. */
+  if (caller == SHMEMI_FROM_KERNEL || (team.size == 1 && kind == SHMEMI_ALLTOALLV))
+    return SHMEMI_DIRECT;
+  size_t pieces = kind == SHMEMI_BROADCAST ? 1 : (size_t)team.size;
+  return shmemi_piece_size(kind, size, team.size) * pieces > SHMEMI_MOST_FOR_ONE_BLOCK
+             ? SHMEMI_BY_GRID
+             : SHMEMI_DIRECT;
+}
+
+#endif

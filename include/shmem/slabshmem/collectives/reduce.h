@@ -1,0 +1,124 @@
+/* Carries out one PE's share of a reduction or scan, from and to the buffers of all members. */
+#ifndef SHMEMI_COLLECTIVES_REDUCE_H
+#define SHMEMI_COLLECTIVES_REDUCE_H
+
+#include "../comm/rma.h"
+#include "combine.h"
+
+/* A vector is what one thread loads at once: a unit, or a word of `width` bytes. */
+SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_vector_load(const char *address, uint32_t width) {
+  if (width == sizeof(shmemi_unit_t))
+    return shmemi_unit_load((const shmemi_unit_t *)(const void *)address, true);
+  shmemi_unit_t vector = {shmemi_word_load_relaxed(address, width), 0};
+  return vector;
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_vector_store(char *address, shmemi_unit_t vector, uint32_t width) {
+  if (width == sizeof(shmemi_unit_t))
+    *(shmemi_unit_t *)(void *)address = vector;
+  else
+    shmemi_word_store_relaxed(address, vector.low, width);
+}
+
+/* The vectors that a thread has under way: up to `depth`, `step` bytes apart, within `rest`. */
+typedef struct {
+  uint32_t width, depth, step, rest;
+} shmemi_strip_t;
+
+#define SHMEMI_EACH_VECTOR(k, strip) \
+  SHMEMI_UNROLL for (uint32_t k = 0; k < (strip).depth; k++) if (k * (strip).step < (strip).rest)
+
+SHMEMI_ALWAYS_INLINE void shmemi_deliver(shmemi_reduction_t share, shmemi_strip_t strip,
+                                         const shmemi_unit_t *totals, size_t at, int rank) {
+  char *dest = share.delivery == SHMEMI_TO_SELF
+                   ? share.dest + at
+                   : shmemi_mapped(share.dest + at, 1, shmemi_member(share.members, rank));
+  SHMEMI_EACH_VECTOR(k, strip)
+  shmemi_vector_store(dest + k * strip.step, totals[k], strip.width);
+}
+
+/* Reduces the share's bytes from start to end, which are whole vectors. Only types that need no
+ * widening have scans. */
+SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi_reduction_t share,
+                                                size_t start, size_t end, uint32_t width,
+                                                uint32_t depth) {
+  shmemi_strip_t strip = {width, depth, workers.count * width, 0};
+  SHMEMI_NO_UNROLL
+  for (size_t at = start + workers.rank * width; at < end; at += depth * strip.step) {
+    shmemi_unit_t totals[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+    strip.rest = (uint32_t)shmemi_min(end - at, UINT32_MAX);
+    SHMEMI_NO_UNROLL
+    for (int rank = 0; rank < share.members.size; rank++) {
+      const char *source = shmemi_mapped(share.source + at, 1, shmemi_member(share.members, rank));
+      shmemi_unit_t loaded[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
+      SHMEMI_EACH_VECTOR(k, strip) loaded[k] = shmemi_vector_load(source + k * strip.step, width);
+      if (share.delivery == SHMEMI_EXCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
+      /* The branch keeps CUDA's assembler from waiting for some loads before it starts the rest. */
+      if (shmemi_no_hoist(1))
+        SHMEMI_WITH_CONSTANT_REDUCER(
+            share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
+      if (share.delivery == SHMEMI_INCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
+    }
+    SHMEMI_UNROLL
+    for (uint32_t k = 0; k < depth; k++) totals[k] = shmemi_result(share.reducer, totals[k]);
+    int receivers =
+        share.delivery == SHMEMI_TO_ALL ? share.members.size : share.delivery == SHMEMI_TO_SELF;
+    SHMEMI_NO_UNROLL
+    for (int rank = 0; rank < receivers; rank++) shmemi_deliver(share, strip, totals, at, rank);
+  }
+}
+
+/* The buffers of all members must be mapped. What is not aligned goes element by element. */
+SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_reduction_t share) {
+  uint32_t width = shmemi_bytes_per_total(share.reducer);
+  size_t head = (0 - (uintptr_t)share.source) & (width - 1);
+  bool are_alike = (((uintptr_t)share.dest ^ (uintptr_t)share.source) & (width - 1)) == 0;
+  if (!are_alike || head > share.size) head = share.size;
+  size_t tail = share.size - ((share.size - head) & (width - 1));
+  shmemi_expect_foreign_data();
+  shmemi_reduce_vectors(workers, share, head, tail, width, SHMEMI_DEPTH);
+  if (SHMEMI_LIKELY(tail - head == share.size)) return;
+  SHMEMI_NO_UNROLL
+  for (int is_tail = 0; is_tail < 2; is_tail++)
+    shmemi_reduce_vectors(workers, share, is_tail ? tail : 0, is_tail ? share.size : head,
+                          share.reducer.width, 1);
+}
+
+SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_reduction_t share) {
+#ifndef SHMEMI_IN_KERNEL
+  (void)call, (void)share;
+  return false; /* the library does a CPU thread's share */
+#else
+  bool has_shortcuts = true;
+  SHMEMI_NO_UNROLL
+  for (int rank = 0; rank < share.members.size; rank++) {
+    int pe = shmemi_member(share.members, rank);
+    has_shortcuts &= shmemi_shortcut(share.source, share.size, pe) &&
+                     shmemi_shortcut(share.dest, share.size, pe);
+  }
+  if (SHMEMI_LIKELY(has_shortcuts)) return true;
+  SHMEMI_NO_UNROLL
+  for (int i = 0; i < 2 * share.members.size; i++)
+    if (!shmemi_access(call, i % 2 ? share.dest : share.source, share.size,
+                       shmemi_member(share.members, i / 2), SHMEMI_FOR_POINTER))
+      return false;
+  return true;
+#endif
+}
+
+/* The host gets and combines the data, in far larger pieces than the mailbox could hold. */
+SHMEMI_GPU_INLINE void shmemi_reduce_through_host(const char *routine, shmemi_reduction_t share) {
+  shmemi_ask_with_payload(routine, shmemi_request(SHMEMI_ASK_REDUCE, NULL, sizeof share, 0),
+                          &share);
+}
+
+SHMEMI_ALWAYS_INLINE void shmemi_reduce_share(shmemi_call_t call, shmemi_workers_t workers,
+                                              shmemi_reduction_t share) {
+  if (!share.size) return;
+  if (SHMEMI_LIKELY(shmemi_share_is_mapped(call, share)))
+    shmemi_reduce_mapped(workers, share);
+  else if (workers.rank == 0)
+    shmemi_reduce_through_host(call.routine, share);
+}
+
+#endif

@@ -1,8 +1,0 @@
-#ifndef API_DEV_HEAP_H
-#define API_DEV_HEAP_H
-
-#include <stdbool.h>
-
-bool dev_heap_is_open(void);
-
-#endif

@@ -1,0 +1,62 @@
+/* The heap behind shmemx_dev_malloc: one private slab, whose handle kernels find in their
+ * constants. */
+#include "api/shmemx/dev_heap.h"
+
+#include "api/entry.h"
+#include "base/config.h"
+#include "device_state/modules.h"
+#include "gpu/own_gpu.h"
+#include "memory/slab/slab.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static slab_t *_Atomic heap;
+
+bool dev_heap_is_open(void) { return heap != NULL; }
+
+/* A program may exit as soon as its kernel has ended. */
+__attribute__((destructor)) static void pass_on_last_news(void) {
+  if (heap) slab_pass_on_news(heap);
+}
+
+static int open_heap(size_t limit) {
+  if (heap) return fail_because(SHMEMX_ERR_INVALID, "the heap is open already");
+  if (!node.control && !config_read(true)) return SHMEMX_ERR_INVALID;
+  int status = own_gpu_open();
+  if (status) return status;
+  int current = gpu_chosen();
+  if (current >= 0 && current != own_gpu.device)
+    return fail_because(SHMEMX_ERR_UNSUPPORTED,
+                        "GPU %d is current, but the library uses GPU %d in this process", current,
+                        own_gpu.device);
+  slab_t *slab;
+  status = slab_create_private(limit, &slab);
+  if (status) return status;
+  status = modules_set(SHMEMI_CONSTANT_DEV_SLAB, &slab->handle);
+  if (!status) {
+    heap = slab;
+    return status;
+  }
+  slab_destroy_private(slab);
+  return status;
+}
+
+int shmemx_dev_heap_open(size_t limit) {
+  pthread_mutex_lock(&lock);
+  int status = open_heap(limit);
+  pthread_mutex_unlock(&lock);
+  if (status) log_line(__func__, "%s", failure_cause());
+  return status;
+}
+
+/* Like cudaFree, it waits for the kernels that may be using the memory. */
+void shmemx_dev_heap_close(void) {
+  pthread_mutex_lock(&lock);
+  slab_t *slab = atomic_exchange(&heap, NULL);
+  if (slab) {
+    gpu_wait(&own_gpu);
+    slab_pass_on_news(slab);
+    modules_set(SHMEMI_CONSTANT_DEV_SLAB, NULL);
+    slab_destroy_private(slab);
+  }
+  pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,43 @@
+/* The system's calls for memory and threads. Each failure leaves a cause that names the limit. */
+#ifndef BASE_SYSTEM_OS_H
+#define BASE_SYSTEM_OS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+size_t os_page_size(void);
+
+/* The node's memory, or the limit of this process's cgroup if that is lower. */
+size_t os_memory_limit(void);
+/* What can still be had of that without swapping. File caches count as available. */
+size_t os_memory_available(void);
+/* Whether a result of os_memory_limit comes from a cgroup. */
+bool os_memory_is_confined(size_t limit);
+/* What is left under ulimit -v. */
+size_t os_address_space_left(void);
+
+/* A file that lives in memory and has no name. Returns its descriptor, or -1. */
+int os_shared_file(size_t size);
+/* Maps it at a multiple of alignment, and at hint if that is free. Returns NULL on failure. */
+void *os_map_shared(int file, size_t size, size_t alignment, void *hint);
+/* Zeros that cost no memory until they are written. */
+void *os_map_private(size_t size);
+void os_unmap(void *address, size_t size);
+
+/* Gives the pages of a shared mapping back to the system. They read as zeros afterwards. */
+void os_discard(void *address, size_t size);
+
+/* Returns SHMEMX_SUCCESS or SHMEMX_ERR_LOCK_LIMIT. */
+int os_lock(void *address, size_t size);
+void os_unlock(void *address, size_t size);
+
+/* Starts a thread that takes none of the program's signals. */
+bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Whether os_thread started the calling thread. */
+bool os_thread_is_ours(void);
+
+/* calloc, with a cause on failure. */
+void *os_calloc(size_t count, size_t size);
+
+#endif
