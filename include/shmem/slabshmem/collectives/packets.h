@@ -108,6 +108,11 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_count(uint32_t size) {
   return size ? (size - 1) / SHMEMI_PACKET_DATA + 1 : 1;
 }
 
+/* Threads take a PE's packets in a row of a power of two, which spares them a division. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_row_bits(uint32_t count) {
+  return shmemi_highest_bit32(2 * count - 1);
+}
+
 /* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
  * so dest may be the same. */
 SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
@@ -118,14 +123,16 @@ SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi
   uint32_t size = args.kind == SHMEMI_BROADCAST && team.rank != args.root ? 0 : (uint32_t)args.size;
   uint32_t stride = shmemi_is_personal(args.kind) ? size : 0;
   uint32_t count = shmemi_packet_count(size);
+  uint32_t bits = shmemi_row_bits(count);
   bool is_mapped =
       !size || shmemi_access(call, args.source, size + stride * (uint32_t)(team.members.size - 1),
                              shmemi_job.pe, SHMEMI_FOR_POINTER);
   SHMEMI_NO_UNROLL
-  for (uint32_t i = shmemi_scope_rank(call.scope); i < count * (uint32_t)team.members.size;
+  for (uint32_t i = shmemi_scope_rank(call.scope); i < (uint32_t)team.members.size << bits;
        i += shmemi_scope_size(call.scope)) {
-    uint32_t rank = i / count;
-    uint32_t index = i % count;
+    uint32_t rank = i >> bits;
+    uint32_t index = i & ((1U << bits) - 1);
+    if (index >= count) continue;
     uint64_t *words = shmemi_words_of(team, (int)rank);
     const char *source = args.source + rank * stride + index * SHMEMI_PACKET_DATA;
     uint32_t bytes = shmemi_packet_size(size, index);
@@ -143,12 +150,14 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_unpack(shmemi_call_t call, shmemi_team_
                                                 shmemi_collective_t args, shmemi_tag_t tag) {
   uint32_t size = (uint32_t)args.size;
   uint32_t count = shmemi_packet_count(size);
+  uint32_t bits = shmemi_row_bits(count);
   bool is_broadcast = args.kind == SHMEMI_BROADCAST;
   SHMEMI_NO_UNROLL
-  for (uint32_t i = shmemi_scope_rank(call.scope); i < count * (uint32_t)team.members.size;
+  for (uint32_t i = shmemi_scope_rank(call.scope); i < (uint32_t)team.members.size << bits;
        i += shmemi_scope_size(call.scope)) {
-    int sender = (int)(i / count);
-    uint32_t index = i % count;
+    int sender = (int)(i >> bits);
+    uint32_t index = i & ((1U << bits) - 1);
+    if (index >= count) continue;
     bool is_empty = !size || (is_broadcast && sender != args.root);
     if (is_empty && index) continue;
     uint64_t data = shmemi_packet_await(call, team, tag, sender, index);

@@ -53,10 +53,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
       shmemi_unit_t loaded[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
       SHMEMI_EACH_VECTOR(k, strip) loaded[k] = shmemi_vector_load(source + k * strip.step, width);
       if (share.delivery == SHMEMI_EXCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
-      /* The branch keeps CUDA's assembler from waiting for some loads before it starts the rest. */
-      if (shmemi_no_hoist(1))
-        SHMEMI_WITH_CONSTANT_REDUCER(
-            share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
+      SHMEMI_WITH_CONSTANT_REDUCER(
+          share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
       if (share.delivery == SHMEMI_INCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
     }
     SHMEMI_UNROLL
