@@ -51,10 +51,17 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
     for (int rank = 0; rank < share.members.size; rank++) {
       const char *source = shmemi_mapped(share.source + at, 1, shmemi_member(share.members, rank));
       shmemi_unit_t loaded[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-      SHMEMI_EACH_VECTOR(k, strip) loaded[k] = shmemi_vector_load(source + k * strip.step, width);
+      /* Beyond the end it loads the first vector again, which takes fewer registers than no load.
+       */
+      SHMEMI_UNROLL
+      for (uint32_t k = 0; k < depth; k++)
+        loaded[k] =
+            shmemi_vector_load(source + (k * strip.step < strip.rest ? k * strip.step : 0), width);
       if (share.delivery == SHMEMI_EXCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
-      SHMEMI_WITH_CONSTANT_REDUCER(
-          share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
+      /* The branch keeps CUDA's assembler from waiting for some loads before it starts the rest. */
+      if (shmemi_no_hoist(1))
+        SHMEMI_WITH_CONSTANT_REDUCER(
+            share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
       if (share.delivery == SHMEMI_INCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
     }
     SHMEMI_UNROLL
@@ -74,12 +81,12 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_
   if (!are_alike || head > share.size) head = share.size;
   size_t tail = share.size - ((share.size - head) & (width - 1));
   shmemi_expect_foreign_data();
-  shmemi_reduce_vectors(workers, share, head, tail, width, SHMEMI_DEPTH);
-  if (SHMEMI_LIKELY(tail - head == share.size)) return;
+  /* The ends come first, so that their bounds take no registers in the main loop. */
   SHMEMI_NO_UNROLL
-  for (int is_tail = 0; is_tail < 2; is_tail++)
+  for (int is_tail = 0; SHMEMI_UNLIKELY(tail - head != share.size) && is_tail < 2; is_tail++)
     shmemi_reduce_vectors(workers, share, is_tail ? tail : 0, is_tail ? share.size : head,
                           share.reducer.width, 1);
+  shmemi_reduce_vectors(workers, share, head, tail, width, SHMEMI_DEPTH);
 }
 
 SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_reduction_t share) {
