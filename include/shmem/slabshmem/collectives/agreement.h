@@ -14,7 +14,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_add(uint64_t digest, uint64_t value)
 
 /* One thread calls this. It gives the same number on all PEs for one place in symmetric memory, and
  * 0 for any other address. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_locate(shmemi_call_t call, const void *buffer) {
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_buffer_name(shmemi_call_t call, const void *buffer) {
 #ifdef SHMEMI_IN_KERNEL
   shmemi_reach_t heap = shmemi_reach_of(buffer, 0);
   if (SHMEMI_LIKELY(heap.size))
@@ -37,7 +37,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffers(shmemi_call_t call, uint64_t
   uint64_t name = 0;
   SHMEMI_NO_UNROLL
   for (int i = 0; i < 2; i++) {
-    if (!i || second != first) name = shmemi_locate(call, i ? second : first);
+    if (!i || second != first) name = shmemi_buffer_name(call, i ? second : first);
     digest = shmemi_digest_add(digest, name);
   }
   return digest;

@@ -44,7 +44,7 @@ SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_plan(shmemi_call_t
                                   shmemi_overlap(args.source, given, args.received, row));
   /* A PE that neither gives nor takes may pass any dest. */
   uint64_t own = overflows      ? overflow
-                 : end || given ? shmemi_digest_add(swaps, shmemi_locate(call, args.dest))
+                 : end || given ? shmemi_digest_add(swaps, shmemi_buffer_name(call, args.dest))
                                 : 0;
   uint64_t highest = shmemi_exchange(call, team, own) % SHMEMI_DIFFERS;
   if (highest == overflow) return SHMEMI_OVERFLOWS;

@@ -19,9 +19,9 @@ SHMEMI_ALWAYS_INLINE void shmemi_swap_share(shmemi_call_t call, shmemi_workers_t
                                             char *remote, char *own, size_t size, int pe,
                                             int own_pe) {
   enum { UNIT = sizeof(shmemi_unit_t) };
-  size_t half = size / 2 / UNIT * UNIT;
-  size_t start = own_pe < pe ? 0 : half;
-  size_t end = own_pe < pe ? half : size;
+  size_t middle = size / 2 / UNIT * UNIT;
+  size_t start = own_pe < pe ? 0 : middle;
+  size_t end = own_pe < pe ? middle : size;
   if (pe == own_pe || start == end) return;
   char *mapped = shmemi_access(call, remote, size, pe, SHMEMI_FOR_COPY);
   if (SHMEMI_LIKELY(mapped)) {

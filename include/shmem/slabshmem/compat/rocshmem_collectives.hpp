@@ -30,7 +30,7 @@ SHMEMI_FOR_BOTH bool shmemi_alltoallv_swaps(shmemi_call_t call, shmemi_team_t te
           shmemi_overlap(dest.buffer + dest.starts[i] * width, dest.counts[i] * width,
                          source.buffer + source.starts[j] * width, source.counts[j] * width);
   }
-  uint64_t own = takes_part ? shmemi_digest_add(0, shmemi_locate(call, source.buffer)) : 0;
+  uint64_t own = takes_part ? shmemi_digest_add(0, shmemi_buffer_name(call, source.buffer)) : 0;
   uint64_t highest = shmemi_exchange(call, team, overlaps ? own | overlap : own);
   shmemi_require_agreement(call, !takes_part || own == highest % overlap);
   shmemi_refuse_overlap(call, takes_part && highest & overlap && !is_in_place);
