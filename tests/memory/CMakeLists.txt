@@ -62,9 +62,10 @@ target_compile_definitions(memory_messages_test PRIVATE OSHRUN="${oshrun}" PROGR
 add_dependencies(memory_messages_test memory_scenarios)
 add_each_case(memory.messages memory_messages_test)
 
-# The checker is private to the library, so this program has the library's objects inside it, with
-# the stand-in for a GPU.
-add_executable(records_test records_test.c $<TARGET_OBJECTS:slabshmem_fake> $<TARGET_OBJECTS:harness>
+# The checker reads private records, so this program has the library's objects inside it, with the
+# stand-in for a GPU.
+add_executable(records_test records_test.c validate.c ../unit/strategy_checkers.c
+               $<TARGET_OBJECTS:slabshmem_fake> $<TARGET_OBJECTS:harness>
                $<FILTER:$<TARGET_OBJECTS:slabshmem_objects>,EXCLUDE,/src/gpu/runtime/>)
 set_target_properties(records_test PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(records_test PRIVATE slabshmem_internals)

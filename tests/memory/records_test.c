@@ -1,7 +1,7 @@
 /* Random calls on heaps of every strategy, with the checker of a heap's records as the judge. */
 #include "base/log.h"
 #include "make_heap.h"
-#include "memory/heap/validate.h"
+#include "validate.h"
 
 static void check_records(shmemx_heap_t heap) {
   if (!heap_is_valid(heap)) harness_fail(__FILE__, __LINE__, failure_cause());

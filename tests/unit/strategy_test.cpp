@@ -11,6 +11,7 @@
 extern "C" {
 #include "base/log.h"
 #include "strategies/strategies.h"
+#include "strategy_checkers.h"
 }
 
 namespace {

@@ -1,9 +1,6 @@
 #include "strategies/best_fit.h"
 
-#include <slabshmem/slab/mspace/check.h>
 #include <string.h>
-
-#include "strategies/strategies.h"
 
 /* Doubles the records. The hash table of used chunks is rebuilt, with two buckets for each record.
  */
@@ -90,15 +87,4 @@ size_t best_fit_size_of(void *state, size_t offset) {
   const best_fit_t *heap = state;
   if (offset & shmemi_low_bits(heap->unit_shift)) return 0;
   return shmemi_mspace_size_of(&heap->space, offset >> heap->unit_shift) << heap->unit_shift;
-}
-
-bool best_fit_is_valid(const void *state, size_t size, block_totals_t *totals) {
-  const best_fit_t *heap = state;
-  uint64_t units;
-  uint64_t blocks;
-  if (!shmemi_mspace_is_valid(&heap->space, size >> heap->unit_shift, &units, &blocks))
-    return false;
-  totals->bytes += units << heap->unit_shift;
-  totals->blocks += blocks;
-  return true;
 }

@@ -41,20 +41,6 @@ static size_t pinned_largest_free(void *state) {
   return largest;
 }
 
-bool pinned_is_valid(const void *state, size_t size, block_totals_t *totals) {
-  const best_fit_t *heap = state;
-  const shmemi_chunk_t *chunks = heap->space.chunks;
-  if (!best_fit_is_valid(state, size, totals)) return false;
-  for (uint32_t id = SHMEMI_MSPACE_TOP; id; id = chunks[id].below) {
-    size_t start = chunks[id].start << heap->unit_shift;
-    size_t length = chunks[id].size << heap->unit_shift;
-    if (chunks[id].state == SHMEMI_CHUNK_USED &&
-        largest_between(start, start + length, heap->page) != length)
-      return false;
-  }
-  return true;
-}
-
 const shmemx_strategy_t strategy_pinned = {
     .version = SHMEMX_STRATEGY_VERSION,
     .name = "pinned",

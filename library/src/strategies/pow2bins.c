@@ -2,32 +2,11 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/array.h"
-#include "base/offset_map.h"
+#include "strategies/records.h"
 #include "strategies/strategies.h"
 
-enum { ORDERS = 64 };
-
-/* Buddies are neighbours in the array: the low half has an even index. Index 0 means none. */
-typedef struct {
-  size_t offset;
-  uint32_t parent;
-  uint32_t next, prev; /* in its bin; next also lists the pairs that are not in use */
-  uint8_t order;
-  bool free;
-} node_t;
-
-typedef struct {
-  node_t *nodes;
-  size_t count, capacity;
-  uint32_t spare_pairs;
-  uint32_t found;  /* by the latest find */
-  uint64_t filled; /* a bit for each bin that is not empty */
-  uint32_t bins[ORDERS];
-  offset_map_t live; /* offset to node */
-} buddies_t;
-
 static void bin_insert(buddies_t *heap, uint32_t id) {
-  node_t *node = &heap->nodes[id];
+  buddy_t *node = &heap->nodes[id];
   node->free = true;
   node->prev = 0;
   node->next = heap->bins[node->order];
@@ -37,7 +16,7 @@ static void bin_insert(buddies_t *heap, uint32_t id) {
 }
 
 static void bin_remove(buddies_t *heap, uint32_t id) {
-  node_t *node = &heap->nodes[id];
+  buddy_t *node = &heap->nodes[id];
   SHMEMI_ASSERT(node->free);
   node->free = false;
   heap->nodes[node->next].prev = node->prev;
@@ -68,9 +47,9 @@ static uint32_t split(buddies_t *heap, uint32_t id, unsigned order) {
   size_t offset = heap->nodes[id].offset;
   for (uint8_t half = heap->nodes[id].order; half-- > order;) {
     uint32_t low = new_pair(heap);
-    heap->nodes[low] = (node_t){.offset = offset, .parent = id, .order = half};
+    heap->nodes[low] = (buddy_t){.offset = offset, .parent = id, .order = half};
     heap->nodes[low + 1] =
-        (node_t){.offset = offset + shmemi_bit(half), .parent = id, .order = half};
+        (buddy_t){.offset = offset + shmemi_bit(half), .parent = id, .order = half};
     bin_insert(heap, low + 1);
     id = low;
   }
@@ -106,8 +85,8 @@ static void *pow2bins_create(size_t size, size_t unit, size_t page) {
   for (size_t offset = 0; offset < size;) {
     uint8_t order = (uint8_t)shmemi_highest_bit(size - offset);
     uint32_t root = new_pair(heap);
-    heap->nodes[root] = (node_t){.offset = offset, .order = order};
-    heap->nodes[root + 1] = (node_t){0};
+    heap->nodes[root] = (buddy_t){.offset = offset, .order = order};
+    heap->nodes[root + 1] = (buddy_t){0};
     bin_insert(heap, root);
     offset += shmemi_bit(order);
   }
@@ -176,48 +155,6 @@ static size_t pow2bins_size_of(void *state, size_t offset) {
 static size_t pow2bins_largest_free(void *state) {
   const buddies_t *heap = state;
   return heap->filled ? shmemi_bit(shmemi_highest_bit(heap->filled)) : 0;
-}
-
-/* A live or free block is aligned, lies in the heap, and is one half of its parent. */
-static bool is_leaf_valid(const buddies_t *heap, uint32_t id, size_t size) {
-  if (id < 2 || id >= heap->count) return false;
-  const node_t *node = &heap->nodes[id];
-  const node_t *parent = &heap->nodes[node->parent];
-  size_t length = shmemi_bit(node->order);
-  if (node->offset % length || node->offset + length > size) return false;
-  return !node->parent || (!parent->free && parent->order == node->order + 1 &&
-                           node->offset == parent->offset + id % 2 * length);
-}
-
-/* Adds the bin's blocks to *bytes. Two free buddies would have been merged. */
-static bool is_bin_valid(const buddies_t *heap, unsigned order, size_t size, size_t *bytes) {
-  for (uint32_t id = heap->bins[order], prev = 0; id; prev = id, id = heap->nodes[id].next) {
-    if (!is_leaf_valid(heap, id, size)) return false;
-    const node_t *node = &heap->nodes[id];
-    if (!node->free || node->order != order || node->prev != prev || heap->nodes[id ^ 1].free ||
-        offset_map_get(&heap->live, node->offset))
-      return false;
-    *bytes += shmemi_bit(order);
-  }
-  return (heap->filled >> order & 1) == (heap->bins[order] != 0);
-}
-
-bool pow2bins_is_valid(const void *state, size_t size, block_totals_t *totals) {
-  const buddies_t *heap = state;
-  size_t bytes = 0;
-  for (size_t i = 0; i < heap->live.capacity; i++) {
-    offset_entry_t entry = heap->live.entries[i];
-    if (!entry.value) continue;
-    if (!is_leaf_valid(heap, (uint32_t)entry.value, size)) return false;
-    const node_t *node = &heap->nodes[entry.value];
-    if (node->free || node->offset != entry.key) return false;
-    bytes += shmemi_bit(node->order);
-    totals->blocks++;
-  }
-  totals->bytes += bytes;
-  for (unsigned order = 0; order < ORDERS; order++)
-    if (!is_bin_valid(heap, order, size, &bytes)) return false;
-  return bytes == size;
 }
 
 const shmemx_strategy_t strategy_pow2bins = {

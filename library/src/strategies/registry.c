@@ -28,13 +28,6 @@ static bool is_complete(const shmemx_strategy_t *table) {
          fail_because(false, "the strategy's table lacks its name or a function");
 }
 
-strategy_checker_t *strategy_checker(const shmemx_strategy_t *strategy) {
-  if (strategy == &strategy_single) return single_is_valid;
-  if (strategy == &strategy_pow2bins) return pow2bins_is_valid;
-  if (strategy == &strategy_dlmalloc) return best_fit_is_valid;
-  return strategy == &strategy_pinned ? pinned_is_valid : NULL;
-}
-
 /* The entry with this name, or the first vacant one. */
 static const shmemx_strategy_t **entry_for(const char *name) {
   const shmemx_strategy_t **entry = known;

@@ -2,13 +2,8 @@
 #include <slabshmem/arch/portable.h>
 
 #include "base/array.h"
+#include "strategies/records.h"
 #include "strategies/strategies.h"
-
-typedef struct {
-  size_t size;
-  shmemx_span_t *blocks; /* by rising offset; a freed one has size 0, and the last is always live */
-  size_t count, capacity;
-} linear_t;
 
 static void *single_create(size_t size, size_t unit, size_t page) {
   (void)unit, (void)page;
@@ -79,22 +74,6 @@ static size_t single_size_of(void *state, size_t offset) {
 static size_t single_largest_free(void *state) {
   const linear_t *heap = state;
   return heap->size - top_of(heap);
-}
-
-/* A block may have grown over freed ones, but never over a live one. */
-bool single_is_valid(const void *state, size_t size, block_totals_t *totals) {
-  const linear_t *heap = state;
-  size_t end = 0;
-  for (size_t i = 0; i < heap->count; i++) {
-    shmemx_span_t block = heap->blocks[i];
-    if (i && block.offset <= heap->blocks[i - 1].offset) return false;
-    if (!block.size) continue;
-    if (block.offset < end) return false;
-    end = block.offset + block.size;
-    totals->bytes += block.size;
-    totals->blocks++;
-  }
-  return heap->size == size && end <= size && end == top_of(heap);
 }
 
 const shmemx_strategy_t strategy_single = {

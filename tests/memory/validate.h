@@ -1,7 +1,7 @@
 /* Checks that a heap's records agree with each other: the strategy's, the heap's counts, the
- * granules and the cache. It is for tests, since it visits every offset of the granules in use. */
-#ifndef MEMORY_HEAP_VALIDATE_H
-#define MEMORY_HEAP_VALIDATE_H
+ * granules and the cache. It visits every offset of the granules in use. */
+#ifndef TESTS_MEMORY_VALIDATE_H
+#define TESTS_MEMORY_VALIDATE_H
 
 #include "memory/heap/heap.h"
 

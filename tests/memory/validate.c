@@ -1,7 +1,7 @@
-#include "memory/heap/validate.h"
+#include "validate.h"
 
+#include "../unit/strategy_checkers.h"
 #include "base/log.h"
-#include "strategies/strategies.h"
 
 static bool counts_match(const heap_t *heap, const char *source, block_totals_t totals) {
   return (totals.bytes == heap->used && totals.blocks == heap->blocks &&
