@@ -80,10 +80,8 @@ static inline atomic_t signal_update(const char *routine, uint64_t signal, int o
 team_t *team_of(const char *routine, shmem_team_t handle);
 heap_t *heap_of(const char *routine, shmemx_heap_t handle);
 
-/* Ends the job if a heap has returned one of its fatal statuses. */
-void require_no_misuse(const char *routine, int status);
-
-/* The same, and one PE prints the cause of any other failure. Returns the status. */
+/* Ends the job if a heap has returned one of its fatal statuses. One PE prints the cause of any
+ * other failure. Returns the status. */
 int report_once(const team_t *team, const char *routine, int status);
 
 typedef struct shmemi_ctx {

@@ -1,7 +1,5 @@
 #include "api/sessions.h"
 
-#include "copy/service.h"
-
 static batch_t *_Atomic default_batch;
 
 static batch_t *_Atomic *batch_place(shmem_ctx_t ctx) {
@@ -86,7 +84,7 @@ void session_update_slow_path(const char *routine, shmem_ctx_t ctx, void *word, 
     batches_apply_own(NULL);
     shmemi_atomic_apply(target, (atomic_t){value, 0, kind.op, kind.width});
   } else {
-    rma_atomic_nonfetching_slow_path(routine, word, (atomic_t){value, 0, kind.op, kind.width}, pe);
+    rma_atomic_slow_path(routine, word, (atomic_t){value, 0, kind.op, kind.width}, pe, false);
   }
 }
 
@@ -102,7 +100,7 @@ void session_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, con
   if (flush_before_reading(ctx))
     rma_get(routine, dest, source, size, pe);
   else
-    rma_get_slow_path(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe, true);
 }
 
 void session_start_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
@@ -110,11 +108,11 @@ void session_start_get_slow_path(const char *routine, shmem_ctx_t ctx, void *des
   if (flush_before_reading(ctx))
     rma_start_get(routine, dest, source, size, pe);
   else
-    rma_start_get_slow_path(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe, false);
 }
 
 uint64_t session_fetch_slow_path(const char *routine, shmem_ctx_t ctx, const void *word,
                                  atomic_t atomic, int pe) {
   return flush_before_reading(ctx) ? rma_atomic(routine, word, atomic, pe)
-                                   : rma_atomic_slow_path(routine, word, atomic, pe);
+                                   : rma_atomic_slow_path(routine, word, atomic, pe, true);
 }

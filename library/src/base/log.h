@@ -32,5 +32,10 @@ size_text_t log_size(size_t bytes);
 #define fail_because(status, ...) (note_cause(__VA_ARGS__), (status))
 void note_cause(const char *format, ...) PRINTF_LIKE(1);
 const char *failure_cause(void);
+/* Prints the cause, unless the status is 0. Returns the status. */
+static inline int log_failure(const char *routine, int status) {
+  if (status) log_line(routine, "%s", failure_cause());
+  return status;
+}
 
 #endif

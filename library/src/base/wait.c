@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -60,12 +59,12 @@ uint64_t clock_ns(void) {
   return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
-static struct timespec span_of(uint64_t duration) {
+struct timespec timespec_of(uint64_t duration) {
   return (struct timespec){(time_t)(duration / 1000000000U), (long)(duration % 1000000000U)};
 }
 
 void sleep_ns(uint64_t duration) {
-  struct timespec span = span_of(duration);
+  struct timespec span = timespec_of(duration);
   nanosleep(&span, NULL);
 }
 
@@ -133,7 +132,7 @@ void wait_while_equal(_Atomic uint32_t *word, uint32_t value) {
 }
 
 void wait_at_most(_Atomic uint32_t *word, uint32_t value, uint64_t duration_ns) {
-  struct timespec span = span_of(duration_ns);
+  struct timespec span = timespec_of(duration_ns);
   syscall(SYS_futex, word, FUTEX_WAIT, value, &span, NULL, 0);
 }
 

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/long_wait.h"
 
@@ -97,6 +98,7 @@ static inline bool wait_step(waiter_t *waiter) {
 void wait_after_failed_test(const progress_t *progress);
 
 uint64_t clock_ns(void);
+struct timespec timespec_of(uint64_t duration);
 void sleep_ns(uint64_t duration);
 
 /* Sleeps while *word holds value. The word may be shared between processes. */

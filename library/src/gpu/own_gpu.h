@@ -3,7 +3,6 @@
 #define GPU_OWN_GPU_H
 
 #include <stdbool.h>
-#include <stddef.h>
 
 #include "gpu/runtime/gpu.h"
 #include "team/barrier.h"

@@ -24,8 +24,7 @@
 library_t library;
 static bool writes_page;
 static bool starts_as_rocshmem;
-static bool
-    has_synced_at_exit; /* all PEs are in exit, and the job lives on for their exit handlers */
+static bool has_synced_at_exit; /* all PEs are in exit, and the job lives on for their handlers */
 
 static bool is_active(void) { return library.depth > 0; }
 
@@ -235,7 +234,7 @@ int job_finish_start(const char *routine, int status, const bootstrap_t *bootstr
   bool has_bootstrap = status == SHMEMX_SUCCESS;
   if (!status) status = open_connection(routine, *bootstrap);
   if (!status) status = activate(routine, SHMEM_THREAD_MULTIPLE, starts_as_rocshmem);
-  if (status) log_line(routine, "%s", failure_cause());
+  log_failure(routine, status);
   if (status && has_bootstrap) close_job();
   return status;
 }

@@ -49,12 +49,6 @@ static sigset_t caller_mask;
 static atomic_int is_pausing, paused_count;
 static atomic_int counted_sleepers; /* a futex; only its address matters */
 
-static void block_all_signals(sigset_t *before) {
-  sigset_t all;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, before);
-}
-
 static void stay_paused(int signal, siginfo_t *info, void *context) {
   if (info->si_code != SI_QUEUE) {
     glibc_action.handler(signal, info, context);
@@ -62,7 +56,7 @@ static void stay_paused(int signal, siginfo_t *info, void *context) {
   }
   int saved_errno = errno;
   blocked_call_t call = signalled[info->si_value.sival_int].call;
-  block_all_signals(NULL); /* until this handler returns */
+  os_block_signals(NULL); /* until this handler returns */
   atomic_fetch_add_explicit(&paused_count, 1, memory_order_release);
   /* A private futex, since the page that holds the word may be replaced. */
   while (atomic_load_explicit(&is_pausing, memory_order_acquire))
@@ -127,7 +121,7 @@ static int pause_all(void) {
 
 int other_threads_pause(void) {
   std_fds_reserve();
-  block_all_signals(&caller_mask);
+  os_block_signals(&caller_mask);
   if (!signalled) signalled = os_map_private(MOST_THREADS * sizeof *signalled);
   signalled_count = 0;
   atomic_store_explicit(&is_pausing, 1, memory_order_relaxed);

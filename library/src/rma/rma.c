@@ -96,8 +96,8 @@ void rma_put_slow_path(const char *routine, void *dest, const void *source, size
     rma_require_pe(routine, pe);
 }
 
-static void get(const char *routine, void *dest, const void *source, size_t size, int pe,
-                bool waits) {
+void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe,
+                       bool waits) {
   if (size)
     job_require(routine,
                 get_from(rma_locate(routine, source, size, pe, ACCESS_READ), dest, size, waits));
@@ -105,16 +105,8 @@ static void get(const char *routine, void *dest, const void *source, size_t size
     rma_require_pe(routine, pe);
 }
 
-void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe) {
-  get(routine, dest, source, size, pe, true);
-}
-
-void rma_start_get_slow_path(const char *routine, void *dest, const void *source, size_t size,
-                             int pe) {
-  get(routine, dest, source, size, pe, false);
-}
-
-static uint64_t update(const char *routine, const void *word, atomic_t atomic, int pe, bool waits) {
+uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe,
+                              bool waits) {
   place_t place = rma_locate(routine, word, atomic.width, pe,
                              atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
   uint64_t before = 0;
@@ -129,14 +121,6 @@ static uint64_t update(const char *routine, const void *word, atomic_t atomic, i
   if (waits) return remote_fetch(place, atomic);
   remote_post(place, atomic);
   return 0;
-}
-
-uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe) {
-  return update(routine, word, atomic, pe, true);
-}
-
-void rma_atomic_nonfetching_slow_path(const char *routine, void *word, atomic_t atomic, int pe) {
-  update(routine, word, atomic, pe, false);
 }
 
 void rma_drain(const char *routine, unsigned ways) {

@@ -16,11 +16,10 @@ void rma_require_pe(const char *routine, int pe);
 const void *rma_view(const char *routine, const void *address, size_t size, int pe);
 
 void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe);
-void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe);
-void rma_start_get_slow_path(const char *routine, void *dest, const void *source, size_t size,
-                             int pe);
-void rma_atomic_nonfetching_slow_path(const char *routine, void *word, atomic_t atomic, int pe);
-uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe);
+void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe,
+                       bool waits);
+uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe,
+                              bool waits);
 
 /* Copies between this PE's own buffers, either of which may be in device memory. */
 void rma_copy(const char *routine, void *dest, const void *source, size_t size);
@@ -68,7 +67,7 @@ ALWAYS_INLINE void rma_get(const char *routine, void *dest, const void *source, 
   if (size && buffers_are_plain() && segment_shortcut(source, size, pe, &mapped))
     copy_once(dest, mapped, size);
   else
-    rma_get_slow_path(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe, true);
 }
 
 /* The data may come as late as the next rma_complete. */
@@ -78,13 +77,13 @@ ALWAYS_INLINE void rma_start_get(const char *routine, void *dest, const void *so
   if (size && buffers_are_plain() && segment_shortcut(source, size, pe, &mapped))
     copy_once(dest, mapped, size);
   else
-    rma_start_get_slow_path(routine, dest, source, size, pe);
+    rma_get_slow_path(routine, dest, source, size, pe, false);
 }
 
 ALWAYS_INLINE uint64_t rma_atomic(const char *routine, const void *word, atomic_t atomic, int pe) {
   char *mapped;
   if (segment_shortcut(word, atomic.width, pe, &mapped)) return shmemi_atomic_apply(mapped, atomic);
-  return rma_atomic_slow_path(routine, word, atomic, pe);
+  return rma_atomic_slow_path(routine, word, atomic, pe, true);
 }
 
 /* An atomic whose result is not wanted. It may still be on its way, like a put. */
@@ -94,7 +93,7 @@ ALWAYS_INLINE void rma_atomic_nonfetching(const char *routine, void *word, atomi
   if (segment_shortcut(word, atomic.width, pe, &mapped))
     shmemi_atomic_apply(mapped, atomic);
   else
-    rma_atomic_nonfetching_slow_path(routine, word, atomic, pe);
+    rma_atomic_slow_path(routine, word, atomic, pe, false);
 }
 
 /* count blocks of size bytes, which start every dest_stride and source_stride bytes. */

@@ -50,8 +50,8 @@ void rma_start_get_strided(const char *routine, void *dest, const void *source, 
       reach_strided(routine, source, strides.source_stride, strides, dest, pe, ACCESS_READ);
   if (mapped) copy_strided(dest, mapped, strides);
   for (ptrdiff_t i = 0; !mapped && i < (ptrdiff_t)strides.count; i++)
-    rma_start_get_slow_path(routine, (char *)dest + i * strides.dest_stride,
-                            (const char *)source + i * strides.source_stride, strides.size, pe);
+    rma_get_slow_path(routine, (char *)dest + i * strides.dest_stride,
+                      (const char *)source + i * strides.source_stride, strides.size, pe, false);
 }
 
 void rma_get_strided(const char *routine, void *dest, const void *source, strides_t strides,

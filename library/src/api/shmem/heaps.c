@@ -14,7 +14,7 @@ heap_t *heap_of(const char *routine, shmemx_heap_t handle) {
   return handle;
 }
 
-void require_no_misuse(const char *routine, int status) {
+static void require_no_misuse(const char *routine, int status) {
   if (heap_is_fatal(status))
     job_require(status == HEAP_FATAL_RELEASE ? "shmemx_heap_release" : routine, status);
 }
@@ -168,9 +168,7 @@ const char *shmemx_heap_strategy(shmemx_heap_t heap) {
 }
 
 int shmemx_strategy_register(const shmemx_strategy_t *strategy) {
-  int status = strategy_register(strategy);
-  if (status) log_line(__func__, "%s", failure_cause());
-  return status;
+  return log_failure(__func__, strategy_register(strategy));
 }
 
 const shmemx_strategy_t *shmemx_strategy_find(const char *name) {

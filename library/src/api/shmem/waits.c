@@ -3,7 +3,6 @@
 #include "api/entry.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
-#include "copy/service.h"
 
 /* The arguments of one call. */
 typedef struct {

@@ -44,8 +44,7 @@ int shmemx_dev_heap_open(size_t limit) {
   pthread_mutex_lock(&lock);
   int status = open_heap(limit);
   pthread_mutex_unlock(&lock);
-  if (status) log_line(__func__, "%s", failure_cause());
-  return status;
+  return log_failure(__func__, status);
 }
 
 /* Like cudaFree, it waits for the kernels that may be using the memory. */

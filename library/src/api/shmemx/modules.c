@@ -4,16 +4,11 @@
 #include "api/shmemx/dev_heap.h"
 #include "device_state/state.h"
 
-static int report(const char *routine, int status) {
-  if (status) log_line(routine, "%s", failure_cause());
-  return status;
-}
-
 int shmemx_module_register(void *module) {
   bool needs_job = library.depth || !dev_heap_is_open();
   if (needs_job) require_initialized(__func__);
   int status = needs_job ? device_state_publish() : SHMEMX_SUCCESS;
-  return report(__func__, status ? status : modules_add(module));
+  return log_failure(__func__, status ? status : modules_add(module));
 }
 
-int shmemx_module_unregister(void *module) { return report(__func__, modules_remove(module)); }
+int shmemx_module_unregister(void *module) { return log_failure(__func__, modules_remove(module)); }

@@ -2,40 +2,35 @@
 #include "api/entry.h"
 #include "queue/queue.h"
 
-static int report(const char *routine, int status) {
-  if (status) log_line(routine, "%s", failure_cause());
-  return status;
-}
-
 static int refuse_null(const char *routine) {
-  return report(routine, fail_because(SHMEMX_ERR_INVALID, "the queue is NULL"));
+  return log_failure(routine, fail_because(SHMEMX_ERR_INVALID, "the queue is NULL"));
 }
 
 int shmemx_queue_create(void *stream, shmemx_queue_t *queue) {
   require_initialized(__func__);
   if (!queue) return refuse_null(__func__);
   *queue = NULL;
-  return report(__func__, queue_create(stream, queue));
+  return log_failure(__func__, queue_create(stream, queue));
 }
 
 int shmemx_queue_put(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
   apply_own_batches();
-  return size ? report(__func__, queue_put(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
+  return size ? log_failure(__func__, queue_put(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
 
 int shmemx_queue_get(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
   apply_own_batches();
-  return size ? report(__func__, queue_get(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
+  return size ? log_failure(__func__, queue_get(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
 
 int shmemx_queue_flush(shmemx_queue_t queue) {
-  return queue ? report(__func__, queue_flush(queue)) : refuse_null(__func__);
+  return queue ? log_failure(__func__, queue_flush(queue)) : refuse_null(__func__);
 }
 
 int shmemx_queue_wait(shmemx_queue_t queue) {
-  return queue ? report(__func__, queue_wait(queue)) : refuse_null(__func__);
+  return queue ? log_failure(__func__, queue_wait(queue)) : refuse_null(__func__);
 }
 
 void shmemx_queue_destroy(shmemx_queue_t queue) {

@@ -51,19 +51,14 @@ void shmemx_slab_destroy(shmemx_slab_t slab) {
   job_require(__func__, slab_destroy(own, __func__));
 }
 
-static int report(const char *routine, int status) {
-  if (status) log_line(routine, "%s", failure_cause());
-  return status;
-}
-
 int shmemx_slab_reserve(shmemx_slab_t slab, size_t bytes) {
   slab_t *own = slab_of(__func__, slab);
-  if (own->growing) return report(__func__, growing_reserve(own->growing, bytes));
+  if (own->growing) return log_failure(__func__, growing_reserve(own->growing, bytes));
   if (bytes <= shmemi_slab_size(slab)) return SHMEMX_SUCCESS;
-  return report(__func__,
-                fail_because(SHMEMX_ERR_NO_MEMORY,
-                             "the slab has a fixed size of %s; raise that, or let it grow",
-                             SIZE_TEXT(shmemi_slab_size(slab))));
+  return log_failure(__func__,
+                     fail_because(SHMEMX_ERR_NO_MEMORY,
+                                  "the slab has a fixed size of %s; raise that, or let it grow",
+                                  SIZE_TEXT(shmemi_slab_size(slab))));
 }
 
 int shmemi_slab_cover(shmemx_slab_t slab, size_t *size) {
@@ -88,10 +83,11 @@ void shmemx_slab_reset(shmemx_slab_t slab) {
 int shmemx_slab_reset_on_stream(shmemx_slab_t slab, void *stream) {
   slab_of(__func__, slab);
   apply_own_batches();
-  return report(__func__, slab.access & SHMEMI_SLAB_FOR_GPU
-                              ? slab_upkeep_on_stream(slab_reset_task(slab), stream)
-                              : fail_because(SHMEMX_ERR_INVALID,
-                                             "no GPU reaches this slab; use shmemx_slab_reset"));
+  return log_failure(
+      __func__,
+      slab.access & SHMEMI_SLAB_FOR_GPU
+          ? slab_upkeep_on_stream(slab_reset_task(slab), stream)
+          : fail_because(SHMEMX_ERR_INVALID, "no GPU reaches this slab; use shmemx_slab_reset"));
 }
 
 size_t shmemx_slab_stat(shmemx_slab_t slab, shmemx_stat_t what) {

@@ -8,8 +8,7 @@ int shmemx_get_uniqueid(shmemx_uniqueid_t *id) {
   int status =
       id ? bootstrap_make_unique_id(id) : fail_because(SHMEMX_ERR_INVALID, "the id is NULL");
   std_fds_release();
-  if (status) log_line(__func__, "%s", failure_cause());
-  return status;
+  return log_failure(__func__, status);
 }
 
 int shmemx_init_uniqueid(const shmemx_uniqueid_t *id, int pe, int npes) {

@@ -1,7 +1,6 @@
 /* Calls that take their turn on a GPU's stream. Their arguments are checked at once. */
 #include "api/shmemx/streams.h"
 
-#include "copy/service.h"
 #include "device_state/state.h"
 #include "device_state/team_table.h"
 #include "gpu/own_gpu.h"

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <slabshmem/arch/portable.h>
-#include <time.h>
 
 #include "base/system/os.h"
 #include "base/wait.h"
@@ -40,8 +39,7 @@ static void *run_tasks(void *unused) {
     background_task_t *first = tasks;
     for (background_task_t *task = first->next; task; task = task->next)
       if (task->due_ns < first->due_ns) first = task;
-    struct timespec due = {(time_t)(first->due_ns / 1000000000U),
-                           (long)(first->due_ns % 1000000000U)};
+    struct timespec due = timespec_of(first->due_ns);
     if (first->due_ns <= clock_ns())
       run_once(first);
     else

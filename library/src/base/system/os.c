@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <shmemx.h>
-#include <signal.h>
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -209,14 +208,18 @@ static void *run_thread(void *allocated) {
 
 bool os_thread_is_ours(void) { return is_our_thread; }
 
+void os_block_signals(sigset_t *before) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, before);
+}
+
 bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
   thread_start_t *start = os_calloc(1, sizeof *start);
   if (!start) return false;
   *start = (thread_start_t){run, argument};
-  sigset_t all;
   sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  os_block_signals(&before);
   int error = pthread_create(thread, NULL, run_thread, start);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (error)

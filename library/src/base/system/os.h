@@ -3,6 +3,7 @@
 #define BASE_SYSTEM_OS_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -32,6 +33,8 @@ void os_discard(void *address, size_t size);
 int os_lock(void *address, size_t size);
 void os_unlock(void *address, size_t size);
 
+/* Blocks all signals on this thread. SIG_SETMASK with *before undoes it. */
+void os_block_signals(sigset_t *before);
 /* Starts a thread that takes none of the program's signals. */
 bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 /* Whether os_thread started the calling thread. */

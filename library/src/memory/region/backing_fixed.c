@@ -115,10 +115,6 @@ static int pinned_default_size(const region_t *region, size_t *size) {
   return SHMEMX_SUCCESS;
 }
 
-static void pinned_clear(region_t *region, size_t offset, size_t size) {
-  memset(region->segment.base + offset, 0, size);
-}
-
 /* The copies of all the node's PEs are registered once, each in one piece. */
 static int pinned_open(region_t *region, call_t call) {
   begin(region, SIZE_MAX);
@@ -141,7 +137,7 @@ const backing_t backing_fixed_pinned = {.default_size = pinned_default_size,
                                         .open = pinned_open,
                                         .close = pinned_close,
                                         .commit = commit_nothing,
-                                        .clear = pinned_clear};
+                                        .clear = backing_clear_pinned};
 
 /* Where registered memory moves, only the runtime's own pinned memory has one address for the CPU
  * and for kernels. */
@@ -158,4 +154,4 @@ const backing_t backing_private_pinned = {.default_size = pinned_default_size,
                                           .open = private_pinned_open,
                                           .close = private_pinned_close,
                                           .commit = commit_nothing,
-                                          .clear = pinned_clear};
+                                          .clear = backing_clear_pinned};

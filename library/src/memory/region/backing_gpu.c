@@ -3,7 +3,6 @@
 #include <slabshmem/arch/portable.h>
 #include <unistd.h>
 
-#include "base/log.h"
 #include "gpu/own_gpu.h"
 #include "gpu/runtime/gpu.h"
 #include "memory/region/region.h"

@@ -13,7 +13,7 @@
 #include "memory/region/region.h"
 #include "memory/segment/host_memory.h"
 #include "memory/segment/huge_file.h"
-#include "memory/segment/shared_pages.h"
+#include "team/share_files.h"
 
 enum { HOST_GRANULE_SHIFT = HUGE_PAGE_SHIFT, HOST_CACHE = 256 << 20, PINNED_CACHE = 32 << 10 };
 
@@ -27,6 +27,12 @@ static int host_default_size(const region_t *region, size_t *size) {
   return SHMEMX_SUCCESS;
 }
 
+static int map_peer(void *context, int pe, int file) {
+  segment_t *segment = context;
+  segment->peers[pe] = os_map_shared(file, segment->size, HUGE_PAGE, NULL);
+  return segment->peers[pe] ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
+}
+
 int backing_open_pages(region_t *region, call_t call, int status) {
   segment_t *segment = &region->segment;
   /* Small pages cost the most where other PEs fault on them too. */
@@ -38,7 +44,10 @@ int backing_open_pages(region_t *region, call_t call, int status) {
     segment->base = os_map_shared(file, segment->size, region->alignment, region->hint);
   if (!status && !segment->base) status = SHMEMX_ERR_NO_MEMORY;
   status = team_status(region->team, call, status);
-  if (!status) status = shared_pages_map_peers(segment, region->team, call, file);
+  segment->peers[node.pe] = segment->base;
+  if (!status)
+    status =
+        team_status(region->team, call, team_share_files(region->team, file, map_peer, segment));
   if (file >= 0) close(file);
   if (status) return status;
   placement_bind_memory(segment->base, segment->size);
@@ -60,8 +69,8 @@ static int host_open(region_t *region, call_t call) {
 void backing_close_pages(region_t *region) {
   huge_pages_close(region->huge_pages);
   region->huge_pages = NULL;
-  shared_pages_unmap_peers(&region->segment);
-  os_unmap(region->segment.base, region->segment.size);
+  for (int rank = 0; rank < region->team->near.size; rank++)
+    os_unmap(*region_peer(region, rank), region->segment.size);
   if (region->has_huge_file) huge_file_release();
   region->has_huge_file = false;
 }
@@ -212,7 +221,7 @@ static int pinned_commit(region_t *region, call_t call, size_t offset, size_t si
   return status;
 }
 
-static void pinned_clear(region_t *region, size_t offset, size_t size) {
+void backing_clear_pinned(region_t *region, size_t offset, size_t size) {
   memset(region->segment.base + offset, 0, size);
 }
 
@@ -228,7 +237,7 @@ const backing_t backing_pinned = {.default_size = host_default_size,
                                   .close = pinned_close,
                                   .commit = pinned_commit,
                                   .release = pinned_release,
-                                  .clear = pinned_clear,
+                                  .clear = backing_clear_pinned,
                                   .attach = pinned_attach,
                                   .share = pinned_share,
                                   .unshare = pinned_unshare,

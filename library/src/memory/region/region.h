@@ -54,6 +54,7 @@ int backing_share_of_gpu(const region_t *region, bool of_unused, size_t *size);
  * map. status is the caller's own so far. */
 int backing_open_pages(region_t *region, call_t call, int status);
 void backing_close_pages(region_t *region);
+void backing_clear_pinned(region_t *region, size_t offset, size_t size);
 /* Whether this PE may commit so much more host memory. Returns a status. */
 int backing_check_cgroup(const region_t *region, size_t more);
 

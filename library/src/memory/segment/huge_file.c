@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -98,10 +97,8 @@ static void mount_in_child(void) {
   id_maps_t maps;
   snprintf(maps.user, sizeof maps.user, "%u %u 1", geteuid(), geteuid());
   snprintf(maps.group, sizeof maps.group, "%u %u 1", getegid(), getegid());
-  sigset_t all;
   sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  os_block_signals(&before);
   int child = __clone(run_child, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, &maps);
   if (child > 0) waitpid(child, NULL, __WCLONE);
   pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <slabshmem/arch/portable.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,10 +53,8 @@ int worker_open(void) {
   int status = ucx_load();
   if (status) return status;
   /* UCX starts a thread of its own, which must take none of the program's signals. */
-  sigset_t all;
   sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  os_block_signals(&before);
   ucs_status_t result = create_worker();
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   if (result) return refuse("start", result);
@@ -171,7 +168,7 @@ void worker_sleep_and_unlock(uint64_t duration_ns) {
   state.is_armed = sleeps;
   worker_unlock();
   if (!sleeps) return;
-  struct timespec span = {(time_t)(duration_ns / 1000000000), (long)(duration_ns % 1000000000)};
+  struct timespec span = timespec_of(duration_ns);
   ppoll(&(struct pollfd){state.events, POLLIN}, 1, &span, NULL);
   worker_lock();
   state.is_armed = false;

@@ -24,10 +24,6 @@ static inline void mpi_keep_for_exit_handlers(void) {}
 static inline void mpi_after_exit_handlers(void) {}
 static inline mpi_family_t mpi_family(void) { return MPI_FAMILY_NONE; }
 static inline bool mpi_is_running(void) { return false; }
-static inline bool mpi_is_closed(void) { return false; }
-static inline void mpi_leave_early(int status, bool all_are_leaving) {
-  (void)status, (void)all_are_leaving;
-}
 #endif
 
 /* Starts MPI unless it is running. Every job that uses MPI calls this. False leaves a cause. */
