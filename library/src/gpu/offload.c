@@ -40,9 +40,7 @@ void offload_close(void) {
   latest = (gpu_offload_t){0};
 }
 
-static uint64_t result(void) {
-  return __atomic_load_n(&latest.signals->result, __ATOMIC_ACQUIRE);
-}
+static uint64_t result(void) { return __atomic_load_n(&latest.signals->result, __ATOMIC_ACQUIRE); }
 
 /* Returns whether the latest kernel has ended, before the deadline and with no error. */
 static bool await_result(uint64_t deadline_ns) {
