@@ -55,6 +55,16 @@
 #define SHMEMI_NOINLINE static __attribute__((noinline, unused)) SHMEMI_ANYWHERE
 #endif
 
+/* For what stops a kernel. HIP's compiler is not told, since ROCm 5's crashes on a kernel with
+ * many such exits. */
+#ifdef SHMEMI_ON_HIP
+#define SHMEMI_NORETURN
+#define SHMEMI_UNREACHABLE() (void)0
+#else
+#define SHMEMI_NORETURN __attribute__((noreturn))
+#define SHMEMI_UNREACHABLE() __builtin_unreachable()
+#endif
+
 /* An invariant of the library's own, never a check of the program's input. It is checked in Debug
  * builds and in the unit tests, and costs nothing elsewhere. */
 #ifdef SHMEMI_DEBUG

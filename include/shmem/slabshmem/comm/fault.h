@@ -5,8 +5,7 @@
 #include "mailbox.h"
 
 /* It never returns, so no register of the caller stays live beside its own few. */
-__attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_fault(const char *routine,
-                                                            const char *message) {
+SHMEMI_NORETURN SHMEMI_NOINLINE void shmemi_fault(const char *routine, const char *message) {
 #ifdef SHMEMI_IN_KERNEL
   SHMEMI_WITHOUT_LOCKSTEP if (shmemi_job.npes) {
     uint32_t lap;
@@ -17,7 +16,7 @@ __attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_fault(const char *routine,
     shmemi_mail_send(routine, mail, lap, true); /* it is refused, and the job ends */
   }
   SHMEMI_STOP(routine, message);
-  __builtin_unreachable();
+  SHMEMI_UNREACHABLE();
 #else
   shmemi_fail(routine, message);
 #endif

@@ -14,15 +14,21 @@
 extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
 #define SHMEMI_STOP(routine, message) __assertfail(message, "slabshmem", 0, routine, 1)
 #elif defined(SHMEMI_ON_HIP)
-#define SHMEMI_STOP(routine, message) __assert_fail(message, "slabshmem", 0, routine)
+/* The condition hides that it never returns. See SHMEMI_NORETURN. */
+SHMEMI_LARGE_INLINE void shmemi_stop(const char *routine, const char *message) {
+  int stops = 1;
+  asm volatile("" : "+s"(stops));
+  if (stops) __assert_fail(message, "slabshmem", 0, routine);
+}
+#define SHMEMI_STOP shmemi_stop
 #else
 #define SHMEMI_STOP(routine, message) shmemi_fail(routine, message)
 #endif
 
 #ifdef SHMEMI_IN_KERNEL
-__attribute__((noreturn)) SHMEMI_NOINLINE void shmemi_refuse_without_job(const char *routine) {
+SHMEMI_NORETURN SHMEMI_NOINLINE void shmemi_refuse_without_job(const char *routine) {
   SHMEMI_STOP(routine, "kernels know the job only once it has a device, managed or pinned heap");
-  __builtin_unreachable();
+  SHMEMI_UNREACHABLE();
 }
 
 SHMEMI_INLINE void shmemi_copy_text(char *dest, const char *text, uint32_t capacity) {
@@ -56,7 +62,7 @@ SHMEMI_INLINE void shmemi_pass_turn(shmemi_mail_t *mail, uint32_t turn) {
 }
 
 /* The host waits for the name, and then ends the job. As a call it would cost more registers. */
-__attribute__((noreturn)) SHMEMI_ALWAYS_INLINE void shmemi_name_refused(const char *routine) {
+SHMEMI_NORETURN SHMEMI_ALWAYS_INLINE void shmemi_name_refused(const char *routine) {
   shmemi_copy_text(shmemi_job.mailbox->refused_routine, routine, SHMEMI_ROUTINE_BYTES);
   shmemi_system_fence();
   shmemi_word_store_relaxed(&shmemi_job.mailbox->is_named, 1, 4);

@@ -29,7 +29,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 #if defined(SHMEMI_ON_CUDA)
   __trap();
 #elif defined(SHMEMI_ON_HIP)
-  __builtin_amdgcn_endpgm();
+  asm volatile("s_endpgm");
 #endif
 }
 
