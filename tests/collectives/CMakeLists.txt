@@ -29,4 +29,6 @@ add_stream_refusals(".*overlap" shifted_sum shifted_broadcast gather_from_the_fr
 add_refused_job(functional.stream.last_of_ten 10 "stream_refusals_fake_test;sources" "the PEs differ")
 foreach(scenario small_types sources)
   add_refused_job(gpu.refusal.${scenario} 2 "stream_refusals_test;${scenario}" "the PEs differ")
+  # Under MPS a kernel that is stopped ends every process on the GPU.
+  set_tests_properties(gpu.refusal.${scenario} PROPERTIES RUN_SERIAL ON)
 endforeach()

@@ -51,12 +51,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
     for (int rank = 0; rank < share.members.size; rank++) {
       const char *source = shmemi_mapped(share.source + at, 1, shmemi_member(share.members, rank));
       shmemi_unit_t loaded[SHMEMI_DEPTH] = {{0, 0}, {0, 0}, {0, 0}, {0, 0}};
-      /* Beyond the end it loads the first vector again, which takes fewer registers than no load.
-       */
-      SHMEMI_UNROLL
-      for (uint32_t k = 0; k < depth; k++)
-        loaded[k] =
-            shmemi_vector_load(source + (k * strip.step < strip.rest ? k * strip.step : 0), width);
+      strip.step = shmemi_no_hoist(strip.step); /* its multiples would take registers */
+      SHMEMI_EACH_VECTOR(k, strip) loaded[k] = shmemi_vector_load(source + k * strip.step, width);
       if (share.delivery == SHMEMI_EXCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
       /* The branch keeps CUDA's assembler from waiting for some loads before it starts the rest. */
       if (shmemi_no_hoist(1))
