@@ -56,7 +56,11 @@ static void stay_paused(int signal, siginfo_t *info, void *context) {
   }
   int saved_errno = errno;
   blocked_call_t call = signalled[info->si_value.sival_int].call;
-  os_block_signals(NULL); /* until this handler returns */
+  /* Until this handler returns. It calls nothing outside this file that ThreadSanitizer
+   * instruments. */
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, NULL);
   atomic_fetch_add_explicit(&paused_count, 1, memory_order_release);
   /* A private futex, since the page that holds the word may be replaced. */
   while (atomic_load_explicit(&is_pausing, memory_order_acquire))
