@@ -25,7 +25,7 @@ static bool elements_overlap(shmemi_collective_t args, size_t size) {
   size_t width = args.reducer.width;
   size_t step = (size_t)args.source_stride * width;
   size_t span = span_of(args, size, args.source_stride);
-  if (args.dest == args.source) return args.dest_stride != args.source_stride;
+  if (args.dest == args.source || !step) return args.dest_stride != args.source_stride;
   if (!shmemi_overlap(args.dest, span_of(args, size, args.dest_stride), args.source, span))
     return false;
   for (size_t at = 0; at < size; at += width) {
