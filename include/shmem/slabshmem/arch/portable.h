@@ -47,10 +47,6 @@
 /* For rare paths that need few registers. */
 #if defined(__CUDACC__)
 #define SHMEMI_NOINLINE static __noinline__ __attribute__((unused)) SHMEMI_ANYWHERE
-#elif defined(SHMEMI_ON_HIP)
-#define SHMEMI_NOINLINE                                                      \
-  SHMEMI_INLINE /* a call would take the kernel past its budget of registers \
-                 */
 #else
 #define SHMEMI_NOINLINE static __attribute__((noinline, unused)) SHMEMI_ANYWHERE
 #endif

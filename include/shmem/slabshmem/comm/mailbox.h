@@ -15,7 +15,7 @@ extern "C" __device__ void __assertfail(const char *, const char *, unsigned, co
 #define SHMEMI_STOP(routine, message) __assertfail(message, "slabshmem", 0, routine, 1)
 #elif defined(SHMEMI_ON_HIP)
 /* The condition hides that it never returns. See SHMEMI_NORETURN. */
-SHMEMI_LARGE_INLINE void shmemi_stop(const char *routine, const char *message) {
+SHMEMI_INLINE void shmemi_stop(const char *routine, const char *message) {
   int stops = 1;
   asm volatile("" : "+s"(stops));
   if (stops) __assert_fail(message, "slabshmem", 0, routine);
