@@ -1,5 +1,5 @@
 // The host's puts to the stand-ins of __device__ variables are refused. It needs no GPU.
-#include "harness.h"
+#include "gpu_harness.h"
 
 static long before[1000];
 __device__ long on_the_gpu[4];

@@ -36,6 +36,7 @@ template <typename Reader, typename T>
 SHMEMI_FOR_BOTH bool shmemi_number_holds(const char *routine, const T *word, int cmp,
                                          const T &value) {
   if (!word) shmemi_fault(routine, "the address to watch is NULL");
+  if (!shmemi_is_comparison(cmp)) shmemi_fault(routine, "the comparison is none of ROCSHMEM_CMP_*");
   auto found = Reader::number(shmemi_load_watched(word, sizeof(T)));
   auto wanted = Reader::number(shmemi_bits_of(&value, sizeof(T)));
   switch (cmp) {
@@ -44,8 +45,7 @@ SHMEMI_FOR_BOTH bool shmemi_number_holds(const char *routine, const T *word, int
     case SHMEM_CMP_GT: return found > wanted;
     case SHMEM_CMP_GE: return found >= wanted;
     case SHMEM_CMP_LT: return found < wanted;
-    case SHMEM_CMP_LE: return found <= wanted;
-    default: shmemi_fault(routine, "the comparison is none of ROCSHMEM_CMP_*");
+    default: return found <= wanted;
   }
 }
 
