@@ -46,7 +46,7 @@ class Waiter {
   int *word;
   volatile int *has_begun;
   int round = 0;
-  GPU(Stream_t) own, other;
+  GPU(Stream_t) own = nullptr, other = nullptr;
 };
 
 __global__ void await(int *word, int round, volatile int *has_begun) {
