@@ -1,5 +1,5 @@
 // Both headers on a real GPU.
-#include "gpu_harness.h"
+#include "gpu_launch.h"
 #ifdef __HIP__
 #include <hip/hip_fp16.h>
 #endif
@@ -7,17 +7,6 @@
 constexpr unsigned THREADS_PER_BLOCK = 96;
 
 void await_stream() { GPU_CALL(DeviceSynchronize()); }
-
-template <typename Body>
-__global__ void run_body(Body body) {
-  body(blockIdx.x);
-}
-
-template <typename Body>
-void launch(unsigned blocks, unsigned threads, Body body) {
-  run_body<<<blocks, threads>>>(body);
-  await_stream();
-}
 
 #include "host_cases.h"
 
