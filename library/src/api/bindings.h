@@ -4,6 +4,7 @@
 #define API_BINDINGS_H
 
 #include <shmemx.h>
+#include <slabshmem/collectives/arguments.h>
 #include <stdbool.h>
 
 /* Why this thread's last call failed. */
@@ -29,6 +30,10 @@ SHMEMI_EXPORT void shmemi_set_wait_listener(bool (*listener)(uint64_t now_ns, bo
 
 /* Does what exit would do for the job, in a process that is about to call _exit. */
 SHMEMI_EXPORT void shmemi_before_exit(int status);
+
+/* Any collective of a team, as the public calls on streams make it. Returns a status. */
+SHMEMI_EXPORT int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *args,
+                                              void *stream);
 
 /* Collectives that need no symmetric memory. The routine's name appears in the message if the PEs
  * are in different calls. */

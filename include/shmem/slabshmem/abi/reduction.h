@@ -12,7 +12,8 @@ enum {
   SHMEMI_OP_max,
   SHMEMI_OP_min,
   SHMEMI_OP_sum,
-  SHMEMI_OP_prod
+  SHMEMI_OP_prod,
+  SHMEMI_OP_avg /* a floating-point sum, divided by the number of PEs before it is rounded */
 };
 
 /* SHMEMI_REAL is IEEE 754 of 2, 4 or 8 bytes. Only the host combines the last two. */

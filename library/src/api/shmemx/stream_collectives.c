@@ -2,6 +2,7 @@
  * their state is in device memory, so a graph can replay them. */
 #include <slabshmem/collectives/algorithm.h>
 
+#include "api/bindings.h"
 #include "api/collective_arguments.h"
 #include "api/shmemx/streams.h"
 #include "collectives/combine.h"
@@ -88,6 +89,11 @@ static int enqueue(const char *routine, shmemi_collective_t args, void *stream) 
   launch(&call, STEP_END, 1, stream);
   if (shmemi_needs_shift(args)) launch(&call, STEP_SHIFT, blocks, stream);
   return SHMEMX_SUCCESS;
+}
+
+int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *args,
+                                void *stream) {
+  return enqueue(routine, *args, stream);
 }
 
 int shmemx_alltoallvmem_on_stream(shmem_team_t team, void *dest, size_t capacity, size_t *received,
