@@ -60,7 +60,7 @@ static const void *reduce_part(group_t group, const char *source, size_t size,
     combine_accumulate(combine, team->relay, more ? more : fetched, size, rank == 0);
   }
   leaders_reduce(team->leaders, team->relay, whole_units, combine->apply);
-  return combine_result(combine, team->relay, fetched, size);
+  return combine_result(combine, team->relay, fetched, size, group.members.size);
 }
 
 void reduce_across(group_t group, char *dest, const char *source, size_t size,

@@ -1,6 +1,7 @@
 /* Plain loops, for the compiler to vectorise. The build makes their integers wrap. */
 #include "collectives/combine.h"
 
+#include <pthread.h>
 #include <slabshmem/arch/halves.h>
 
 /* Wider loads keep more of the other PEs' cache lines on their way. */
@@ -35,16 +36,46 @@
 
 COMBINE_NUMBERS(NUMBER) COMBINE_HOST_ONLY(HOST_ONLY) COMBINE_HALVES(HALF)
 
-static const combine_t *const of_kernels[] = {COMBINE_NUMBERS(ENTRY) COMBINE_HALVES(ENTRY)};
+/* No public routine has these. */
+static const combine_t averages[] = {
+    {apply_float_sum, SHMEMI_REDUCER(_avg, float)}, {apply_double_sum, SHMEMI_REDUCER(_avg, double)},
+    {apply_float_sum, SHMEMI_REDUCER_half(_avg)}, {apply_float_sum, SHMEMI_REDUCER_bfloat16(_avg)},
+    {apply_longdouble_sum, {SHMEMI_OP_avg, SHMEMI_LONG_DOUBLE, sizeof(long double)}},
+    {apply_float_sum, {SHMEMI_OP_avg, SHMEMI_COMPLEX, 2 * sizeof(float)}},
+    {apply_double_sum, {SHMEMI_OP_avg, SHMEMI_COMPLEX, 2 * sizeof(double)}}};
+
+static const combine_t *const named[] = {COMBINE_NUMBERS(ENTRY) COMBINE_HOST_ONLY(ENTRY) COMBINE_HALVES(ENTRY)};
+
+#define DIVIDE(T) for (size_t i = 0; i < size / sizeof(T); i++) ((T *)total)[i] /= (T)pes
 /* clang-format on */
 
+enum { WIDEST_ELEMENT = 16 };
+static const combine_t *table[SHMEMI_OP_avg + 1][SHMEMI_COMPLEX + 1][WIDEST_ELEMENT + 1];
+
+static void enter(const combine_t *combine) {
+  table[combine->reducer.op][combine->reducer.number][combine->reducer.width] = combine;
+}
+
+static void fill_table(void) {
+  for (size_t i = 0; i < sizeof named / sizeof(const combine_t *); i++) enter(named[i]);
+  for (size_t i = 0; i < sizeof averages / sizeof *averages; i++) enter(&averages[i]);
+}
+
 const combine_t *combine_for(shmemi_reducer_t reducer) {
-  size_t i = 0;
-  while (i + 1 < sizeof of_kernels / sizeof(const combine_t *) &&
-         memcmp(&of_kernels[i]->reducer, &reducer, sizeof reducer) != 0)
-    i++;
-  SHMEMI_ASSERT(memcmp(&of_kernels[i]->reducer, &reducer, sizeof reducer) == 0);
-  return of_kernels[i];
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, fill_table);
+  bool exists = reducer.op <= SHMEMI_OP_avg && reducer.number <= SHMEMI_COMPLEX &&
+                reducer.width <= WIDEST_ELEMENT;
+  return exists ? table[reducer.op][reducer.number][reducer.width] : NULL;
+}
+
+void combine_divide(const combine_t *combine, void *total, size_t size, int pes) {
+  if (combine->apply == apply_float_sum)
+    DIVIDE(float);
+  else if (combine->apply == apply_double_sum)
+    DIVIDE(double);
+  else
+    DIVIDE(long double);
 }
 
 void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,

@@ -29,13 +29,16 @@ typedef struct {
 #define COMBINE_DECLARE(op, T, N) extern const combine_t combine##N##op;
 COMBINE_NUMBERS(COMBINE_DECLARE) COMBINE_HOST_ONLY(COMBINE_DECLARE) COMBINE_HALVES(COMBINE_DECLARE)
 
-/* The operation that a kernel has named. */
-const combine_t *combine_for(shmemi_reducer_t reducer);
-/* clang-format on */
+    /* clang-format on */
+
+    /* NULL if the type lacks the operation. */
+    const combine_t *combine_for(shmemi_reducer_t reducer);
 
 void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,
                      bool is_first);
 void combine_narrow(const combine_t *combine, uint16_t *data, const float *total, size_t count);
+
+void combine_divide(const combine_t *combine, void *total, size_t size, int pes);
 
 /* The size of the running total for this much data. */
 static inline size_t combine_total_size(const combine_t *combine, size_t size) {
@@ -53,9 +56,12 @@ static inline void combine_accumulate(const combine_t *combine, void *total, con
     combine->apply(total, data, size);
 }
 
-/* The size bytes of data that a running total stands for: the total itself, or a copy in room. */
-static inline const void *combine_result(const combine_t *combine, const void *total, void *room,
-                                         size_t size) {
+/* Ends a running total over so many PEs, and gives the size bytes of data that it stands for: the
+ * total itself, or a copy in room. */
+static inline const void *combine_result(const combine_t *combine, void *total, void *room,
+                                         size_t size, int pes) {
+  if (combine->reducer.op == SHMEMI_OP_avg)
+    combine_divide(combine, total, combine_total_size(combine, size), pes);
   if (!shmemi_reducer_widens(combine->reducer)) return total;
   combine_narrow(combine, room, total, size / sizeof(uint16_t));
   return room;

@@ -30,7 +30,7 @@ static void reduce_carried(group_t group, shmemi_reduction_t whole, const combin
     combine_accumulate(combine, total, more, whole.size, rank == 0);
   }
   if (whole.size)
-    rma_copy(group.call.routine, whole.dest, combine_result(combine, total, more, whole.size),
+    rma_copy(group.call.routine, whole.dest, combine_result(combine, total, more, whole.size, end),
              whole.size);
 }
 
@@ -64,7 +64,7 @@ static void reduce_block(const char *routine, shmemi_reduction_t share, const co
     combine_accumulate(combine, total, more, size, rank == 0);
     if (share.delivery == SHMEMI_INCLUSIVE) rma_put(routine, share.dest, total, size, pe);
   }
-  const void *result = combine_result(combine, total, fetched, size);
+  const void *result = combine_result(combine, total, fetched, size, share.members.size);
   if (share.delivery == SHMEMI_TO_SELF) deliver(routine, share, result, node.pe, streams);
   for (int rank = 0; share.delivery == SHMEMI_TO_ALL && rank < share.members.size; rank++)
     deliver(routine, share, result, members_pe(share.members, rank), streams);
@@ -119,7 +119,8 @@ static void reduce_alone(const offers_t *offers, shmemi_reduction_t whole,
               group_pe(group, rank));
       combine_accumulate(combine, total, fetched, part, rank == 0);
     }
-    rma_copy(routine, place + done, combine_result(combine, total, fetched, part), part);
+    rma_copy(routine, place + done,
+             combine_result(combine, total, fetched, part, group.members.size), part);
   }
   offers_withdraw(offers);
   result_deliver(routine, whole.dest, place, whole.size);

@@ -61,7 +61,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_reducer_signature(shmemi_reducer_t reducer)
   if (reducer.op <= SHMEMI_OP_xor) return reducer.op;
   if (reducer.op >= SHMEMI_OP_sum && reducer.number == SHMEMI_SIGNED)
     reducer.number = SHMEMI_UNSIGNED;
-  if (reducer.op == SHMEMI_OP_sum && reducer.number == SHMEMI_COMPLEX) {
+  if (reducer.op != SHMEMI_OP_prod && reducer.number == SHMEMI_COMPLEX) {
     reducer.number = SHMEMI_REAL;
     reducer.width /= 2;
   }

@@ -1,6 +1,7 @@
 /* Barriers and the collectives that move or combine data, on teams and on active sets. */
 #include "collectives/collectives.h"
 
+#include "api/bindings.h"
 #include "api/collective_arguments.h"
 #include "api/entry.h"
 
@@ -58,6 +59,37 @@ static void checked_broadcast(group_t group, void *dest, const void *source, siz
                               bool updates_root) {
   require_root(group.call.routine, root, group.members.size);
   broadcast(group, dest, source, size, root, updates_root);
+}
+
+int shmemi_collective_on_host(const char *routine, const shmemi_collective_t *args) {
+  team_t *own = team_of(routine, args->team);
+  if (!own) return SHMEMX_ERR_INVALID;
+  TEAM_ENTER(own, routine);
+  group_t group = group_of_team(own, routine);
+  size_t width = args->kind == SHMEMI_ALLTOALLS ? args->reducer.width : 1;
+  const combine_t *combine = combine_for(args->reducer);
+  switch (args->kind) {
+    case SHMEMI_BROADCAST:
+      checked_broadcast(group, args->dest, args->source, args->size, args->root, true);
+      break;
+    case SHMEMI_FCOLLECT: fcollect(group, args->dest, args->source, args->size); break;
+    case SHMEMI_COLLECT: collect(group, args->dest, args->source, args->size); break;
+    case SHMEMI_ALLTOALL:
+      alltoall(group, args->dest, args->source, strides_of(routine, 1, 1, args->size, 1));
+      break;
+    case SHMEMI_ALLTOALLS:
+      alltoall(
+          group, args->dest, args->source,
+          strides_of(routine, args->dest_stride, args->source_stride, args->size / width, width));
+      break;
+    case SHMEMI_ALLTOALLV:
+      return alltoallv(group, args->dest, args->size, args->received, args->source, args->sizes);
+    default:
+      if (!combine) job_fail(routine, "this type of element has no such operation");
+      reduce(group, args->dest, args->source, args->size, combine,
+             shmemi_reduction_of(*args, own->members).delivery);
+  }
+  return SHMEMX_SUCCESS;
 }
 
 int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *received,
