@@ -1,6 +1,7 @@
 #include "route/route.h"
 
 #include "base/log.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "memory/check/access.h"
@@ -15,6 +16,16 @@ gpu_memory_t gpu_kind_of(const void *address) {
   if (!atomic_load_explicit(&own_gpu.is_open, memory_order_acquire)) return GPU_UNKNOWN;
   const segment_t *segment = segment_find(address);
   return segment ? kinds[segment->memory] : gpu_memory_kind(&own_gpu, address);
+}
+
+/* A network may fail on managed memory, whose pages move. For RDMA, MPI and UCX register a buffer
+ * for writing, and remember its pages until this process gives them up. So a constant would end
+ * the job, and a neighbour's block could be sent from pages that its owner has since released. */
+bool route_is_lendable(const void *buffer, size_t size) {
+  if (!os_has_rdma_device()) return gpu_kind_of(buffer) < GPU_MANAGED;
+  const segment_t *segment = segment_find(buffer);
+  return segment && segment->is_file && segment_holds(segment, (const char *)buffer + size - 1) &&
+         os_is_writable(buffer, size);
 }
 
 /* base is where the PE's copy is mapped here, or NULL. */

@@ -47,4 +47,7 @@ static inline copy_owner_t place_owner(place_t place) {
   return place.segment->peers ? COPY_HEAP : COPY_PROGRAM;
 }
 
+/* Whether the network may use a buffer in place. If not, copy through one of the library's own. */
+bool route_is_lendable(const void *buffer, size_t size);
+
 #endif

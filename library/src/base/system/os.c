@@ -179,6 +179,22 @@ void os_discard(void *address, size_t size) {
   if (madvise(address, size, MADV_REMOVE) != 0) memset(address, 0, size);
 }
 
+bool os_is_writable(const void *address, size_t size) {
+  enum { POPULATE_WRITE = 23 }; /* older headers lack the name */
+  size_t lead = (uintptr_t)address % os_page_size();
+  return madvise((char *)address - lead, lead + size, POPULATE_WRITE) == 0 ||
+         madvise(NULL, 0, POPULATE_WRITE) != 0;
+}
+
+bool os_has_rdma_device(void) {
+  enum { UNKNOWN, ABSENT, PRESENT };
+  static atomic_int answer;
+  if (answer == UNKNOWN)
+    answer =
+        access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0 ? PRESENT : ABSENT;
+  return answer == PRESENT;
+}
+
 /* A direct system call, since the sanitizers replace mlock with a function that does nothing. */
 int os_lock(void *address, size_t size) {
   if (syscall(SYS_mlock, address, size) == 0) return SHMEMX_SUCCESS;

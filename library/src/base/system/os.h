@@ -29,6 +29,13 @@ void os_unmap(void *address, size_t size);
 /* Gives the pages of a shared mapping back to the system. They read as zeros afterwards. */
 void os_discard(void *address, size_t size);
 
+/* False if some page of the range cannot be written. It brings the pages in. Linux before 5.14 does
+ * not tell, and then this is true. */
+bool os_is_writable(const void *address, size_t size);
+
+/* Whether the machine has a network card that reads and writes memory by itself. */
+bool os_has_rdma_device(void);
+
 /* Returns SHMEMX_SUCCESS or SHMEMX_ERR_LOCK_LIMIT. */
 int os_lock(void *address, size_t size);
 void os_unlock(void *address, size_t size);

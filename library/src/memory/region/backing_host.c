@@ -50,6 +50,7 @@ int backing_open_pages(region_t *region, call_t call, int status) {
         team_status(region->team, call, team_share_files(region->team, file, map_peer, segment));
   if (file >= 0) close(file);
   if (status) return status;
+  segment->is_file = true;
   placement_bind_memory(segment->base, segment->size);
   region->huge_pages = huge_pages_open(segment->base, segment->size, region->has_huge_file);
   return SHMEMX_SUCCESS;

@@ -23,6 +23,7 @@ typedef struct {
   shmemx_mem_t memory;
   bool is_checked; /* each access is, so the segment cannot be a window */
   bool read_only;
+  bool is_file; /* a shared file in memory, whose pages nobody but this PE's library replaces */
   bool leaves_atomics_to_owner; /* this PE's GPU has none in some peer's copy */
 } segment_t;
 

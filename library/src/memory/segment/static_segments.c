@@ -139,6 +139,7 @@ static int add_segments(void) {
   const segment_t *largest = NULL;
   for (segment_t *segment = segments; segment < segments + segment_count; segment++) {
     segment->is_checked = asan_is_present();
+    segment->is_file = static_file.contents && !segment->read_only;
     int status = segment_add(segment);
     if (status) return status;
     if (segment->read_only) continue;
