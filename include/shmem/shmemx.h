@@ -73,6 +73,10 @@ typedef struct shmemi_queue *shmemx_queue_t;
 /* For shmem_malloc_with_hints: the program's next barrier makes the block safe to use. */
 #define SHMEMX_MALLOC_NO_BARRIER (1L << 16)
 
+/* Only the listed PEs call this, all with the same list of numbers in the world. Its order is the
+ * team's. Calls that overlap in time need different tags. */
+SHMEMI_EXPORT int shmemx_team_create(const int *pes, int count, int tag, shmem_team_t *team);
+
 /* Collective over team. strategy NULL and size 0 mean the defaults. */
 SHMEMI_EXPORT int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strategy,
                                      size_t size, shmemx_heap_t *heap);

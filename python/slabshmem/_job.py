@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from . import _core, _launch, _sharing, _state, _workers
@@ -50,18 +51,26 @@ def init(
     ways = sum(way is not None for way in (comm, group, uniqueid))
     if ways > 1 or not (uniqueid is None) == (pe is None) == (npes is None):
         raise TypeError("init takes nothing, or comm, or group, or uniqueid with pe and npes")
+    if _state.job and not ways:
+        _state.job.depth += 1
+    else:
+        _begin(lambda: _start(comm, group, uniqueid, pe or 0, npes or 0))
+
+
+def init_on_store(store: Any, pe: int, npes: int) -> None:
+    """Starts the job on the processes that share a store of torch.distributed."""
+    _begin(lambda: _launch.on_store(store, pe, npes))
+
+
+def _begin(start: Callable[[], int]) -> None:
     if _state.is_child_of_pe:
         raise RuntimeError("a process that a PE has forked cannot start a job; spawn it instead")
     if _state.job:
-        if ways:
-            raise RuntimeError("a job is running already; call finalize() first")
-        _state.job.depth += 1
-        return
-
+        raise RuntimeError("a job is running already; call finalize() first")
     _core.set_main_thread(threading.main_thread().ident)
     _core.finish_paused()
     try:
-        check(_start(comm, group, uniqueid, pe or 0, npes or 0))
+        check(start())
     finally:
         # A signal handler may raise when it is too late to give the start up.
         if _core.is_running():

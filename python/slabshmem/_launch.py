@@ -40,7 +40,7 @@ def _poll(is_done: Callable[[], bool], seconds: float) -> None:
     while not is_done():
         waited = time.monotonic() - start
         if waited > seconds:
-            raise RuntimeError(f"not all of torchrun's processes called init within {seconds:g} s")
+            raise RuntimeError(f"not all processes started the job within {seconds:g} s")
         time.sleep(min(0.001 + waited / 10, 0.1))
 
 
@@ -76,21 +76,25 @@ def _agree_on_prefix(store: Any, pe: int, npes: int) -> str:
     return own
 
 
-def _on_torch_store() -> int:
-    """Uses the key-value store that torchrun provides, and makes no process group."""
-    import torch.distributed as dist
-
+def on_store(store: Any, pe: int, npes: int) -> int:
+    """Uses a key-value store of torch.distributed, and makes no process group."""
     global _store
-    _store, pe, npes = next(dist.rendezvous("env://"))
-    prefix = _agree_on_prefix(_store, pe, npes)
+    _store = store
+    prefix = _agree_on_prefix(store, pe, npes)
     rounds = itertools.count()
 
     def gather(own: bytes) -> bytes:
         folder = f"{prefix}/{next(rounds)}"
-        _store.set(f"{folder}/{pe}", own)
-        return b"".join(_store.get(f"{folder}/{other}") for other in range(npes))
+        store.set(f"{folder}/{pe}", own)
+        return b"".join(store.get(f"{folder}/{other}") for other in range(npes))
 
     return _core.init_allgather(gather, pe, npes)
+
+
+def _on_torch_store() -> int:
+    import torch.distributed as dist
+
+    return on_store(*next(dist.rendezvous("env://")))
 
 
 def by_launcher() -> int:

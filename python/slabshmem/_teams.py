@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import array
 import sys
+from collections.abc import Iterable, Sequence
 
 from . import _core, _state
 from ._errors import c_int, check
@@ -18,31 +20,43 @@ def read_handle(place: bytearray) -> int:
 
 
 class Team:
-    """Some of the job's PEs, numbered from 0. New ones come from splitting TEAM_WORLD."""
+    """Some of the job's PEs, numbered from 0."""
 
-    def __init__(self, handle: int, is_predefined: bool = False) -> None:
-        self._handle = handle
-        self._is_predefined = is_predefined
-        self._job: _state.Job | None = None  # the one that the fields below describe
-        self._pes = range(0)  # in the world's numbers
-        self._outline: tuple[int, ...] = ()
-        if not is_predefined:
-            self._describe()
+    _handle: int
+    _is_predefined = False
+    _job: _state.Job | None = None  # the one that the fields below describe
+    _pes: Sequence[int] = ()  # in the world's numbers
+    _outline: tuple[int, ...] = ()  # an evenly spaced team that holds these holds all
+
+    def __init__(self, pes: Iterable[int], tag: int = 0) -> None:
+        """The team of these PEs of the world, in this order. Collective over them alone.
+
+        Threads that make teams at the same time need different tags.
+        """
+        _state.running()
+        listed = array.array("i", [c_int("a PE", pe) for pe in pes])
+        place = new_handle()
+        check(_core.shmemx_team_create(listed.tobytes(), len(listed), c_int("tag", tag), place))
+        self._handle = read_handle(place)
+        self._describe()
 
     def _describe(self) -> None:
         job = _state.running()
-        size = _core.shmem_team_n_pes(self._handle)
-        first, second = (
-            _core.shmem_team_translate_pe(self._handle, pe, TEAM_WORLD._handle) for pe in (0, 1)
+        pes = tuple(
+            _core.shmem_team_translate_pe(self._handle, pe, TEAM_WORLD._handle)
+            for pe in range(_core.shmem_team_n_pes(self._handle))
         )
-        stride = second - first if size > 1 else 1
-        self._pes = range(first, first + size * stride, stride)
-        # Teams are evenly spaced, so a team that holds these three PEs holds all of this one.
-        self._outline = tuple({*self._pes[:2], self._pes[-1]})
+        stride = pes[1] - pes[0] if len(pes) > 1 else 1
+        spaced = range(pes[0], pes[0] + len(pes) * stride, stride)
+        if tuple(spaced) == pes:
+            self._pes, self._outline = spaced, tuple({*pes[:2], pes[-1]})
+        else:
+            self._pes = self._outline = pes
         self._job = job
 
     def _holds(self, other: Team) -> bool:
-        return all(pe in self._pes for pe in other._outline)
+        needed = other._outline if isinstance(self._pes, range) else other._pes
+        return all(pe in self._pes for pe in needed)
 
     def my_pe(self) -> int:
         return live_team(self)._pes.index(_state.running().pe)
@@ -66,7 +80,7 @@ class Team:
         place = new_handle()
         numbers = c_int("start", start), c_int("stride", stride), c_int("size", size)
         check(_core.shmem_team_split_strided(live_team(self)._handle, *numbers, place))
-        return Team(read_handle(place)) if any(place) else None
+        return _split_team(place) if any(place) else None
 
     def split_2d(self, width: int) -> tuple[Team, Team]:
         """This PE's row and column, with the PEs laid out in rows of `width`. Collective."""
@@ -74,7 +88,7 @@ class Team:
         check(
             _core.shmem_team_split_2d(live_team(self)._handle, c_int("width", width), row, column)
         )
-        return Team(read_handle(row)), Team(read_handle(column))
+        return _split_team(row), _split_team(column)
 
     def sync(self) -> None:
         """Waits for all the team's PEs. Unlike `barrier`, it does not complete puts."""
@@ -90,6 +104,19 @@ class Team:
         _core.shmem_team_destroy(self._handle)
 
 
+def _split_team(place: bytearray) -> Team:
+    team = Team.__new__(Team)
+    team._handle = read_handle(place)
+    team._describe()
+    return team
+
+
+def _predefined_team(handle: int) -> Team:
+    team = Team.__new__(Team)
+    team._handle, team._is_predefined = handle, True
+    return team
+
+
 def live_team(team: Team) -> Team:
     """Returns its argument, described for the running job."""
     if not isinstance(team, Team):
@@ -102,6 +129,6 @@ def live_team(team: Team) -> Team:
     return team
 
 
-TEAM_WORLD = Team(1, is_predefined=True)
-TEAM_SHARED = Team(2, is_predefined=True)
-TEAM_SELF = Team(3, is_predefined=True)
+TEAM_WORLD = _predefined_team(1)
+TEAM_SHARED = _predefined_team(2)
+TEAM_SELF = _predefined_team(3)

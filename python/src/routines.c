@@ -116,6 +116,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   \
   X(INT, shmem_team_split_strided, P(0), I(1), I(2), I(3), NULL, 0, P(4)) \
   X(INT, shmem_team_split_2d, P(0), I(1), NULL, 0, P(2), NULL, 0, P(3)) \
+  X(INT, shmemx_team_create, P(0), I(1), I(2), P(3)) \
   X(VOID, shmem_team_destroy, P(0)) \
   X(INT, shmem_team_sync, P(0)) \
   X(INT, shmemx_team_barrier_on_stream, P(0), P(1)) \

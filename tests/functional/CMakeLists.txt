@@ -34,6 +34,10 @@ function(add_uneven_jobs)
 endfunction()
 add_uneven_jobs(heap collectives teams)
 
+add_everywhere(team_tags "teams_test;threads_make_teams_with_their_own_tags")
+add_refused_job(functional.teams.other_order 3 "teams_test;lists_differ_in_their_order" "has passed another list")
+add_refused_job(functional.teams.absent 2 "teams_test;listed_pe_never_calls" "PE 1: shmemx_team_create: PE 0 has called exit")
+
 foreach(strategy single pow2bins pinned)
   add_job(functional.heap.${strategy} 3 heap_test ROCSHMEM_HEAP_STRATEGY=${strategy})
 endforeach()

@@ -133,3 +133,13 @@ int main(int argc, char **argv) {
   shmem_finalize();
   return !count;
 }
+
+shmem_team_t shuffled_team(int size) {
+  shmem_team_t team = SHMEM_TEAM_INVALID;
+  int *pes = malloc((size_t)size * sizeof *pes);
+  CHECK(pes);
+  for (int rank = 0; rank < size; rank++) pes[rank] = (rank ^ 1) < size ? rank ^ 1 : rank;
+  if (me < size) CHECK_EQ(shmemx_team_create(pes, size, 0, &team), 0);
+  free(pes);
+  return team;
+}

@@ -37,6 +37,9 @@ bool is_in_library(const void *code);
 /* Whether this PE shares memory with that one. */
 bool is_near(int pe);
 
+/* The team of the first `size` PEs in the order 1, 0, 3, 2 and so on, which they alone make. */
+shmem_team_t shuffled_team(int size);
+
 /* How much MPI's own pools may grow in a job between nodes. A leak of communicators is larger. */
 size_t mpi_pool_allowance(void);
 

@@ -1,5 +1,6 @@
 /* Teams and their contexts and heaps. */
 #include <malloc.h>
+#include <pthread.h>
 
 #include "harness.h"
 
@@ -87,6 +88,123 @@ CASE(heap_on_a_team_outlives_the_teams_handle) {
   shmemx_heap_malloc(heap, 1);
   CHECK_EQ(shmem_long_atomic_fetch(count, 0), (npes + 1) / 2);
   shmemx_heap_destroy(heap);
+}
+
+enum { MOST_LISTED = 16 };
+
+typedef struct {
+  int pes[MOST_LISTED], count;
+  shmem_team_t team;
+} listed_t;
+
+static int rank_in(const listed_t *list, int pe) {
+  int rank = list->count - 1;
+  while (rank >= 0 && list->pes[rank] != pe) rank--;
+  return rank;
+}
+
+/* Any PEs in any order. Those outside make no call. */
+static listed_t make_random_team(uint64_t *seed, int tag) {
+  listed_t list = {.count = npes - (int)(next_random(seed) % 3 % (unsigned)npes)};
+  CHECK_LT(npes, MOST_LISTED);
+  for (int pe = 0; pe < npes; pe++) {
+    int place = (int)(next_random(seed) % ((unsigned)pe + 1));
+    list.pes[pe] = list.pes[place];
+    list.pes[place] = pe;
+  }
+  if (rank_in(&list, me) >= 0)
+    CHECK_EQ(shmemx_team_create(list.pes, list.count, tag, &list.team), 0);
+  return list;
+}
+
+static void check_numbering(const listed_t *list) {
+  CHECK_EQ(shmem_team_n_pes(list->team), list->count);
+  CHECK_EQ(shmem_team_my_pe(list->team), rank_in(list, me));
+  for (int pe = 0; pe < npes; pe++)
+    CHECK_EQ(shmem_team_translate_pe(SHMEM_TEAM_WORLD, pe, list->team), rank_in(list, pe));
+  for (int rank = 0; rank < list->count; rank++)
+    CHECK_EQ(shmem_team_translate_pe(list->team, rank, SHMEM_TEAM_WORLD), list->pes[rank]);
+}
+
+static void check_heap_and_context(const listed_t *list) {
+  shmemx_heap_t heap;
+  shmem_ctx_t ctx;
+  int rank = rank_in(list, me);
+  CHECK_EQ(shmemx_heap_create(list->team, SHMEMX_MEM_HOST, NULL, MIB, &heap), 0);
+  CHECK_EQ(shmem_team_create_ctx(list->team, 0, &ctx), 0);
+  int *before = shmemx_heap_malloc(heap, sizeof(int) * (1 + MOST_LISTED));
+  for (int pe = 0; pe < npes; pe++)
+    CHECK_EQ(shmem_addr_accessible(before, pe), rank_in(list, pe) >= 0);
+  shmem_ctx_int_p(ctx, before, me, (rank + 1) % list->count);
+  shmem_ctx_quiet(ctx);
+  shmem_team_sync(list->team);
+  shmem_int_fcollect(list->team, before + 1, before, 1);
+  for (int i = 0; i < list->count; i++) CHECK_EQ(before[1 + (i + 1) % list->count], list->pes[i]);
+  shmemx_heap_destroy(heap);
+}
+
+static void check_split(const listed_t *list) {
+  listed_t rest = {.count = list->count - 1};
+  if (!rest.count) return;
+  for (int rank = 0; rank < rest.count; rank++) rest.pes[rank] = list->pes[rest.count - rank];
+  rest.team = split(list->team, rest.count, -1, rest.count);
+  CHECK_EQ(rest.team == SHMEM_TEAM_INVALID, me == list->pes[0]);
+  if (rest.team) check_numbering(&rest);
+  shmem_team_destroy(rest.team);
+}
+
+CASE(listed_teams_overlap_and_do_what_split_ones_do) {
+  enum { TEAMS = 8 };
+  listed_t lists[TEAMS];
+  uint64_t seed = 27;
+  for (int round = 0; round < 2; round++) {
+    for (int i = 0; i < TEAMS; i++) lists[i] = make_random_team(&seed, 0);
+    for (const listed_t *list = lists; list < lists + TEAMS; list++) {
+      if (!list->team) continue;
+      check_numbering(list);
+      check_heap_and_context(list);
+      check_split(list);
+      shmem_team_destroy(list->team);
+    }
+  }
+}
+
+static void *make_teams_with_tag(void *tag) {
+  uint64_t seed = (uintptr_t)tag;
+  for (int i = 0; i < 10; i++) {
+    listed_t list = make_random_team(&seed, (int)(uintptr_t)tag);
+    if (list.team) check_numbering(&list);
+    shmem_team_destroy(list.team);
+  }
+  return NULL;
+}
+
+SCENARIO(threads_make_teams_with_their_own_tags) {
+  pthread_t threads[3];
+  CHECK_EQ(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &(int){0}), 0);
+  harness_start();
+  for (uintptr_t i = 0; i < 3; i++)
+    CHECK_EQ(pthread_create(&threads[i], NULL, make_teams_with_tag, (void *)(i + 1)), 0);
+  for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
+}
+
+CASE(bad_lists_give_no_team) {
+  const listed_t bad[] = {{{me}, 0}, {{me, me}, 2}, {{me, npes}, 2}, {{-1, me}, 2}, {{me + 1}, 1}};
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    shmem_team_t team = SHMEM_TEAM_WORLD;
+    CHECK_EQ(shmemx_team_create(bad[i].pes, bad[i].count, 0, &team), SHMEMX_ERR_INVALID);
+    CHECK_EQ(team, SHMEM_TEAM_INVALID);
+  }
+}
+
+SCENARIO(lists_differ_in_their_order) {
+  harness_start();
+  shmemx_team_create((int[]){0, me ? 1 : 2, me ? 2 : 1}, 3, 0, &(shmem_team_t){0});
+}
+
+SCENARIO(listed_pe_never_calls) {
+  harness_start();
+  if (me) shmemx_team_create((int[]){0, 1}, 2, 0, &(shmem_team_t){0});
 }
 
 CASE(many_teams_live_at_once_and_leak_nothing) {

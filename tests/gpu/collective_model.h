@@ -179,11 +179,9 @@ class Model {
         largest_(std::min(largest, ROOM / 4 / npes)) {}
 
   // Each kind in each class of size, with the reducers and layouts in turn. It does so on the
-  // world, and on a team of an odd size in the reverse order.
+  // world, and on a team of an odd size, in an order that from three PEs on is not evenly spaced.
   void check(const Runner &runner, int rounds = 1) {
-    shmem_team_t odd;
-    int size = npes - 1 + npes % 2;
-    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, size - 1, -1, size, nullptr, 0, &odd), 0);
+    shmem_team_t odd = shuffled_team(npes - 1 + npes % 2);
     for (shmem_team_t team : {SHMEM_TEAM_WORLD, odd})
       for (int kind = 0; team && kind <= static_cast<int>(runner.last_kind); kind++)
         for (int round = 0; round < rounds; round++)

@@ -185,16 +185,15 @@ inline void check_collectives(const Heap &heap, shmem_team_t team) {
 
 // Slots of teams are used again, and their barriers must start afresh.
 CASE(collectives_on_the_world_and_on_teams) {
-  shmem_team_t older;
-  CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, npes - 1, -1, npes, nullptr, 0, &older), 0);
+  shmem_team_t older = shuffled_team(npes);
   Heap heap;
   check_collectives(heap, SHMEM_TEAM_WORLD);
   check_collectives(heap, older);
   shmem_team_destroy(older);
-  for (int stride : {2, 1}) {
+  for (int stride : {2, -1}) {
     shmem_team_t team;
-    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, stride, (npes - 1) / stride + 1, nullptr,
-                                      0, &team),
+    CHECK_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, stride > 0 ? 0 : npes - 1, stride,
+                                      (npes - 1) / abs(stride) + 1, nullptr, 0, &team),
              0);
     check_collectives(heap, team);
     shmem_team_destroy(team);

@@ -1,4 +1,4 @@
-/* Evenly spaced PEs. Teams and nodes are such sets, and so is the intersection of two. */
+/* Some PEs in an order: evenly spaced, as a node's always are, or listed. */
 #ifndef BASE_MEMBERS_H
 #define BASE_MEMBERS_H
 
@@ -6,26 +6,37 @@
 
 typedef shmemi_members_t members_t;
 
-static inline int members_pe(members_t members, int rank) { return shmemi_member(members, rank); }
+enum { MOST_MEMBER_LISTS = 16385 };
+
+typedef struct {
+  int npes;   /* of the job */
+  int *ranks; /* by PE; -1 for one that is no member */
+  int pes[];
+} member_list_t;
+
+extern member_list_t *member_lists[MOST_MEMBER_LISTS];
+
+static inline int members_pe(members_t members, int rank) {
+  return shmemi_is_listed(members) ? member_lists[shmemi_list_number(members)]->pes[rank]
+                                   : members.start + rank * members.stride;
+}
 
 /* The rank of a PE, or -1. */
 static inline int members_rank(members_t members, int pe) {
-  return shmemi_member_rank(members, pe);
+  if (__builtin_expect(members.stride == 1, 1) || !shmemi_is_listed(members))
+    return shmemi_spaced_rank(members, pe);
+  const member_list_t *list = member_lists[shmemi_list_number(members)];
+  return (unsigned)pe < (unsigned)list->npes ? list->ranks[pe] : -1;
 }
 
-static inline bool members_contain(members_t outer, members_t inner) {
-  return members_rank(outer, inner.start) >= 0 &&
-         members_rank(outer, members_pe(inner, inner.size - 1)) >= 0 &&
-         (inner.size == 1 || inner.stride % outer.stride == 0);
-}
+bool members_contain(members_t outer, members_t inner);
 
 /* Appends a PE if the set stays evenly spaced. An empty set is all zeros. */
-static inline bool members_extend(members_t *members, int pe) {
-  if (members->size == 0) *members = (members_t){pe, 1, 0};
-  if (members->size == 1) members->stride = pe - members->start;
-  if (pe != members_pe(*members, members->size)) return false;
-  members->size++;
-  return true;
-}
+bool members_extend(members_t *members, int pe);
+
+/* Appends one of npes PEs. If the set is then uneven, it becomes the list of this number, which
+ * members_discard frees. False leaves a cause. */
+bool members_append(members_t *members, int pe, int npes, int list_number);
+void members_discard(members_t members);
 
 #endif

@@ -47,6 +47,17 @@ typedef struct {
   _Atomic int8_t replies[MOST_PES_ON_NODE]; /* by rank on the node */
 } mapping_request_t;
 
+/* See team/founders.h. */
+typedef struct {
+  int pe, tag;
+  uint64_t digest, value;
+} letter_t;
+
+typedef struct {
+  alignas(64) _Atomic uint32_t state;
+  letter_t letter;
+} letter_box_t;
+
 typedef enum { PE_ACTIVE, PE_FINALIZING, PE_FINALIZING_AT_EXIT, PE_EXITING } pe_state_t;
 
 typedef struct {
@@ -57,6 +68,7 @@ typedef struct {
   /* For a network that a job on one node opens after the start, when the bootstrap is gone. */
   alignas(8) char network_address[NETWORK_ADDRESS_BYTES];
   mapping_request_t mapping;
+  letter_box_t letter_box;
   slot_t slots[MOST_TEAMS];
 } pe_control_t;
 
@@ -84,10 +96,10 @@ typedef struct {
 
 extern node_t node;
 
-static inline bool node_holds(int pe) { return members_rank(node.members, pe) >= 0; }
+static inline bool node_holds(int pe) { return shmemi_spaced_rank(node.members, pe) >= 0; }
 static inline bool node_is_whole_job(void) { return node.members.size == node.npes; }
 static inline pe_control_t *node_pe_control(int pe) {
-  return &node.control->pes[members_rank(node.members, pe)];
+  return &node.control->pes[shmemi_spaced_rank(node.members, pe)];
 }
 
 static inline pe_state_t node_pe_state(int pe) {

@@ -11,6 +11,7 @@
 /* In device memory. */
 typedef struct {
   shmemi_team_t teams[MOST_TEAMS];
+  const int *lists[MOST_MEMBER_LISTS];
   char *peers[]; /* for each control heap, by rank on the node */
 } table_t;
 
@@ -22,6 +23,9 @@ typedef struct {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static table_t *table;
 static shmemi_team_t written[MOST_TEAMS]; /* what the table holds */
+/* In device memory. Freeing one would wait for all kernels, so it stays for its number's next list.
+ */
+static int *lists[MOST_MEMBER_LISTS];
 static control_t controls[MOST_KERNEL_HEAPS];
 static size_t controls_used; /* no entry beyond these has been */
 
@@ -42,6 +46,23 @@ static shmemi_team_t describe(const team_t *team) {
     if (covers(control, team) && (!oldest || control->serial < oldest->serial)) oldest = control;
   return oldest ? control_describe(oldest->region, peers_of(oldest), team)
                 : (shmemi_team_t){team->members, team->rank, team_handle(team)};
+}
+
+static int write_list(members_t members) {
+  if (!shmemi_is_listed(members)) return SHMEMX_SUCCESS;
+  int number = shmemi_list_number(members);
+  int **list = &lists[number];
+  int status = SHMEMX_SUCCESS;
+  if (!*list)
+    status = gpu_alloc(&own_gpu, GPU_DEVICE, (size_t)node.npes * sizeof **list, (void **)list);
+  if (!status)
+    status = copy_now(*list, member_lists[number]->pes, (size_t)members.size * sizeof **list);
+  return status ? status : copy_now((void *)&table->lists[number], (void *)list, sizeof *list);
+}
+
+static int write_lists(const team_t *team) {
+  int status = write_list(team->members);
+  return status ? status : write_list(team->near);
 }
 
 /* An entry holds no team while its size is 0, so a new one gets its size last. */
@@ -73,7 +94,12 @@ int team_table_open(shmemi_job_t *job) {
   for (size_t slot = 0; slot < MOST_TEAMS; slot++) written[slot] = describe(team_at(slot));
   int status = gpu_alloc(&own_gpu, GPU_DEVICE, sizeof *table + peers, (void **)&table);
   if (!status) status = copy_now(table->teams, written, sizeof written);
+  for (size_t slot = 0; slot < MOST_TEAMS && !status; slot++) {
+    const team_t *team = team_at(slot);
+    if (team) status = write_lists(team);
+  }
   if (!status) job->teams = table->teams;
+  if (!status) job->lists = table->lists;
   job->team_count = MOST_TEAMS;
   pthread_mutex_unlock(&lock);
   return status;
@@ -82,6 +108,10 @@ int team_table_open(shmemi_job_t *job) {
 void team_table_close(void) {
   pthread_mutex_lock(&lock);
   gpu_free(&own_gpu, GPU_DEVICE, table);
+  for (int **list = lists; table && list < lists + MOST_MEMBER_LISTS; list++) {
+    gpu_free(&own_gpu, GPU_DEVICE, *list);
+    *list = NULL;
+  }
   table = NULL;
   memset(controls, 0, sizeof controls);
   controls_used = 0;
@@ -90,7 +120,8 @@ void team_table_close(void) {
 
 static void add_team(const team_t *team) {
   pthread_mutex_lock(&lock);
-  int status = table ? write_entry((size_t)team_index(team), team) : SHMEMX_SUCCESS;
+  int status = table ? write_lists(team) : SHMEMX_SUCCESS;
+  if (table && !status) status = write_entry((size_t)team_index(team), team);
   pthread_mutex_unlock(&lock);
   job_require("shmem_team_split", status);
 }

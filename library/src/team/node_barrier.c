@@ -10,12 +10,8 @@
 /* A PE that is alone posts nothing in its slot, since many threads may use its team at once. */
 static _Thread_local alignas(8) unsigned char alone[BARRIER_PAYLOAD_BYTES];
 
-static slot_t *slot_of(const team_t *team, int rank) {
-  return (slot_t *)(void *)(team->slots + rank * team->slot_step);
-}
-
 static arrival_t *arrival_of(const team_t *team, int rank) {
-  return &slot_of(team, rank)->arrivals[team->epoch % 2];
+  return &team->slots[rank]->arrivals[team->epoch % 2];
 }
 
 static bool has_arrived(const team_t *team, const arrival_t *arrival) {
@@ -130,7 +126,7 @@ void node_barrier_last(team_t *team) {
 }
 
 uint64_t node_barrier_last_epoch(const team_t *team) {
-  const arrival_t *arrivals = slot_of(team, team->near_rank)->arrivals;
+  const arrival_t *arrivals = team->slots[team->near_rank]->arrivals;
   return shmemi_max(atomic_load_explicit(&arrivals[0].epoch, memory_order_relaxed),
                     atomic_load_explicit(&arrivals[1].epoch, memory_order_relaxed));
 }

@@ -7,10 +7,22 @@
 #include "base/system/os.h"
 #include "process/ending.h"
 #include "team/barrier.h"
+#include "team/founders.h"
 #include "team/node_barrier.h"
 
 enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
 enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2, LONGEST_LEAP = 8, MOST_LAPS = 8 };
+
+_Static_assert(MOST_MEMBER_LISTS > 2 * MOST_TEAMS, "each team may need two lists");
+
+/* A team to be made: some ranks of a parent, or a list. */
+typedef struct {
+  members_t ranks;
+  team_t *parent; /* NULL for a list; a predefined team has neither */
+  call_t call;
+  const int *pes;
+  const founders_t *founders;
+} plan_t;
 
 static team_t teams[MOST_TEAMS];
 static atomic_int team_count; /* of the slots that are filled */
@@ -40,32 +52,41 @@ team_t *team_at(uintptr_t slot) {
   return slot < MOST_TEAMS && is_whole(&teams[slot]) ? &teams[slot] : NULL;
 }
 
-static members_t near_members(members_t members) {
-  members_t near = {0};
-  for (int i = 0; i < node.members.size; i++) {
-    int pe = members_pe(node.members, members.stride > 0 ? i : node.members.size - 1 - i);
-    if (members_rank(members, pe) >= 0) members_extend(&near, pe);
+static int planned_pe(const plan_t *plan, int rank) {
+  rank = members_pe(plan->ranks, rank);
+  return plan->parent ? team_pe(plan->parent, rank) : plan->pes ? plan->pes[rank] : rank;
+}
+
+static bool find_members(team_t *team, const plan_t *plan) {
+  int list = team_index(team) + 1;
+  for (int rank = 0; rank < plan->ranks.size; rank++) {
+    int pe = planned_pe(plan, rank);
+    if (!members_append(&team->members, pe, node.npes, list) ||
+        (node_holds(pe) && !members_append(&team->near, pe, node.npes, MOST_TEAMS + list)))
+      return false;
   }
-  return near;
+  return true;
 }
 
 static size_t buffer_bytes(const team_t *team) {
   return RELAY_BYTES + (size_t)team->members.size * BARRIER_PAYLOAD_BYTES;
 }
 
-static bool fill(team_t *team, members_t members) {
+static bool fill(team_t *team, const plan_t *plan) {
   atomic_fetch_add_explicit(&team_count, 1, memory_order_relaxed);
-  team->members = members;
-  team->rank = members_rank(members, node.pe);
-  team->near = near_members(members);
+  team->members = team->near = (members_t){0};
+  if (!find_members(team, plan)) return false;
+  team->rank = members_rank(team->members, node.pe);
   team->near_rank = members_rank(team->near, node.pe);
-  team->slots = (char *)&node_pe_control(team->near.start)->slots[team_index(team)];
-  team->slot_step = team->near.stride / node.members.stride * (ptrdiff_t)sizeof(pe_control_t);
+  team->slots = os_calloc((size_t)team->near.size, sizeof(slot_t *));
+  if (!team->slots) return false;
+  for (int rank = 0; rank < team->near.size; rank++)
+    team->slots[rank] = &node_pe_control(members_pe(team->near, rank))->slots[team_index(team)];
   team->epoch = team->skipped = team->heaps_created = 0;
   atomic_store_explicit(&team->caller, 0, memory_order_relaxed);
   team->config = (shmem_team_config_t){0};
-  if (team->near.size == members.size) return true;
-  team->leaders = leaders_create(members, team_index(team));
+  if (team->near.size == team->members.size) return true;
+  team->leaders = leaders_create(team->members, team_index(team));
   team->relay = os_map_private(buffer_bytes(team));
   team->gathered = team->relay ? (unsigned char *)team->relay + RELAY_BYTES : NULL;
   return team->leaders && team->relay;
@@ -81,6 +102,10 @@ static void forget(team_t *team) {
   set_whole(team, false);
   leaders_destroy(team->leaders);
   os_unmap(team->relay, buffer_bytes(team));
+  members_discard(team->members);
+  members_discard(team->near);
+  free((void *)team->slots);
+  team->slots = NULL;
   team->leaders = NULL;
   team->relay = NULL;
   team->gathered = NULL;
@@ -93,7 +118,7 @@ int teams_open(const team_listener_t *listener) {
   const members_t members[] = {{0, 1, node.npes}, node.members, {node.pe, 1, 1}};
   for (int slot = 0; slot < FIRST_FREE_SLOT; slot++) {
     team_retain(&teams[slot]);
-    if (!fill(&teams[slot], members[slot])) return SHMEMX_ERR_NO_MEMORY;
+    if (!fill(&teams[slot], &(plan_t){members[slot]})) return SHMEMX_ERR_NO_MEMORY;
     complete(&teams[slot]);
   }
   return SHMEMX_SUCCESS;
@@ -121,7 +146,7 @@ static team_t *take_vacant_slot(uint64_t slot, uint64_t seed) {
 }
 
 /* Makes the team in the first vacant slot from `least` on. NULL leaves a cause. */
-static team_t *claim_slot(members_t members, uint64_t least, uint64_t seed) {
+static team_t *claim_slot(const plan_t *plan, uint64_t least, uint64_t seed) {
   if (atomic_load_explicit(&team_count, memory_order_relaxed) >= MOST_TEAMS_OF_PE)
     return fail_because(NULL, "a PE can be in %d teams at most; destroy some",
                         MOST_TEAMS_OF_PE - FIRST_FREE_SLOT);
@@ -131,33 +156,29 @@ static team_t *claim_slot(members_t members, uint64_t least, uint64_t seed) {
                         "each of the %d slots for teams is taken on one of these PEs; "
                         "destroy some teams",
                         MOST_TEAMS - FIRST_FREE_SLOT);
-  if (fill(team, members)) return team;
+  if (fill(team, plan)) return team;
   forget(team);
   return NULL;
 }
 
+static uint64_t highest(const plan_t *plan, uint64_t value) {
+  return plan->parent ? team_highest(plan->parent, plan->call, value)
+                      : founders_highest(plan->founders, value);
+}
+
 /* Each member claims its first vacant slot. Those below the highest claim move up and try again,
- * until all hold the same slot. A lap that ends with none may have leapt over one. */
-bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
-                team_t **made) {
+ * until all hold the same slot. A lap that ends with none may have leapt over one. `name` tells
+ * this call from other threads'. */
+static bool make_team(const plan_t *plan, bool is_member, uint64_t name, team_t **made) {
   static const uint64_t MOVES = UINT64_MAX;
-  call_t call = {routine, CALL_SPLIT, arguments};
-  if (ranks.size == 1) ranks.stride = 1;
-  members_t members = {team_pe(parent, ranks.start), ranks.stride * parent->members.stride,
-                       ranks.size};
-  bool is_member = members_rank(ranks, parent->rank) >= 0;
   team_t *team = NULL;
   uint64_t epoch = MOVES;
   int lap = 1;
-  TEAM_ENTER(parent, routine);
   for (uint64_t slot = FIRST_FREE_SLOT; epoch == MOVES;) {
-    uint64_t seed = digest_add((uint64_t)team_index(parent), (uint64_t)lap);
-    if (is_member && !team && !(team = claim_slot(members, slot, seed)) && lap == MOST_LAPS)
-      log_line(routine, "%s", failure_cause());
-    slot = team_highest(parent, call,
-                        team        ? (uint64_t)team_index(team)
-                        : is_member ? MOST_TEAMS
-                                    : 0);
+    uint64_t seed = digest_add(name, (uint64_t)lap);
+    if (is_member && !team && !(team = claim_slot(plan, slot, seed)) && lap == MOST_LAPS)
+      log_line(plan->call.routine, "%s", failure_cause());
+    slot = highest(plan, team ? (uint64_t)team_index(team) : is_member ? MOST_TEAMS : 0);
     if (team && (uint64_t)team_index(team) != slot) {
       forget(team);
       team = NULL;
@@ -169,16 +190,32 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
       continue;
     }
     /* Epochs only rise in a slot, so what its former team posted cannot pass for an arrival. */
-    epoch = team_highest(parent, call,
-                         team        ? node_barrier_last_epoch(team)
-                         : is_member ? MOVES
-                                     : 0);
+    epoch = highest(plan, team ? node_barrier_last_epoch(team) : is_member ? MOVES : 0);
   }
   if (team) {
     team->epoch = epoch;
     complete(team);
   }
   return true;
+}
+
+bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
+                team_t **made) {
+  if (ranks.size == 1) ranks.stride = 1;
+  plan_t plan = {ranks, parent, {routine, CALL_SPLIT, arguments}};
+  TEAM_ENTER(parent, routine);
+  return make_team(&plan, members_rank(ranks, parent->rank) >= 0, (uint64_t)team_index(parent),
+                   made);
+}
+
+int team_create(const char *routine, const int *pes, int count, int tag, team_t **made) {
+  founders_t founders;
+  plan_t plan = {{0, 1, count}, .call = {routine}, .pes = pes, .founders = &founders};
+  int status = founders_open(&founders, routine, pes, count, tag);
+  if (!status && !make_team(&plan, true, digest_add(founders.digest, (uint64_t)tag), made))
+    status = fail_because(SHMEMX_ERR_NO_MEMORY, "one of the PEs has no room for another team");
+  founders_close(&founders);
+  return status;
 }
 
 team_t *team_take(team_t *team, const char *routine) {

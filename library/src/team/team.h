@@ -14,10 +14,9 @@ typedef struct {
   int rank;
   members_t near; /* those on this node, in the team's order; the first is their leader */
   int near_rank;
-  char *slots;         /* the leader's slot in the control block */
-  ptrdiff_t slot_step; /* from one near member's to the next one's */
-  uint64_t epoch;      /* of its latest round on the node */
-  uint64_t skipped;    /* a digest of the calls that have skipped their barrier */
+  slot_t **slots;   /* in the control block, by near rank */
+  uint64_t epoch;   /* of its latest round on the node */
+  uint64_t skipped; /* a digest of the calls that have skipped their barrier */
 
   /* These three are NULL if the team lies within this node. */
   leaders_t *leaders;
@@ -65,6 +64,9 @@ void teams_close(void);
  * Returns false on all if one cannot make its team. *made is NULL on PEs that are no member. */
 bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
                 team_t **made);
+
+/* Collective over the listed PEs alone. Returns a status. */
+int team_create(const char *routine, const int *pes, int count, int tag, team_t **made);
 
 /* Keeps the team to this thread until the end of the enclosing block, and ends the job if another
  * has it. Each barrier does so, but a call that makes several must cover them all. */

@@ -21,16 +21,16 @@ MODELS: dict[str, numpy.ufunc] = {
 }
 
 
-@pytest.fixture(params=["world", "reversed"])
+@pytest.fixture(params=["world", "listed"])
 def party(request: pytest.FixtureRequest) -> Iterator[Party]:
     """A team, and its PEs in the world's numbers."""
     n = shmem.n_pes()
     if request.param == "world":
         yield shmem.TEAM_WORLD, list(range(n))
         return
-    team = shmem.TEAM_WORLD.split_strided(n - 1, -1, n)
-    assert team
-    yield team, list(reversed(range(n)))
+    pes = [*range(1, n), 0]
+    team = shmem.Team(pes)
+    yield team, pes
     shmem.barrier(team)
     team.destroy()
 

@@ -98,9 +98,9 @@ typedef struct {
 } shmemi_bounds_t;
 
 typedef struct {
-  int pe, npes; /* 0 PEs until the library has filled this in */
-  shmemi_members_t node;
-  bool checks; /* the host checks every access first */
+  int pe, npes;          /* 0 PEs until the library has filled this in */
+  shmemi_members_t node; /* evenly spaced */
+  bool checks;           /* the host checks every access first */
   uint32_t team_count;
   shmemi_shortcut_t shortcut;
   /* In device memory. */
@@ -116,6 +116,7 @@ typedef struct {
   shmemi_mailbox_t *mailbox;
   shmemi_watchdog_t *watchdog;
   uint32_t warning_ticks, timeout_ticks; /* UINT32_MAX for never */
+  const int *const *lists;               /* of members, by number; in device memory */
 } shmemi_job_t;
 
 SHMEMI_ABI_SIZE(shmemi_job_t, 384);
@@ -135,6 +136,7 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 352);
 SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 360);
 SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 368);
 SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 372);
+SHMEMI_ABI_OFFSET(shmemi_job_t, lists, 376);
 
 /* A module's constants. None may be written while a kernel reads it, so each is a variable of its
  * own, which is written once when it becomes known, and cleared at its end. */

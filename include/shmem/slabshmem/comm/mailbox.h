@@ -101,7 +101,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_mail_send(const char *routine, shmemi_mail_t *m
  */
 SHMEMI_ALWAYS_INLINE bool shmemi_write_waits(const void *address, size_t size, int pe) {
 #ifdef SHMEMI_IN_KERNEL
-  if ((unsigned)pe >= (unsigned)shmemi_job.npes || shmemi_member_rank(shmemi_job.node, pe) >= 0 ||
+  if ((unsigned)pe >= (unsigned)shmemi_job.npes || shmemi_spaced_rank(shmemi_job.node, pe) >= 0 ||
       shmemi_job.checks)
     return true;
   shmemi_reach_t heap = shmemi_reach_of(address, size);

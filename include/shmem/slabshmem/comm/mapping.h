@@ -2,7 +2,7 @@
 #ifndef SHMEMI_COMM_MAPPING_H
 #define SHMEMI_COMM_MAPPING_H
 
-#include "job.h"
+#include "members.h"
 
 /* Only symmetric memory has a pointer on each PE. */
 typedef enum { SHMEMI_FOR_POINTER, SHMEMI_FOR_COPY, SHMEMI_FOR_ATOMIC } shmemi_use_t;
@@ -45,7 +45,7 @@ SHMEMI_ALWAYS_INLINE shmemi_reach_t shmemi_reach_of(const void *address, size_t 
 }
 
 SHMEMI_ALWAYS_INLINE char *shmemi_peer(char *const *peers, size_t offset, int pe) {
-  int rank = shmemi_member_rank(shmemi_job.node, pe);
+  int rank = shmemi_spaced_rank(shmemi_job.node, pe);
   char *base = rank < 0 ? NULL : peers[rank];
   return base ? base + offset : NULL;
 }

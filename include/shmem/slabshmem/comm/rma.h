@@ -38,7 +38,7 @@ SHMEMI_ALWAYS_INLINE char *shmemi_access(shmemi_call_t call, const void *address
  * kernels, for which the waiting one might leave no room. */
 SHMEMI_ALWAYS_INLINE bool shmemi_puts_directly(const void *source, size_t size, int pe) {
 #if defined(SHMEMI_IN_KERNEL) && !defined(SHMEMI_ON_HIP)
-  return size > (size_t)2 * SHMEMI_REQUEST_BYTES && shmemi_member_rank(shmemi_job.node, pe) < 0 &&
+  return size > (size_t)2 * SHMEMI_REQUEST_BYTES && shmemi_spaced_rank(shmemi_job.node, pe) < 0 &&
          shmemi_reach_of(source, size).size;
 #else
   (void)source, (void)size, (void)pe;

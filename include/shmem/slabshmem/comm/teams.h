@@ -24,9 +24,11 @@ SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team
   (void)call;
   team.rank = shmem_team_my_pe(handle);
   team.members.size = shmem_team_n_pes(handle);
-  team.members.start = shmem_team_translate_pe(handle, 0, SHMEM_TEAM_WORLD);
-  if (team.members.size > 1)
-    team.members.stride = shmem_team_translate_pe(handle, 1, SHMEM_TEAM_WORLD) - team.members.start;
+  shmemi_members_t list = {0, SHMEMI_LISTED - (int)(uintptr_t)handle, team.members.size};
+  team.members.start = list.start = shmemi_member(list, 0);
+  if (list.size > 1) team.members.stride = shmemi_member(list, 1) - list.start;
+  for (int rank = 2; rank < list.size && !shmemi_is_listed(team.members); rank++)
+    if (shmemi_member(team.members, rank) != shmemi_member(list, rank)) team.members = list;
 #endif
   return team;
 }

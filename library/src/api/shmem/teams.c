@@ -148,6 +148,15 @@ ROUTINE(int, shmem_team_split_2d,
   return 0;
 }
 
+int shmemx_team_create(const int *pes, int count, int tag, shmem_team_t *team) {
+  require_initialized(__func__);
+  team_t *made = NULL;
+  int status = team ? team_create(__func__, pes, count, tag, &made)
+                    : fail_because(SHMEMX_ERR_INVALID, "team is NULL");
+  if (team) *team = team_handle(made);
+  return log_failure(__func__, status);
+}
+
 ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
   if (!team || ending_has_begun()) return;
   team_t *own = team_of(NAME, team);
