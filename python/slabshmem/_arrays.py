@@ -6,9 +6,10 @@ import math
 from typing import Any
 
 from . import _core
+from ._blocks import Usage
 from ._dlpack import CPU
 from ._dtypes import DType
-from ._streams import Stream, current_streams
+from ._streams import current_streams
 
 
 class Array(_core.Exporter):
@@ -17,7 +18,7 @@ class Array(_core.Exporter):
     `numpy.asarray`, `torch.from_dlpack` and `cupy.from_dlpack` give views of it, with no copy.
     """
 
-    __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape", "_streams")
+    __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape", "_usage")
 
     def __init__(
         self,
@@ -26,7 +27,7 @@ class Array(_core.Exporter):
         shape: tuple[int, ...],
         dtype: DType,
         memory: str,
-        streams: set[Stream] | None = None,
+        usage: Usage | None = None,
     ) -> None:
         on_gpu = memory in ("managed", "device")
         buffer_format = "" if memory == "device" else dtype.format
@@ -35,7 +36,7 @@ class Array(_core.Exporter):
         self._shape = shape
         self._dtype = dtype
         self._memory = memory
-        self._streams = streams  # those that must finish before the block is reused
+        self._usage = usage
         self._gpu = _core.shmemi_gpu_index() if on_gpu else None
 
     @property
@@ -94,6 +95,7 @@ class Array(_core.Exporter):
         if copy or dl_device not in (None, device):
             raise BufferError("a symmetric array is shared where it lies, and never copied")
         # The consumer passes only the handle of its current stream, or -1 for none.
-        if self._streams is not None and device[0] != CPU and stream != -1:
-            self._streams.update(current_streams().values())
+        if self._usage and device[0] != CPU and stream != -1:
+            for each in current_streams().values():
+                self._usage.note(each)
         return self._capsule(max_version is not None and max_version[0] >= 1, *device)

@@ -6,33 +6,45 @@ runs in a finalizer that could wait, take a lock, or call the library from a for
 
 from __future__ import annotations
 
-import bisect
 import collections
 import threading
 import weakref
-from typing import NamedTuple
+from collections.abc import Callable
 
 from . import _core
 from ._streams import Event, Stream
 
 
-class Block:
-    """The owner of an array's memory. It goes when the last view does."""
+class Usage:
+    """The streams that work on a block or slab."""
 
-    __slots__ = ("__weakref__", "address", "dropped")
+    __slots__ = ("new_owner", "streams")
 
-    def __init__(self, address: int, dropped: collections.deque[int]) -> None:
-        self.address = address
-        self.dropped = dropped
+    def __init__(self, new_owner: Callable[[], object]) -> None:
+        self.new_owner = new_owner  # gives something that counts as a view of the memory
+        self.streams: dict[int, Stream] = {}  # by handle
+
+    def note(self, stream: Stream) -> None:
+        self.streams[stream.handle] = stream
+
+
+class Block(Usage):
+    __slots__ = ("address", "size")
+
+    address: int
+    size: int
+
+
+class Owner:
+    """Holds a block for an array. It goes when the last view does."""
+
+    __slots__ = ("__weakref__", "block", "dropped")
+
+    block: Block
+    dropped: collections.deque[Block]
 
     def __del__(self) -> None:
-        self.dropped.append(self.address)
-
-
-class _Use(NamedTuple):
-    end: int
-    block: weakref.ref[Block]
-    streams: set[Stream]
+        self.dropped.append(self.block)
 
 
 class Blocks:
@@ -42,45 +54,33 @@ class Blocks:
         self._heap_handle = heap_handle
         self._has_streams = has_streams
         self._lock = threading.RLock()
-        self._dropped: collections.deque[int] = collections.deque()
-        self._uses: dict[int, _Use] = {}
-        self._starts: list[int] = []  # its keys, sorted
+        self._dropped: collections.deque[Block] = collections.deque()
+        self._count = 0
         self._busy: list[tuple[int, list[Event]]] = []
 
-    def add(self, address: int, size: int) -> Block:
-        block = Block(address, self._dropped)
+    def add(self, address: int, size: int) -> Owner:
+        owner = Owner()
+        owner.dropped, owner.block = self._dropped, Block(weakref.ref(owner))
+        owner.block.address, owner.block.size = address, size
         with self._lock:
-            self._uses[address] = _Use(address + size, weakref.ref(block), set())
-            bisect.insort(self._starts, address)
-        return block
+            self._count += 1
+        _core.add_span(address, address + size, owner.block)
+        return owner
 
     def count_live(self) -> int:
         with self._lock:
-            return len(self._uses) - len(self._dropped)
-
-    def _use_at(self, address: int) -> _Use | None:
-        with self._lock:
-            index = bisect.bisect(self._starts, address) - 1
-            use = self._uses[self._starts[index]] if index >= 0 else None
-        return use if use and address < use.end else None
-
-    def block_at(self, address: int) -> Block | None:
-        use = self._use_at(address)
-        return use.block() if use else None
-
-    def streams_at(self, address: int) -> set[Stream] | None:
-        """The streams that use the block around this address, for the caller to add to."""
-        use = self._use_at(address) if self._has_streams else None
-        return use.streams if use else None
+            return self._count - len(self._dropped)
 
     def release_dropped(self, waits: bool = False) -> None:
         """Releases the dropped blocks that no stream still works on, or waits for the streams."""
         with self._lock:
             events: dict[Stream, Event] = {}
             while self._dropped:
-                address = self._dropped.popleft()
-                streams = self._uses.pop(address).streams
-                del self._starts[bisect.bisect_left(self._starts, address)]
+                block = self._dropped.popleft()
+                address = block.address
+                streams = block.streams.values() if self._has_streams else ()
+                self._count -= 1
+                _core.remove_spans(address, address + block.size)
                 awaited = []
                 for stream in streams:
                     if stream not in events:

@@ -1,84 +1,73 @@
-"""Collectives that move or combine data. Both arrays must be symmetric on the whole team."""
+"""Collectives that move or combine data. collectives.c checks and makes the calls.
+
+On the host, both arrays must be symmetric on the whole team. A stream takes any that a GPU reaches.
+"""
 
 import functools
 from typing import Any
 
 from . import _core
-from ._autograd import note_write
-from ._core import Operand, operand
+from ._core import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, BROADCAST, REDUCE_SCATTER, collective
 from ._dtypes import dtype_of_key
 from ._errors import choose, require_match
-from ._ordering import stream_handle
+from ._heaps import default_heap
+from ._ordering import require_streams_meet, stream_handle, streams_meet
 from ._teams import TEAM_WORLD, Team, live_team
 
-_REALS = ("int", "uint", "float", "bfloat")
-_KINDS_FOR_OP = {
-    "sum": (*_REALS, "complex"),
-    "prod": (*_REALS, "complex"),
-    "min": (*_REALS, "bool"),
-    "max": (*_REALS, "bool"),
-    "and": ("int", "uint", "bool"),
-    "or": ("int", "uint", "bool"),
-    "xor": ("int", "uint", "bool"),
+_INTEGERS = ("int", "uint")
+_FLOATS = ("float", "bfloat")
+# With the numbers of abi/reduction.h.
+_OPS = {
+    "sum": (5, (*_INTEGERS, *_FLOATS, "complex")),
+    "avg": (7, (*_FLOATS, "complex")),
+    "prod": (6, (*_INTEGERS, *_FLOATS, "complex")),
+    "min": (4, (*_INTEGERS, *_FLOATS, "bool")),
+    "max": (3, (*_INTEGERS, *_FLOATS, "bool")),
+    "and": (0, (*_INTEGERS, "bool")),
+    "or": (1, (*_INTEGERS, "bool")),
+    "xor": (2, (*_INTEGERS, "bool")),
 }
-
-
-class _Routine:
-    """A collective of the library, with its form for streams if it has one."""
-
-    def __init__(self, name: str, unit: int = 1) -> None:
-        self.on_host = getattr(_core, f"shmem_{name}", None) or getattr(_core, f"shmemx_{name}")
-        self.on_stream = getattr(_core, f"shmemx_{name}_on_stream", None)
-        self.unit = unit  # the bytes in what it counts
-
-    def run(
-        self, team: Team, dest: Operand, source: Operand, nbytes: int, stream: Any, root: int = 0
-    ) -> None:
-        count = nbytes // self.unit
-        if dest.is_tensor:
-            is_root = self is _BROADCAST and root == team.my_pe()
-            if not (is_root and dest.address == source.address):
-                note_write(dest.array)
-        if stream is not None or dest.on_gpu or source.on_gpu:
-            handle = stream_handle(stream, dest, source, has_stream_form=bool(self.on_stream))
-            if handle is not None and self.on_stream:
-                roots = [root] if self is _BROADCAST else []
-                self.on_stream(team._handle, dest, source, count, *roots, handle)
-                return
-        self.on_host(team._handle, dest, source, count, root)  # Only a broadcast reads the root.
-
-
-_BROADCAST = _Routine("broadcastmem")
-_ALL_GATHER = _Routine("fcollectmem")
-_ALL_TO_ALL = _Routine("alltoallmem")
+_NUMBERS = {"bool": 0, "uint": 0, "int": 1, "float": 2, "bfloat": 3, "complex": 5}
 
 
 @functools.cache
-def _reduction(dtype_key: int, op: str, form: str) -> _Routine:
+def _reducer_of(dtype_key: int, op: str) -> int:
+    """The three bytes of a shmemi_reducer_t."""
     dtype = dtype_of_key(dtype_key)
-    if dtype.kind not in choose("op", op, _KINDS_FOR_OP):
-        raise TypeError(f"there is no {op} of {dtype.name}")
-    return _Routine(f"{dtype.c_name}_{op}_{form}", dtype.size)
+    code, kinds = choose("op", op, _OPS)
+    if dtype.kind not in kinds:
+        advice = "; take the sum, and divide it" if op == "avg" and dtype.kind in _INTEGERS else ""
+        raise TypeError(f"there is no {op} of {dtype.name}{advice}")
+    kind, width = dtype.kind, dtype.size
+    if kind == "complex" and op != "prod":  # Each part is summed alone, which streams can do.
+        kind, width = "float", width // 2
+    return code | _NUMBERS[kind] << 8 | width << 16
 
 
-def _operands(dest: Any, source: Any, team: Team, stream: Any) -> tuple[Operand, Operand]:
-    pes = live_team(team)._outline
-    written = operand("dest", dest, True, pes, stream)
-    read = operand("source", source, False, pes, stream)
-    distance = written.address - read.address
-    # Where the sizes differ, what is in place depends on the rank, and not every PE would raise.
-    if distance and abs(distance) < read.nbytes == written.nbytes:
-        raise ValueError("dest and source overlap, and are not the same array")
-    return written, read
+def _collective_stream(
+    team: Team, given: Any, dest: _core.Operand, source: _core.Operand, has_stream_form: bool
+) -> int | None:
+    if dest.on_gpu and source.on_gpu and has_stream_form:
+        if team is TEAM_WORLD and not streams_meet(team):
+            default_heap("device")
+        require_streams_meet(team)
+    for name, each in ("dest", dest), ("source", source):
+        if each.on_gpu and each.device not in (-1, own := _core.shmemi_gpu_index()):
+            raise ValueError(f"{name} is on GPU {each.device}, and this PE uses GPU {own}")
+    handle = stream_handle(given, dest, source, has_stream_form=has_stream_form)
+    if handle is not None:
+        require_streams_meet(team)
+    return handle
+
+
+_core.set_collective_helpers(Team, live_team, require_match, _reducer_of, _collective_stream)
 
 
 def broadcast(
     dest: Any, source: Any, root: int, *, team: Team = TEAM_WORLD, stream: Any = None
 ) -> None:
     """Every `dest` gets the `source` of the team's PE `root`. The two may be the same array."""
-    written, read = _operands(dest, source, team, stream)
-    require_match(written, read)
-    _BROADCAST.run(team, written, read, read.nbytes, stream, team._checked_pe("root", root))
+    collective(BROADCAST, dest, source, root, team, stream)
 
 
 def all_gather(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
@@ -86,9 +75,7 @@ def all_gather(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any =
 
     `source` may be this PE's own part of `dest`.
     """
-    written, read = _operands(dest, source, team, stream)
-    require_match(written, read, dest_parts=len(team._pes))
-    _ALL_GATHER.run(team, written, read, read.nbytes, stream)
+    collective(ALL_GATHER, dest, source, None, team, stream)
 
 
 def all_to_all(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any = None) -> None:
@@ -96,12 +83,7 @@ def all_to_all(dest: Any, source: Any, *, team: Team = TEAM_WORLD, stream: Any =
 
     The two may be the same array.
     """
-    written, read = _operands(dest, source, team, stream)
-    require_match(written, read)
-    count = read.nbytes // dtype_of_key(read.dtype).size
-    if count % len(team._pes):
-        raise ValueError(f"{count} elements make no equal parts for {len(team._pes)} PEs")
-    _ALL_TO_ALL.run(team, written, read, read.nbytes // len(team._pes), stream)
+    collective(ALL_TO_ALL, dest, source, None, team, stream)
 
 
 def all_reduce(
@@ -109,13 +91,9 @@ def all_reduce(
 ) -> None:
     """Every `dest` gets all PEs' `source` combined. The two may be the same array.
 
-    `op` is sum, prod, min, max, and, or or xor.
+    `op` is sum, avg, prod, min, max, and, or or xor.
     """
-    written, read = _operands(dest, source, team, stream)
-    dtype, nbytes = read.dtype, read.nbytes
-    if written.dtype != dtype or written.nbytes != nbytes:  # Each call in Python shows in its time.
-        require_match(written, read)
-    _reduction(dtype, op, "reduce").run(team, written, read, nbytes, stream)
+    collective(ALL_REDUCE, dest, source, op, team, stream)
 
 
 def reduce_scatter(
@@ -125,6 +103,4 @@ def reduce_scatter(
 
     `dest` may be this PE's own part of `source`, or its first.
     """
-    written, read = _operands(dest, source, team, stream)
-    require_match(written, read, source_parts=len(team._pes))
-    _reduction(read.dtype, op, "reduce_scatter").run(team, written, read, written.nbytes, stream)
+    collective(REDUCE_SCATTER, dest, source, op, team, stream)

@@ -14,7 +14,6 @@ from ._arrays import Array
 from ._blocks import Blocks
 from ._dtypes import dtype_named
 from ._errors import check, choose
-from ._streams import Stream
 from ._teams import TEAM_WORLD, Team, live_team, new_handle, read_handle
 
 Shape = int | Sequence[int]
@@ -42,15 +41,9 @@ class _Viewed(Protocol):
 
     _addresses: range
 
-    def _streams_at(self, address: int) -> set[Stream] | None: ...
-
     def _has_views(self) -> bool: ...
 
     def _finish_streams(self) -> None: ...
-
-
-class _Slab(_Viewed, Protocol):
-    def _new_owner(self) -> object: ...
 
 
 def require_no_views(routine: str, team: Team, owners: Sequence[_Viewed]) -> None:
@@ -129,8 +122,8 @@ class Heap:
         self._addresses = range(base, base + _core.shmemx_heap_stat(handle, 0))
         # Memory can be pinned where there is no GPU, too.
         self._serves_gpu = self.memory != "host" and _core.shmemi_gpu_index() >= 0
-        self._blocks = Blocks(handle, has_streams=self._serves_gpu)
-        self._slabs: list[_Slab] = []
+        self._blocks = Blocks(handle, self._serves_gpu)
+        self._slabs: list[_Viewed] = []
         _relist(lambda heaps: (*heaps, self))
 
     def _require_open(self) -> None:
@@ -143,20 +136,6 @@ class Heap:
 
     def _has_views(self) -> bool:
         return self._blocks.count_live() > 0 or any(slab._has_views() for slab in self._slabs)
-
-    def _streams_at(self, address: int) -> set[Stream] | None:
-        """The streams that use the block or slab around this address, for the caller to add to."""
-        for slab in self._slabs:
-            if address in slab._addresses:
-                return slab._streams_at(address)
-        return self._blocks.streams_at(address)
-
-    def _owner_at(self, address: int) -> object:
-        """Something that counts as a view of the block or slab around this address."""
-        for slab in self._slabs:
-            if address in slab._addresses:
-                return slab._new_owner()
-        return self._blocks.block_at(address)
 
     def _finish_streams(self) -> None:
         self._blocks.release_dropped(waits=True)
@@ -185,8 +164,8 @@ class Heap:
                 f"cannot allocate {nbytes} bytes of {self.memory} memory: the heap has "
                 f"{stats.avail} bytes free, and its largest free block has {stats.largest_free}"
             )
-        block = self._blocks.add(address, size)
-        return Array(block, address, axes, element, self.memory, self._blocks.streams_at(address))
+        owner = self._blocks.add(address, size)
+        return Array(owner, address, axes, element, self.memory, owner.block)
 
     def empty(self, shape: Shape, dtype: object = "float64") -> Array:
         """Allocates an array with any contents. Collective over the heap's team."""
@@ -214,6 +193,8 @@ class Heap:
         require_no_views("Heap.close", self.team, [self])
         self._job = None
         _relist(lambda heaps: tuple(heap for heap in heaps if heap is not self))
+        for addresses in self._ranges():
+            _core.remove_spans(addresses.start, addresses.stop)
         _core.shmemx_heap_destroy(self._handle)
 
 
@@ -222,6 +203,7 @@ def _relist(change: Callable[[tuple[Heap, ...]], tuple[Heap, ...]]) -> None:
     with _list_lock:
         job.heaps = change(job.heaps)
         job.gpu_heaps = tuple(heap for heap in job.heaps if heap._serves_gpu)
+        job.stream_teams = set()
 
 
 def heap_holding(address: int, heaps: Iterable[Heap]) -> Heap | None:

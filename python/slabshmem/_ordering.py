@@ -28,10 +28,9 @@ def _is_foreign(each: Operand) -> bool:
 def _note_use(stream: Stream, used: Operand) -> bool:
     """Keeps the operand's block from reuse while the stream works. Returns whether a GPU can
     reach the operand."""
-    heap = heap_holding(used.address, _state.running().gpu_heaps)
-    if heap and (streams := heap._streams_at(used.address)) is not None:
-        streams.add(stream)
-    return used.on_gpu or heap is not None
+    if usage := _core.usage_at(used.address):
+        usage.note(stream)
+    return used.on_gpu or heap_holding(used.address, _state.running().gpu_heaps) is not None
 
 
 def _complete_on_host(stream: Stream) -> None:
@@ -61,6 +60,23 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
         return stream.handle
     _complete_on_host(stream)
     return None
+
+
+def streams_meet(team: Team) -> bool:
+    """Whether a heap that GPUs reach spans the team."""
+    job = _state.running()
+    known = job.stream_teams
+    if team not in known and any(heap.team._holds(team) for heap in job.gpu_heaps):
+        known.add(team)
+    return team in known
+
+
+def require_streams_meet(team: Team) -> None:
+    if not streams_meet(team):
+        raise ValueError(
+            "streams meet only on a team with a device, managed or pinned heap; "
+            'first call default_heap("device") on all PEs, or Heap("device", team=team)'
+        )
 
 
 def record_stream(array: Any, stream: Any) -> None:
@@ -106,10 +122,7 @@ def barrier(team: Team = TEAM_WORLD, *, stream: Any = None) -> None:
     streams = _implicit_streams() if stream is None else {Stream(stream)}
     for each in streams:
         if stream is not None or each.is_capturing():
-            if not any(heap.team._holds(team) for heap in _state.running().gpu_heaps):
-                raise ValueError(
-                    "streams meet only on a team with a device, managed or pinned heap"
-                )
+            require_streams_meet(team)
             _core.shmemx_team_barrier_on_stream(handle, each.handle)
             return
     for each in streams:

@@ -91,11 +91,11 @@ def peer(array: Any, pe: int) -> Any:
     shape = tuple(getattr(array, "shape", [-1]))
     if math.prod(shape) * dtype.size != own.nbytes or min(shape, default=0) < 0:
         shape = (own.nbytes // dtype.size,)
-    memory, streams = (heap.memory, heap._streams_at(own.address)) if heap else ("host", None)
+    usage = _core.usage_at(own.address)
     # The collector cannot see what a view holds. If that were the array, which may hold the view in
     # an attribute, neither would ever go.
-    owner = heap._owner_at(own.address) if heap else None
-    theirs = Array(owner, address, shape, dtype, memory, streams)
+    owner = usage.new_owner() if usage else None
+    theirs = Array(owner, address, shape, dtype, heap.memory if heap else "host", usage)
     if library == "numpy":
         return sys.modules[library].asarray(theirs)
     return sys.modules[library].from_dlpack(theirs) if library else theirs

@@ -8,6 +8,7 @@ import weakref
 
 from . import _core, _state
 from ._arrays import Array
+from ._blocks import Usage
 from ._dtypes import dtype_named
 from ._errors import check
 from ._heaps import (
@@ -20,7 +21,7 @@ from ._heaps import (
     size_argument,
     strategy_argument,
 )
-from ._streams import Stream, current_streams
+from ._streams import current_streams
 
 # A program may take its view before any kernel has made the slab grow.
 _DEFAULT_VIEW_SIZE = 256 << 20
@@ -65,7 +66,8 @@ class Slab:
         self._least_view = _DEFAULT_VIEW_SIZE if size is limit is None and has_room else 0
         self._lock = threading.RLock()  # so that no trim overtakes the making of a view
         self._owners: weakref.WeakSet[_ViewOwner] = weakref.WeakSet()
-        self._streams: set[Stream] = set()
+        self._usage = Usage(self._new_owner)
+        _core.add_span(self._addresses.start, self._addresses.stop, self._usage)
         self.heap._slabs.append(self)
 
     def _is_open(self) -> bool:
@@ -84,12 +86,9 @@ class Slab:
             self._owners.add(owner)
         return owner
 
-    def _streams_at(self, address: int) -> set[Stream] | None:
-        return self._streams
-
     def _finish_streams(self) -> None:
         if self.heap._serves_gpu:
-            for stream in {*self._streams, *current_streams().values()}:
+            for stream in {*self._usage.streams.values(), *current_streams().values()}:
                 stream.synchronize()
 
     @property
@@ -114,7 +113,7 @@ class Slab:
             check(_core.shmemi_slab_cover(handle, place))
             owner = self._new_owner(int.from_bytes(place, sys.byteorder))
         shape = (owner.nbytes // element.size,)
-        return Array(owner, self._addresses.start, shape, element, self.heap.memory, self._streams)
+        return Array(owner, self._addresses.start, shape, element, self.heap.memory, self._usage)
 
     def reserve(self, nbytes: int) -> None:
         """Commits at least so much of this PE's slab, or raises MemoryError. Not collective."""
@@ -151,4 +150,5 @@ class Slab:
         if self._is_open():
             require_no_views("Slab.close", self.heap.team, [self])
             self.heap._slabs.remove(self)
+            _core.remove_spans(self._addresses.start, self._addresses.stop)
             _core.shmemx_slab_destroy(self._handle)

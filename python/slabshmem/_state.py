@@ -10,6 +10,7 @@ from . import _core
 
 if TYPE_CHECKING:
     from ._heaps import Heap
+    from ._teams import Team
 
 
 @dataclasses.dataclass(eq=False)
@@ -21,6 +22,7 @@ class Job:
     # Each is replaced whole, so that other threads can read it with no lock.
     heaps: tuple[Heap, ...] = ()
     gpu_heaps: tuple[Heap, ...] = ()  # those that streams can reach
+    stream_teams: set[Team] = dataclasses.field(default_factory=set)  # known to lie within those
     # The heaps behind zeros and empty, by their memory argument.
     implicit_heaps: dict[str | None, Heap] = dataclasses.field(default_factory=dict)
 
@@ -38,7 +40,8 @@ def running() -> Job:
 def set_job(new: Job | None) -> None:
     global job
     job = new
-    _core.set_job(*((new.pe, new.npes, new.spans_nodes) if new else (0, 0, False)))
+    _core.set_job(*((new.pe, new.npes, new.spans_nodes) if new else (0, 0, False)), new)
+    _core.remove_spans(0, 2**64 - 1)
 
 
 def _leave_job_to_parent() -> None:

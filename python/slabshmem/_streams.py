@@ -53,11 +53,19 @@ class Stream:
         self._native.synchronize()
 
 
+# By device and handle. PyTorch takes microseconds to make the object for a stream.
+_torch_streams: dict[tuple[int, int], Stream] = {}
+
+
 def current_streams() -> dict[str, Stream]:
     """The current stream of each library that the program uses the GPU through, PyTorch first."""
     streams = {}
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        streams["torch"] = Stream(torch.cuda.current_stream())
+        device = torch._C._cuda_getDevice()
+        key = device, torch._C._cuda_getCurrentRawStream(device)
+        if key not in _torch_streams:
+            _torch_streams[key] = Stream(torch.cuda.current_stream())
+        streams["torch"] = _torch_streams[key]
     if cupy := sys.modules.get("cupy"):
         streams["cupy"] = Stream(cupy.cuda.get_current_stream())
     return streams

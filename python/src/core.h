@@ -18,6 +18,7 @@
 typedef struct {
   long pe, npes; /* npes is 0 outside a job */
   bool spans_nodes;
+  PyObject *state; /* the Job of _state.py, or NULL */
 } job_t;
 
 extern job_t job;
@@ -28,16 +29,18 @@ typedef struct {
   PyObject *array;
   /* One of these holds another library's memory, even if its array is later pointed elsewhere. */
   Py_buffer view;
-  PyObject *capsule;
+  PyObject *holder; /* a capsule of DLPack, or a tensor's storage */
   char *address;
   Py_ssize_t nbytes;
   int dtype; /* as dtype_key gives it */
+  int device; /* the number of its GPU, or -1 if DLPack has not said */
   char on_gpu;
   char is_tensor; /* of PyTorch */
 } operand_t;
 
 /* Python's table of types has the same keys. */
 static inline int dtype_key(int code, int bits) { return code << 8 | bits; }
+static inline size_t dtype_size(int key) { return (size_t)(key & 0xff) / 8; }
 
 extern PyTypeObject *operand_type;
 
@@ -49,14 +52,24 @@ bool exporter_describe(operand_t *operand);
 operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObject *pes,
                         PyObject *stream);
 
-/* Sets is_tensor. For a plain tensor or parameter, it also takes the capsule. Returns 0 or -1. */
-int tensor_recognize(operand_t *operand, PyObject *name);
+/* pes is a PE or a tuple of PEs. Returns 0 or -1. */
+int operand_require_symmetric(const operand_t *operand, PyObject *name, PyObject *pes);
 
-/* Checks that the bytes which the capsule names exist, and are the tensor's values. 0 or -1. */
-int tensor_check(const operand_t *operand, PyObject *name);
+/* Sets is_tensor. For a plain tensor or parameter, it fills in the description and returns 1, or
+ * takes a capsule. Otherwise it returns 0 or -1. */
+int tensor_recognize(operand_t *operand, PyObject *name, dlpack_tensor_t *description);
+
+/* Checks that the operand's bytes exist, and are the tensor's values, and holds them. 0 or -1. */
+int tensor_check(operand_t *operand, PyObject *name);
+
+/* The handle of PyTorch's current stream on the operand's GPU. NULL leaves an exception. */
+PyObject *tensor_current_stream(const operand_t *operand);
 
 /* note_write of _autograd.py, for an operand's tensor. Returns 0 or -1. */
 int tensor_note_write(PyObject *tensor);
+
+/* The Usage of the block or slab around the address, borrowed, or NULL. */
+PyObject *usage_at(const void *address);
 
 /* A function of the package's Python half. NULL leaves an exception. */
 PyObject *import_from(const char *module, const char *name);
@@ -66,6 +79,8 @@ int operand_add_to(PyObject *module);
 int tensors_add_to(PyObject *module);
 int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
+int collectives_add_to(PyObject *module);
+int spans_add_to(PyObject *module);
 int routines_add_to(PyObject *module);
 int start_add_to(PyObject *module);
 int calls_add_to(PyObject *module);

@@ -45,4 +45,13 @@ typedef struct dlpack_versioned {
   dlpack_tensor_t tensor;
 } dlpack_versioned_t;
 
+/* A class offers this table in a capsule, as its attribute __dlpack_c_exchange_api__. */
+#define DLPACK_EXCHANGE_CAPSULE "dlpack_exchange_api"
+typedef struct {
+  uint32_t major, minor;
+  void *older_table, *allocate, *export, *import;
+  /* May be NULL. The shape and strides stay valid until Python runs again. Returns 0 or -1. */
+  int (*describe)(void *array, dlpack_tensor_t *description);
+} dlpack_exchange_t;
+
 #endif

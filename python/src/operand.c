@@ -43,6 +43,7 @@ static int read_buffer(operand_t *self, PyObject *name, bool is_written) {
 
 static int read_tensor(operand_t *self, PyObject *name, const dlpack_tensor_t *tensor) {
   int device = tensor->device_type;
+  self->device = tensor->device_id;
   self->on_gpu =
       (char)(device != DLPACK_CPU && device != DLPACK_CUDA_PINNED && device != DLPACK_ROCM_PINNED);
   if (self->on_gpu && device != GPU_DEVICE_TYPE &&
@@ -71,13 +72,13 @@ static int read_tensor(operand_t *self, PyObject *name, const dlpack_tensor_t *t
 
 /* The capsule keeps its name, so its own destructor releases the array. */
 static int read_capsule(operand_t *self, PyObject *name, bool is_written) {
-  if (PyCapsule_IsValid(self->capsule, DLPACK_LEGACY_CAPSULE)) {
-    const dlpack_legacy_t *legacy = PyCapsule_GetPointer(self->capsule, DLPACK_LEGACY_CAPSULE);
+  if (PyCapsule_IsValid(self->holder, DLPACK_LEGACY_CAPSULE)) {
+    const dlpack_legacy_t *legacy = PyCapsule_GetPointer(self->holder, DLPACK_LEGACY_CAPSULE);
     return read_tensor(self, name, &legacy->tensor);
   }
   const dlpack_versioned_t *held =
-      PyCapsule_IsValid(self->capsule, DLPACK_VERSIONED_CAPSULE)
-          ? PyCapsule_GetPointer(self->capsule, DLPACK_VERSIONED_CAPSULE)
+      PyCapsule_IsValid(self->holder, DLPACK_VERSIONED_CAPSULE)
+          ? PyCapsule_GetPointer(self->holder, DLPACK_VERSIONED_CAPSULE)
           : NULL;
   if (!held || held->major != 1)
     return refuse(PyExc_TypeError, name,
@@ -96,11 +97,14 @@ static int read_array(operand_t *self, PyObject *name, bool is_written, PyObject
       return read_buffer(self, name, is_written);
     PyErr_Clear(); /* CuPy's arrays refuse this way, and offer DLPack. */
   }
-  if (tensor_recognize(self, name)) return -1;
-  if (!self->capsule)
-    self->capsule = PyObject_CallFunctionObjArgs(capsule_of, name, self->array,
+  dlpack_tensor_t description;
+  int is_described = tensor_recognize(self, name, &description);
+  if (is_described)
+    return is_described < 0 || read_tensor(self, name, &description) ? -1 : tensor_check(self, name);
+  if (!self->holder)
+    self->holder = PyObject_CallFunctionObjArgs(capsule_of, name, self->array,
                                                  is_written ? Py_True : Py_False, stream, NULL);
-  if (!self->capsule || read_capsule(self, name, is_written)) return -1;
+  if (!self->holder || read_capsule(self, name, is_written)) return -1;
   return self->is_tensor ? tensor_check(self, name) : 0;
 }
 
@@ -121,7 +125,7 @@ static int require_symmetric(const operand_t *self, PyObject *name, PyObject *nu
   return -1;
 }
 
-static int require_symmetric_on(const operand_t *self, PyObject *name, PyObject *pes) {
+int operand_require_symmetric(const operand_t *self, PyObject *name, PyObject *pes) {
   if (!PyTuple_CheckExact(pes)) return require_symmetric(self, name, pes);
   for (Py_ssize_t i = PyTuple_Size(pes); i--;)
     if (require_symmetric(self, name, PyTuple_GetItem(pes, i))) return -1;
@@ -134,10 +138,11 @@ operand_t *operand_read(PyObject *name, PyObject *array, bool is_written, PyObje
   operand_t *self = (operand_t *)PyType_GenericAlloc(operand_type, 0);
   if (!self) return NULL;
   self->array = Py_NewRef(array);
+  self->device = -1;
   int status = read_array(self, name, is_written, stream);
   if (!status && self->nbytes && !self->address)
     status = refuse(PyExc_TypeError, name, "cannot be shared: it has no memory");
-  if (!status && pes) status = require_symmetric_on(self, name, pes);
+  if (!status && pes) status = operand_require_symmetric(self, name, pes);
   if (status) Py_CLEAR(self);
   return self;
 }
@@ -154,7 +159,7 @@ static PyObject *make_operand(PyObject *Py_UNUSED(module), PyObject *const *argu
 
 static void destroy(operand_t *self) {
   PyBuffer_Release(&self->view);
-  Py_XDECREF(self->capsule);
+  Py_XDECREF(self->holder);
   Py_XDECREF(self->array);
   PyObject_Free(self);
   Py_DECREF(operand_type);
@@ -165,7 +170,8 @@ int operand_add_to(PyObject *module) {
                                   {"address", T_ULONG, offsetof(operand_t, address), READONLY},
                                   {"nbytes", T_PYSSIZET, offsetof(operand_t, nbytes), READONLY},
                                   {"dtype", T_INT, offsetof(operand_t, dtype), READONLY},
-                                  {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
+                                  {"device", T_INT, offsetof(operand_t, device), READONLY},
+ {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
                                   {"is_tensor", T_BOOL, offsetof(operand_t, is_tensor), READONLY},
                                   {0}};
   static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}};

@@ -57,22 +57,6 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
 #define WAIT(X, T, N) WITH_STREAM_FORM(X, VOID, N##_wait_until, 3, P(0), I(1), (T)W(2))
 #define TEST(X, T, N) X(INT, shmem##N##_test, P(0), I(1), (T)W(2))
 
-/* `start` is shmem or shmemx. */
-#define ON_HOST(X, start, name) \
-  X(INT, start##name##_reduce, P(0), P(1), P(2), W(3)) \
-  X(INT, shmemx##name##_reduce_scatter, P(0), P(1), P(2), W(3))
-#define ANYWHERE(X, start, name) \
-  ON_HOST(X, start, name) \
-  X(INT, shmemx##name##_reduce_on_stream, P(0), P(1), P(2), W(3), P(4)) \
-  X(INT, shmemx##name##_reduce_scatter_on_stream, P(0), P(1), P(2), W(3), P(4))
-#define REAL_REDUCTIONS(X, start, N) \
-  ANYWHERE(X, start, N##_sum) ANYWHERE(X, start, N##_prod) \
-  ANYWHERE(X, start, N##_min) ANYWHERE(X, start, N##_max)
-#define INTEGER_REDUCTIONS(X, T, N) \
-  REAL_REDUCTIONS(X, shmem, N) \
-  ANYWHERE(X, shmem, N##_and) ANYWHERE(X, shmem, N##_or) ANYWHERE(X, shmem, N##_xor)
-#define COMPLEX_REDUCTIONS(X, T, N) ON_HOST(X, shmem, N##_sum) ON_HOST(X, shmem, N##_prod)
-
 /* There is a list for each call_kind_t. */
 #define IMMEDIATE_ROUTINES(X) \
   X(INT, shmemx_get_uniqueid, P(0)) \
@@ -137,16 +121,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(VOID, shmemx_slab_reset, SLAB(0)) \
   X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
   X(INT, shmemx_module_register, P(0)) \
-  X(INT, shmemx_module_unregister, P(0)) \
-  \
-  WITH_STREAM_FORM(X, INT, _broadcastmem, 5, P(0), P(1), P(2), W(3), I(4)) \
-  WITH_STREAM_FORM(X, INT, _fcollectmem, 4, P(0), P(1), P(2), W(3)) \
-  WITH_STREAM_FORM(X, INT, _alltoallmem, 4, P(0), P(1), P(2), W(3)) \
-  SHMEMI_EXACT_SIGNED(INTEGER_REDUCTIONS, X) SHMEMI_EXACT_UNSIGNED(INTEGER_REDUCTIONS, X) \
-  SHMEMI_NARROW_SIGNED(INTEGER_REDUCTIONS, X) SHMEMI_NARROW_UNSIGNED(INTEGER_REDUCTIONS, X) \
-  REAL_REDUCTIONS(X, shmem, _float) REAL_REDUCTIONS(X, shmem, _double) \
-  REAL_REDUCTIONS(X, shmemx, _half) REAL_REDUCTIONS(X, shmemx, _bfloat16) \
-  SHMEMI_COMPLEXES(COMPLEX_REDUCTIONS, X)
+  X(INT, shmemx_module_unregister, P(0))
 /* clang-format on */
 
 static void *slab_base(shmemx_slab_t slab) { return slab.base; }

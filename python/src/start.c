@@ -44,11 +44,15 @@ static PyObject *init_allgather(PyObject *Py_UNUSED(module), PyObject *arguments
   return PyErr_Occurred() ? NULL : PyLong_FromLong(status);
 }
 
-/* set_job(pe, npes, spans_nodes) */
+/* set_job(pe, npes, spans_nodes, state) */
 static PyObject *set_job(PyObject *Py_UNUSED(module), PyObject *arguments) {
   int spans_nodes;
-  if (!PyArg_ParseTuple(arguments, "llp", &job.pe, &job.npes, &spans_nodes)) return NULL;
+  PyObject *state;
+  if (!PyArg_ParseTuple(arguments, "llpO", &job.pe, &job.npes, &spans_nodes, &state)) return NULL;
   job.spans_nodes = spans_nodes;
+  PyObject *old = job.state;
+  job.state = state == Py_None ? NULL : Py_NewRef(state);
+  Py_XDECREF(old);
   return Py_NewRef(Py_None);
 }
 

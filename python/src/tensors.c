@@ -28,6 +28,13 @@ static const char *const PATHS[PARTS][3] = {
     [NBYTES] = {"UntypedStorage", "nbytes"},
     [INCREMENT_VERSION] = {"autograd", "graph", "increment_version"}};
 
+/* Shorter ways, which only some releases or builds have. */
+static const char *const EXCHANGE_PATH[3] = {"Tensor", "__dlpack_c_exchange_api__"};
+static const char *const INCREMENT_VERSIONS_PATH[3] = {"_C", "_increment_version"};
+static const char *const RAW_STREAM_PATH[3] = {"_C", "_cuda_getCurrentRawStream"};
+static const dlpack_exchange_t *exchange;
+static PyObject *increment_versions, *raw_stream;
+
 static PyObject *torch[PARTS]; /* set in order, once the program has imported it */
 static PyObject *torch_name, *requires_grad_name;
 static PyObject *cut_history; /* the function of that name in _autograd.py */
@@ -43,11 +50,24 @@ static PyObject *find_part(const char *const path[3]) {
   return part;
 }
 
+static void find_shorter_ways(void) {
+  raw_stream = find_part(RAW_STREAM_PATH);
+  PyObject *capsule = find_part(EXCHANGE_PATH);
+  if (PyCapsule_IsValid(capsule, DLPACK_EXCHANGE_CAPSULE)) {
+    const dlpack_exchange_t *table = PyCapsule_GetPointer(capsule, DLPACK_EXCHANGE_CAPSULE);
+    if (table->major == 1 && table->describe) exchange = table;
+    /* In releases much older than the table, this takes one tensor instead of several. */
+    increment_versions = find_part(INCREMENT_VERSIONS_PATH);
+  }
+  Py_XDECREF(capsule);
+}
+
 /* Only a write needs the last part, so tensors are checked even where it is missing. */
 static bool find_torch(void) {
   if (torch[PARTS - 1]) return true;
   for (int i = 0; i < PARTS; i++)
     if (!torch[i] && !(torch[i] = find_part(PATHS[i]))) return i == INCREMENT_VERSION;
+  find_shorter_ways();
   return true;
 }
 
@@ -76,16 +96,18 @@ static int refuse_as_torch_did(PyObject *name) {
   return -1;
 }
 
-int tensor_recognize(operand_t *operand, PyObject *name) {
+int tensor_recognize(operand_t *operand, PyObject *name, dlpack_tensor_t *description) {
   if (!find_torch() || !PyType_Check(torch[TENSOR]) ||
       !PyObject_TypeCheck(operand->array, (PyTypeObject *)torch[TENSOR]))
     return 0;
   operand->is_tensor = true;
   PyObject *type = (PyObject *)Py_TYPE(operand->array);
   if (type != torch[TENSOR] && type != torch[PARAMETER]) return 0;
+  if (exchange && !exchange->describe(operand->array, description)) return 1;
+  PyErr_Clear(); /* The table's message holds a backtrace, and the next one is plain. */
   /* This skips two microseconds of Python in Tensor.__dlpack__. */
-  operand->capsule = call(TO_DLPACK, operand->array);
-  return operand->capsule ? 0 : refuse_as_torch_did(name);
+  operand->holder = call(TO_DLPACK, operand->array);
+  return operand->holder ? 0 : refuse_as_torch_did(name);
 }
 
 /* Calls a method that returns a number or a truth value. False leaves an exception. */
@@ -97,7 +119,7 @@ static bool ask(PyObject *object, int method, uint64_t *answer) {
   return *answer != UINT64_MAX || !PyErr_Occurred();
 }
 
-int tensor_check(const operand_t *operand, PyObject *name) {
+int tensor_check(operand_t *operand, PyObject *name) {
   uint64_t is_negated = 0;
   uint64_t is_conjugated = 0;
   if (!ask(operand->array, IS_NEG, &is_negated) ||
@@ -111,7 +133,10 @@ int tensor_check(const operand_t *operand, PyObject *name) {
   uint64_t size = 0;
   PyObject *storage = call(STORAGE_OF, operand->array);
   bool has_answered = storage && ask(storage, DATA_PTR, &start) && ask(storage, NBYTES, &size);
-  Py_XDECREF(storage);
+  if (operand->holder)
+    Py_XDECREF(storage);
+  else
+    operand->holder = storage;
   if (!has_answered) return refuse_as_torch_did(name);
   uint64_t offset = (uintptr_t)operand->address - start;
   if (!start || offset > size || (uint64_t)operand->nbytes > size - offset)
@@ -119,11 +144,27 @@ int tensor_check(const operand_t *operand, PyObject *name) {
   return 0;
 }
 
+PyObject *tensor_current_stream(const operand_t *operand) {
+  if (!raw_stream) return PyErr_Format(PyExc_RuntimeError, "this PyTorch has no streams");
+  PyObject *device = PyLong_FromLong(operand->device);
+  PyObject *stream = device ? PyObject_CallFunctionObjArgs(raw_stream, device, NULL) : NULL;
+  Py_XDECREF(device);
+  return stream;
+}
+
+static PyObject *increment_version(PyObject *tensor) {
+  if (!increment_versions) return call(INCREMENT_VERSION, tensor);
+  PyObject *tensors = PyTuple_Pack(1, tensor);
+  PyObject *result = tensors ? PyObject_CallFunctionObjArgs(increment_versions, tensors, NULL) : NULL;
+  Py_XDECREF(tensors);
+  return result;
+}
+
 int tensor_note_write(PyObject *tensor) {
   if (!torch[INCREMENT_VERSION])
     return PyErr_Format(PyExc_RuntimeError, "this PyTorch has no increment_version; upgrade it"),
            -1;
-  PyObject *result = call(INCREMENT_VERSION, tensor);
+  PyObject *result = increment_version(tensor);
   if (!result) return -1;
   Py_DECREF(result);
   result = PyObject_GetAttr(tensor, requires_grad_name);

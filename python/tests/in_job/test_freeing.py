@@ -10,6 +10,7 @@ import pytest
 from views import Views, own_heap, ring
 
 import slabshmem as shmem
+from slabshmem import _core
 from slabshmem._blocks import Blocks
 from slabshmem._streams import Stream
 
@@ -136,11 +137,11 @@ def test_a_dropped_block_waits_for_its_own_streams_only() -> None:
     with own_heap(team=shmem.TEAM_SELF) as heap:
         heap._blocks = Blocks(heap._handle, has_streams=True)
         used, unused = heap.empty(100, "uint8"), heap.empty(100, "uint8")
-        streams = heap._streams_at(used.address + 99)
-        assert streams is not None
-        assert heap._streams_at(used.address + 100) is None
+        usage = _core.usage_at(used.address + 99)
+        assert usage is not None
+        assert _core.usage_at(used.address + 100) is None
         stream = ManualStream()
-        streams.add(Stream(stream))
+        usage.note(Stream(stream))
         del used, unused
         assert heap.stats().blocks == 1
         stream.synchronize()
