@@ -5,7 +5,6 @@ Run it under oshrun. With the argument `gpu` it measures an all-reduce of device
 
 import ctypes
 import importlib.util
-import os
 import statistics
 import sys
 import tempfile
@@ -13,13 +12,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy
+from python_report import US, print_figure, start_gloo
 
 import slabshmem as shmem
 
-US = "SlabSHMEM"
 SIZES = {"4 KiB": (1 << 10, 300), "64 MiB": (1 << 24, 2)}  # floats, and calls in a round
 
 
@@ -34,21 +32,8 @@ def report(what: str, calls: int, contenders: dict[str, Callable[[], object]]) -
                 call()
             shmem.barrier_all()
             times[who].append((time.perf_counter() - start) / calls * 1e6)
-    for who, rounds in times.items() if shmem.my_pe() == 0 else ():
-        row = f"Python {what}, {shmem.n_pes()} PEs"
-        print("figure", row, "us", who, f"{statistics.median(rounds):.6g}", sep="\t", flush=True)
-
-
-def start_gloo(folder: str) -> Any:
-    import torch.distributed as dist
-
-    os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
-    path = numpy.asarray(shmem.empty(4096, "uint8"))
-    path[:] = numpy.frombuffer(f"{folder}/store".encode().ljust(4096), "uint8")
-    shmem.broadcast(path, path, 0)
-    method = f"file://{path.tobytes().decode().rstrip()}"
-    dist.init_process_group("gloo", method, rank=shmem.my_pe(), world_size=shmem.n_pes())
-    return dist
+    for who, rounds in times.items():
+        print_figure(f"Python {what}", who, statistics.median(rounds))
 
 
 def measure_host(folder: str) -> None:

@@ -8,7 +8,6 @@ class DType(NamedTuple):
     kind: str  # int, uint, float, bfloat, complex or bool; a float8 is a kind of its own
     size: int
     format: str  # for the buffer protocol, or empty
-    c_name: str  # inside the names of typed routines, or empty
 
     @property
     def key(self) -> int:
@@ -29,22 +28,22 @@ _FLOAT8_CODES = {
 _DLPACK_CODES = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 _DLPACK_CODES |= _FLOAT8_CODES
 _ALL = [
-    DType("bool", "bool", 1, "?", "uint8"),
-    DType("int8", "int", 1, "b", "int8"),
-    DType("int16", "int", 2, "h", "int16"),
-    DType("int32", "int", 4, "i", "int32"),
-    DType("int64", "int", 8, "l", "int64"),
-    DType("uint8", "uint", 1, "B", "uint8"),
-    DType("uint16", "uint", 2, "H", "uint16"),
-    DType("uint32", "uint", 4, "I", "uint32"),
-    DType("uint64", "uint", 8, "L", "uint64"),
-    DType("float16", "float", 2, "e", "half"),
-    DType("bfloat16", "bfloat", 2, "", "bfloat16"),
-    DType("float32", "float", 4, "f", "float"),
-    DType("float64", "float", 8, "d", "double"),
-    DType("complex64", "complex", 8, "Zf", "complexf"),
-    DType("complex128", "complex", 16, "Zd", "complexd"),
-    *(DType(name, name, 1, "", "") for name in _FLOAT8_CODES),
+    DType("bool", "bool", 1, "?"),
+    DType("int8", "int", 1, "b"),
+    DType("int16", "int", 2, "h"),
+    DType("int32", "int", 4, "i"),
+    DType("int64", "int", 8, "l"),
+    DType("uint8", "uint", 1, "B"),
+    DType("uint16", "uint", 2, "H"),
+    DType("uint32", "uint", 4, "I"),
+    DType("uint64", "uint", 8, "L"),
+    DType("float16", "float", 2, "e"),
+    DType("bfloat16", "bfloat", 2, ""),
+    DType("float32", "float", 4, "f"),
+    DType("float64", "float", 8, "d"),
+    DType("complex64", "complex", 8, "Zf"),
+    DType("complex128", "complex", 16, "Zd"),
+    *(DType(name, name, 1, "") for name in _FLOAT8_CODES),
 ]
 _BY_KEY = {dtype.key: dtype for dtype in _ALL}
 _BY_NAME = {dtype.name: dtype for dtype in _ALL}

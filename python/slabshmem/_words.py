@@ -162,10 +162,10 @@ def _condition(element: Any, cmp: str, value: int, stream: Any = None) -> tuple[
 def wait_until(element: Any, cmp: str, value: int, *, stream: Any = None) -> None:
     """Waits until this PE's own element compares so with `value`. On the GPU, the stream waits."""
     word, comparison, bits = _condition(element, cmp, value, stream)
-    _call_in_order(f"{word.dtype.c_name}_wait_until", word, stream, comparison, bits)
+    _call_in_order(f"{word.dtype.name}_wait_until", word, stream, comparison, bits)
 
 
 def test(element: Any, cmp: str, value: int) -> bool:
     """Whether this PE's own element compares so with `value` now. It waits for no stream."""
     word, comparison, bits = _condition(element, cmp, value)
-    return bool(getattr(_core, f"shmem_{word.dtype.c_name}_test")(word.operand, comparison, bits))
+    return bool(getattr(_core, f"shmem_{word.dtype.name}_test")(word.operand, comparison, bits))

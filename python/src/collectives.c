@@ -177,37 +177,40 @@ static bool note_write(const request_t *request) {
   return stays || !request->dest->is_tensor || !tensor_note_write(request->dest->array);
 }
 
-static uint64_t run_on_host(const uint64_t *words) {
+/* A paused call outlives its caller's frame, so the arguments go by value. */
+static shmemi_collective_t arguments_from(const uint64_t *words) {
   shmemi_collective_t args =
       shmemi_collective((shmemi_collective_kind_t)words[0], (shmem_team_t)words[1],
                         (void *)words[2], (void *)words[3], words[4]);
   args.root = (int)words[5];
   args.reducer = reducer_from(words[6]);
+  return args;
+}
+
+static uint64_t run_on_host(const uint64_t *words) {
+  shmemi_collective_t args = arguments_from(words);
   return (uint64_t)shmemi_collective_on_host(ROUTINES[args.kind], &args);
+}
+
+static uint64_t run_on_stream(const uint64_t *words) {
+  shmemi_collective_t args = arguments_from(words);
+  return (uint64_t)shmemi_collective_on_stream(ROUTINES[args.kind], &args, (void *)words[7]);
 }
 
 static bool run(const request_t *request, PyObject *stream) {
   const shmemi_collective_t *args = &request->args;
-  uint64_t status = 0;
-  if (stream == Py_None) {
-    /* A paused call outlives this frame, so its arguments go by value. */
-    call_t call = {CALL_PAUSABLE,
-                   run_on_host,
-                   {args->kind, (uintptr_t)args->team, (uintptr_t)args->dest,
-                    (uintptr_t)args->source, args->size, (uint64_t)args->root,
-                    word_of(args->reducer)}};
-    PyObject *operands[] = {&request->dest->ob_base, &request->source->ob_base};
-    if (!require_symmetric(request) || !note_write(request) ||
-        !call_run(&call, operands, 2, &status))
-      return false;
-  } else {
-    void *handle = PyLong_AsVoidPtr(stream);
-    if ((!handle && PyErr_Occurred()) || !note_write(request) || !call_finish_paused()) return false;
-    PyThreadState *thread = PyEval_SaveThread(); /* A launch waits if the GPU's queue is full. */
-    status = (uint64_t)shmemi_collective_on_stream(ROUTINES[args->kind], args, handle);
-    PyEval_RestoreThread(thread);
-  }
-  return !status || PyErr_Format(PyExc_RuntimeError, "%s", shmemi_failure_cause());
+  bool on_host = stream == Py_None;
+  void *handle = on_host ? NULL : PyLong_AsVoidPtr(stream);
+  if ((on_host ? !require_symmetric(request) : !handle && PyErr_Occurred()) || !note_write(request))
+    return false;
+  call_t call = {on_host ? CALL_PAUSABLE : CALL_IMMEDIATE,
+                 on_host ? run_on_host : run_on_stream,
+                 {args->kind, (uintptr_t)args->team, (uintptr_t)args->dest, (uintptr_t)args->source,
+                  args->size, (uint64_t)args->root, word_of(args->reducer), (uintptr_t)handle}};
+  PyObject *operands[] = {&request->dest->ob_base, &request->source->ob_base};
+  uint64_t status;
+  return call_finish_paused() && call_run(&call, operands, 2, &status) &&
+         (!status || PyErr_Format(PyExc_RuntimeError, "%s", shmemi_failure_cause()));
 }
 
 /* collective(kind, dest, source, root_or_op, team, stream) */

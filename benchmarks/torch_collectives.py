@@ -1,0 +1,161 @@
+"""Collectives on PyTorch's GPU tensors, eager and replayed from a graph, and their allocation.
+
+A bfloat16 sum stands beside the all-reduces of PyTorch's symmetric memory. The size of the other
+collectives is that of their larger buffer. Every result is checked. Run it under oshrun and MPS,
+with 2, 4 or 8 PEs. Arguments choose other sizes, in KiB.
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy
+import torch
+import torch.distributed._symmetric_memory as symmetric_memory
+from python_report import US, print_figure, start_gloo
+
+import slabshmem as shmem
+
+USUAL_KIB = 1, 4, 16, 64, 128, 256, 512, 1 << 10, 4 << 10, 16 << 10, 64 << 10, 256 << 10
+SIZES = [int(kib) << 10 for kib in sys.argv[1:] or USUAL_KIB]
+MOST_CALLS_IN_GRAPH = 20
+ROUNDS = 5
+
+
+class Contender(NamedTuple):
+    what: str
+    who: str
+    source: Any
+    call: Callable[[], Any]  # returns its result
+    expected: Callable[[int], Any]  # after so many calls
+
+
+def meet() -> None:
+    torch.cuda.synchronize()
+    shmem.sync_all()
+
+
+def micros(call: Callable[[], object], calls: int) -> float:
+    """The median of the rounds, each on its slowest PE."""
+    for turn in range(len(rounds)):
+        meet()
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        torch.cuda.synchronize()
+        rounds[turn] = (time.perf_counter() - start) / calls * 1e6
+    shmem.all_reduce(rounds, rounds, "max")
+    return float(statistics.median(rounds[1:]))  # The first warms up.
+
+
+def contenders(count: int) -> list[Contender]:
+    """PE i's source holds pattern + i."""
+    dest, source, theirs = our_dest[:count], our_source[:count], their_buffer[:count]
+    dest_part, source_part = dest[: count // n], source[: count // n]
+    own, ranks = pattern[:count], torch.arange(n, device="cuda").bfloat16()[:, None]
+    parts, total = own.view(n, -1), n * own + ranks.sum()
+    name, ops = dist.group.WORLD.group_name, torch.ops.symm_mem
+
+    def ours(
+        what: str, call: Callable[[], object], result: Any, expected: Callable[[], Any]
+    ) -> Contender:
+        return Contender(what, US, source, lambda: call() or result, lambda _: expected())
+
+    def all_reduce() -> Any:
+        shmem.all_reduce(dest, source)
+        return dest
+
+    def one_shot() -> Any:
+        return ops.one_shot_all_reduce(theirs, "sum", name)
+
+    def two_shot() -> Any:  # In place, so each further call multiplies by n.
+        return ops.two_shot_all_reduce_(theirs, "sum", name)
+
+    return [
+        Contender("all-reduce", US, source, all_reduce, lambda _: total),
+        Contender("all-reduce", "PyTorch one-shot", theirs, one_shot, lambda _: total),
+        Contender(
+            "all-reduce", "PyTorch two-shot", theirs, two_shot, lambda k: total * n ** (k - 1.0)
+        ),
+        ours(
+            "all-gather",
+            lambda: shmem.all_gather(dest, source_part),
+            dest,
+            lambda: parts[0] + ranks,
+        ),
+        ours(
+            "reduce-scatter",
+            lambda: shmem.reduce_scatter(dest_part, source),
+            dest_part,
+            lambda: total.view(n, -1)[me],
+        ),
+        ours("all-to-all", lambda: shmem.all_to_all(dest, source), dest, lambda: parts[me] + ranks),
+        ours("broadcast", lambda: shmem.broadcast(dest, source, n - 1), dest, lambda: own + n - 1),
+    ]
+
+
+def check(contender: Contender, run: Callable[[], Any], calls: int) -> None:
+    count = contender.source.numel()
+    meet()
+    torch.add(pattern[:count], me, out=contender.source)
+    our_dest[:count].zero_()
+    meet()
+    result = run()
+    meet()
+    assert torch.equal(result, contender.expected(calls).view(-1)), (*contender[:2], count)
+
+
+def measure(contender: Contender, size: int) -> None:
+    calls = min(400, max(10, (1 << 30) // (size * n)))
+    amount = f"{size >> 20} MiB" if size % (1 << 20) == 0 else f"{size >> 10} KiB"
+    row = f"PyTorch {contender.what} of {amount}"
+    check(contender, contender.call, 1)
+    print_figure(f"{row}, eager", contender.who, micros(contender.call, calls))
+
+    graph, captured = torch.cuda.CUDAGraph(), min(calls, MOST_CALLS_IN_GRAPH)
+    with torch.cuda.stream(capture_stream):  # torch.cuda.graph would also collect garbage.
+        graph.capture_begin()
+        for _ in range(captured):
+            result = contender.call()
+        graph.capture_end()
+    check(contender, lambda: graph.replay() or result, captured)
+    each = micros(graph.replay, calls // captured) / captured
+    print_figure(f"{row}, in a graph", contender.who, each)
+
+
+def measure_allocation() -> None:
+    count = 1 << 19
+    for who, call in {
+        US: lambda: torch.from_dlpack(shmem.empty(count, "bfloat16", memory="device")),
+        "with no view": lambda: shmem.empty(count, "bfloat16", memory="device"),
+        "torch.empty": lambda: torch.empty(count, dtype=torch.bfloat16, device="cuda"),
+    }.items():
+        print_figure("PyTorch allocation and drop of 1 MiB", who, micros(call, 400))
+
+
+os.environ.update(
+    TORCH_SYMM_MEM_ALLOW_OVERLAPPING_DEVICES="1", TORCH_SYMM_MEM_DISABLE_MULTICAST="1"
+)
+torch.cuda.set_device(0)
+shmem.init()
+me, n = shmem.my_pe(), shmem.n_pes()
+assert n in (2, 4, 8), "only a power of two keeps the sums exact"
+with tempfile.TemporaryDirectory() as scratch:
+    dist = start_gloo(scratch)
+    rounds = numpy.asarray(shmem.zeros(1 + ROUNDS))
+    capture_stream = torch.cuda.Stream()
+    most = max(SIZES) // 2
+    our_source, our_dest = torch.from_dlpack(shmem.empty((2, most), "bfloat16", memory="device"))
+    their_buffer = symmetric_memory.empty(most, dtype=torch.bfloat16, device="cuda:0")
+    symmetric_memory.rendezvous(their_buffer, dist.group.WORLD)
+    pattern = (torch.arange(most, dtype=torch.int32, device="cuda") % 13).bfloat16()
+    for nbytes in SIZES:
+        for one in contenders(nbytes // 2):
+            measure(one, nbytes)
+    measure_allocation()
+    dist.destroy_process_group()
+    meet()
