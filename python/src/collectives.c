@@ -157,9 +157,9 @@ static PyObject *choose_stream(const request_t *request) {
   bool has_stream_form = request->args.reducer.number != SHMEMI_COMPLEX;
   PyObject *stream = has_stream_form ? usual_stream(request) : NULL;
   return stream ? stream
-                : PyObject_CallFunctionObjArgs(python.collective_stream, request->team,
-                                               request->given_stream, request->dest, request->source,
-                                               has_stream_form ? Py_True : Py_False, NULL);
+                : PyObject_CallFunctionObjArgs(
+                      python.collective_stream, request->team, request->given_stream, request->dest,
+                      request->source, has_stream_form ? Py_True : Py_False, NULL);
 }
 
 static bool require_symmetric(const request_t *request) {

@@ -32,7 +32,7 @@ typedef struct {
   PyObject *holder; /* a capsule of DLPack, or a tensor's storage */
   char *address;
   Py_ssize_t nbytes;
-  int dtype; /* as dtype_key gives it */
+  int dtype;  /* as dtype_key gives it */
   int device; /* the number of its GPU, or -1 if DLPack has not said */
   char on_gpu;
   char is_tensor; /* of PyTorch */

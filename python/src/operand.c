@@ -100,10 +100,11 @@ static int read_array(operand_t *self, PyObject *name, bool is_written, PyObject
   dlpack_tensor_t description;
   int is_described = tensor_recognize(self, name, &description);
   if (is_described)
-    return is_described < 0 || read_tensor(self, name, &description) ? -1 : tensor_check(self, name);
+    return is_described < 0 || read_tensor(self, name, &description) ? -1
+                                                                     : tensor_check(self, name);
   if (!self->holder)
     self->holder = PyObject_CallFunctionObjArgs(capsule_of, name, self->array,
-                                                 is_written ? Py_True : Py_False, stream, NULL);
+                                                is_written ? Py_True : Py_False, stream, NULL);
   if (!self->holder || read_capsule(self, name, is_written)) return -1;
   return self->is_tensor ? tensor_check(self, name) : 0;
 }
@@ -171,7 +172,7 @@ int operand_add_to(PyObject *module) {
                                   {"nbytes", T_PYSSIZET, offsetof(operand_t, nbytes), READONLY},
                                   {"dtype", T_INT, offsetof(operand_t, dtype), READONLY},
                                   {"device", T_INT, offsetof(operand_t, device), READONLY},
- {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
+                                  {"on_gpu", T_BOOL, offsetof(operand_t, on_gpu), READONLY},
                                   {"is_tensor", T_BOOL, offsetof(operand_t, is_tensor), READONLY},
                                   {0}};
   static PyType_Slot slots[] = {{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}};

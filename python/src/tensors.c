@@ -155,7 +155,8 @@ PyObject *tensor_current_stream(const operand_t *operand) {
 static PyObject *increment_version(PyObject *tensor) {
   if (!increment_versions) return call(INCREMENT_VERSION, tensor);
   PyObject *tensors = PyTuple_Pack(1, tensor);
-  PyObject *result = tensors ? PyObject_CallFunctionObjArgs(increment_versions, tensors, NULL) : NULL;
+  PyObject *result =
+      tensors ? PyObject_CallFunctionObjArgs(increment_versions, tensors, NULL) : NULL;
   Py_XDECREF(tensors);
   return result;
 }

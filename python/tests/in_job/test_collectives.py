@@ -88,6 +88,26 @@ def test_each_dtype_has_its_reductions_and_no_others(views: Views, dtype: str, o
         views.expect(part, model.reduce(everyones, dtype=dtype)[me])
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "complex64", "complex128"])
+def test_an_average_is_the_sum_divided_by_the_size_of_the_team(views: Views, dtype: str) -> None:
+    me, n, _, _ = ring()
+    everyones = numpy.stack([n * values_of(pe, (n, 40), dtype) for pe in range(n)])
+    means = sum(values_of(pe, (n, 40), dtype) for pe in range(n))
+    source, part = views.symmetric(everyones[me]), views.zeros(40, dtype)
+    shmem.all_reduce(source, source, "avg", team=shmem.TEAM_SELF)
+    shmem.reduce_scatter(part, source, "avg")
+    shmem.all_reduce(source, source, "avg")
+    views.expect(part, numpy.asarray(means)[me])
+    views.expect(source, means)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint8", "bool"])
+def test_integers_have_no_average(dtype: str) -> None:
+    array = shmem.zeros(1, dtype)
+    with pytest.raises(TypeError, match=f"no avg of {dtype}"):
+        shmem.all_reduce(array, array, "avg")
+
+
 def test_bfloat16_sums(views: Views) -> None:
     if views.library != "torch":
         pytest.skip("only PyTorch has bfloat16")
@@ -127,6 +147,10 @@ def test_bad_collectives_raise_on_every_pe() -> None:
         shmem.broadcast(x[0], x[1], n)
     with pytest.raises(ValueError, match="source is not symmetric"):
         shmem.all_reduce(x[0], numpy.ones(n + 1))
+    with pytest.raises(TypeError, match="dest is of int64, and source of float64"):
+        shmem.broadcast(x[0].view("int64"), x[1], 0)
+    with pytest.raises(ValueError, match=f"dest has {n + 1} elements"):
+        shmem.reduce_scatter(x[0], x[1, :n])
     with pytest.raises(TypeError, match="must be a Team"):
         shmem.all_reduce(x[0], x[1], team=None)  # type: ignore[arg-type]
     if n > 1:
