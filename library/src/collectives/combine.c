@@ -70,9 +70,10 @@ const combine_t *combine_for(shmemi_reducer_t reducer) {
 }
 
 void combine_divide(const combine_t *combine, void *total, size_t size, int pes) {
-  if (combine->apply == apply_float_sum)
+  size_t part = combine->reducer.width / (combine->reducer.number == SHMEMI_COMPLEX ? 2U : 1U);
+  if (part <= sizeof(float))
     DIVIDE(float);
-  else if (combine->apply == apply_double_sum)
+  else if (part == sizeof(double))
     DIVIDE(double);
   else
     DIVIDE(long double);
