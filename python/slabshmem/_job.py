@@ -67,6 +67,7 @@ def _begin(start: Callable[[], int]) -> None:
         raise RuntimeError("a process that a PE has forked cannot start a job; spawn it instead")
     if _state.job:
         raise RuntimeError("a job is running already; call finalize() first")
+    _core.check_job()
     _core.set_main_thread(threading.main_thread().ident)
     _core.finish_paused()
     try:
@@ -97,6 +98,11 @@ def finalize() -> None:
     job = _state.running()
     if job.depth > 1:
         job.depth -= 1
+        return
+    try:
+        _core.check_job()
+    except _core.JobError:
+        _state.set_job(None)  # Its memory stays mapped, so views are safe.
         return
     require_no_views("finalize", TEAM_WORLD, job.heaps)
     _state.set_job(None)

@@ -12,6 +12,7 @@
 
 #include "api/bindings.h"
 #include "coroutine.h"
+#include "failures.h"
 
 /* Each check takes the GIL, which a busy thread may keep for 5 ms. */
 enum { CHECK_EVERY_NS = 20000000 };
@@ -57,6 +58,7 @@ static bool on_wait(uint64_t now_ns, bool awaits_program) {
   if (!is_main_thread() || waiting.action == WAIT_ON) return false;
   if (!waiting.since_ns) waiting.since_ns = now_ns;
   bool is_due = now_ns - waiting.since_ns >= CHECK_EVERY_NS;
+  void *guard = failures_swap_guard(NULL); /* no failure may jump over Python's frames */
   if (waiting.action == PAUSE_NOW || (waiting.action == PAUSE_LATER && is_due)) {
     pausable.is_paused = true;
     pausable.awaits_program = awaits_program;
@@ -66,13 +68,14 @@ static bool on_wait(uint64_t now_ns, bool awaits_program) {
     PyErr_CheckSignals();
     call_begin_abortable();
   }
+  failures_swap_guard(guard);
   return waiting.action == GIVE_UP;
 }
 
 static void run_pausable_calls(void) {
   for (;;) {
     coroutine_yield();
-    uint64_t result = pausable.call.function(pausable.call.words);
+    uint64_t result = failures_run_guarded(&pausable.call);
     if (pausable.result) *pausable.result = result;
     pausable.result = NULL;
   }
@@ -127,19 +130,19 @@ static bool run_pausable(const call_t *call, PyObject *const *objects, Py_ssize_
 
 static bool run_plainly(const call_t *call, uint64_t *result) {
   PyThreadState *thread = PyEval_SaveThread();
-  *result = call->function(call->words);
+  *result = failures_run_guarded(call);
   PyEval_RestoreThread(thread);
   return true;
 }
 
 static bool run_abortable(const call_t *call, uint64_t *result) {
   PyThreadState *thread = call_begin_abortable();
-  *result = call->function(call->words);
+  *result = failures_run_guarded(call);
   call_end_abortable(thread);
   return !PyErr_Occurred();
 }
 
-bool call_run(const call_t *call, PyObject *const *objects, Py_ssize_t count, uint64_t *result) {
+static bool run(const call_t *call, PyObject *const *objects, Py_ssize_t count, uint64_t *result) {
   if (call->kind == CALL_IMMEDIATE || !is_main_thread()) return run_plainly(call, result);
   if (call->kind == CALL_ONE_SIDED) {
     /* The program may be polling for something that comes after the paused call. */
@@ -150,6 +153,11 @@ bool call_run(const call_t *call, PyObject *const *objects, Py_ssize_t count, ui
   if (!call_finish_paused()) return false;
   return call->kind == CALL_ABORTABLE ? run_abortable(call, result)
                                       : run_pausable(call, objects, count, result);
+}
+
+bool call_run(const call_t *call, PyObject *const *objects, Py_ssize_t count, uint64_t *result) {
+  return (call->kind == CALL_IMMEDIATE || failures_check_job()) &&
+         run(call, objects, count, result) && failures_check_call();
 }
 
 static void forget_parents_call(void) {

@@ -19,7 +19,8 @@ typedef struct {
   uint64_t words[MOST_ARGUMENTS];
 } call_t;
 
-/* The objects own what the words point to. False leaves a signal handler's exception. */
+/* The objects own what the words point to. False leaves a signal handler's exception, or
+ * JobError. */
 bool call_run(const call_t *call, PyObject *const *objects, Py_ssize_t count, uint64_t *result);
 
 /* Around an abortable call that calls back into Python, in place of PyEval_SaveThread and

@@ -84,6 +84,7 @@ int spans_add_to(PyObject *module);
 int routines_add_to(PyObject *module);
 int start_add_to(PyObject *module);
 int calls_add_to(PyObject *module);
+int failures_add_to(PyObject *module);
 
 /* Python's tables hold functions of several signatures in one field. */
 #define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))

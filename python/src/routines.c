@@ -2,6 +2,7 @@
  * for its address, or bytes or a bytearray for the address of the contents. */
 #include "core.h"
 
+#include <slabshmem/abi/job.h>
 #include <stdlib.h>
 
 #include "api/bindings.h"
@@ -63,6 +64,9 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(INT, is_running, ) \
   X(VOID, shmem_global_exit, I(0)) \
   X(TEXT, shmemi_failure_cause, ) \
+  X(VOID, shmemi_fail, P(0), P(1)) \
+  X(VOID, shmemi_set_timeout, W(0)) \
+  X(VOID, shmemi_set_stream_timeout, P(0), W(1)) \
   X(INT, shmemi_launcher_is_foreign, ) \
   X(TEXT, getenv, P(0)) \
   X(INT, shmemi_gpu_index, ) \

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/wait.h"
 #include "bootstrap/launchers.h"
+#include "device_state/watchdog.h"
 #include "gpu/own_gpu.h"
 #include "team/barrier.h"
 
@@ -23,6 +24,19 @@ int shmemi_finish_default_stream(void) {
 }
 
 void shmemi_set_wait_listener(wait_listener_t *listener) { wait_set_listener(listener); }
+
+void shmemi_survive_failures(void (*escape)(void)) {
+  require_initialized(__func__);
+  ending_survive_failures(escape);
+}
+
+const char *shmemi_job_failure(void) { return ending_failure(); }
+
+void shmemi_set_timeout(uint64_t timeout_ns) { wait_set_timeout(timeout_ns); }
+
+void shmemi_set_stream_timeout(shmem_team_t team, uint64_t timeout_ns) {
+  watchdog_set_timeout(team_of(__func__, team), timeout_ns);
+}
 
 void shmemi_before_exit(int status) { ending_before_exit(status); }
 

@@ -28,6 +28,15 @@ SHMEMI_EXPORT int shmemi_finish_default_stream(void);
  * true, wait_until returns early, and a start from an id fails. */
 SHMEMI_EXPORT void shmemi_set_wait_listener(bool (*listener)(uint64_t now_ns, bool awaits_program));
 
+/* See process/ending.h for these two. */
+SHMEMI_EXPORT void shmemi_survive_failures(void (*escape)(void));
+SHMEMI_EXPORT const char *shmemi_job_failure(void);
+
+/* The job fails if a wait lasts so long: one of this thread, or one of the team's collectives on
+ * streams. 0 means never. */
+SHMEMI_EXPORT void shmemi_set_timeout(uint64_t timeout_ns);
+SHMEMI_EXPORT void shmemi_set_stream_timeout(shmem_team_t team, uint64_t timeout_ns);
+
 /* Does what exit would do for the job, in a process that is about to call _exit. */
 SHMEMI_EXPORT void shmemi_before_exit(int status);
 

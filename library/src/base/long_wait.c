@@ -58,6 +58,10 @@ bool long_wait_is_due(uint64_t waited_ns, bool has_warned) {
          (!has_warned && has_passed(config.wait_warning, waited_ns));
 }
 
+void long_wait_note_timeout(uint64_t timeout_ns, const wait_text_t *awaited) {
+  note_cause("timeout: has waited %g s for %s", (double)timeout_ns / 1e9, awaited->text);
+}
+
 bool long_wait_report(const char *routine, uint64_t waited_ns, const wait_text_t *awaited) {
   bool is_over = has_passed(config.wait_timeout, waited_ns);
   log_line(routine, "%shas waited %g s for %s",

@@ -18,6 +18,9 @@ void wait_text_describe(wait_text_t *text, const shmemi_awaited_t *awaited);
 /* Whether a wait that has lasted so long must now print its line. */
 bool long_wait_is_due(uint64_t waited_ns, bool has_warned);
 
+/* Leaves the cause of a wait that has reached a timeout of the program's own. */
+void long_wait_note_timeout(uint64_t timeout_ns, const wait_text_t *awaited);
+
 /* Prints it. Returns true, with a cause, if the caller must end the job. */
 bool long_wait_report(const char *routine, uint64_t waited_ns, const wait_text_t *awaited);
 

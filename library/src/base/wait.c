@@ -37,6 +37,10 @@ static _Thread_local const char *own_routine = "a wait";
 
 void wait_set_routine(const char *routine) { own_routine = routine; }
 
+static _Thread_local uint64_t last_ns_allowed = UINT64_MAX; /* of a wait */
+
+void wait_set_timeout(uint64_t timeout_ns) { last_ns_allowed = timeout_ns - 1; }
+
 void wait_describe_pe(const waiter_t *waiter, wait_text_t *text) {
   wait_text_add_pe(text, waiter->pe);
 }
@@ -88,7 +92,11 @@ static void report(waiter_t *waiter, uint64_t waited_ns) {
   waiter->describe(waiter, &awaited);
   if (!awaited.text[0]) return; /* all have just come */
   waiter->has_warned = true;
-  if (long_wait_report(routine, waited_ns, &awaited)) waiter->progress->fail_job(routine);
+  if (waited_ns > last_ns_allowed)
+    long_wait_note_timeout(last_ns_allowed + 1, &awaited);
+  else if (!long_wait_report(routine, waited_ns, &awaited))
+    return;
+  waiter->progress->fail_job(routine);
 }
 
 void wait_idle(waiter_t *waiter) {
@@ -99,7 +107,8 @@ void wait_idle(waiter_t *waiter) {
   if (!waiter->began_ns) waiter->began_ns = waiter->looked_ns = now;
   if (waiter->routine && !is_background) look_for_deadlock(waiter, now);
   if (waiter->describe && progress->fail_job &&
-      long_wait_is_due(now - waiter->began_ns, waiter->has_warned))
+      (now - waiter->began_ns > last_ns_allowed ||
+       long_wait_is_due(now - waiter->began_ns, waiter->has_warned)))
     report(waiter, now - waiter->began_ns);
   if (!waiter->since_ns) waiter->since_ns = now;
   uint64_t waited = now - waiter->since_ns;

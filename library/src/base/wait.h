@@ -25,7 +25,7 @@ typedef struct {
   /* Ends the job if nobody is left to end this wait, which the time of its beginning identifies. */
   void (*look_for_deadlock)(const char *routine, uint64_t began_ns);
   /* Makes the kernels that wait end, since the job does. */
-  void (*_Atomic stop_kernels)(void);
+  void (*_Atomic stop_kernels)(bool spares_context);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);
@@ -62,6 +62,9 @@ void wait_describe_text(const waiter_t *waiter, wait_text_t *text);
 
 /* Names the routine of this thread's later waits, where their waiters name none. */
 void wait_set_routine(const char *routine);
+
+/* Fails the job if one of this thread's later waits lasts so long. 0 means never. */
+void wait_set_timeout(uint64_t timeout_ns);
 
 /* Lets a language run its signal handlers during a wait. Returns whether to give the wait up. */
 typedef bool wait_listener_t(uint64_t now_ns, bool awaits_program);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/log.h"
 #include "base/members.h"
 #include "base/wait.h"
 #include "bootstrap/bootstrap.h"
@@ -74,10 +75,12 @@ typedef struct {
 
 typedef struct {
   _Atomic uint32_t ending;   /* 0, or how the job ends early */
-  _Atomic uint32_t reported; /* an error has been printed */
-  _Atomic uint32_t exiting;  /* PEs inside exit */
-  _Atomic uint32_t flushed;  /* PEs that are ready for an early end */
+  _Atomic uint32_t reported; /* some PE has an error to tell of */
+  atomic_bool has_cause;
+  _Atomic uint32_t exiting; /* PEs inside exit */
+  _Atomic uint32_t flushed; /* PEs that are ready for an early end */
   _Atomic uint32_t told_of_mps;
+  log_text_t cause; /* that error's line */
   pe_control_t pes[];
 } node_control_t;
 

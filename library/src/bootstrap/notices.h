@@ -10,7 +10,8 @@
 
 typedef struct {
   uint32_t outcome;
-  log_text_t line; /* to be printed; may be empty */
+  bool needs_printing;
+  log_text_t line; /* may be empty */
 } notice_t;
 
 /* Whether the job spans nodes, and they are still within reach. The next three need this. */

@@ -81,5 +81,6 @@ void device_state_close(void) {
   pthread_mutex_lock(&lock);
   close_all();
   heap_table_forget_host_memory();
+  watchdog_forget_timeouts();
   pthread_mutex_unlock(&lock);
 }

@@ -33,13 +33,37 @@ static atomic_bool is_dismissed; /* the watcher is to return */
 static atomic_bool has_leaver;   /* one thread takes the process out */
 static atomic_bool has_begun_exit, is_past_exit_handlers;
 static _Thread_local bool is_leaver, is_in_exit;
+static _Thread_local int own_status;       /* that this thread has passed to exit */
+static void (*_Atomic escape_route)(void); /* NULL unless the process outlives a failure */
 
 static bool is_first_to_set(atomic_bool *flag) {
   return !atomic_exchange_explicit(flag, true, memory_order_acq_rel);
 }
 
-static bool is_first_to_report(void) {
-  return !atomic_exchange_explicit(&node.control->reported, 1, memory_order_relaxed);
+/* The first line on a node stays as the cause. */
+static bool is_first_to_report(const log_text_t *line) {
+  if (atomic_exchange_explicit(&node.control->reported, 1, memory_order_relaxed)) return false;
+  node.control->cause = *line;
+  atomic_store_explicit(&node.control->has_cause, true, memory_order_release);
+  return true;
+}
+
+/* Of a failure. Another PE may have announced it while the first is still writing. */
+static const log_text_t *cause(void) {
+  static const log_text_t unknown = {"slabshmem: another PE has failed\n"};
+  for (int waited = 0; waited < NOTICE_MS; waited++, sleep_ns(MILLISECOND))
+    if (atomic_load_explicit(&node.control->has_cause, memory_order_acquire))
+      return &node.control->cause;
+  return &unknown;
+}
+
+static PRINTF_LIKE(2) log_text_t line_of(const char *routine, const char *format, ...) {
+  log_text_t line;
+  va_list arguments;
+  va_start(arguments, format);
+  log_format(&line, routine, format, arguments);
+  va_end(arguments);
+  return line;
 }
 
 static uint32_t outcome(void) {
@@ -47,6 +71,19 @@ static uint32_t outcome(void) {
 }
 
 static int exit_status(void) { return (int)(outcome() & STATUS_MASK); }
+
+static bool survives_failures(void) {
+  return atomic_load_explicit(&escape_route, memory_order_acquire) != NULL;
+}
+
+static bool outlives_job(void) { return survives_failures() && outcome() & FAILED; }
+
+void ending_survive_failures(void (*escape)(void)) {
+  if (!node.bootstrap.ops->is_mpi)
+    atomic_store_explicit(&escape_route, escape, memory_order_release);
+}
+
+const char *ending_failure(void) { return outlives_job() ? cause()->text : NULL; }
 
 bool ending_has_begun(void) {
   return outcome() || (node.network && !node_is_whole_job() && node.network->is_halted());
@@ -65,6 +102,7 @@ static void spread_outcome(void) {
   static notice_t notice;
   if (!notices_can_travel() || !is_first_to_set(&is_done)) return;
   notice.outcome = outcome();
+  if (notice.outcome & FAILED) notice.line = *cause();
   for (int distance = 1; distance < node.npes; distance *= 2)
     notice_send((node.pe + distance) % node.npes, &notice);
 }
@@ -73,12 +111,14 @@ static void spread_outcome(void) {
 static bool take_news(void) {
   notice_t notice;
   if (notices_can_travel() && notice_receive(&notice)) {
-    if (notice.line.text[0] && is_first_to_report()) fputs(notice.line.text, stderr);
+    if (notice.line.text[0] && is_first_to_report(&notice.line) && notice.needs_printing)
+      fputs(notice.line.text, stderr);
     announce(notice.outcome);
     return true;
   }
   if (!notices_find_lost_pe()) return false;
-  if (!outcome() && is_first_to_report()) log_line("the job ends", "%s", failure_cause());
+  log_text_t line = line_of("the job ends", "%s", failure_cause());
+  if (!outcome() && is_first_to_report(&line)) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   return true;
 }
@@ -110,8 +150,8 @@ static void become_leaver(void) {
 }
 
 static void stop_kernels(void) {
-  void (*stop)(void) = atomic_load_explicit(&node.progress.stop_kernels, memory_order_acquire);
-  if (stop) stop();
+  void (*stop)(bool) = atomic_load_explicit(&node.progress.stop_kernels, memory_order_acquire);
+  if (stop) stop(outlives_job());
 }
 
 /* A launcher kills the others when the first PE is gone, so none goes before all have flushed. */
@@ -129,7 +169,33 @@ static void flush_together(void) {
   if (node.bootstrap.ops->leave) node.bootstrap.ops->leave(exit_status(), all);
 }
 
+/* The network stops before any thread goes on, since a transfer may point into that one's stack. */
+static void stop_failed_job(void) {
+  static atomic_bool has_begun, is_done;
+  static _Thread_local bool is_stopper;
+  if (is_first_to_set(&has_begun)) {
+    is_stopper = true;
+    stop_kernels();
+    spread_outcome();
+    if (notices_can_travel()) notices_exchange(clock_ns() + PATIENCE_MS * MILLISECOND);
+    if (node.network && node.network->halt) node.network->halt();
+    atomic_store_explicit(&is_done, true, memory_order_release);
+  }
+  while (!is_stopper && !atomic_load_explicit(&is_done, memory_order_acquire))
+    sleep_ns(MILLISECOND);
+}
+
+static _Noreturn void leave_failed_job(void) {
+  stop_failed_job();
+  while (os_thread_is_ours() && !is_in_exit) pause();
+  void (*escape)(void) = atomic_load_explicit(&escape_route, memory_order_acquire);
+  if (escape && !is_in_exit) escape();
+  fflush(NULL);
+  _exit(is_in_exit ? own_status : 1);
+}
+
 static _Noreturn void leave(bool run_handlers) {
+  if (outlives_job()) leave_failed_job();
   become_leaver();
   if (run_handlers && !is_in_exit && !(outcome() & FAILED)) {
     is_in_exit = true;
@@ -147,6 +213,7 @@ void ending_leave_if_begun(void) {
 /* Takes out a PE that is computing, or whose exit handlers hang. */
 static void *watch(void *unused) {
   if (!await_outcome()) return unused;
+  if (outlives_job()) leave_failed_job();
   spread_outcome();
   if (!(outcome() & FAILED)) sleep_ns(NOTICE_MS * MILLISECOND);
   if (!is_first_to_set(&has_leaver)) sleep_ns(MILLISECOND * 2 * PATIENCE_MS);
@@ -181,14 +248,17 @@ static void on_process_exit(int status, void *unused) {
   (void)unused;
   if (watched != getpid() || !is_first_to_set(&has_begun_exit)) return;
   is_in_exit = true;
-  status &= STATUS_MASK;
+  own_status = status &= STATUS_MASK;
   atomic_fetch_add_explicit(&node.control->exiting, 1, memory_order_release);
 
   if (!outcome() && status && listener->is_active()) {
     if (await_all(&node.control->exiting, EXIT_MS) && !node_is_whole_job())
       wait_at_most(&node.control->ending, 0, EXIT_MS * MILLISECOND);
-    announce(ENDING | (uint32_t)status);
+    log_text_t line = line_of("exit", "PE %d has exited with status %d", node.pe, status);
+    if (survives_failures()) is_first_to_report(&line);
+    announce(ENDING | (survives_failures() ? FAILED : 0) | (uint32_t)status);
   }
+  if (outlives_job()) leave_failed_job();
   if (!outcome()) {
     listener->at_exit();
     if (atomic_load_explicit(&is_past_exit_handlers, memory_order_acquire)) finish_exit();
@@ -231,6 +301,7 @@ void ending_unwatch(void) {
        has_watcher && pthread_tryjoin_np(watcher, NULL) != 0; wait_idle(&waiter))
     wait_wake_all(&node.control->ending);
   has_watcher = false;
+  atomic_store_explicit(&escape_route, NULL, memory_order_relaxed);
   watched = 0;
 }
 
@@ -248,7 +319,7 @@ void job_exit_for_kernel(int status) {
 /* So that a fault which many nodes find is printed once, PE 0 prints the first line that it is
  * sent. Returns false if it does not answer. */
 static bool leave_to_first_node(const log_text_t *line) {
-  static notice_t notice = {.outcome = ENDING | FAILED | 1};
+  static notice_t notice = {.outcome = ENDING | FAILED | 1, .needs_printing = true};
   if (node_holds(0) || !notices_can_travel()) return false;
   if (line) {
     notice.line = *line;
@@ -270,7 +341,7 @@ void job_fail(const char *routine, const char *format, ...) {
     fflush(NULL);
     _exit(1);
   }
-  bool is_first = !outcome() && is_first_to_report();
+  bool is_first = !outcome() && is_first_to_report(&line);
   if (!leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);

@@ -28,6 +28,14 @@ bool ending_has_begun(void);
 /* Exits if some PE has ended the job. */
 void ending_leave_if_begun(void);
 
+/* From now on this process outlives a failure of its job, unless that has started through MPI. The
+ * network and waiting kernels stop, and the library's threads sleep for good. A thread of the
+ * program calls `escape`, which must jump out of the library, or return to have the process exit.
+ * Locks may stay held, so it must not call again. */
+void ending_survive_failures(void (*escape)(void));
+/* The line that says why a job has failed which this process outlives, or NULL. */
+const char *ending_failure(void);
+
 /* Every PE exits with this status. */
 _Noreturn void job_exit(int status);
 /* The same, but exit handlers, which might wait for the GPU, are not run here. */

@@ -84,6 +84,7 @@ static bool fill(team_t *team, const plan_t *plan) {
     team->slots[rank] = &node_pe_control(members_pe(team->near, rank))->slots[team_index(team)];
   team->epoch = team->skipped = team->heaps_created = 0;
   atomic_store_explicit(&team->caller, 0, memory_order_relaxed);
+  atomic_store_explicit(&team->stream_timeout_ns, 0, memory_order_relaxed);
   team->config = (shmem_team_config_t){0};
   if (team->near.size == team->members.size) return true;
   team->leaders = leaders_create(team->members, team_index(team));

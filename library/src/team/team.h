@@ -26,6 +26,7 @@ typedef struct {
   _Atomic uintptr_t caller;    /* the thread that is in a collective call on it, or 0 */
   const char *_Atomic routine; /* that call's */
 
+  _Atomic uint64_t stream_timeout_ns; /* for each wait of its collectives on streams; 0 if none */
   uint32_t heaps_created;
   atomic_int references; /* its handle and its heaps */
   atomic_bool is_whole;  /* all PEs have agreed on it */

@@ -115,8 +115,8 @@ typedef struct {
   /* In pinned memory. */
   shmemi_mailbox_t *mailbox;
   shmemi_watchdog_t *watchdog;
-  uint32_t warning_ticks, timeout_ticks; /* UINT32_MAX for never */
-  const int *const *lists;               /* of members, by number; in device memory */
+  uint32_t warning_ticks;  /* UINT32_MAX for never */
+  const int *const *lists; /* of members, by number; in device memory */
 } shmemi_job_t;
 
 SHMEMI_ABI_SIZE(shmemi_job_t, 384);
@@ -135,7 +135,6 @@ SHMEMI_ABI_OFFSET(shmemi_job_t, reports_claimed, 344);
 SHMEMI_ABI_OFFSET(shmemi_job_t, mailbox, 352);
 SHMEMI_ABI_OFFSET(shmemi_job_t, watchdog, 360);
 SHMEMI_ABI_OFFSET(shmemi_job_t, warning_ticks, 368);
-SHMEMI_ABI_OFFSET(shmemi_job_t, timeout_ticks, 372);
 SHMEMI_ABI_OFFSET(shmemi_job_t, lists, 376);
 
 /* A module's constants. None may be written while a kernel reads it, so each is a variable of its

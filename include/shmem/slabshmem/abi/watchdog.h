@@ -6,7 +6,7 @@
 #include "layout.h"
 
 typedef enum {
-  SHMEMI_AWAITS_PE,      /* whose number is the value */
+  SHMEMI_AWAITS_PE,      /* whose number is the value; `seen` may hold the team's handle */
   SHMEMI_AWAITS_WORD,    /* to compare so with the value */
   SHMEMI_AWAITS_ANY,     /* of several words, each compared with the value */
   SHMEMI_AWAITS_ANY_OWN, /* of several words, each compared with a value of its own */
@@ -35,21 +35,25 @@ enum { SHMEMI_LAST_TICK = (1 << 20) - 1, SHMEMI_JOB_ENDS = 0 };
 typedef struct {
   uint32_t clock; /* or SHMEMI_JOB_ENDS */
   uint32_t reports_read;
+  uint32_t timeout_ticks;  /* a wait that is so long keeps reporting; UINT32_MAX for never */
+  uint32_t spares_context; /* the process outlives the job, so a kernel ends with no trap */
   /* Kernels write the rest. */
   uint32_t has_seen_wait;
   uint32_t reports_written;
   shmemi_awaited_t awaited;
   uint32_t waited; /* in ticks */
-  char routine[76];
+  char routine[68];
 } shmemi_watchdog_t;
 
 SHMEMI_ABI_SIZE(shmemi_watchdog_t, 128);
 SHMEMI_ABI_OFFSET(shmemi_watchdog_t, clock, 0);
 SHMEMI_ABI_OFFSET(shmemi_watchdog_t, reports_read, 4);
-SHMEMI_ABI_OFFSET(shmemi_watchdog_t, has_seen_wait, 8);
-SHMEMI_ABI_OFFSET(shmemi_watchdog_t, reports_written, 12);
-SHMEMI_ABI_OFFSET(shmemi_watchdog_t, awaited, 16);
-SHMEMI_ABI_OFFSET(shmemi_watchdog_t, waited, 48);
-SHMEMI_ABI_OFFSET(shmemi_watchdog_t, routine, 52);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, timeout_ticks, 8);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, spares_context, 12);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, has_seen_wait, 16);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, reports_written, 20);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, awaited, 24);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, waited, 56);
+SHMEMI_ABI_OFFSET(shmemi_watchdog_t, routine, 60);
 
 #endif

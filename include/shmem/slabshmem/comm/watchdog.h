@@ -27,6 +27,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_wait_count(uint32_t *polls) {
  * process, and change its exit status. */
 SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 #if defined(SHMEMI_ON_CUDA)
+  if (shmemi_word_load_relaxed(&shmemi_job.watchdog->spares_context, 4)) asm volatile("exit;");
   __trap();
 #elif defined(SHMEMI_ON_HIP)
   asm volatile("s_endpgm");
@@ -67,10 +68,10 @@ SHMEMI_ALWAYS_INLINE void shmemi_wait_check(uint32_t *polls, const char *routine
     shmemi_word_store_relaxed(&shmemi_job.watchdog->has_seen_wait, 1, 4);
   }
   uint32_t waited = (now - *polls) & SHMEMI_LAST_TICK;
-  if (waited < shmemi_job.timeout_ticks &&
-      (waited < shmemi_job.warning_ticks || *polls & has_warned))
+  if (waited >= shmemi_job.warning_ticks && !(*polls & has_warned))
+    *polls |= has_warned;
+  else if (!waited || waited < shmemi_word_load_relaxed(&shmemi_job.watchdog->timeout_ticks, 4))
     return;
-  *polls |= has_warned;
   shmemi_wait_report(routine, awaited, waited);
 #else
   *polls = shmemi_cpu_wait(SHMEMI_JOB_LAYOUT, routine, &awaited, *polls);

@@ -129,6 +129,7 @@ ucp_worker_h worker_lock(void) {
   pthread_mutex_lock(&lock);
   if (!worker_is_halted()) return state.worker;
   pthread_mutex_unlock(&lock);
+  if (!os_thread_is_ours()) node.progress.leave_if_ending();
   while (!has_halted) pause();
   node.progress.leave_if_ending();
   log_line("exit", "other PEs are out of reach this late in the exit; call shmem_finalize earlier");
