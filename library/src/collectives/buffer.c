@@ -1,0 +1,120 @@
+#include "collectives/buffer.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "process/ending.h"
+
+/* A kernel's call must not enter the program's CUDA context, not even to ask what memory this is. */
+static reach_t reach_of(const caller_t *caller, const segment_t *segment, const void *address,
+                        size_t size) {
+  if (caller->copy && (!segment || segment->memory == SHMEMX_MEM_MANAGED)) return REACH_KERNEL;
+  if (gpu_holds(address))
+    return caller->copy && !copy_server_copier() ? REACH_KERNEL : REACH_COPY_SERVICE;
+  return route_is_lendable(address, size) ? REACH_NETWORK : REACH_CPU;
+}
+
+buffer_t buffer_of(const caller_t *caller, const void *address, size_t size, access_t access) {
+  if (!size) return own_buffer(address);
+  const segment_t *segment = segment_find(address);
+  if (segment || !address || size > PTRDIFF_MAX) rma_locate(caller->routine, address, size, node.pe, access);
+  return (buffer_t){(char *)address, reach_of(caller, segment, address, size), caller};
+}
+
+static bool is_for_cpu(buffer_t buffer) { return buffer.reach <= REACH_CPU; }
+
+/* The CPU reaches exactly one of the two. */
+static void copy_across(buffer_t dest, buffer_t source, strides_t strides) {
+  bool writes = is_for_cpu(source);
+  buffer_t far = writes ? dest : source;
+  if (far.reach == REACH_KERNEL) {
+    far.caller->copy(far.caller, writes, dest.bytes, source.bytes, strides);
+    return;
+  }
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
+    job_require(far.caller->routine,
+                (writes ? copy_put : copy_get)(owner_of(far.bytes), dest.bytes + i * strides.dest_stride,
+                                               source.bytes + i * strides.source_stride, strides.size));
+}
+
+void buffer_copy(buffer_t dest, buffer_t source, size_t size) {
+  enum { STEP = 512 << 10 };
+  if (!size || dest.bytes == source.bytes) return;
+  if (is_for_cpu(dest) && is_for_cpu(source)) {
+    memcpy(dest.bytes, source.bytes, size);
+  } else if (is_for_cpu(dest) || is_for_cpu(source)) {
+    copy_across(dest, source, (strides_t){0, 0, size, 1});
+  } else {
+    ROOM(room, dest.caller->routine, shmemi_min(size, STEP));
+    for (size_t done = 0; done < size; done += STEP) {
+      strides_t part = {0, 0, shmemi_min(STEP, size - done), 1};
+      copy_across(own_buffer(room), buffer_at(source, done), part);
+      copy_across(buffer_at(dest, done), own_buffer(room), part);
+    }
+  }
+}
+
+void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides) {
+  if (!is_for_cpu(dest) || !is_for_cpu(source)) {
+    copy_across(dest, source, strides);
+    return;
+  }
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
+    copy_once(dest.bytes + i * strides.dest_stride, source.bytes + i * strides.source_stride, strides.size);
+}
+
+void buffer_complete(buffer_t buffer) {
+  if (buffer.reach == REACH_COPY_SERVICE) job_require(buffer.caller->routine, copy_drain());
+}
+
+const char *buffer_view(buffer_t buffer, size_t size, char *room) {
+  if (is_for_cpu(buffer)) return buffer.bytes;
+  buffer_copy(own_buffer(room), buffer, size);
+  return room;
+}
+
+/* Rooms are kept by size, a power of two: fresh pages would cost more than the data's way through
+ * them, and an RDMA device would have to register them again. Larger ones are not kept. */
+enum { LEAST_CLASS = 8, LAST_CLASS = 23 };
+
+typedef struct room {
+  alignas(64) struct room *next;
+  int size_class;
+} room_t;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static room_t *vacant[LAST_CLASS + 1];
+
+void *room_take(const char *routine, size_t size) {
+  int size_class = size <= 1 << LEAST_CLASS ? LEAST_CLASS : 64 - __builtin_clzll(size - 1);
+  room_t *room = NULL;
+  if (size_class <= LAST_CLASS) {
+    size = (size_t)1 << size_class;
+    pthread_mutex_lock(&lock);
+    room = vacant[size_class];
+    if (room) vacant[size_class] = room->next;
+    pthread_mutex_unlock(&lock);
+  }
+  if (!room && (size > PTRDIFF_MAX || posix_memalign((void **)&room, alignof(room_t), sizeof *room + size)))
+    job_fail(routine, "there is no memory for a copy of %s", SIZE_TEXT(size));
+  room->size_class = size_class;
+  return room + 1;
+}
+
+void room_give_back(void *bytes) {
+  if (!bytes) return;
+  room_t *room = (room_t *)bytes - 1;
+  if (room->size_class > LAST_CLASS) {
+    free(room);
+    return;
+  }
+  pthread_mutex_lock(&lock);
+  room->next = vacant[room->size_class];
+  vacant[room->size_class] = room;
+  pthread_mutex_unlock(&lock);
+}
+
+void rooms_free(void) {
+  for (int size_class = 0; size_class <= LAST_CLASS; size_class++)
+    for (room_t *room; (room = vacant[size_class]); free(room)) vacant[size_class] = room->next;
+}

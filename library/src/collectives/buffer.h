@@ -1,0 +1,57 @@
+/* The buffers of a collective that travels in messages: the program's, in any memory, and the
+ * library's own. */
+#ifndef COLLECTIVES_BUFFER_H
+#define COLLECTIVES_BUFFER_H
+
+#include "rma/rma.h"
+
+/* Who has made the call. */
+typedef struct caller {
+  const char *routine;
+  /* NULL for a CPU thread. A kernel waits meanwhile, and makes the copies between its own memory and
+   * the host's that CUDA could hold up. The strides are those of dest and source. */
+  void (*copy)(const struct caller *caller, bool to_kernel, char *dest, const char *source,
+               strides_t strides);
+  uint64_t digest; /* of a kernel's call */
+} caller_t;
+
+/* The most direct way to a buffer's bytes. */
+typedef enum { REACH_NETWORK, REACH_CPU, REACH_COPY_SERVICE, REACH_KERNEL } reach_t;
+
+typedef struct {
+  char *bytes;
+  reach_t reach;
+  const caller_t *caller;
+} buffer_t;
+
+/* Ends the job over NULL, or over a bad access to symmetric memory. */
+buffer_t buffer_of(const caller_t *caller, const void *address, size_t size, access_t access);
+
+static inline buffer_t own_buffer(const void *bytes) { return (buffer_t){(char *)bytes, REACH_NETWORK}; }
+
+static inline buffer_t buffer_at(buffer_t buffer, size_t offset) {
+  if (offset) buffer.bytes += offset;
+  return buffer;
+}
+
+/* The two are the same, or do not overlap. What is written may be under way until buffer_complete,
+ * but later copies see it. */
+void buffer_copy(buffer_t dest, buffer_t source, size_t size);
+/* One of the two is the library's own, and has its blocks back to back. */
+void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides);
+void buffer_complete(buffer_t buffer);
+
+/* The bytes themselves if the CPU reaches them, or else a copy in room. */
+const char *buffer_view(buffer_t buffer, size_t size, char *room);
+
+/* Memory of the library's own, which stays with it for the next call. Ends the job if there is none. */
+void *room_take(const char *routine, size_t size);
+void room_give_back(void *room);
+void rooms_free(void);
+
+/* Room until the end of the enclosing block. */
+#define ROOM(name, routine, size) \
+  __attribute__((cleanup(room_leave))) char *name = room_take(routine, size)
+static inline void room_leave(char **room) { room_give_back(*room); }
+
+#endif
