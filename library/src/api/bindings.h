@@ -40,7 +40,8 @@ SHMEMI_EXPORT void shmemi_set_stream_timeout(shmem_team_t team, uint64_t timeout
 /* Does what exit would do for the job, in a process that is about to call _exit. */
 SHMEMI_EXPORT void shmemi_before_exit(int status);
 
-/* Any collective of a team, as the host's public calls make it. Returns a status. */
+/* Any collective of a team, as the host's public calls make it, but on buffers in any memory.
+ * Returns a status. */
 SHMEMI_EXPORT int shmemi_collective_on_host(const char *routine, const shmemi_collective_t *args);
 
 /* Any collective of a team, as the public calls on streams make it. Returns a status. */

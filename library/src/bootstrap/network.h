@@ -31,8 +31,8 @@ enum {
   TAG_TEXT,
   TAG_LETTER,
   FIRST_TEAM_TAG,
-  FIRST_BULK_TAG = 16384,
-  BULK_TAGS = 16384
+  FIRST_BULK_TAG = 24576,
+  BULK_TAGS = 8192
 };
 
 /* A send or receive in flight. It ends when is_done returns true, or by abandon. */
@@ -53,7 +53,7 @@ typedef struct {
   void (*halt)(void);
   bool (*is_halted)(void);
 
-  /* Transfers with the same sender and tag arrive in order. A receive names the exact size. */
+  /* Transfers with the same sender and tag arrive in order. A receive may have room for more. */
   net_transfer_t (*send)(int pe, int tag, const void *bytes, size_t size);
   net_transfer_t (*receive)(int pe, int tag, void *bytes, size_t size);
   /* Also moves all traffic forward. */

@@ -32,8 +32,14 @@ static int share_control_block(void) {
     fd_send(&node.addresses[rank], 0, file);
   if (file < 0) return SHMEMX_ERR_SYSTEM;
   node.control = os_map_shared(file, control_bytes(), os_page_size(), NULL);
-  close(file);
+  node.control_file = file;
+  if (!node.control) close(file);
   return node.control ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
+}
+
+void *node_map_extension(size_t offset, size_t size) {
+  return os_map_growing(node.control_file,
+                        shmemi_round_up(control_bytes(), os_page_size()) + offset, size);
 }
 
 /* PEs that the launcher left on the same cores divide them. */
@@ -114,6 +120,7 @@ void node_leave(void) {
 
 void node_disconnect(void) {
   if (node.control) node_leave();
+  if (node.control) close(node.control_file);
   os_unmap(node.control, control_bytes());
   fd_passing_close();
   free(node.node_of);

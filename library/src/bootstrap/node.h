@@ -89,6 +89,7 @@ typedef struct {
   members_t members;
   int on_machine;          /* PEs that share its cores, memory and GPUs */
   node_control_t *control; /* NULL between jobs */
+  int control_file;        /* which holds it */
   fd_address_t *addresses; /* by rank on the node */
   int *node_of;            /* by PE: the lowest PE of its node */
   int transport;           /* the TRANSPORT_* that some PE has asked for */
@@ -126,6 +127,10 @@ static inline void node_await(net_transfer_t transfer, int pe) {
 /* Collective over the job, and returns the same status on all PEs. node_disconnect follows it even
  * after a failure. */
 int node_connect(bootstrap_t bootstrap);
+
+/* Maps zeros that the node's PEs share, at an offset into the space behind the control block. They
+ * cost memory only once they are used. NULL leaves a cause. */
+void *node_map_extension(size_t offset, size_t size);
 
 /* Tells the node's other PEs that this process may now end. */
 void node_leave(void);

@@ -2,9 +2,8 @@
 #include <stdlib.h>
 
 #include "base/system/os.h"
-#include "collectives/collectives.h"
+#include "collectives/direct.h"
 #include "collectives/fetches.h"
-#include "collectives/offers.h"
 #include "process/ending.h"
 
 /* A sum that overflows gives a size that no check lets pass. */
@@ -32,13 +31,12 @@ static void survey(const offers_t *offers, const size_t *sizes, size_t *row, uin
   }
 }
 
-int alltoallv(group_t group, void *dest, size_t capacity, size_t *received, const void *source,
-              const size_t *sizes) {
+int alltoallv_directly(group_t group, void *dest, size_t capacity, size_t *received,
+                       const void *source, const size_t *sizes) {
   const char *routine = group.call.routine;
   int count = group.members.size;
   size_t row_bytes = (size_t)count * sizeof *sizes;
   fetches_t fetches;
-  group.call = (call_t){routine, CALL_ALLTOALL, 0};
   fetches_begin(&fetches, routine);
   rma_locate(routine, received, row_bytes, node.pe, ACCESS_WRITE);
   size_t *row = os_calloc(3, row_bytes);
@@ -70,8 +68,7 @@ int alltoallv(group_t group, void *dest, size_t capacity, size_t *received, cons
       if (parts[rank])
         fetches_add(&fetches, place + offset, (const char *)starts[rank], parts[rank],
                     group_pe(group, rank));
-    fetches_complete(&fetches);
-    offers_withdraw(&offers);
+    fetches_finish(&fetches, &offers);
     result_deliver(routine, dest, place, total);
   }
   rma_copy(routine, received, parts, row_bytes);

@@ -5,7 +5,8 @@
 
 #include "process/ending.h"
 
-/* A kernel's call must not enter the program's CUDA context, not even to ask what memory this is. */
+/* A kernel's call must not enter the program's CUDA context, not even to ask what memory this is.
+ */
 static reach_t reach_of(const caller_t *caller, const segment_t *segment, const void *address,
                         size_t size) {
   if (caller->copy && (!segment || segment->memory == SHMEMX_MEM_MANAGED)) return REACH_KERNEL;
@@ -17,7 +18,8 @@ static reach_t reach_of(const caller_t *caller, const segment_t *segment, const 
 buffer_t buffer_of(const caller_t *caller, const void *address, size_t size, access_t access) {
   if (!size) return own_buffer(address);
   const segment_t *segment = segment_find(address);
-  if (segment || !address || size > PTRDIFF_MAX) rma_locate(caller->routine, address, size, node.pe, access);
+  if (segment || !address || size > PTRDIFF_MAX)
+    rma_locate(caller->routine, address, size, node.pe, access);
   return (buffer_t){(char *)address, reach_of(caller, segment, address, size), caller};
 }
 
@@ -32,9 +34,9 @@ static void copy_across(buffer_t dest, buffer_t source, strides_t strides) {
     return;
   }
   for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
-    job_require(far.caller->routine,
-                (writes ? copy_put : copy_get)(owner_of(far.bytes), dest.bytes + i * strides.dest_stride,
-                                               source.bytes + i * strides.source_stride, strides.size));
+    job_require(far.caller->routine, (writes ? copy_put : copy_get)(
+                                         owner_of(far.bytes), dest.bytes + i * strides.dest_stride,
+                                         source.bytes + i * strides.source_stride, strides.size));
 }
 
 void buffer_copy(buffer_t dest, buffer_t source, size_t size) {
@@ -60,7 +62,8 @@ void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides) {
     return;
   }
   for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
-    copy_once(dest.bytes + i * strides.dest_stride, source.bytes + i * strides.source_stride, strides.size);
+    copy_once(dest.bytes + i * strides.dest_stride, source.bytes + i * strides.source_stride,
+              strides.size);
 }
 
 void buffer_complete(buffer_t buffer) {
@@ -95,7 +98,8 @@ void *room_take(const char *routine, size_t size) {
     if (room) vacant[size_class] = room->next;
     pthread_mutex_unlock(&lock);
   }
-  if (!room && (size > PTRDIFF_MAX || posix_memalign((void **)&room, alignof(room_t), sizeof *room + size)))
+  if (!room &&
+      (size > PTRDIFF_MAX || posix_memalign((void **)&room, alignof(room_t), sizeof *room + size)))
     job_fail(routine, "there is no memory for a copy of %s", SIZE_TEXT(size));
   room->size_class = size_class;
   return room + 1;

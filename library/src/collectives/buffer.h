@@ -8,8 +8,8 @@
 /* Who has made the call. */
 typedef struct caller {
   const char *routine;
-  /* NULL for a CPU thread. A kernel waits meanwhile, and makes the copies between its own memory and
-   * the host's that CUDA could hold up. The strides are those of dest and source. */
+  /* NULL for a CPU thread. A kernel waits meanwhile, and makes the copies between its own memory
+   * and the host's that CUDA could hold up. The strides are those of dest and source. */
   void (*copy)(const struct caller *caller, bool to_kernel, char *dest, const char *source,
                strides_t strides);
   uint64_t digest; /* of a kernel's call */
@@ -24,10 +24,23 @@ typedef struct {
   const caller_t *caller;
 } buffer_t;
 
+/* The bytes from the lowest to the end of the highest of `count` elements. */
+typedef struct {
+  const char *start;
+  size_t size;
+} span_t;
+
+static inline span_t span_of(const char *first, ptrdiff_t stride, size_t count, size_t size) {
+  size_t reach = count ? (count - 1) * (stride < 0 ? -(size_t)stride : (size_t)stride) : 0;
+  return (span_t){stride < 0 ? first - reach : first, count ? reach + size : 0};
+}
+
 /* Ends the job over NULL, or over a bad access to symmetric memory. */
 buffer_t buffer_of(const caller_t *caller, const void *address, size_t size, access_t access);
 
-static inline buffer_t own_buffer(const void *bytes) { return (buffer_t){(char *)bytes, REACH_NETWORK}; }
+static inline buffer_t own_buffer(const void *bytes) {
+  return (buffer_t){(char *)bytes, REACH_NETWORK};
+}
 
 static inline buffer_t buffer_at(buffer_t buffer, size_t offset) {
   if (offset) buffer.bytes += offset;
@@ -44,7 +57,8 @@ void buffer_complete(buffer_t buffer);
 /* The bytes themselves if the CPU reaches them, or else a copy in room. */
 const char *buffer_view(buffer_t buffer, size_t size, char *room);
 
-/* Memory of the library's own, which stays with it for the next call. Ends the job if there is none. */
+/* Memory of the library's own, which stays with it for the next call. Ends the job if there is
+ * none. */
 void *room_take(const char *routine, size_t size);
 void room_give_back(void *room);
 void rooms_free(void);

@@ -6,12 +6,13 @@
 #include "process/ending.h"
 #include "team/barrier.h"
 
-/* From this size for one PE, a barrier costs less than the copies into envelopes and out of them. */
+/* From this size for one PE, a barrier costs less than the copies into envelopes and out of them.
+ */
 #define LEAST_WITHOUT_ENVELOPES TUNE(AGREE, 256 << 10)
 /* Up to these sizes, more bytes cost less than more messages. */
-#define MOST_GATHERED_TO_REDUCE TUNE(TINY, 8 << 10) /* from all PEs together */
+#define MOST_GATHERED_TO_REDUCE TUNE(TINY, 8 << 10)      /* from all PEs together */
 #define MOST_GATHERED_BY_DOUBLING TUNE(GATHER, 16 << 10) /* from each */
-#define MOST_SWAPPED_BY_DOUBLING TUNE(SWAP, 1 << 10) /* from each to each */
+#define MOST_SWAPPED_BY_DOUBLING TUNE(SWAP, 1 << 10)     /* from each to each */
 
 typedef struct {
   uint64_t call, digest;
@@ -32,11 +33,17 @@ static void compare_kernels_calls(exchange_t *exchange) {
     exchange_receive(exchange, rank_after(exchange, distance), own_buffer(other), sizeof own);
     exchange_finish(exchange);
     if (other->call != own.call)
-      job_fail(call.routine, "the PEs differ: PE %d has called %s%s; all PEs of a team must make the same collective calls",
-               other->pe, other->routine, strcmp(other->routine, own.routine) ? " instead" : " with other arguments");
+      job_fail(call.routine,
+               "the PEs differ: PE %d has called %s%s; all PEs of a team must make the same "
+               "collective calls",
+               other->pe, other->routine,
+               strcmp(other->routine, own.routine) ? " instead" : " with other arguments");
     if (own.digest && other->digest && own.digest != other->digest)
-      job_fail(call.routine, "the PEs differ: PE %d and PE %d are in different captured graphs, or only one replays a graph; "
-               "all PEs of a team must capture and replay the same calls in the same order", own.pe_with_digest, other->pe_with_digest);
+      job_fail(call.routine,
+               "the PEs differ: PE %d and PE %d are in different captured graphs, or only one "
+               "replays a graph; "
+               "all PEs of a team must capture and replay the same calls in the same order",
+               own.pe_with_digest, other->pe_with_digest);
     if (own.digest) continue;
     own.digest = other->digest;
     own.pe_with_digest = other->pe_with_digest;
@@ -59,9 +66,11 @@ static void release(operands_t *operands) {
   room_give_back(operands->copy);
 }
 
-#define OPERANDS(...) __attribute__((cleanup(release))) operands_t operands = operands_of(__VA_ARGS__)
+#define OPERANDS(...) \
+  __attribute__((cleanup(release))) operands_t operands = operands_of(__VA_ARGS__)
 
-static operands_t operands_of(const exchange_t *exchange, const shmemi_collective_t *args, size_t written, size_t given, bool is_in_place) {
+static operands_t operands_of(const exchange_t *exchange, const shmemi_collective_t *args,
+                              size_t written, size_t given, bool is_in_place) {
   operands_t operands = {buffer_of(exchange->caller, args->dest, written, ACCESS_WRITE),
                          buffer_of(exchange->caller, args->source, given, ACCESS_READ)};
   if (is_in_place || !shmemi_overlap(args->dest, written, args->source, given)) return operands;
@@ -75,7 +84,8 @@ static void broadcast_by_messages(exchange_t *exchange, const shmemi_collective_
   bool is_root = exchange->rank == args->root;
   bool is_in_place = is_root && args->dest == args->source;
   OPERANDS(exchange, args, is_in_place ? 0 : args->size, is_root ? args->size : 0, false);
-  broadcast_in_tree(exchange, is_in_place ? operands.source : operands.dest, operands.source, args->size, args->root);
+  broadcast_in_tree(exchange, is_in_place ? operands.source : operands.dest, operands.source,
+                    args->size, args->root);
 }
 
 static void gather_large(exchange_t *exchange, blocks_t dest, buffer_t source) {
@@ -88,7 +98,8 @@ static void gather_large(exchange_t *exchange, blocks_t dest, buffer_t source) {
 
 static void fcollect_by_messages(exchange_t *exchange, const shmemi_collective_t *args) {
   size_t size = args->size;
-  OPERANDS(exchange, args, for_all(exchange, size), size, (uintptr_t)args->source - (uintptr_t)args->dest == (size_t)exchange->rank * size);
+  OPERANDS(exchange, args, for_all(exchange, size), size,
+           (uintptr_t)args->source - (uintptr_t)args->dest == (size_t)exchange->rank * size);
   if (size <= MOST_GATHERED_BY_DOUBLING)
     gather_by_doubling(exchange, operands.dest, operands.source, size);
   else
@@ -112,9 +123,11 @@ static void collect_by_messages(exchange_t *exchange, const shmemi_collective_t 
   exchange->is_agreed = true; /* this PE has heard from all */
   for (int rank = 0; rank < exchange->size; rank++) largest = shmemi_max(largest, starts[rank + 1]);
   size_t total = add_up(starts, exchange->size);
-  OPERANDS(exchange, args, total, args->size, (uintptr_t)args->source - (uintptr_t)args->dest == starts[exchange->rank]);
+  OPERANDS(exchange, args, total, args->size,
+           (uintptr_t)args->source - (uintptr_t)args->dest == starts[exchange->rank]);
   blocks_t dest = {operands.dest, .starts = starts};
-  if (largest > MOST_GATHERED_BY_DOUBLING || for_all(exchange, largest) / 4 > total + MOST_GATHERED_BY_DOUBLING) {
+  if (largest > MOST_GATHERED_BY_DOUBLING ||
+      for_all(exchange, largest) / 4 > total + MOST_GATHERED_BY_DOUBLING) {
     gather_large(exchange, dest, operands.source);
   } else if (total) { /* padding makes all blocks alike */
     ROOM(padded, exchange->call.routine, for_all(exchange, largest));
@@ -143,7 +156,8 @@ static void alltoall_by_messages(exchange_t *exchange, const shmemi_collective_t
 }
 
 /* The buffer of `count` elements that start at `first`. */
-static buffer_t strided_buffer(const exchange_t *exchange, const char *first, ptrdiff_t stride, size_t count, size_t width, access_t access) {
+static buffer_t strided_buffer(const exchange_t *exchange, const char *first, ptrdiff_t stride,
+                               size_t count, size_t width, access_t access) {
   span_t span = span_of(first, stride, count, width);
   buffer_t buffer = buffer_of(exchange->caller, span.start, span.size, access);
   buffer.bytes = (char *)first;
@@ -155,8 +169,10 @@ static void alltoalls_by_messages(exchange_t *exchange, const shmemi_collective_
   size_t total = for_all(exchange, args->size);
   strides_t in = {width, args->source_stride * width, (size_t)width, total / (size_t)width};
   strides_t out = {args->dest_stride * width, width, in.size, in.count};
-  buffer_t source = strided_buffer(exchange, args->source, in.source_stride, in.count, in.size, ACCESS_READ);
-  buffer_t dest = strided_buffer(exchange, args->dest, out.dest_stride, in.count, in.size, ACCESS_WRITE);
+  buffer_t source =
+      strided_buffer(exchange, args->source, in.source_stride, in.count, in.size, ACCESS_READ);
+  buffer_t dest =
+      strided_buffer(exchange, args->dest, out.dest_stride, in.count, in.size, ACCESS_WRITE);
   ROOM(leaving, exchange->call.routine, total);
   ROOM(coming, exchange->call.routine, total);
   buffer_copy_strided(own_buffer(leaving), source, in);
@@ -170,12 +186,15 @@ static int agree_on_capacity(exchange_t *exchange, size_t total, size_t capacity
   long own = total > capacity ? exchange->rank : exchange->size;
   long first;
   size_t sizes[] = {total, capacity};
-  reduce_in_lanes(exchange, (reduction_t){own_buffer(&first), own_buffer(&own), sizeof own, &combine_long_min});
+  reduce_in_lanes(
+      exchange, (reduction_t){own_buffer(&first), own_buffer(&own), sizeof own, &combine_long_min});
   if (first == exchange->size) return SHMEMX_SUCCESS;
   broadcast_in_tree(exchange, own_buffer(sizes), own_buffer(sizes), sizeof sizes, (int)first);
   char where[32] = "";
-  if (first != exchange->rank) snprintf(where, sizeof where, "on PE %d: ", team_pe(exchange->team, (int)first));
-  return fail_because(SHMEMX_ERR_NO_MEMORY, "%s%zu bytes would arrive, and the capacity is %zu", where, sizes[0], sizes[1]);
+  if (first != exchange->rank)
+    snprintf(where, sizeof where, "on PE %d: ", team_pe(exchange->team, (int)first));
+  return fail_because(SHMEMX_ERR_NO_MEMORY, "%s%zu bytes would arrive, and the capacity is %zu",
+                      where, sizes[0], sizes[1]);
 }
 
 static int alltoallv_by_messages(exchange_t *exchange, const shmemi_collective_t *args) {
@@ -186,7 +205,8 @@ static int alltoallv_by_messages(exchange_t *exchange, const shmemi_collective_t
   size_t *coming = leaving + count + 1;
   size_t *parts = coming + count + 1;
   buffer_t received = buffer_of(exchange->caller, args->received, row, ACCESS_WRITE);
-  buffer_copy(own_buffer(leaving + 1), buffer_of(exchange->caller, args->sizes, row, ACCESS_READ), row);
+  buffer_copy(own_buffer(leaving + 1), buffer_of(exchange->caller, args->sizes, row, ACCESS_READ),
+              row);
   swap_blocks(exchange, own_buffer(parts), own_buffer(leaving + 1), sizeof(size_t));
   exchange->is_agreed = true; /* this PE has heard from all */
   memcpy(coming + 1, parts, row);
@@ -198,18 +218,21 @@ static int alltoallv_by_messages(exchange_t *exchange, const shmemi_collective_t
     if (shmemi_overlap(args->dest, total, args->received, row))
       job_fail(exchange->call.routine, "dest overlaps the array of received sizes");
     OPERANDS(exchange, args, total, add_up(leaving, exchange->size), false);
-    alltoall_in_pairs(exchange, (blocks_t){operands.dest, .starts = coming}, (blocks_t){operands.source, .starts = leaving});
+    alltoall_in_pairs(exchange, (blocks_t){operands.dest, .starts = coming},
+                      (blocks_t){operands.source, .starts = leaving});
   }
   buffer_copy(received, own_buffer(parts), row);
   buffer_complete(received);
   return status;
 }
 
-static void reduce_by_messages(exchange_t *exchange, const shmemi_collective_t *args, const combine_t *combine) {
+static void reduce_by_messages(exchange_t *exchange, const shmemi_collective_t *args,
+                               const combine_t *combine) {
   shmemi_reduction_t whole = shmemi_reduction_of(*args, exchange->team->members);
   bool scatters = whole.delivery == SHMEMI_TO_SELF;
   size_t given = scatters ? for_all(exchange, args->size) : args->size;
-  OPERANDS(exchange, args, args->size, given, shmemi_overlap_is_usual(whole, given, exchange->rank));
+  OPERANDS(exchange, args, args->size, given,
+           shmemi_overlap_is_usual(whole, given, exchange->rank));
   reduction_t reduction = {operands.dest, operands.source, args->size, combine, whole.delivery};
   if (for_all(exchange, given) <= MOST_GATHERED_TO_REDUCE)
     reduce_after_gathering(exchange, reduction);
@@ -217,13 +240,15 @@ static void reduce_by_messages(exchange_t *exchange, const shmemi_collective_t *
     reduce_in_lanes(exchange, reduction);
   else if (scatters)
     reduce_and_pick(exchange, reduction);
-  else if (!exchange->team->leaders || exchange->size <= RADIX || given / STAGE_BYTES >= (size_t)exchange->size / 4)
+  else if (!exchange->team->leaders || exchange->size <= RADIX ||
+           given / STAGE_BYTES >= (size_t)exchange->size / 4)
     scan_in_chain(exchange, reduction);
   else
     scan_by_doubling(exchange, reduction);
 }
 
-int collective_by_messages(team_t *team, call_t call, const caller_t *caller, const shmemi_collective_t *args, const combine_t *combine) {
+int collective_by_messages(team_t *team, call_t call, const caller_t *caller,
+                           const shmemi_collective_t *args, const combine_t *combine) {
   exchange_t exchange = {team, team->rank, team->members.size, call, caller};
   wait_set_routine(call.routine);
   if (caller->copy) {

@@ -31,7 +31,8 @@ typedef struct {
 } blocks_t;
 
 static inline buffer_t block_of(blocks_t blocks, int rank) {
-  return buffer_at(blocks.buffer, blocks.starts ? blocks.starts[rank] : (size_t)rank * blocks.stride);
+  return buffer_at(blocks.buffer,
+                   blocks.starts ? blocks.starts[rank] : (size_t)rank * blocks.stride);
 }
 
 static inline size_t block_size(blocks_t blocks, int rank) {

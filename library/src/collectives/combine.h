@@ -40,6 +40,11 @@ void combine_narrow(const combine_t *combine, uint16_t *data, const float *total
 
 void combine_divide(const combine_t *combine, void *total, size_t size, int pes);
 
+/* A PE's result combines the first so many ranks. */
+static inline int combine_ranks(shmemi_delivery_t delivery, int rank, int size) {
+  return delivery <= SHMEMI_TO_SELF ? size : rank + (delivery == SHMEMI_INCLUSIVE);
+}
+
 /* The size of the running total for this much data. */
 static inline size_t combine_total_size(const combine_t *combine, size_t size) {
   return shmemi_reducer_widens(combine->reducer) ? MOST_WIDENING * size : size;

@@ -35,14 +35,15 @@ static size_t size_of(const message_t *message, size_t piece) {
 /* Copies a piece out of the message's buffer or into it. */
 static void copy_piece(const message_t *message, size_t piece, char *bytes) {
   buffer_t place = buffer_at(message->buffer, piece * message->piece_size);
-  buffer_copy(message->sends ? own_buffer(bytes) : place, message->sends ? place : own_buffer(bytes),
-              size_of(message, piece));
+  buffer_copy(message->sends ? own_buffer(bytes) : place,
+              message->sends ? place : own_buffer(bytes), size_of(message, piece));
 }
 
 static void start_piece(const exchange_t *exchange, message_t *message) {
   size_t index = message->started++;
   piece_t *piece = &message->under_way[index % PIECES_UNDER_WAY];
-  size_t size = message->head && !message->sends ? ENVELOPE_BYTES : message->head + size_of(message, index);
+  size_t size =
+      message->head && !message->sends ? ENVELOPE_BYTES : message->head + size_of(message, index);
   bool is_direct = !message->head && message->buffer.reach == REACH_NETWORK;
   piece->room = is_direct ? NULL : room_take(exchange->call.routine, size);
   char *bytes = is_direct ? message->buffer.bytes + index * message->piece_size : piece->room;
@@ -60,7 +61,8 @@ static bool end_piece(const exchange_t *exchange, message_t *message) {
   piece_t *piece = &message->under_way[message->ended % PIECES_UNDER_WAY];
   if (!node.network->is_done(&piece->transfer)) return false;
   if (piece->room && !message->sends) {
-    if (message->head) envelope_check((envelope_t *)(void *)piece->room, exchange->team, exchange->call);
+    if (message->head)
+      envelope_check((envelope_t *)(void *)piece->room, exchange->team, exchange->call);
     copy_piece(message, message->ended, piece->room + message->head);
   }
   room_give_back(piece->room);
@@ -83,7 +85,8 @@ static bool are_alike(const message_t *a, const message_t *b) {
 static void start_pieces(const exchange_t *exchange, message_t *message) {
   if (message->is_held || message->started == message->pieces) return;
   if (message->pipe) use_cell(message);
-  while (!message->pipe && message->started < shmemi_min(message->pieces, message->ended + TUNE(DEPTH, 2)))
+  while (!message->pipe &&
+         message->started < shmemi_min(message->pieces, message->ended + TUNE(DEPTH, 2)))
     start_piece(exchange, message);
   if (message->started < message->pieces) return;
   message_t *later = message->next;
@@ -95,9 +98,11 @@ static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, s
   team_t *team = exchange->team;
   int pe = team_pe(team, rank);
   message_t *message = room_take(exchange->call.routine, sizeof *message);
-  *message = (message_t){NULL, ++exchange->started, pe, sends, .buffer = buffer, size, TUNE(RAW, 1 << 20)};
+  *message =
+      (message_t){NULL, ++exchange->started, pe, sends, .buffer = buffer, size, TUNE(RAW, 1 << 20)};
   if (node_holds(pe)) {
-    message->pipe = pipe_between(team, origin_of(exchange), sends ? node.pe : pe, sends ? pe : node.pe);
+    message->pipe =
+        pipe_between(team, origin_of(exchange), sends ? node.pe : pe, sends ? pe : node.pe);
     job_require(exchange->call.routine, !message->pipe);
     message->piece_size = pipe_cell_bytes(team);
   } else if (!exchange->is_agreed) {
@@ -126,8 +131,10 @@ void exchange_compare(exchange_t *exchange, unsigned first_step) {
   node_barrier(team, exchange->call, NULL, 0);
   if (!team->leaders || team->near_rank) return;
   if (team->leaders->most > 1) first_step = 0;
-  if (!(first_step & SENDS_BACK)) start(exchange, leaders_rank_at(team->leaders, -1), true, own_buffer(NULL), 0);
-  if (!(first_step & HEARS_NEXT)) start(exchange, leaders_rank_at(team->leaders, 1), false, own_buffer(NULL), 0);
+  if (!(first_step & SENDS_BACK))
+    start(exchange, leaders_rank_at(team->leaders, -1), true, own_buffer(NULL), 0);
+  if (!(first_step & HEARS_NEXT))
+    start(exchange, leaders_rank_at(team->leaders, 1), false, own_buffer(NULL), 0);
 }
 
 /* Returns whether any piece has moved. */
@@ -162,8 +169,8 @@ static void describe_late(const waiter_t *waiter, wait_text_t *text) {
 /* Serving other PEs' puts and gets polls the network too, and would delay these messages if it took
  * every turn. */
 void exchange_await(exchange_t *exchange, mark_t mark) {
-  waiter_t waiter = {&node.progress, .awaits_program = true, .describe = describe_late, .subject = exchange,
-                     .spins = UINT32_MAX};
+  waiter_t waiter = {&node.progress, .awaits_program = true, .describe = describe_late,
+                     .subject = exchange, .spins = UINT32_MAX};
   while (exchange->oldest && exchange->oldest->number <= mark) {
     if (advance(exchange))
       waiter.since_ns = waiter.began_ns = 0;

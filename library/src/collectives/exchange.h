@@ -9,7 +9,12 @@
 
 /* TUNE */
 #include <stdlib.h>
-#define TUNE(name, value) ({ static long v; if (!v) v = getenv("T_" #name) ? atol(getenv("T_" #name)) : (value); (size_t)v; })
+#define TUNE(name, value)                                                \
+  ({                                                                     \
+    static long v;                                                       \
+    if (!v) v = getenv("T_" #name) ? atol(getenv("T_" #name)) : (value); \
+    (size_t) v;                                                          \
+  })
 
 /* How many messages have been started. */
 typedef uint64_t mark_t;
@@ -37,7 +42,9 @@ void exchange_receive(exchange_t *exchange, int rank, buffer_t dest, size_t size
 
 /* Waits for the messages that had been started at the mark. Later ones move on meanwhile. */
 void exchange_await(exchange_t *exchange, mark_t mark);
-static inline void exchange_finish(exchange_t *exchange) { exchange_await(exchange, exchange->started); }
+static inline void exchange_finish(exchange_t *exchange) {
+  exchange_await(exchange, exchange->started);
+}
 
 /* The rank that is `distance` on, or back by up to the team's size. */
 static inline int rank_after(const exchange_t *exchange, int distance) {

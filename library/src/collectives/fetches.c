@@ -59,6 +59,11 @@ void fetches_complete(fetches_t *fetches) {
   rma_complete(fetches->routine);
 }
 
+void fetches_finish(fetches_t *fetches, const offers_t *offers) {
+  fetches_complete(fetches);
+  offers_withdraw(offers);
+}
+
 void fetch_now(const char *routine, void *dest, const void *source, size_t size, int pe) {
   fetches_t fetches;
   fetches_begin(&fetches, routine);

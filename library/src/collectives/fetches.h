@@ -3,6 +3,7 @@
 #ifndef COLLECTIVES_FETCHES_H
 #define COLLECTIVES_FETCHES_H
 
+#include "collectives/offers.h"
 #include "gpu/kernels/kernels.h"
 #include "rma/rma.h"
 
@@ -21,6 +22,9 @@ void fetches_add_strided(fetches_t *fetches, void *dest, const void *source, str
 
 /* Returns when all the data has arrived. */
 void fetches_complete(fetches_t *fetches);
+
+/* The same, and then the call's last barrier. */
+void fetches_finish(fetches_t *fetches, const offers_t *offers);
 
 /* All three steps, for one get. */
 void fetch_now(const char *routine, void *dest, const void *source, size_t size, int pe);

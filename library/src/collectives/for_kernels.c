@@ -2,6 +2,7 @@
 #include <slabshmem/abi/job.h>
 
 #include "collectives/collectives.h"
+#include "collectives/direct.h"
 
 uint64_t symmetric_name(const void *address) {
   const segment_t *segment = segment_find(address);

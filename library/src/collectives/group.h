@@ -20,16 +20,13 @@ static inline group_t group_of_team(team_t *team, const char *routine) {
 
 static inline int group_pe(group_t group, int rank) { return members_pe(group.members, rank); }
 
-static inline bool group_spans_nodes(group_t group) { return group.team && group.team->leaders; }
-
 void group_sync(group_t group);
 
 static inline shmemi_algorithm_t group_algorithm(group_t group, shmemi_collective_kind_t kind,
                                                  size_t size) {
-  shmemi_team_facts_t facts = {group.members.size, group_spans_nodes(group)};
+  shmemi_team_facts_t facts = {group.members.size, group.team && group.team->leaders};
   if (group.team)
-    facts.barrier_bytes =
-        facts.spans_nodes || facts.size == 1 ? BARRIER_PAYLOAD_BYTES : NODE_PAYLOAD_BYTES;
+    facts.barrier_bytes = facts.size == 1 ? BARRIER_PAYLOAD_BYTES : NODE_PAYLOAD_BYTES;
   return shmemi_choose_algorithm(SHMEMI_FROM_HOST, kind, size, facts);
 }
 

@@ -38,7 +38,8 @@ static void add_node(const team_t *team, tree_t *tree, int head, size_t bytes) {
 }
 
 /* Each stage goes on to the children while the next ones arrive. */
-static void pass_down(exchange_t *exchange, tree_t tree, buffer_t dest, buffer_t source, size_t size) {
+static void pass_down(exchange_t *exchange, tree_t tree, buffer_t dest, buffer_t source,
+                      size_t size) {
   enum { AHEAD = 2 };
   bool is_root = tree.parent < 0;
   mark_t marks[AHEAD] = {0};
@@ -70,7 +71,8 @@ static int node_of_seat(const leaders_t *leaders, int seat) {
 }
 
 /* The data crosses to each node once, to its leader. The root speaks for its own node. */
-void broadcast_in_tree(exchange_t *exchange, buffer_t dest, buffer_t source, size_t size, int root) {
+void broadcast_in_tree(exchange_t *exchange, buffer_t dest, buffer_t source, size_t size,
+                       int root) {
   const team_t *team = exchange->team;
   const leaders_t *leaders = team->leaders;
   int root_pe = team_pe(team, root);
@@ -80,7 +82,8 @@ void broadcast_in_tree(exchange_t *exchange, buffer_t dest, buffer_t source, siz
     int root_node = node_of_seat(leaders, leaders->seats[root]);
     tree = tree_among(leaders->nodes, leaders->own_node, root_node, size);
     if (tree.parent >= 0)
-      tree.parent = tree.parent == root_node ? root : leaders->ranks[leaders->first_seats[tree.parent]];
+      tree.parent =
+          tree.parent == root_node ? root : leaders->ranks[leaders->first_seats[tree.parent]];
     for (int i = 0; i < tree.count; i++)
       tree.children[i] = leaders->ranks[leaders->first_seats[tree.children[i]]];
   }
@@ -93,8 +96,9 @@ void broadcast_in_tree(exchange_t *exchange, buffer_t dest, buffer_t source, siz
 static size_t seats_on(const leaders_t *leaders, int distance, int nodes) {
   int from = (leaders->own_node + distance) % leaders->nodes;
   int to = from + nodes;
-  int end = to <= leaders->nodes ? leaders->first_seats[to]
-                                 : leaders->members.size + leaders->first_seats[to - leaders->nodes];
+  int end = to <= leaders->nodes
+                ? leaders->first_seats[to]
+                : leaders->members.size + leaders->first_seats[to - leaders->nodes];
   return (size_t)(end - leaders->first_seats[from]);
 }
 
@@ -106,12 +110,15 @@ static void gather_at_leader(exchange_t *exchange, buffer_t held, buffer_t sourc
   int seat = seat_of(team, team->rank);
   buffer_copy(held, source, size);
   for (int i = 1; i < team->near.size; i++)
-    exchange_receive(exchange, rank_in_seat(team, seat + i), buffer_at(held, (size_t)i * size), size);
+    exchange_receive(exchange, rank_in_seat(team, seat + i), buffer_at(held, (size_t)i * size),
+                     size);
   if (team->near.size > 1) exchange_finish(exchange);
   for (int nodes = 1; leaders && nodes < leaders->nodes; nodes *= 2) {
     int more = nodes < leaders->nodes - nodes ? nodes : leaders->nodes - nodes;
-    exchange_send(exchange, leaders_rank_at(leaders, -nodes), held, seats_on(leaders, 0, more) * size);
-    exchange_receive(exchange, leaders_rank_at(leaders, nodes), buffer_at(held, seats_on(leaders, 0, nodes) * size),
+    exchange_send(exchange, leaders_rank_at(leaders, -nodes), held,
+                  seats_on(leaders, 0, more) * size);
+    exchange_receive(exchange, leaders_rank_at(leaders, nodes),
+                     buffer_at(held, seats_on(leaders, 0, nodes) * size),
                      seats_on(leaders, nodes, more) * size);
     exchange_finish(exchange);
   }
@@ -133,7 +140,8 @@ void gather_by_doubling(exchange_t *exchange, buffer_t dest, buffer_t source, si
   buffer_t sorted = dest.reach <= REACH_CPU ? dest : own_buffer(held + total);
   gather_at_leader(exchange, own_buffer(held), source, size);
   for (int i = 0; i < exchange->size; i++)
-    memcpy(sorted.bytes + (size_t)rank_in_seat(team, (seat + i) % exchange->size) * size, held + (size_t)i * size, size);
+    memcpy(sorted.bytes + (size_t)rank_in_seat(team, (seat + i) % exchange->size) * size,
+           held + (size_t)i * size, size);
   pass_down(exchange, tree, dest, sorted, total);
 }
 
@@ -145,15 +153,17 @@ void gather_in_ring(exchange_t *exchange, blocks_t dest, buffer_t source) {
   for (int step = 0; step < count - 1; step++) {
     int passed = rank_in_seat(team, (seat + step) % count);
     int coming = rank_in_seat(team, (seat + step + 1) % count);
-    exchange_receive(exchange, rank_in_seat(team, (seat + 1) % count), block_of(dest, coming), block_size(dest, coming));
-    exchange_send(exchange, rank_in_seat(team, (seat + count - 1) % count), step ? block_of(dest, passed) : source,
-                  block_size(dest, passed));
+    exchange_receive(exchange, rank_in_seat(team, (seat + 1) % count), block_of(dest, coming),
+                     block_size(dest, coming));
+    exchange_send(exchange, rank_in_seat(team, (seat + count - 1) % count),
+                  step ? block_of(dest, passed) : source, block_size(dest, passed));
     if (!step) buffer_copy(block_of(dest, passed), source, block_size(dest, passed));
     exchange_finish(exchange);
   }
 }
 
-/* Copies the blocks whose index has this bit to the front of `packed`, or back. Returns their size. */
+/* Copies the blocks whose index has this bit to the front of `packed`, or back. Returns their size.
+ */
 static size_t pack(char *blocks, char *packed, int count, size_t size, int bit, bool unpacks) {
   size_t used = 0;
   for (int i = bit; i < count; i = (i + 1) | bit, used += size) {

@@ -16,7 +16,8 @@ void reduce_after_gathering(exchange_t *exchange, reduction_t reduction) {
   const char *more = all + (scatters ? (size_t)exchange->rank * size : 0);
   for (int rank = 0; rank < end; rank++, more += given)
     combine_accumulate(reduction.combine, total, more, size, rank == 0);
-  buffer_copy(reduction.dest, own_buffer(combine_result(reduction.combine, total, all, size, end)), size);
+  buffer_copy(reduction.dest, own_buffer(combine_result(reduction.combine, total, all, size, end)),
+              size);
 }
 
 /* A reduction goes up through levels. The PEs of a level form groups: first the nodes, and above
@@ -32,11 +33,13 @@ typedef struct level {
 } level_t;
 
 static int group_start(const level_t *level, int group) {
-  return level->nodes ? level->nodes->first_seats[group] : (int)((int64_t)group * level->size / level->groups);
+  return level->nodes ? level->nodes->first_seats[group]
+                      : (int)((int64_t)group * level->size / level->groups);
 }
 
 static int own_group(const level_t *level) {
-  return level->nodes ? level->nodes->own_node : (int)(((int64_t)(level->own + 1) * level->groups - 1) / level->size);
+  return level->nodes ? level->nodes->own_node
+                      : (int)(((int64_t)(level->own + 1) * level->groups - 1) / level->size);
 }
 
 static int rank_in(const level_t *level, int index) {
@@ -44,7 +47,9 @@ static int rank_in(const level_t *level, int index) {
   return level->nodes ? level->nodes->ranks[index] : index;
 }
 
-static int runs_among(int size) { return (size + (int)TUNE(RADIX, RADIX) - 1) / (int)TUNE(RADIX, RADIX); }
+static int runs_among(int size) {
+  return (size + (int)TUNE(RADIX, RADIX) - 1) / (int)TUNE(RADIX, RADIX);
+}
 
 /* While one stage of a lane is summed, the next arrives and the last leaves. */
 enum { STAGES = 3 };
@@ -60,7 +65,9 @@ typedef struct {
   char *room; /* for each of STAGES: a slot for each PE of the group, and a wide total */
 } lanes_t;
 
-static size_t stage_room(const lanes_t *work) { return (size_t)(work->count + MOST_WIDENING) * work->stage_size; }
+static size_t stage_room(const lanes_t *work) {
+  return (size_t)(work->count + MOST_WIDENING) * work->stage_size;
+}
 
 static char *slot_of(const lanes_t *work, size_t stage, int index) {
   return work->room + stage % STAGES * stage_room(work) + (size_t)index * work->stage_size;
@@ -86,10 +93,13 @@ static mark_t pass_stage(const lanes_t *work, size_t stage, bool is_back, const 
     if (coming)
       exchange_receive(work->exchange, rank_in(work->level, work->first + from),
                        is_back ? buffer_at(work->reduction.dest, start_of(work, from, stage))
-                               : own_buffer(slot_of(work, stage, from)), coming);
+                               : own_buffer(slot_of(work, stage, from)),
+                       coming);
     if (leaving)
       exchange_send(work->exchange, rank_in(work->level, work->first + to),
-                    is_back ? own_buffer(result) : buffer_at(work->reduction.source, start_of(work, to, stage)), leaving);
+                    is_back ? own_buffer(result)
+                            : buffer_at(work->reduction.source, start_of(work, to, stage)),
+                    leaving);
   }
   return work->exchange->started;
 }
@@ -109,10 +119,12 @@ static const void *sum_stage(const lanes_t *work, size_t stage, size_t size) {
     if (more != total) combine_accumulate(combine, total, more, size, i == 0);
   }
   if (level->groups > 1) {
-    const level_t above = {level, work->own, NULL, level->groups, own_group(level), runs_among(level->groups)};
+    const level_t above = {level,         work->own,        NULL,
+                           level->groups, own_group(level), runs_among(level->groups)};
     const combine_t of_totals = {combine->apply};
     reduce_on_level(work->exchange, &above,
-                    (reduction_t){own_buffer(total), own_buffer(total), combine_total_size(combine, size), &of_totals});
+                    (reduction_t){own_buffer(total), own_buffer(total),
+                                  combine_total_size(combine, size), &of_totals});
   }
   return combine_result(combine, total, slot_of(work, stage, 0), size, work->exchange->size);
 }
@@ -123,12 +135,17 @@ static lanes_t plan_lanes(exchange_t *exchange, const level_t *level, reduction_
   int fewest = level->nodes ? level->nodes->fewest : level->size / level->groups;
   int most = level->nodes ? level->nodes->most : (level->size - 1) / level->groups + 1;
   int first = group_start(level, own_group(level));
-  lanes_t work = {exchange, level, reduction, first, group_start(level, own_group(level) + 1) - first, level->own - first};
+  lanes_t work = {
+      exchange,          level, reduction, first, group_start(level, own_group(level) + 1) - first,
+      level->own - first};
   bool scatters = reduction.delivery == SHMEMI_TO_SELF;
   work.lanes = scatters ? fewest : (int)shmemi_min(reduction.size / LEAST_LANE + 1, (size_t)fewest);
   work.given = scatters ? reduction.size * (size_t)fewest : reduction.size;
-  work.lane_size = scatters ? reduction.size : shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
-  work.stage_size = shmemi_round_up(shmemi_min(shmemi_min(work.lane_size, TUNE(LANE, 512 << 10)), MOST_STAGE_ROOM / (size_t)most), LINE);
+  work.lane_size = scatters ? reduction.size
+                            : shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
+  work.stage_size = shmemi_round_up(
+      shmemi_min(shmemi_min(work.lane_size, TUNE(LANE, 512 << 10)), MOST_STAGE_ROOM / (size_t)most),
+      LINE);
   return work;
 }
 
@@ -140,7 +157,8 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
   work.room = room;
   mark_t left[STAGES] = {0};
   if (!level->below)
-    exchange_compare(exchange, level->groups == 1 && size_of(&work, work.count - 1, 0) ? SHIFTS : 0);
+    exchange_compare(exchange,
+                     level->groups == 1 && size_of(&work, work.count - 1, 0) ? SHIFTS : 0);
   mark_t next = pass_stage(&work, 0, false, NULL);
   for (size_t stage = 0; size_of(&work, 0, stage); stage++) {
     mark_t arrived = next;
@@ -150,7 +168,9 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
     size_t size = size_of(&work, work.own, stage);
     const void *result = size ? sum_stage(&work, stage, size) : NULL;
     if (!scatters) left[stage % STAGES] = pass_stage(&work, stage, true, result);
-    if (size) buffer_copy(buffer_at(reduction.dest, start_of(&work, scatters ? 0 : work.own, stage)), own_buffer(result), size);
+    if (size)
+      buffer_copy(buffer_at(reduction.dest, start_of(&work, scatters ? 0 : work.own, stage)),
+                  own_buffer(result), size);
   }
   exchange_finish(exchange);
 }
@@ -158,9 +178,13 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
 /* A reduce-scatter needs the team to be one group. */
 void reduce_in_lanes(exchange_t *exchange, reduction_t reduction) {
   const leaders_t *leaders = exchange->team->leaders;
-  level_t level = {.size = exchange->size, exchange->rank, leaders && reduction.delivery != SHMEMI_TO_SELF ? runs_among(exchange->size) : 1};
+  level_t level = {
+      .size = exchange->size,
+      exchange->rank,
+      leaders && reduction.delivery != SHMEMI_TO_SELF ? runs_among(exchange->size) : 1};
   if (leaders && leaders->most > 1)
-    level = (level_t){.nodes = leaders, exchange->size, leaders->seats[exchange->rank], leaders->nodes};
+    level =
+        (level_t){.nodes = leaders, exchange->size, leaders->seats[exchange->rank], leaders->nodes};
   reduce_on_level(exchange, &level, reduction);
 }
 
@@ -173,10 +197,13 @@ void reduce_and_pick(exchange_t *exchange, reduction_t reduction) {
   ROOM(result, exchange->call.routine, shmemi_min(STEP, given));
   for (size_t at = 0; at < given; at += STEP) {
     size_t part = shmemi_min(STEP, given - at);
-    reduce_in_lanes(exchange, (reduction_t){own_buffer(result), buffer_at(reduction.source, at), part, reduction.combine});
+    reduce_in_lanes(exchange, (reduction_t){own_buffer(result), buffer_at(reduction.source, at),
+                                            part, reduction.combine});
     size_t start = shmemi_max(at, own);
     size_t end = shmemi_min(at + part, own + reduction.size);
-    if (start < end) buffer_copy(buffer_at(reduction.dest, start - own), own_buffer(result + (start - at)), end - start);
+    if (start < end)
+      buffer_copy(buffer_at(reduction.dest, start - own), own_buffer(result + (start - at)),
+                  end - start);
   }
 }
 
@@ -196,7 +223,8 @@ void scan_in_chain(exchange_t *exchange, reduction_t scan) {
     mark_t arrived = next;
     exchange_await(exchange, left[(stage + 1) % STAGES]);
     if (rank) {
-      exchange_receive(exchange, rank - 1, own_buffer(room + (stage + 1) % STAGES * step), shmemi_min(step, scan.size - at - part));
+      exchange_receive(exchange, rank - 1, own_buffer(room + (stage + 1) % STAGES * step),
+                       shmemi_min(step, scan.size - at - part));
       next = exchange->started;
     }
     buffer_copy(own_buffer(total), buffer_at(scan.source, at), part);
@@ -205,7 +233,8 @@ void scan_in_chain(exchange_t *exchange, reduction_t scan) {
     if (rank + 1 < exchange->size) exchange_send(exchange, rank + 1, own_buffer(total), part);
     left[stage % STAGES] = exchange->started;
     if (!rank && scan.delivery == SHMEMI_EXCLUSIVE) memset(before, 0, part);
-    buffer_copy(buffer_at(scan.dest, at), own_buffer(scan.delivery == SHMEMI_EXCLUSIVE ? before : total), part);
+    buffer_copy(buffer_at(scan.dest, at),
+                own_buffer(scan.delivery == SHMEMI_EXCLUSIVE ? before : total), part);
   }
   exchange_finish(exchange);
 }
@@ -223,13 +252,15 @@ void scan_by_doubling(exchange_t *exchange, reduction_t scan) {
     buffer_copy(own_buffer(total), buffer_at(scan.source, at), part);
     memset(before, 0, part);
     for (int distance = 1; distance < exchange->size; distance *= 2) {
-      if (rank + distance < exchange->size) exchange_send(exchange, rank + distance, own_buffer(total), part);
+      if (rank + distance < exchange->size)
+        exchange_send(exchange, rank + distance, own_buffer(total), part);
       if (rank >= distance) exchange_receive(exchange, rank - distance, own_buffer(coming), part);
       exchange_finish(exchange);
       if (rank < distance) continue;
       scan.combine->apply(total, coming, part);
       combine_accumulate(scan.combine, before, coming, part, distance == 1);
     }
-    buffer_copy(buffer_at(scan.dest, at), own_buffer(scan.delivery == SHMEMI_EXCLUSIVE ? before : total), part);
+    buffer_copy(buffer_at(scan.dest, at),
+                own_buffer(scan.delivery == SHMEMI_EXCLUSIVE ? before : total), part);
   }
 }

@@ -34,9 +34,8 @@ offers_t offers_exchange(group_t group, const void *source, size_t size, const v
 offers_t offers_compare(group_t group, const void *source, size_t size, const void *other) {
   offers_t offers = own_offer(group, source, size, other);
   offers.are_equal = group_agree(group, &offers.own, sizeof offers.own);
-  /* On a node, that barrier has gathered them too. */
-  if (!offers.are_equal && (!group.team || group_spans_nodes(group)))
-    group_gather(group, &offers.own, sizeof offers.own);
+  /* A team's barrier has gathered them too. */
+  if (!offers.are_equal && !group.team) group_gather(group, &offers.own, sizeof offers.own);
   return offers;
 }
 

@@ -26,8 +26,9 @@ typedef struct {
   bool are_equal;
 } offers_t;
 
-/* Each is a call's first barrier. The second is the quicker between nodes, if the offers turn out
- * equal. `other` is any second buffer, or NULL. Both end the job unless the source is symmetric. */
+/* Each is a call's first barrier. The second is the quicker for an active set, if the offers turn
+ * out equal. `other` is any second buffer, or NULL. Both end the job unless the source is
+ * symmetric. */
 offers_t offers_exchange(group_t group, const void *source, size_t size, const void *other);
 offers_t offers_compare(group_t group, const void *source, size_t size, const void *other);
 

@@ -1,8 +1,7 @@
 /* Reductions and scans. They combine in a fixed order, so every PE gets the same bits. */
 #include <slabshmem/arch/portable.h>
 
-#include "collectives/across_nodes.h"
-#include "collectives/collectives.h"
+#include "collectives/direct.h"
 #include "collectives/fetches.h"
 #include "copy/parallel_copy.h"
 #include "gpu/offload.h"
@@ -14,23 +13,17 @@ enum { BLOCK = 8192, LINE = 64 };
  * together, and prefetches keep more loads under way than the hardware would. */
 enum { LEAST_STREAMED = 8 << 20, STREAMED_BLOCK = 1024, AHEAD = 16 << 10 };
 
-/* A PE's result combines the first so many ranks. */
-static int ranks_combined(group_t group, shmemi_delivery_t delivery) {
-  return delivery <= SHMEMI_TO_SELF ? group.members.size
-                                    : group.rank + (delivery == SHMEMI_INCLUSIVE);
-}
-
-static void reduce_carried(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
+void reduce_in_barrier(const group_t *group, shmemi_reduction_t whole, const combine_t *combine) {
   alignas(16) char total[MOST_WIDENING * SHMEMI_MOST_REDUCED_IN_BARRIER] = {0};
   alignas(16) char more[SHMEMI_MOST_REDUCED_IN_BARRIER];
-  int end = ranks_combined(group, whole.delivery);
-  group_carry(group, whole.source, whole.size);
+  int end = combine_ranks(whole.delivery, group->rank, group->members.size);
+  group_carry(*group, whole.source, whole.size);
   for (int rank = 0; rank < end; rank++) {
-    memcpy(more, team_gathered(group.team, rank), sizeof more);
+    memcpy(more, team_gathered(group->team, rank), sizeof more);
     combine_accumulate(combine, total, more, whole.size, rank == 0);
   }
   if (whole.size)
-    rma_copy(group.call.routine, whole.dest, combine_result(combine, total, more, whole.size, end),
+    rma_copy(group->call.routine, whole.dest, combine_result(combine, total, more, whole.size, end),
              whole.size);
 }
 
@@ -112,11 +105,14 @@ static void reduce_alone(const offers_t *offers, shmemi_reduction_t whole,
   char *place =
       result_place(routine, whole.dest, whole.size,
                    shmemi_overlap(whole.dest, whole.size, whole.source, offers->own.size));
+  int end = whole.size ? combine_ranks(whole.delivery, group.rank, group.members.size) : 0;
+  ROOM(room, routine, (size_t)end * sizeof(char *));
+  const char **sources = (const char **)(void *)room;
+  for (int rank = 0; rank < end; rank++) sources[rank] = offered_source(offers, rank) + start;
   for (size_t done = 0; done < whole.size; done += BLOCK) {
     size_t part = shmemi_min(BLOCK, whole.size - done);
-    for (int rank = 0; rank < ranks_combined(group, whole.delivery); rank++) {
-      rma_get(routine, fetched, offered_source(offers, rank) + start + done, part,
-              group_pe(group, rank));
+    for (int rank = 0; rank < end; rank++) {
+      rma_get(routine, fetched, sources[rank] + done, part, group_pe(group, rank));
       combine_accumulate(combine, total, fetched, part, rank == 0);
     }
     rma_copy(routine, place + done,
@@ -137,35 +133,21 @@ static void reduce_in_shares(const offers_t *offers, shmemi_reduction_t whole,
     fetch_now(routine, whole.dest, share.dest, whole.size, node.pe);
 }
 
-void reduce(group_t group, void *dest, const void *source, size_t size, const combine_t *combine,
-            shmemi_delivery_t delivery) {
+void reduce_directly(group_t group, shmemi_reduction_t whole, const combine_t *combine) {
   const char *routine = group.call.routine;
-  shmemi_reduction_t whole = {dest, source, size, group.members, delivery, combine->reducer};
-  bool scatters = delivery == SHMEMI_TO_SELF;
-  shmemi_collective_kind_t kind = scatters                    ? SHMEMI_REDUCE_SCATTER
-                                  : delivery == SHMEMI_TO_ALL ? SHMEMI_REDUCE
-                                                              : SHMEMI_INSCAN;
-  shmemi_algorithm_t algorithm = group_algorithm(group, kind, size);
-  group.call.kind = delivery <= SHMEMI_TO_SELF ? CALL_REDUCE : CALL_SCAN;
-  group.call.arguments =
-      (uint32_t)digest_add(digest_add(size, delivery),
-                           size ? shmemi_reducer_signature(combine->reducer) : combine->reducer.op);
-  if (algorithm == SHMEMI_IN_BARRIER) {
-    reduce_carried(group, whole, combine);
-    return;
-  }
-  if (size) rma_locate(routine, dest, size, node.pe, ACCESS_WRITE);
+  size_t size = whole.size;
+  bool scatters = whole.delivery == SHMEMI_TO_SELF;
+  whole.reducer = combine->reducer;
+  if (size) rma_locate(routine, whole.dest, size, node.pe, ACCESS_WRITE);
   size_t given = scatters ? size * (size_t)group.members.size : size;
   bool is_usual = shmemi_overlap_is_usual(whole, given, group.rank);
 
   rma_settle(routine, PENDING_GPU); /* a kernel would not wait for this PE's staged puts */
   /* Only a reduce-scatter leaves each PE to write its own dest. */
   offers_t offers =
-      offers_compare(group, source, given, size && is_usual && !scatters ? dest : NULL);
+      offers_compare(group, whole.source, given, size && is_usual && !scatters ? whole.dest : NULL);
   if (!offers.are_equal || !is_usual)
     reduce_alone(&offers, whole, combine);
-  else if (algorithm == SHMEMI_BY_NODES)
-    reduce_across(group, dest, source, size, combine);
   else
     reduce_in_shares(&offers, whole, combine);
 }

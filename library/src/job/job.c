@@ -3,6 +3,7 @@
 #include "base/config.h"
 #include "bootstrap/launchers.h"
 #include "bootstrap/placement.h"
+#include "collectives/buffer.h"
 #include "copy/service.h"
 #include "device_state/heap_access.h"
 #include "device_state/state.h"
@@ -198,6 +199,7 @@ static void close_job(void) {
   device_state_close();
   route_allow_own_gpu_memory(false);
   copy_close();
+  rooms_free();
   slabs_close();
   heaps_close();
   shortcut_range_close();

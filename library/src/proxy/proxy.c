@@ -7,6 +7,7 @@
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
+#include "proxy/handoffs.h"
 #include "proxy/requests.h"
 #include "rma/rma.h"
 
@@ -170,6 +171,7 @@ int proxy_start(shmemi_mailbox_t **made) {
   is_registered = !status;
   if (!status) status = gpu_registered_address(&own_gpu, mailbox, (void **)made);
   if (status) return status;
+  handoffs_open(mailbox);
   atomic_store_explicit(&served, 0, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
   is_running = os_thread(&thread, serve, NULL);
@@ -185,6 +187,7 @@ void proxy_stop(void) {
   atomic_fetch_and_explicit(&transport_pending, ~(unsigned)PENDING_KERNELS, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, true, memory_order_relaxed);
   if (is_running) pthread_join(thread, NULL);
+  handoffs_close();
   if (is_registered) gpu_unregister(&own_gpu, mailbox);
   os_unmap(mailbox, sizeof *mailbox);
   mailbox = NULL;

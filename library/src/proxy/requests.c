@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "bootstrap/node.h"
 #include "collectives/collectives.h"
+#include "collectives/direct.h"
 #include "process/ending.h"
+#include "proxy/handoffs.h"
 
 /* Do not wait for kernels' requests: the caller may be serving one, and would wait for itself. */
 static void complete(const char *routine) { rma_settle(routine, ~(unsigned)PENDING_KERNELS); }
@@ -15,6 +17,7 @@ bool request_is_valid(const shmemi_request_t *request, const void *payload) {
   switch (request->kind) {
     case SHMEMI_ASK_QUIET:
     case SHMEMI_ASK_EXIT:
+    case SHMEMI_ASK_COLLECTIVE:
     case SHMEMI_ASK_LOCATE: return true;
     case SHMEMI_ASK_FAULT: return fail_because(false, "%s", (const char *)payload);
     case SHMEMI_ASK_REDUCE:
@@ -52,6 +55,7 @@ uint64_t request_serve(const char *routine, const shmemi_request_t *request, voi
     case SHMEMI_ASK_PUT_WORD: rma_put(routine, address, &request->atomic.value, size, pe); break;
     case SHMEMI_ASK_POST: rma_atomic_nonfetching(routine, address, request->atomic, pe); break;
     case SHMEMI_ASK_REDUCE: reduce_share(routine, *share, combine_for(share->reducer)); break;
+    case SHMEMI_ASK_COLLECTIVE: return handoffs_start(payload);
     case SHMEMI_ASK_LOCATE: return symmetric_name(address);
     case SHMEMI_ASK_SWAP: swap_bytes(routine, address, request_buffer(request), size, pe); break;
     case SHMEMI_ASK_QUIET: break;

@@ -1,8 +1,8 @@
 /* Until the PEs of a team know that they are all in the same call, each of their messages between
  * nodes starts with an envelope that names the call, and each receive has room for the largest.
  *
- * Every call begins with each leader sending one to the leader before it, and receiving one from the
- * leader after it, whatever else it waits for. So if any two differ, some leader says so. */
+ * Every call begins with each leader sending one to the leader before it, and receiving one from
+ * the leader after it, whatever else it waits for. So if any two differ, some leader says so. */
 #ifndef TEAM_ENVELOPE_H
 #define TEAM_ENVELOPE_H
 

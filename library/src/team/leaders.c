@@ -50,7 +50,8 @@ leaders_t *leaders_create(members_t members, int slot) {
   leaders->ranks = (int *)(leaders + 1);
   leaders->seats = leaders->ranks + members.size;
   leaders->first_seats = leaders->seats + members.size;
-  leaders->inbound = (char *)shmemi_round_up((uintptr_t)(leaders->first_seats + members.size + 1), 8);
+  leaders->inbound =
+      (char *)shmemi_round_up((uintptr_t)(leaders->first_seats + members.size + 1), 8);
   if (seat_members(leaders)) return leaders;
   leaders_destroy(leaders);
   return NULL;

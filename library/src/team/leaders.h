@@ -17,11 +17,11 @@ typedef struct {
   members_t members;
   int tag; /* plus the origin */
   int nodes, own_node;
-  int fewest, most;   /* members on a node */
-  int *ranks;         /* by seat */
-  int *seats;         /* by rank */
-  int *first_seats;   /* by node, and then the team's size */
-  char *inbound;      /* ENVELOPE_BYTES */
+  int fewest, most; /* members on a node */
+  int *ranks;       /* by seat */
+  int *seats;       /* by rank */
+  int *first_seats; /* by node, and then the team's size */
+  char *inbound;    /* ENVELOPE_BYTES */
 } leaders_t;
 
 /* Not collective. The team's slot keeps its messages apart from others'. NULL leaves a cause. */

@@ -1,6 +1,6 @@
 /* Pipes in shared memory between a team's PEs on this node, for data that they cannot read in each
- * other's buffers. A pipe is a ring of cells. It lies with its receiver, behind the control block in
- * the same file, and costs memory only once it is used. */
+ * other's buffers. A pipe is a ring of cells. It lies with its receiver, behind the control block
+ * in the same file, and costs memory only once it is used. */
 #ifndef TEAM_PIPES_H
 #define TEAM_PIPES_H
 

@@ -9,6 +9,7 @@
 #include "team/barrier.h"
 #include "team/founders.h"
 #include "team/node_barrier.h"
+#include "team/pipes.h"
 
 enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
 enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2, LONGEST_LEAP = 8, MOST_LAPS = 8 };
@@ -68,8 +69,8 @@ static bool find_members(team_t *team, const plan_t *plan) {
   return true;
 }
 
-static size_t buffer_bytes(const team_t *team) {
-  return RELAY_BYTES + (size_t)team->members.size * BARRIER_PAYLOAD_BYTES;
+static size_t gathered_bytes(const team_t *team) {
+  return (size_t)team->members.size * BARRIER_PAYLOAD_BYTES;
 }
 
 static bool fill(team_t *team, const plan_t *plan) {
@@ -88,9 +89,8 @@ static bool fill(team_t *team, const plan_t *plan) {
   team->config = (shmem_team_config_t){0};
   if (team->near.size == team->members.size) return true;
   team->leaders = leaders_create(team->members, team_index(team));
-  team->relay = os_map_private(buffer_bytes(team));
-  team->gathered = team->relay ? (unsigned char *)team->relay + RELAY_BYTES : NULL;
-  return team->leaders && team->relay;
+  team->gathered = os_map_private(gathered_bytes(team));
+  return team->leaders && team->gathered;
 }
 
 static void complete(team_t *team) {
@@ -102,13 +102,13 @@ static void forget(team_t *team) {
   if (is_whole(team)) team_listener->destroying(team);
   set_whole(team, false);
   leaders_destroy(team->leaders);
-  os_unmap(team->relay, buffer_bytes(team));
+  pipes_close(team);
+  os_unmap(team->gathered, gathered_bytes(team));
   members_discard(team->members);
   members_discard(team->near);
   free((void *)team->slots);
   team->slots = NULL;
   team->leaders = NULL;
-  team->relay = NULL;
   team->gathered = NULL;
   atomic_fetch_sub_explicit(&team_count, 1, memory_order_relaxed);
   atomic_store_explicit(&team->references, 0, memory_order_release);

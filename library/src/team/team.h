@@ -7,8 +7,6 @@
 #include "bootstrap/node.h"
 #include "team/leaders.h"
 
-enum { RELAY_BYTES = 256 << 10 };
-
 typedef struct {
   members_t members;
   int rank;
@@ -18,10 +16,11 @@ typedef struct {
   uint64_t epoch;   /* of its latest round on the node */
   uint64_t skipped; /* a digest of the calls that have skipped their barrier */
 
-  /* These three are NULL if the team lies within this node. */
+  /* These two are NULL if the team lies within this node. */
   leaders_t *leaders;
   unsigned char *gathered; /* BARRIER_PAYLOAD_BYTES from each member, this PE's first */
-  char *relay;             /* RELAY_BYTES through which the leader's data passes */
+
+  char *pipes[CALL_ORIGINS]; /* of all the node's PEs; each is NULL until its first use */
 
   _Atomic uintptr_t caller;    /* the thread that is in a collective call on it, or 0 */
   const char *_Atomic routine; /* that call's */

@@ -21,9 +21,10 @@ typedef enum {
   SHMEMI_ASK_GET_WORD,
   /* The atomic's value is the address of the kernel's buffer, in a heap, which the host reads. */
   SHMEMI_ASK_PUT_DIRECT,
-  SHMEMI_ASK_LOCATE, /* gives the address's shmemi_symmetric_name, or 0 if it has none */
-  SHMEMI_ASK_SWAP,   /* with this PE's bytes at the address in the atomic's value */
-  SHMEMI_ASK_REDUCE  /* the payload is a shmemi_reduction_t */
+  SHMEMI_ASK_LOCATE,     /* gives the address's shmemi_symmetric_name, or 0 if it has none */
+  SHMEMI_ASK_COLLECTIVE, /* the payload is a shmemi_handed_call_t; gives its handoff's number */
+  SHMEMI_ASK_SWAP,       /* with this PE's bytes at the address in the atomic's value */
+  SHMEMI_ASK_REDUCE      /* the payload is a shmemi_reduction_t */
 } shmemi_ask_t;
 
 SHMEMI_ABI_SIZE(shmemi_atomic_t, 24);
@@ -68,15 +69,47 @@ SHMEMI_ABI_OFFSET(shmemi_mail_t, payload, 0);
 SHMEMI_ABI_OFFSET(shmemi_mail_t, turn, 2048);
 SHMEMI_ABI_OFFSET(shmemi_mail_t, request, 2056);
 
+enum { SHMEMI_HANDOFFS = 4096, SHMEMI_BOUNCE_BYTES = 512 << 10 };
+
+/* The host sets a handoff's step, but for the kernel's two replies. */
+enum {
+  SHMEMI_HANDOFF_VACANT,   /* also the reply to SHMEMI_HANDOFF_DONE */
+  SHMEMI_HANDOFF_BUSY,     /* also the reply to a copy */
+  SHMEMI_HANDOFF_COPY_OUT, /* from the kernel's memory into the mailbox's bounce buffer */
+  SHMEMI_HANDOFF_COPY_IN,
+  SHMEMI_HANDOFF_DONE /* plus the call's status */
+};
+
+/* Where a kernel waits for a collective that it has handed to the host. A copy has `count` blocks
+ * of `size` bytes, which are back to back in the bounce buffer. */
+typedef struct __attribute__((aligned(64))) {
+  char *address;
+  int64_t stride;
+  uint32_t offset, size, count;
+  uint32_t step;
+} shmemi_handoff_t;
+
+SHMEMI_ABI_SIZE(shmemi_handoff_t, 64);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, address, 0);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, stride, 8);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, offset, 16);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, size, 20);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, count, 24);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, step, 28);
+
 /* In pinned memory. */
 typedef struct {
   shmemi_mail_t mails[SHMEMI_MAILBOX_REQUESTS];
   char refused_routine[SHMEMI_ROUTINE_BYTES];
   uint32_t is_named;
+  shmemi_handoff_t handoffs[SHMEMI_HANDOFFS];
+  char bounce[SHMEMI_BOUNCE_BYTES];
 } shmemi_mailbox_t;
 
-SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1081472);
+SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1867904);
 SHMEMI_ABI_OFFSET(shmemi_mailbox_t, refused_routine, 1081344);
 SHMEMI_ABI_OFFSET(shmemi_mailbox_t, is_named, 1081408);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, handoffs, 1081472);
+SHMEMI_ABI_OFFSET(shmemi_mailbox_t, bounce, 1343616);
 
 #endif

@@ -8,11 +8,11 @@
 typedef enum { SHMEMI_FROM_HOST, SHMEMI_FROM_STREAM, SHMEMI_FROM_KERNEL } shmemi_caller_t;
 
 typedef enum {
-  SHMEMI_DIRECT,     /* the caller works on all PEs' buffers, between two barriers */
-  SHMEMI_BY_GRID,    /* the same, but a kernel of many blocks does the work */
-  SHMEMI_BY_NODES,   /* data crosses to each node once, and spreads there through shared memory */
-  SHMEMI_IN_BARRIER, /* the data travels inside one of the host's barriers */
-  SHMEMI_IN_PACKETS  /* it travels with its own flags, and needs no barrier */
+  SHMEMI_DIRECT,      /* the caller works on all PEs' buffers, between two barriers */
+  SHMEMI_BY_GRID,     /* the same, but a kernel of many blocks does the work */
+  SHMEMI_IN_MESSAGES, /* the host sends it, and each PE touches only its own buffers */
+  SHMEMI_IN_BARRIER,  /* the data travels inside one of the host's barriers */
+  SHMEMI_IN_PACKETS   /* it travels with its own flags, and needs no barrier */
 } shmemi_algorithm_t;
 
 typedef struct {
@@ -37,21 +37,18 @@ SHMEMI_ALWAYS_INLINE size_t shmemi_piece_size(shmemi_collective_kind_t kind, siz
 SHMEMI_ALWAYS_INLINE shmemi_algorithm_t shmemi_host_algorithm(shmemi_collective_kind_t kind,
                                                               size_t size,
                                                               shmemi_team_facts_t team) {
+  if (team.spans_nodes) return SHMEMI_IN_MESSAGES;
   bool fits = team.barrier_bytes && size <= team.barrier_bytes;
   switch (kind) {
-    case SHMEMI_BROADCAST: fits &= !team.spans_nodes; break;
+    case SHMEMI_BROADCAST:
     case SHMEMI_FCOLLECT: break;
-    case SHMEMI_COLLECT: fits = false; break;
-    case SHMEMI_REDUCE: fits &= !team.spans_nodes && size <= SHMEMI_MOST_REDUCED_IN_BARRIER; break;
+    case SHMEMI_REDUCE:
     case SHMEMI_INSCAN:
-    case SHMEMI_EXSCAN:
-      return fits && size <= SHMEMI_MOST_REDUCED_IN_BARRIER ? SHMEMI_IN_BARRIER : SHMEMI_DIRECT;
-    case SHMEMI_ALLTOALL:
-      return fits && size * (size_t)team.size <= team.barrier_bytes ? SHMEMI_IN_BARRIER
-                                                                    : SHMEMI_DIRECT;
-    default: return SHMEMI_DIRECT;
+    case SHMEMI_EXSCAN: fits &= size <= SHMEMI_MOST_REDUCED_IN_BARRIER; break;
+    case SHMEMI_ALLTOALL: fits = fits && size * (size_t)team.size <= team.barrier_bytes; break;
+    default: fits = false;
   }
-  return fits ? SHMEMI_IN_BARRIER : team.spans_nodes ? SHMEMI_BY_NODES : SHMEMI_DIRECT;
+  return fits ? SHMEMI_IN_BARRIER : SHMEMI_DIRECT;
 }
 
 /* size is as in shmemi_collective_t. */

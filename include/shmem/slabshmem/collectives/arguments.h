@@ -32,6 +32,16 @@ typedef struct {
   const size_t *sizes;
 } shmemi_collective_t;
 
+/* A call that a kernel hands to the host. A change to either needs a new SHMEMI_JOB_LAYOUT. */
+typedef struct {
+  shmemi_collective_t args;
+  uint64_t digest;
+  char routine[SHMEMI_ROUTINE_BYTES];
+} shmemi_handed_call_t;
+
+SHMEMI_ABI_SIZE(shmemi_collective_t, 80);
+SHMEMI_ABI_SIZE(shmemi_handed_call_t, 152);
+
 SHMEMI_ALWAYS_INLINE shmemi_collective_t shmemi_collective(shmemi_collective_kind_t kind,
                                                            shmem_team_t team, void *dest,
                                                            const void *source, size_t size) {

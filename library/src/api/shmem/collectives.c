@@ -55,41 +55,38 @@ ROUTINE(void, shmem_barrier, (SHMEMI_ACTIVE_SET, long *pSync)) {
   group_sync(ACTIVE_SET);
 }
 
-static void checked_broadcast(group_t group, void *dest, const void *source, size_t size, int root,
-                              bool updates_root) {
+static void run(group_t group, shmemi_collective_kind_t kind, void *dest, const void *source,
+                size_t size, const combine_t *combine) {
+  shmemi_collective_t args = shmemi_collective(kind, NULL, dest, source, size);
+  collective(group, &args, combine);
+}
+
+/* A root that is not to get the data works in place. */
+static void broadcast(group_t group, void *dest, const void *source, size_t size, int root,
+                      bool updates_root) {
+  shmemi_collective_t args = shmemi_collective(SHMEMI_BROADCAST, NULL, dest, source, size);
   require_root(group.call.routine, root, group.members.size);
-  broadcast(group, dest, source, size, root, updates_root);
+  args.root = root;
+  if (group.rank == root && !updates_root) args.dest = (char *)source;
+  collective(group, &args, NULL);
+}
+
+static void alltoalls(group_t group, void *dest, const void *source, ptrdiff_t dst, ptrdiff_t sst,
+                      size_t count, uint8_t width) {
+  shmemi_collective_t args =
+      shmemi_collective(SHMEMI_ALLTOALLS, NULL, dest, source, bytes_in(count, width));
+  args.reducer.width = width;
+  args.dest_stride = dst;
+  args.source_stride = sst;
+  collective(group, &args, NULL);
 }
 
 int shmemi_collective_on_host(const char *routine, const shmemi_collective_t *args) {
   team_t *own = team_of(routine, args->team);
   if (!own) return SHMEMX_ERR_INVALID;
   TEAM_ENTER(own, routine);
-  group_t group = group_of_team(own, routine);
-  size_t width = args->kind == SHMEMI_ALLTOALLS ? args->reducer.width : 1;
-  const combine_t *combine = combine_for(args->reducer);
-  switch (args->kind) {
-    case SHMEMI_BROADCAST:
-      checked_broadcast(group, args->dest, args->source, args->size, args->root, true);
-      break;
-    case SHMEMI_FCOLLECT: fcollect(group, args->dest, args->source, args->size); break;
-    case SHMEMI_COLLECT: collect(group, args->dest, args->source, args->size); break;
-    case SHMEMI_ALLTOALL:
-      alltoall(group, args->dest, args->source, strides_of(routine, 1, 1, args->size, 1));
-      break;
-    case SHMEMI_ALLTOALLS:
-      alltoall(
-          group, args->dest, args->source,
-          strides_of(routine, args->dest_stride, args->source_stride, args->size / width, width));
-      break;
-    case SHMEMI_ALLTOALLV:
-      return alltoallv(group, args->dest, args->size, args->received, args->source, args->sizes);
-    default:
-      if (!combine) job_fail(routine, "this type of element has no such operation");
-      reduce(group, args->dest, args->source, args->size, combine,
-             shmemi_reduction_of(*args, own->members).delivery);
-  }
-  return SHMEMX_SUCCESS;
+  if (args->kind == SHMEMI_BROADCAST) require_root(routine, args->root, own->members.size);
+  return collective_on_any_memory(own, routine, args);
 }
 
 int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *received,
@@ -97,9 +94,10 @@ int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *
   team_t *own = team_of(__func__, team);
   if (!own) return SHMEMX_ERR_INVALID;
   TEAM_ENTER(own, __func__);
-  return report_once(
-      own, __func__,
-      alltoallv(group_of_team(own, __func__), dest, capacity, received, source, sizes));
+  shmemi_collective_t args = shmemi_collective(SHMEMI_ALLTOALLV, team, dest, source, capacity);
+  args.received = received;
+  args.sizes = sizes;
+  return report_once(own, __func__, collective(group_of_team(own, __func__), &args, NULL));
 }
 
 /* clang-format off */
@@ -108,40 +106,40 @@ int shmemx_alltoallvmem(shmem_team_t team, void *dest, size_t capacity, size_t *
 #define COLLECTIVE(DEFINE, T, N, op, statement, ...) \
   DEFINE(N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__)) { ON_TEAM(statement); }
 #define MOVES(DEFINE, T, N, S, size) \
-  COLLECTIVE(DEFINE, T, N, _collect##S, collect(group, dest, source, bytes_in(nelems, size)), size_t nelems) \
-  COLLECTIVE(DEFINE, T, N, _fcollect##S, fcollect(group, dest, source, bytes_in(nelems, size)), size_t nelems) \
-  COLLECTIVE(DEFINE, T, N, _alltoall##S, alltoall(group, dest, source, strides_of(ROUTINE_NAME, 1, 1, nelems, size)), size_t nelems) \
-  COLLECTIVE(DEFINE, T, N, _alltoalls##S, alltoall(group, dest, source, strides_of(ROUTINE_NAME, dst, sst, nelems, size)), \
+  COLLECTIVE(DEFINE, T, N, _collect##S, run(group, SHMEMI_COLLECT, dest, source, bytes_in(nelems, size), NULL), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _fcollect##S, run(group, SHMEMI_FCOLLECT, dest, source, bytes_in(nelems, size), NULL), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _alltoall##S, run(group, SHMEMI_ALLTOALL, dest, source, bytes_in(nelems, size), NULL), size_t nelems) \
+  COLLECTIVE(DEFINE, T, N, _alltoalls##S, alltoalls(group, dest, source, dst, sst, nelems, size), \
              ptrdiff_t dst, ptrdiff_t sst, size_t nelems) \
-  COLLECTIVE(DEFINE, T, N, _broadcast##S, checked_broadcast(group, dest, source, bytes_in(nelems, size), PE_root, true), \
+  COLLECTIVE(DEFINE, T, N, _broadcast##S, broadcast(group, dest, source, bytes_in(nelems, size), PE_root, true), \
              size_t nelems, int PE_root)
 #define TYPED_MOVES(DEFINE, T, N) MOVES(DEFINE, T, N, , sizeof(T))
 
 #define ON_SET(name, statement, ...) \
   ROUTINE(void, name, (void *dest, const void *source, __VA_ARGS__, SHMEMI_ACTIVE_SET, long *pSync)) { statement; }
 #define OLD_MOVES(bits) \
-  ON_SET(shmem_broadcast##bits, checked_broadcast(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8), PE_root, false), \
+  ON_SET(shmem_broadcast##bits, broadcast(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8), PE_root, false), \
          size_t nelems, int PE_root) \
-  ON_SET(shmem_collect##bits, collect(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8)), size_t nelems) \
-  ON_SET(shmem_fcollect##bits, fcollect(ACTIVE_SET, dest, source, bytes_in(nelems, (bits) / 8)), size_t nelems) \
-  ON_SET(shmem_alltoall##bits, alltoall(ACTIVE_SET, dest, source, strides_of(ROUTINE_NAME, 1, 1, nelems, (bits) / 8)), size_t nelems) \
-  ON_SET(shmem_alltoalls##bits, alltoall(ACTIVE_SET, dest, source, strides_of(ROUTINE_NAME, dst, sst, nelems, (bits) / 8)), \
+  ON_SET(shmem_collect##bits, run(ACTIVE_SET, SHMEMI_COLLECT, dest, source, bytes_in(nelems, (bits) / 8), NULL), size_t nelems) \
+  ON_SET(shmem_fcollect##bits, run(ACTIVE_SET, SHMEMI_FCOLLECT, dest, source, bytes_in(nelems, (bits) / 8), NULL), size_t nelems) \
+  ON_SET(shmem_alltoall##bits, run(ACTIVE_SET, SHMEMI_ALLTOALL, dest, source, bytes_in(nelems, (bits) / 8), NULL), size_t nelems) \
+  ON_SET(shmem_alltoalls##bits, alltoalls(ACTIVE_SET, dest, source, dst, sst, nelems, (bits) / 8), \
          ptrdiff_t dst, ptrdiff_t sst, size_t nelems)
 
-#define REDUCER(DEFINE, T, N, op, name, delivery) \
-  COLLECTIVE(DEFINE, T, N, name, reduce(group, dest, source, bytes_in(nelems, sizeof(T)), &combine##N##op, delivery), size_t nelems)
+#define REDUCER(DEFINE, T, N, op, name, kind) \
+  COLLECTIVE(DEFINE, T, N, name, run(group, kind, dest, source, bytes_in(nelems, sizeof(T)), &combine##N##op), size_t nelems)
 #define REDUCTIONS(DEFINE, op, T, N) \
-  REDUCER(DEFINE, T, N, op, op##_reduce, SHMEMI_TO_ALL) REDUCER(EXTENSION, T, N, op, op##_reduce_scatter, SHMEMI_TO_SELF)
+  REDUCER(DEFINE, T, N, op, op##_reduce, SHMEMI_REDUCE) REDUCER(EXTENSION, T, N, op, op##_reduce_scatter, SHMEMI_REDUCE_SCATTER)
 #define REDUCE(op, T, N) REDUCTIONS(STANDARD, op, T, N)
 #define REDUCE_HALVES(op, T, N) REDUCTIONS(EXTENSION, op, T, N)
 #define SCANS(unused, T, N) \
-  REDUCER(STANDARD, T, N, _sum, _sum_inscan, SHMEMI_INCLUSIVE) REDUCER(STANDARD, T, N, _sum, _sum_exscan, SHMEMI_EXCLUSIVE)
+  REDUCER(STANDARD, T, N, _sum, _sum_inscan, SHMEMI_INSCAN) REDUCER(STANDARD, T, N, _sum, _sum_exscan, SHMEMI_EXSCAN)
 #define TO_ALL(op, T, N) \
   ROUTINE(void, shmem##N##op##_to_all, \
           (T *dest, const T *source, int nreduce, SHMEMI_ACTIVE_SET, T *pWrk, long *pSync)) { \
     (void)pWrk; \
     if (nreduce < 0) job_fail(NAME, "nreduce is %d, and cannot be negative", nreduce); \
-    reduce(ACTIVE_SET, dest, source, (size_t)nreduce * sizeof(T), &combine##N##op, SHMEMI_TO_ALL); \
+    run(ACTIVE_SET, SHMEMI_REDUCE, dest, source, (size_t)nreduce * sizeof(T), &combine##N##op); \
   }
 
 SHMEMI_RMA_TYPES(TYPED_MOVES, STANDARD)

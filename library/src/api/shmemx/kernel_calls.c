@@ -1,4 +1,5 @@
 /* What the routines of <shmemx_device.h> call when they run on a CPU thread. */
+#include "api/bindings.h"
 #include "api/entry.h"
 #include "device_state/modules.h"
 #include "proxy/requests.h"
@@ -6,6 +7,9 @@
 uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_request_t *request,
                         void *payload) {
   modules_require_layout(layout);
+  if (request->kind == SHMEMI_ASK_COLLECTIVE)
+    return (uint64_t)shmemi_collective_on_host(routine,
+                                                        &((shmemi_handed_call_t *)payload)->args);
   return request_serve(routine, request, payload);
 }
 

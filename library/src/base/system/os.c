@@ -1,6 +1,7 @@
 #include "base/system/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <shmemx.h>
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
@@ -140,8 +141,8 @@ int os_shared_file(size_t size) {
   return -1;
 }
 
-static void *map(void *address, size_t size, int protection, int flags, int file) {
-  void *mapped = mmap(address, size, protection, flags | MAP_NORESERVE, file, 0);
+static void *map(void *address, size_t size, int protection, int flags, int file, size_t offset) {
+  void *mapped = mmap(address, size, protection, flags | MAP_NORESERVE, file, (off_t)offset);
   if (mapped != MAP_FAILED) return mapped;
   note_cause("cannot map %s of address space: %s; %s", SIZE_TEXT(size), strerror(errno),
              soft_limit(RLIMIT_AS) == SIZE_MAX ? "ask for less, or raise vm.max_map_count"
@@ -151,10 +152,10 @@ static void *map(void *address, size_t size, int protection, int flags, int file
 
 void *os_map_shared(int file, size_t size, size_t alignment, void *hint) {
   size_t padded = size + alignment;
-  char *space = map(hint, padded, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  char *space = map(hint, padded, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (!space) return NULL;
   char *start = space + (-(uintptr_t)space & (alignment - 1));
-  if (!map(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file)) {
+  if (!map(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0)) {
     os_unmap(space, padded);
     return NULL;
   }
@@ -166,8 +167,21 @@ void *os_map_shared(int file, size_t size, size_t alignment, void *hint) {
   return start;
 }
 
+/* ftruncate could take back what another process has just added. */
+void *os_map_growing(int file, size_t offset, size_t size) {
+  if (offset + size > soft_limit(RLIMIT_FSIZE))
+    return fail_because(NULL, "cannot share %s of memory; raise ulimit -f",
+                        SIZE_TEXT(offset + size));
+  while (fallocate(file, 0, (off_t)(offset + size - 1), 1) != 0)
+    if (errno != EINTR)
+      return fail_because(NULL, "cannot add to shared memory: %s", strerror(errno));
+  void *start = map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+  if (start) madvise(start, size, MADV_DONTDUMP);
+  return start;
+}
+
 void *os_map_private(size_t size) {
-  return map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  return map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 }
 
 void os_unmap(void *address, size_t size) {

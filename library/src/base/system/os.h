@@ -22,6 +22,8 @@ size_t os_address_space_left(void);
 int os_shared_file(size_t size);
 /* Maps it at a multiple of alignment, and at hint if that is free. Returns NULL on failure. */
 void *os_map_shared(int file, size_t size, size_t alignment, void *hint);
+/* Maps a part of it, which first makes it that long. Any process may do so at any time. */
+void *os_map_growing(int file, size_t offset, size_t size);
 /* Zeros that cost no memory until they are written. */
 void *os_map_private(size_t size);
 void os_unmap(void *address, size_t size);
