@@ -14,6 +14,13 @@ foreach(scenario small_types large_types signs_in_a_max long_double_and_complex 
   add_refused_job(tcp.differ.${scenario} 3 "mixed_calls_test;${scenario}" "${host_message}" ${over_tcp})
 endforeach()
 
+add_cases_on_fake_gpu(messages_test messages_test.c)
+add_everywhere(messages messages_test)
+add_uneven_jobs(messages)
+add_job(tcp.messages.np2 2 messages_test ${over_tcp})
+# More than eight nodes take several levels.
+add_job(tcp.messages.np11 11 messages_test ${over_tcp})
+
 # Kernels run the code that streams do.
 add_cases_on_fake_gpu(stream_refusals_fake_test stream_refusals.c)
 add_cases(stream_refusals_test stream_refusals.c)

@@ -6,7 +6,8 @@
 #include "process/ending.h"
 
 static bool is_strided(const shmemi_collective_t *args) {
-  return args->kind == SHMEMI_ALLTOALLS && args->size && (args->dest_stride != 1 || args->source_stride != 1);
+  return args->kind == SHMEMI_ALLTOALLS && args->size &&
+         (args->dest_stride != 1 || args->source_stride != 1);
 }
 
 static shmemi_collective_kind_t plain_kind(const shmemi_collective_t *args) {
@@ -14,12 +15,14 @@ static shmemi_collective_kind_t plain_kind(const shmemi_collective_t *args) {
 }
 
 /* Digests what must be equal on all PEs. They read each other's source by their own stride. */
-ALWAYS_INLINE call_t name_call(const char *routine, const shmemi_collective_t *args, const combine_t *combine) {
+ALWAYS_INLINE call_t name_call(const char *routine, const shmemi_collective_t *args,
+                               const combine_t *combine) {
   static const call_kind_t kinds[] = {
-      [SHMEMI_BROADCAST] = CALL_BROADCAST, [SHMEMI_FCOLLECT] = CALL_COLLECT, [SHMEMI_COLLECT] = CALL_COLLECT,
-      [SHMEMI_ALLTOALL] = CALL_ALLTOALL, [SHMEMI_ALLTOALLS] = CALL_ALLTOALL, [SHMEMI_ALLTOALLV] = CALL_ALLTOALL,
-      [SHMEMI_REDUCE] = CALL_REDUCE, [SHMEMI_REDUCE_SCATTER] = CALL_REDUCE, [SHMEMI_INSCAN] = CALL_SCAN,
-      [SHMEMI_EXSCAN] = CALL_SCAN};
+      [SHMEMI_BROADCAST] = CALL_BROADCAST, [SHMEMI_FCOLLECT] = CALL_COLLECT,
+      [SHMEMI_COLLECT] = CALL_COLLECT,     [SHMEMI_ALLTOALL] = CALL_ALLTOALL,
+      [SHMEMI_ALLTOALLS] = CALL_ALLTOALL,  [SHMEMI_ALLTOALLV] = CALL_ALLTOALL,
+      [SHMEMI_REDUCE] = CALL_REDUCE,       [SHMEMI_REDUCE_SCATTER] = CALL_REDUCE,
+      [SHMEMI_INSCAN] = CALL_SCAN,         [SHMEMI_EXSCAN] = CALL_SCAN};
   shmemi_collective_kind_t kind = plain_kind(args);
   size_t size = kind == SHMEMI_COLLECT || kind == SHMEMI_ALLTOALLV ? 0 : args->size;
   uint64_t detail = 0;
@@ -41,25 +44,32 @@ static strides_t strides_of(const char *routine, const shmemi_collective_t *args
       __builtin_mul_overflow(reach, args->dest_stride, &(ptrdiff_t){0}) ||
       __builtin_mul_overflow(reach, args->source_stride, &(ptrdiff_t){0}))
     job_fail(routine, "the strides and counts are larger than memory");
-  return (strides_t){args->dest_stride * (ptrdiff_t)width, args->source_stride * (ptrdiff_t)width, width, args->size / width};
+  return (strides_t){args->dest_stride * (ptrdiff_t)width, args->source_stride * (ptrdiff_t)width,
+                     width, args->size / width};
 }
 
 static int run_directly(group_t group, const shmemi_collective_t *args, const combine_t *combine) {
   switch (args->kind) {
-    case SHMEMI_BROADCAST: broadcast_directly(group, args->dest, args->source, args->size, args->root); break;
+    case SHMEMI_BROADCAST:
+      broadcast_directly(group, args->dest, args->source, args->size, args->root);
+      break;
     case SHMEMI_FCOLLECT:
     case SHMEMI_COLLECT: collect_directly(group, args->dest, args->source, args->size); break;
     case SHMEMI_ALLTOALL:
     case SHMEMI_ALLTOALLS:
-      alltoall_directly(group, args->dest, args->source, strides_of(group.call.routine, args, group.members.size));
+      alltoall_directly(group, args->dest, args->source,
+                        strides_of(group.call.routine, args, group.members.size));
       break;
-    case SHMEMI_ALLTOALLV: return alltoallv_directly(group, args->dest, args->size, args->received, args->source, args->sizes);
+    case SHMEMI_ALLTOALLV:
+      return alltoallv_directly(group, args->dest, args->size, args->received, args->source,
+                                args->sizes);
     default: reduce_directly(group, shmemi_reduction_of(*args, group.members), combine);
   }
   return SHMEMX_SUCCESS;
 }
 
-static int run_by_messages(team_t *team, call_t call, const caller_t *caller, shmemi_collective_t args, const combine_t *combine) {
+static int run_by_messages(team_t *team, call_t call, const caller_t *caller,
+                           shmemi_collective_t args, const combine_t *combine) {
   args.kind = plain_kind(&args);
   strides_of(call.routine, &args, team->members.size); /* for its check */
   return collective_by_messages(team, call, caller, &args, combine);
@@ -68,10 +78,12 @@ static int run_by_messages(team_t *team, call_t call, const caller_t *caller, sh
 static bool is_private(const void *buffer) { return buffer && !segment_find(buffer); }
 
 static bool has_private_buffer(const shmemi_collective_t *args) {
-  return is_private(args->dest) || is_private(args->source) || is_private(args->sizes) || is_private(args->received);
+  return is_private(args->dest) || is_private(args->source) || is_private(args->sizes) ||
+         is_private(args->received);
 }
 
-ALWAYS_INLINE int run(group_t *group, const shmemi_collective_t *args, const combine_t *combine, bool takes_any_memory) {
+ALWAYS_INLINE int run(group_t *group, const shmemi_collective_t *args, const combine_t *combine,
+                      bool takes_any_memory) {
   const char *routine = group->call.routine;
   group->call = name_call(routine, args, combine);
   shmemi_algorithm_t algorithm = group_algorithm(*group, plain_kind(args), args->size);
@@ -82,10 +94,12 @@ ALWAYS_INLINE int run(group_t *group, const shmemi_collective_t *args, const com
       move_in_barrier(group, args);
     return SHMEMX_SUCCESS;
   }
-  if (algorithm == SHMEMI_DIRECT && !(takes_any_memory && team_highest(group->team, group->call, has_private_buffer(args))))
+  if (algorithm == SHMEMI_DIRECT &&
+      !(takes_any_memory && team_highest(group->team, group->call, has_private_buffer(args))))
     return run_directly(*group, args, combine);
   /* Messages could take any source, but then a program would fail only on one node. */
-  bool gives = args->kind == SHMEMI_BROADCAST ? group->rank == args->root : args->kind != SHMEMI_ALLTOALLV;
+  bool gives =
+      args->kind == SHMEMI_BROADCAST ? group->rank == args->root : args->kind != SHMEMI_ALLTOALLV;
   if (!takes_any_memory && gives && args->size > BARRIER_PAYLOAD_BYTES)
     rma_locate(routine, args->source, 0, node.pe, ACCESS_READ);
   return run_by_messages(group->team, group->call, &(caller_t){routine}, *args, combine);

@@ -16,8 +16,8 @@ void collect_directly(group_t group, char *dest, const char *source, size_t size
 /* The strides describe what goes to one PE. */
 void alltoall_directly(group_t group, char *dest, const char *source, strides_t strides);
 /* On a team. Returns a status, with a cause, that is the same on all PEs. */
-int alltoallv_directly(group_t group, void *dest, size_t capacity, size_t *received, const void *source,
-                       const size_t *sizes);
+int alltoallv_directly(group_t group, void *dest, size_t capacity, size_t *received,
+                       const void *source, const size_t *sizes);
 /* A reduction or a scan. With SHMEMI_TO_SELF it is a reduce-scatter, of size bytes for each PE. */
 void reduce_directly(group_t group, shmemi_reduction_t whole, const combine_t *combine);
 

@@ -26,18 +26,24 @@ static atomic_bool is_team_busy[MOST_TEAMS];
 /* Whoever holds it waits only for a kernel that is running and has nothing else to do. */
 static pthread_mutex_t bounce_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static uint32_t step_of(const shmemi_handoff_t *handoff) { return __atomic_load_n(&handoff->step, __ATOMIC_ACQUIRE); }
+static uint32_t step_of(const shmemi_handoff_t *handoff) {
+  return __atomic_load_n(&handoff->step, __ATOMIC_ACQUIRE);
+}
 
-static void set_step(shmemi_handoff_t *handoff, uint32_t step) { __atomic_store_n(&handoff->step, step, __ATOMIC_RELEASE); }
+static void set_step(shmemi_handoff_t *handoff, uint32_t step) {
+  __atomic_store_n(&handoff->step, step, __ATOMIC_RELEASE);
+}
 
 static void await_kernel(const shmemi_handoff_t *handoff) {
-  for (waiter_t waiter = {&node.progress, .is_local = true, WAITS_FOR("a copy by its kernel")}; step_of(handoff) != SHMEMI_HANDOFF_BUSY;)
+  for (waiter_t waiter = {&node.progress, .is_local = true, WAITS_FOR("a copy by its kernel")};
+       step_of(handoff) != SHMEMI_HANDOFF_BUSY;)
     wait_step(&waiter);
 }
 
 /* The kernel copies one half of the bounce buffer while this thread copies the other. A half takes
  * whole blocks, or a part of the only one. */
-static void copy_by_kernel(const caller_t *caller, bool to_kernel, char *dest, const char *source, strides_t strides) {
+static void copy_by_kernel(const caller_t *caller, bool to_kernel, char *dest, const char *source,
+                           strides_t strides) {
   shmemi_handoff_t *handoff = &mailbox->handoffs[(const worker_t *)caller - workers];
   bool is_strided = strides.count > 1;
   size_t total = strides.size * strides.count;
@@ -59,7 +65,8 @@ static void copy_by_kernel(const caller_t *caller, bool to_kernel, char *dest, c
       set_step(handoff, to_kernel ? SHMEMI_HANDOFF_COPY_IN : SHMEMI_HANDOFF_COPY_OUT);
     }
     if (!to_kernel && at)
-      memcpy(dest + (at - step), mailbox->bounce + (HALF_BOUNCE - offset), shmemi_min(step, total - (at - step)));
+      memcpy(dest + (at - step), mailbox->bounce + (HALF_BOUNCE - offset),
+             shmemi_min(step, total - (at - step)));
   }
   pthread_mutex_unlock(&bounce_lock);
 }
@@ -70,7 +77,9 @@ static int run_call(worker_t *worker) {
   if (!team) job_fail(call->routine, "this is no team, or it has been destroyed");
   atomic_bool *is_busy = &is_team_busy[team_index(team)];
   if (atomic_exchange(is_busy, true) && team->members.size > 1)
-    job_fail(call->routine, "two collectives overlap on one team; order them, or give each stream or kernel a team of its own");
+    job_fail(call->routine,
+             "two collectives overlap on one team; order them, or give each stream or kernel a "
+             "team of its own");
   worker->caller = (caller_t){call->routine, copy_by_kernel, call->digest};
   int status = collective_of_kernel(team, &worker->caller, &call->args);
   atomic_store(is_busy, false);
@@ -81,10 +90,13 @@ static void *work(void *own) {
   worker_t *worker = own;
   wait_mark_background();
   for (uint32_t served = 0;; served++) {
-    for (uint64_t until = clock_ns() + LINGER_NS; atomic_load(&worker->calls) == served && clock_ns() < until;) sched_yield();
+    for (uint64_t until = clock_ns() + LINGER_NS;
+         atomic_load(&worker->calls) == served && clock_ns() < until;)
+      sched_yield();
     wait_while_equal(&worker->calls, served);
     if (atomic_load(&is_closing)) return NULL;
-    set_step(&mailbox->handoffs[worker - workers], (uint32_t)(SHMEMI_HANDOFF_DONE + run_call(worker)));
+    set_step(&mailbox->handoffs[worker - workers],
+             (uint32_t)(SHMEMI_HANDOFF_DONE + run_call(worker)));
   }
 }
 
@@ -95,9 +107,11 @@ static void wake(worker_t *worker) {
 
 uint64_t handoffs_start(const shmemi_handed_call_t *call) {
   size_t number = 0;
-  while (number < worker_count && step_of(&mailbox->handoffs[number]) != SHMEMI_HANDOFF_VACANT) number++;
+  while (number < worker_count && step_of(&mailbox->handoffs[number]) != SHMEMI_HANDOFF_VACANT)
+    number++;
   if (number == SHMEMI_HANDOFFS)
-    job_fail(call->routine, "kernels can have %d collectives under way through the host, at most", SHMEMI_HANDOFFS);
+    job_fail(call->routine, "kernels can have %d collectives under way through the host, at most",
+             SHMEMI_HANDOFFS);
   worker_t *worker = &workers[number];
   if (number == worker_count) {
     atomic_store(&worker->calls, 0);

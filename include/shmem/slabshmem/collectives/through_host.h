@@ -7,7 +7,8 @@
 
 #ifdef SHMEMI_IN_KERNEL
 /* One thread calls this. The host replies at once, so that the mail is soon free again. */
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_hand_off(const char *routine, const shmemi_collective_t *args, uint64_t digest) {
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_hand_off(const char *routine, const shmemi_collective_t *args,
+                                              uint64_t digest) {
   uint32_t number = 0;
   SHMEMI_WITHOUT_LOCKSTEP {
     uint32_t lap;
@@ -26,12 +27,15 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_hand_off(const char *routine, const shmemi_
 
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_await_step(const shmemi_handoff_t *handoff) {
   uint32_t step;
-  for (uint32_t polls = 0; (step = (uint32_t)shmemi_word_load_acquire(&handoff->step, 4)) == SHMEMI_HANDOFF_BUSY;)
+  for (uint32_t polls = 0;
+       (step = (uint32_t)shmemi_word_load_acquire(&handoff->step, 4)) == SHMEMI_HANDOFF_BUSY;)
     shmemi_wait_for_proxy(&polls);
   return step;
 }
 
-SHMEMI_ALWAYS_INLINE void shmemi_copy_for_host(shmemi_workers_t workers, const shmemi_handoff_t *handoff, bool is_out, bool may_be_strided) {
+SHMEMI_ALWAYS_INLINE void shmemi_copy_for_host(shmemi_workers_t workers,
+                                               const shmemi_handoff_t *handoff, bool is_out,
+                                               bool may_be_strided) {
   char *own = (char *)(uintptr_t)shmemi_word_load_relaxed(&handoff->address, 8);
   char *bounce = shmemi_job.mailbox->bounce + shmemi_word_load_relaxed(&handoff->offset, 4);
   uint32_t size = (uint32_t)shmemi_word_load_relaxed(&handoff->size, 4);
@@ -44,7 +48,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_copy_for_host(shmemi_workers_t workers, const s
   SHMEMI_NO_UNROLL
   for (uint32_t i = workers.rank; i < count; i += workers.count) {
     char *block = own + (int64_t)i * stride;
-    shmemi_move_payload(is_out ? bounce + i * size : block, is_out ? block : bounce + i * size, size, true);
+    shmemi_move_payload(is_out ? bounce + i * size : block, is_out ? block : bounce + i * size,
+                        size, true);
   }
 }
 #endif
@@ -54,19 +59,23 @@ SHMEMI_ALWAYS_INLINE void shmemi_copy_for_host(shmemi_workers_t workers, const s
  *
  * Meanwhile the threads copy what the host cannot: CUDA holds up its copies while the program waits
  * for this very kernel, in cudaFree or a copy of pageable memory. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_through_host(shmemi_call_t call, const shmemi_collective_t *args, uint64_t digest) {
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_through_host(shmemi_call_t call,
+                                                             const shmemi_collective_t *args,
+                                                             uint64_t digest) {
 #ifdef SHMEMI_IN_KERNEL
   bool leads = shmemi_scope_leads(call.scope);
   uint32_t number = leads ? shmemi_hand_off(call.routine, args, digest) : 0;
   shmemi_handoff_t *handoff = &shmemi_job.mailbox->handoffs[shmemi_scope_share(call.scope, number)];
   SHMEMI_NO_UNROLL
   for (;;) {
-    uint32_t step = (uint32_t)shmemi_scope_share(call.scope, leads ? shmemi_await_step(handoff) : 0);
+    uint32_t step =
+        (uint32_t)shmemi_scope_share(call.scope, leads ? shmemi_await_step(handoff) : 0);
     if (step >= SHMEMI_HANDOFF_DONE) {
       if (leads) shmemi_word_store_relaxed(&handoff->step, SHMEMI_HANDOFF_VACANT, 4);
       return step - SHMEMI_HANDOFF_DONE;
     }
-    shmemi_copy_for_host(shmemi_workers_of(call.scope), handoff, step == SHMEMI_HANDOFF_COPY_OUT, args->kind == SHMEMI_ALLTOALLS);
+    shmemi_copy_for_host(shmemi_workers_of(call.scope), handoff, step == SHMEMI_HANDOFF_COPY_OUT,
+                         args->kind == SHMEMI_ALLTOALLS);
     shmemi_system_fence();
     shmemi_scope_sync(call.scope);
     if (leads) shmemi_word_store_relaxed(&handoff->step, SHMEMI_HANDOFF_BUSY, 4);

@@ -8,8 +8,7 @@ uint64_t shmemi_cpu_ask(int layout, const char *routine, const shmemi_request_t 
                         void *payload) {
   modules_require_layout(layout);
   if (request->kind == SHMEMI_ASK_COLLECTIVE)
-    return (uint64_t)shmemi_collective_on_host(routine,
-                                                        &((shmemi_handed_call_t *)payload)->args);
+    return (uint64_t)shmemi_collective_on_host(routine, &((shmemi_handed_call_t *)payload)->args);
   return request_serve(routine, request, payload);
 }
 
