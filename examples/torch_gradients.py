@@ -1,4 +1,4 @@
-"""Data-parallel training whose gradients lie in symmetric memory, on a GPU if there is one.
+"""Ordinary data-parallel training, on a GPU if there is one. Only the backend's name is new.
 
 Run it with: torchrun --nproc-per-node 2 examples/torch_gradients.py
 """
@@ -6,33 +6,32 @@ Run it with: torchrun --nproc-per-node 2 examples/torch_gradients.py
 import os
 
 import torch
-
-import slabshmem as shmem
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
 
 FEATURES, SAMPLES, STEPS = 8, 64, 200
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 if device == "cuda":
-    torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-shmem.init()
-me, n = shmem.my_pe(), shmem.n_pes()
+    torch.cuda.set_device(int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+dist.init_process_group("slabshmem")
+rank, ranks = dist.get_rank(), dist.get_world_size()
 
 torch.manual_seed(0)
-inputs = torch.randn(n, SAMPLES, FEATURES).to(device)
-targets = torch.randn(n, SAMPLES, 1).to(device)
+inputs = torch.randn(ranks, SAMPLES, FEATURES)
+targets = torch.randn(ranks, SAMPLES, 1)
 
-weights = torch.zeros(FEATURES, 1, device=device, requires_grad=True)
-memory = "device" if device == "cuda" else "host"
-weights.grad = torch.from_dlpack(shmem.zeros(weights.shape, weights.dtype, memory=memory))
-optimizer = torch.optim.SGD([weights], lr=0.2 / n)
+model = DistributedDataParallel(torch.nn.Linear(FEATURES, 1, bias=False).to(device))
+optimizer = torch.optim.SGD(model.parameters(), lr=0.2)
 for _ in range(STEPS):
-    optimizer.zero_grad(set_to_none=False)
-    torch.nn.functional.mse_loss(inputs[me] @ weights, targets[me]).backward()
-    shmem.all_reduce(weights.grad, weights.grad)
+    optimizer.zero_grad()
+    outputs = model(inputs[rank].to(device))
+    torch.nn.functional.mse_loss(outputs, targets[rank].to(device)).backward()
     optimizer.step()
 
-# Each PE saw only its own samples, yet the weights must fit all of them best.
-best = torch.linalg.lstsq(inputs.flatten(0, 1).cpu(), targets.flatten(0, 1).cpu()).solution
-torch.testing.assert_close(weights.detach().cpu(), best, atol=1e-3, rtol=0)
-if me == 0:
-    print(f"training on {n} PEs in {memory} memory found the least-squares weights")
+# Each rank saw only its own samples, yet the weights must fit all of them best.
+best = torch.linalg.lstsq(inputs.flatten(0, 1), targets.flatten(0, 1)).solution
+torch.testing.assert_close(model.module.weight.detach().cpu(), best.T, atol=1e-3, rtol=0)
+if rank == 0:
+    print(f"training on {ranks} PEs on the {device} device found the least-squares weights")
+dist.destroy_process_group()

@@ -13,6 +13,7 @@ from ._errors import choose, require_match
 from ._heaps import default_heap
 from ._ordering import require_streams_meet, stream_handle, streams_meet
 from ._teams import TEAM_WORLD, Team, live_team
+from ._tracing import make_traceable
 
 _INTEGERS = ("int", "uint")
 _FLOATS = ("float", "bfloat")
@@ -104,3 +105,10 @@ def reduce_scatter(
     `dest` may be this PE's own part of `source`, or its first.
     """
     collective(REDUCE_SCATTER, dest, source, op, team, stream)
+
+
+make_traceable(broadcast, BROADCAST)
+make_traceable(all_gather, ALL_GATHER)
+make_traceable(all_to_all, ALL_TO_ALL)
+make_traceable(all_reduce, ALL_REDUCE)
+make_traceable(reduce_scatter, REDUCE_SCATTER)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import array
 import sys
+import weakref
 from collections.abc import Iterable, Sequence
 
 from . import _core, _state
@@ -53,6 +54,7 @@ class Team:
         else:
             self._pes = self._outline = pes
         self._job = job
+        _described[self._handle] = self
 
     def _holds(self, other: Team) -> bool:
         needed = other._outline if isinstance(self._pes, range) else other._pes
@@ -129,6 +131,13 @@ def live_team(team: Team) -> Team:
     return team
 
 
+def team_with_handle(handle: int) -> Team:
+    """For a compiled program, which holds only numbers."""
+    predefined = (TEAM_WORLD, TEAM_SHARED, TEAM_SELF)
+    return predefined[handle - 1] if handle <= len(predefined) else _described[handle]
+
+
+_described: weakref.WeakValueDictionary[int, Team] = weakref.WeakValueDictionary()
 TEAM_WORLD = _predefined_team(1)
 TEAM_SHARED = _predefined_team(2)
 TEAM_SELF = _predefined_team(3)

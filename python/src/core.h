@@ -81,6 +81,8 @@ int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int collectives_add_to(PyObject *module);
 int spans_add_to(PyObject *module);
+int raw_collectives_add_to(PyObject *module);
+int pool_add_to(PyObject *module);
 int routines_add_to(PyObject *module);
 int start_add_to(PyObject *module);
 int calls_add_to(PyObject *module);

@@ -1,3 +1,5 @@
 """SlabSHMEM for PyTorch. Importing it needs no job. See docs/pytorch.md."""
 
-__all__: list[str] = []
+from ._session import mem_pool
+
+__all__ = ["mem_pool"]
