@@ -7,6 +7,8 @@ set_target_properties(python_core PROPERTIES OUTPUT_NAME _core C_VISIBILITY_PRES
 target_include_directories(python_core PRIVATE ${PROJECT_SOURCE_DIR}/library/src)
 target_link_libraries(python_core PRIVATE slabshmem)
 # The older kind of run path wins over LD_LIBRARY_PATH, where oshrun puts its own copy of the library.
+# It also lets the library search Python's own run path for UCX, as UCX does for its other parts.
+target_link_options(slabshmem PRIVATE LINKER:--disable-new-dtags)
 target_link_options(python_core PRIVATE LINKER:--as-needed LINKER:--disable-new-dtags)
 
 # Free-threaded Python has no stable ABI, so there the module is for that one release.

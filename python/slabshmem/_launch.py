@@ -1,7 +1,10 @@
 """The ways in which the processes of a job find each other. Each returns the library's status."""
 
+import atexit
+import importlib.util
 import itertools
 import os
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -97,12 +100,26 @@ def _on_torch_store() -> int:
     return on_store(*next(dist.rendezvous("env://")))
 
 
+def _leave_before_mpi() -> None:
+    """mpi4py's last act is to wait for all ranks, which may be waiting for this one in the job."""
+    _core.before_exit(int(hasattr(sys, "last_value")))
+
+
 def by_launcher() -> int:
     stays_alone = os.environ.get("ROCSHMEM_BOOTSTRAP", "").lower() == "none"
     if stays_alone or not _core.shmemi_launcher_is_foreign():
         return int(_core.shmem_init_thread(_THREAD_MULTIPLE))
     if all(name in os.environ for name in ("RANK", "WORLD_SIZE", "MASTER_ADDR")):
         return _on_torch_store()
+    refusal = _core.shmemi_failure_cause()
+    if importlib.util.find_spec("mpi4py"):
+        from mpi4py import MPI
+
+        # An MPI that does not understand the launcher takes each process for a job.
+        if MPI.COMM_WORLD.Get_size() > 1:
+            atexit.register(_leave_before_mpi)
+            return on_communicator(MPI.COMM_WORLD)
     raise RuntimeError(
-        f"{_core.shmemi_failure_cause()}. In Python, init takes comm=, group= or uniqueid="
+        f"{refusal}. In Python, install an mpi4py for this launcher, "
+        "or pass comm=, group= or uniqueid= to init"
     )

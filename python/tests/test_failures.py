@@ -10,7 +10,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from jobs import ENVIRONMENT, program
+from jobs import ENVIRONMENT, program, require
 
 START = """
     import os, pathlib, signal, sys, threading, time
@@ -117,3 +117,43 @@ def test_every_waiting_thread_raises(route: str, tmp_path: Path) -> None:
     for pe, (output, status) in enumerate(run_three(text, tmp_path, route)):
         assert status == 40 + pe, output
         require_raised(output, "enough", 5)
+
+
+ON_STREAMS = {
+    "killed": ("os.kill(os.getpid(), signal.SIGKILL)", "PE 2 has died"),
+    "mismatch": ("on_stream(x[:8])", "differ"),
+    "timeout": (WAITS_FOR_FAILURE, "timeout: has waited 1.5 s for PE"),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("fault", ON_STREAMS)
+def test_kernels_give_up_and_leave_the_gpu_usable(fault: str, route: str, tmp_path: Path) -> None:
+    require("torch")
+    import torch
+
+    if not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
+    action, cause = ON_STREAMS[fault]
+    text = f"""
+        import torch
+        shmem.default_heap("device")
+        team = shmem.Team([1, 0, 2])
+        x = torch.ones(1000, device="cuda")
+
+        def on_stream(x):
+            report(lambda: [shmem.all_reduce(x, x, team=team), torch.cuda.synchronize(),
+                            _failures.check()])
+
+        on_stream(x)
+        assert x.sum() == 3000
+        shmem.barrier_all()
+        _failures.set_stream_timeout(shmem.TEAM_WORLD, 600)
+        _failures.set_stream_timeout(team, {1.5 if fault == "timeout" else 600})
+        time.sleep(0.1)
+        {action} if me == 2 else on_stream(x)
+        assert torch.ones(5, device="cuda").sum() == 5
+    """
+    for pe, (output, status) in enumerate(run_three(text, tmp_path, route)[:2]):
+        assert status == 40 + pe, output
+        require_raised(output, cause, 4)

@@ -81,6 +81,7 @@ static int run_call(worker_t *worker) {
              "two collectives overlap on one team; order them, or give each stream or kernel a "
              "team of its own");
   worker->caller = (caller_t){call->routine, copy_by_kernel, call->digest};
+  wait_set_timeout(team->stream_timeout_ns);
   int status = collective_of_kernel(team, &worker->caller, &call->args);
   atomic_store(is_busy, false);
   return status;

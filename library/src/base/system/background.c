@@ -7,7 +7,7 @@
 #include "base/wait.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* not held while a task runs */
-static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t changed; /* on the monotonic clock, from the first task on */
 static background_task_t *tasks;
 static background_task_t *running;
 static pthread_t thread;
@@ -43,7 +43,7 @@ static void *run_tasks(void *unused) {
     if (first->due_ns <= clock_ns())
       run_once(first);
     else
-      pthread_cond_clockwait(&changed, &lock, CLOCK_MONOTONIC, &due);
+      pthread_cond_timedwait(&changed, &lock, &due);
   }
   thread_state = THREAD_ENDED;
   pthread_cond_broadcast(&changed);
@@ -57,7 +57,17 @@ static void join_ended_thread(void) {
   thread_state = THREAD_NONE;
 }
 
+static void init_changed(void) {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_init(&changed, &attributes);
+  pthread_condattr_destroy(&attributes);
+}
+
 bool background_schedule(background_task_t *task, uint64_t delay_ns) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, init_changed);
   uint64_t due = clock_ns() + delay_ns;
   pthread_mutex_lock(&lock);
   join_ended_thread();

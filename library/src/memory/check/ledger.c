@@ -81,16 +81,19 @@ typedef struct {
   void *context;
 } visitor_t;
 
-static void visit_node(const void *node, VISIT when, void *argument) {
-  const visitor_t *visitor = argument;
+static _Thread_local visitor_t visitor; /* twalk_r would need glibc 2.30 */
+
+static void visit_node(const void *node, VISIT when, int depth) {
+  (void)depth;
   if (when == postorder || when == leaf)
-    visitor->visit(*(const record_t *const *)node, visitor->context);
+    visitor.visit(*(const record_t *const *)node, visitor.context);
 }
 
 void ledger_visit(ledger_t *ledger, void (*visit)(const record_t *record, void *context),
                   void *context) {
   pthread_mutex_lock(&ledger->lock);
-  twalk_r(ledger->tree, visit_node, &(visitor_t){visit, context});
+  visitor = (visitor_t){visit, context};
+  twalk(ledger->tree, visit_node);
   pthread_mutex_unlock(&ledger->lock);
 }
 

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An older UCX warns if it is asked for the release of the headers. */
+enum { OLDEST_MINOR = 13 };
+
 /* The user's own variable wins. */
 static void set_default(ucp_config_t *settings, const char *variable, const char *value) {
   unsigned major;
@@ -36,7 +39,7 @@ static ucs_status_t create(int npes, bool is_for_tcp, ucp_context_h *context) {
   ucs_status_t status = ucp.config_read(NULL, NULL, &settings);
   if (status) return status;
   if (is_for_tcp) set_tcp_defaults(settings);
-  status = ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, settings, context);
+  status = ucp.init_version(1, OLDEST_MINOR, &params, settings, context);
   ucp.config_release(settings);
   return status;
 }

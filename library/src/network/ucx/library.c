@@ -55,7 +55,11 @@ int ucx_load(void) {
   void (*push_log_handler)(ucs_log_func_t handler);
   if (!(library && UCX_FUNCTIONS(FIND) find(library, "ucs_log_push_handler", &push_log_handler) &&
         find(library, "ucs_status_string", &ucp.status_string)))
-    return fail_because(SHMEMX_ERR_UNSUPPORTED, "cannot load UCX: %s", dlerror());
+    return fail_because(
+        SHMEMX_ERR_UNSUPPORTED,
+        "cannot load UCX (%s); install 1.13 or later, as with 'apt install libucx0' "
+        "or 'conda install -c conda-forge ucx', or put it in LD_LIBRARY_PATH",
+        dlerror());
   push_log_handler(filter_log);
   return SHMEMX_SUCCESS;
 }
