@@ -74,6 +74,16 @@ void session_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, con
   rma_put_slow_path(routine, dest, source, size, pe);
 }
 
+void session_start_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
+                                 const void *source, size_t size, int pe) {
+  if (batches_are_open() && size && host_copy(routine, dest, size, pe)) {
+    session_put_slow_path(routine, ctx, dest, source, size, pe);
+    return;
+  }
+  session_flush(ctx);
+  rma_start_put_slow_path(routine, dest, source, size, pe);
+}
+
 void session_update_slow_path(const char *routine, shmem_ctx_t ctx, void *word, uint64_t value,
                               atomic_kind_t kind, int pe) {
   char *target = batches_are_open() ? host_copy(routine, word, kind.width, pe) : NULL;

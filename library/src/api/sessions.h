@@ -11,6 +11,8 @@
 void session_flush_slow_path(shmem_ctx_t ctx);
 void session_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                            size_t size, int pe);
+void session_start_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
+                                 const void *source, size_t size, int pe);
 /* The same from a source that is known to lie in host memory. */
 void session_store_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                              size_t size, int pe);
@@ -31,13 +33,15 @@ ALWAYS_INLINE void session_flush(shmem_ctx_t ctx) {
   if (batches_are_open()) session_flush_slow_path(ctx);
 }
 
+/* If it does not wait, the source may be read as late as the next rma_complete. */
 ALWAYS_INLINE void session_put(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                               size_t size, int pe) {
+                               size_t size, int pe, bool waits) {
   char *mapped;
   if (size && buffers_are_plain() && segment_direct(dest, size, pe, &mapped))
     copy_once(mapped, source, size);
   else
-    session_put_slow_path(routine, ctx, dest, source, size, pe);
+    (waits ? session_put_slow_path : session_start_put_slow_path)(routine, ctx, dest, source, size,
+                                                                  pe);
 }
 
 /* If it does not wait, the data may come as late as the next rma_complete. */
@@ -56,6 +60,18 @@ ALWAYS_INLINE uint64_t session_fetch(const char *routine, shmem_ctx_t ctx, const
   char *mapped;
   if (segment_direct(word, atomic.width, pe, &mapped)) return shmemi_atomic_apply(mapped, atomic);
   return session_fetch_slow_path(routine, ctx, word, atomic, pe);
+}
+
+/* Its result may come as late as the next rma_complete. */
+ALWAYS_INLINE void session_start_fetch(const char *routine, shmem_ctx_t ctx, void *before,
+                                       const void *word, atomic_t atomic, int pe) {
+  char *mapped;
+  if (buffers_are_plain() && segment_direct(word, atomic.width, pe, &mapped)) {
+    memcpy(before, &(uint64_t){shmemi_atomic_apply(mapped, atomic)}, atomic.width);
+  } else {
+    session_flush(ctx);
+    rma_start_fetch(routine, before, word, atomic, pe);
+  }
 }
 
 /* An atomic that returns nothing. */

@@ -66,7 +66,7 @@ static const variable_t VARIABLES[] = {
    .help = "huge pages for heaps in host memory"},
   {{"ROCSHMEM_TRANSPORT"}, CHOICE, &config.transport, "auto",
    .help = "mpi and ucx treat every other PE as remote; auto: between nodes, MPI if the job "
-           "started through it, else UCX", .choices = TRANSPORT_NAMES},
+           "started through it and UCX has no RDMA, else UCX", .choices = TRANSPORT_NAMES},
   {{"ROCSHMEM_BOOTSTRAP"}, CHOICE, &config.bootstrap, "auto",
    .help = "none makes shmem_init start one PE under any launcher", .choices = BOOTSTRAP_NAMES},
   {{"ROCSHMEM_BOOTSTRAP_TIMEOUT"}, SECONDS, &config.bootstrap_timeout, "120",
@@ -75,7 +75,7 @@ static const variable_t VARIABLES[] = {
    .help = "the interface that a unique id listens on; unset: the one that the host's name "
            "resolves to"},
   {{"ROCSHMEM_PEER_TIMEOUT"}, SECONDS, &config.peer_timeout, "30",
-   .help = "how long a PE may be out of reach over UCX before the job ends"},
+   .help = "how long a PE may be out of reach before the job ends"},
   {{"ROCSHMEM_WAIT_WARNING"}, SECONDS_OR_NEVER, &config.wait_warning, "60",
    .help = "after so long a wait, on the host or in a kernel, prints what it waits for"},
   {{"ROCSHMEM_WAIT_TIMEOUT"}, SECONDS_OR_NEVER, &config.wait_timeout, "none",

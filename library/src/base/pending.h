@@ -8,8 +8,9 @@ enum {
   PENDING_GPU = 1,
   PENDING_NEAR = 2, /* messages to PEs of this node, which a later store could overtake */
   PENDING_FAR = 4,
-  PENDING_KERNELS = 8, /* requests that kernels have left for the host */
-  PENDING_BATCHES = 16 /* a batch session is open */
+  PENDING_KERNELS = 8,  /* requests that kernels have left for the host */
+  PENDING_BATCHES = 16, /* a batch session is open */
+  PENDING_QUEUED = 32   /* messages of _nbi calls, which a later message could overtake */
 };
 extern atomic_uint transport_pending __attribute__((visibility("hidden")));
 

@@ -1,6 +1,7 @@
-/* What a network back end provides: packets for the message protocol, and tagged transfers for all
- * else. Large puts and gets, collectives between nodes and the notice that a job ends are built on
- * those. Any thread may call any operation, unless its comment says otherwise. */
+/* What a network back end provides: packets for the message protocol, perhaps one-sided calls, and
+ * tagged transfers for all else. Large puts and gets, collectives between nodes and the notice that
+ * a job ends are built on those. Any thread may call any operation, unless its comment says
+ * otherwise. */
 #ifndef BOOTSTRAP_NETWORK_H
 #define BOOTSTRAP_NETWORK_H
 
@@ -27,12 +28,12 @@ typedef struct {
 /* MPI promises tags up to 32767. Those below TAG_NOTICE are the back end's own. */
 enum {
   TAG_NOTICE = 4,
+  TAG_HEARTBEAT,
   TAG_LEAVING,
   TAG_TEXT,
   TAG_LETTER,
   FIRST_TEAM_TAG,
-  FIRST_BULK_TAG = 24576,
-  BULK_TAGS = 8192
+  FIRST_BULK_TAG = 24576
 };
 
 /* A send or receive in flight. It ends when is_done returns true, or by abandon. */
@@ -40,13 +41,41 @@ typedef struct {
   void *request;
 } net_transfer_t;
 
+/* What another PE needs to reach registered memory, as it travels. */
+typedef struct {
+  char bytes[496];
+} net_key_t;
+
+typedef struct {
+  int pe;
+  void *key; /* from import_key */
+  uint64_t address;
+} net_target_t;
+
+/* Puts and gets that the target's network card serves. They have no order. */
+typedef struct {
+  /* Registers memory. Returns NULL if the card cannot have it. */
+  void *(*expose)(void *address, size_t size, bool is_on_gpu, net_key_t *key);
+  void (*withdraw)(void *registration, void *address, size_t size);
+  bool (*reaches_gpu)(void);
+
+  void *(*import_key)(int pe, const net_key_t *key); /* or NULL */
+  void (*drop_key)(void *key);
+
+  /* The bytes are host memory. A put is done once they have been read. */
+  net_transfer_t (*put)(net_target_t to, void *bytes, size_t size);
+  net_transfer_t (*get)(net_target_t from, void *bytes, size_t size);
+  /* Is done once the earlier calls on this PE's memory are complete there. */
+  net_transfer_t (*flush)(int pe);
+} one_sided_t;
+
 typedef struct {
   /* Prepares this PE to send and receive. Returns a status. */
   int (*open)(void);
   /* Collective over a job that spans nodes, after open and during the start. Returns the same
-   * status on all PEs. May be NULL. */
+   * status on all PEs. */
   int (*connect)(void);
-  /* Collective over such a job. Returns once no PE needs this one any more. May be NULL. */
+  /* Collective over such a job. Returns once no PE needs this one any more. */
   void (*disconnect)(void);
   void (*close)(void);
   /* Keeps all threads out of the back end while the process exits. May be NULL. */
@@ -70,13 +99,16 @@ typedef struct {
   bool (*take_packet)(bool only_replies, packet_t *packet);
   void (*release_packet)(channel_t channel);
 
-  /* For one thread. Returns when there may be traffic, after wake, or after the duration. Both are
-   * NULL if the back end must be polled. */
+  /* After open. These give NULL and false where the network lacks the means, and may be NULL. */
+  const one_sided_t *(*one_sided)(void);
+  bool (*can_sleep)(void);
+
+  /* For one thread. Returns when there may be traffic, after wake, or after the duration. */
   void (*sleep)(uint64_t duration_ns);
   void (*wake)(void);
 
   /* A PE that has died or is out of reach, with a cause, or -1. One thread calls this many times
-   * a second. NULL if a launcher sees to that. */
+   * a second. */
   int (*lost_pe)(void);
 } network_t;
 

@@ -94,7 +94,8 @@ typedef struct {
   int *node_of;            /* by PE: the lowest PE of its node */
   int transport;           /* the TRANSPORT_* that some PE has asked for */
   bootstrap_t bootstrap;
-  const network_t *network; /* NULL if the job has no way to send messages */
+  const network_t *network;     /* NULL if the job has no way to send messages */
+  const one_sided_t *one_sided; /* NULL unless the job spans nodes, and this PE has RDMA */
   progress_t progress;
 } node_t;
 

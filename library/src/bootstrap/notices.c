@@ -56,5 +56,5 @@ static bool next_on_node_has_died(void) {
 bool notices_find_lost_pe(void) {
   if (!node.bootstrap.ops->is_mpi && next_on_node_has_died()) return true;
   const network_t *network = node.network;
-  return network && network->lost_pe && !network->is_halted() && network->lost_pe() >= 0;
+  return network && !network->is_halted() && network->lost_pe() >= 0;
 }

@@ -108,6 +108,14 @@ void copy_close(void) {
 
 copier_t *copy_server_copier(void) { return for_heaps == &in_second_context ? &for_server : NULL; }
 
+copier_t *copy_lock_heaps(void) {
+  SHMEMI_ASSERT(for_heaps == &in_second_context);
+  pthread_mutex_lock(&in_second_context.lock);
+  return &in_second_context.copier;
+}
+
+void copy_unlock_heaps(void) { pthread_mutex_unlock(&in_second_context.lock); }
+
 void copy_mark_proxy(void) { is_proxy = true; }
 
 static int choose(copy_owner_t owner, shared_t **shared) {

@@ -20,6 +20,10 @@ void copy_close(void);
 /* The copier that only the message server uses, once the service is open for messages. */
 copier_t *copy_server_copier(void);
 
+/* The copier for heap memory, for a caller that polls. It calls nothing else here meanwhile. */
+copier_t *copy_lock_heaps(void);
+void copy_unlock_heaps(void);
+
 /* A kernel waits for this thread, which must therefore stay out of the program's context. */
 void copy_mark_proxy(void);
 

@@ -20,10 +20,8 @@ void connection_prepare(void) {
 
 static void fail_job(const char *routine) { job_fail(routine, "%s", failure_cause()); }
 
-static int open_own_part(void) {
-  node.progress.fail_job = fail_job;
-  int status = network_choose();
-  if (!status) status = teams_open(&team_table_listener);
+static int open_own_part(bool prefers_ucx) {
+  int status = network_choose(prefers_ucx);
   if (status || node_is_whole_job()) return status;
   adoption_t adoption = threads_begin_adoption();
   status = remote_open();
@@ -31,11 +29,22 @@ static int open_own_part(void) {
   return status;
 }
 
+/* The devices that UCX has found may be on separate fabrics, where MPI still has a way. */
+static int join_network(int status, bool prefers_ucx) {
+  status = bootstrap_agree(&node.bootstrap, status ? status : open_own_part(prefers_ucx));
+  if (!status && !node_is_whole_job()) status = node.network->connect();
+  if (status != SHMEMX_ERR_SYSTEM || !prefers_ucx) return status;
+  if (node.pe == 0) log_line("warning", "using MPI, without RDMA of our own: %s", failure_cause());
+  remote_close();
+  return join_network(SHMEMX_SUCCESS, false);
+}
+
 /* All that uses the bootstrap. Nobody watches for dead PEs yet, so a failure ends no process. */
 static int connect_pes(bootstrap_t bootstrap) {
   int status = node_connect(bootstrap);
-  if (!status) status = bootstrap_agree(&bootstrap, open_own_part());
-  if (!status && !node_is_whole_job() && node.network->connect) status = node.network->connect();
+  node.progress.fail_job = fail_job;
+  bool prefers_ucx = !status && network_prefers_ucx();
+  if (!status) status = join_network(teams_open(&team_table_listener), prefers_ucx);
   if (bootstrap.ops->finish) bootstrap.ops->finish(status == SHMEMX_SUCCESS);
   return status;
 }
@@ -58,8 +67,13 @@ void connection_part(void) {
   remote_disconnect();
 }
 
-/* MPI stays usable until it is finalized. */
+/* MPI stays usable until it is finalized, which each PE does in its own time. */
+void connection_keep_at_exit(void) {
+  if (is_joined && !node_is_whole_job() && !node.network->halt) node.network->disconnect();
+}
+
 void connection_part_at_exit(void) {
+  connection_keep_at_exit();
   if (!node.network || !node.network->halt) return;
   connection_part();
   node.network->halt();

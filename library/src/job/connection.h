@@ -17,6 +17,9 @@ int connection_open(bootstrap_t bootstrap, const char *routine, const ending_lis
 void connection_part(void);
 /* The same for a process that is exiting, after node_leave. Nothing is freed. */
 void connection_part_at_exit(void);
+/* Collective, for a process that is exiting but goes on serving. It ends the heartbeats over MPI.
+ */
+void connection_keep_at_exit(void);
 
 /* Parts, unless that has been done, and frees everything. */
 void connection_close(void);

@@ -52,7 +52,7 @@ static bool may_write_meanwhile(void) {
 static void post_stall(uint64_t began_ns) {
   if (began_ns != own_began_ns) {
     if (atomic_load_explicit(&transport_pending, memory_order_acquire) &
-        (PENDING_NEAR | PENDING_FAR))
+        (PENDING_NEAR | PENDING_FAR | PENDING_QUEUED))
       remote_quiet();
     own_began_ns = began_ns;
     own_word = ((own_word >> WAIT_SHIFT) + 1) << WAIT_SHIFT;

@@ -65,10 +65,12 @@ static void finalize_at_exit(void) {
   has_synced_at_exit = is_active() && final_barrier("exit", true);
   if (!has_synced_at_exit) set_state(PE_EXITING);
   node_leave();
-  if (!has_synced_at_exit || node_is_whole_job())
+  if (!has_synced_at_exit || node_is_whole_job()) {
     connection_part_at_exit();
-  else if (node.bootstrap.ops->is_mpi)
+  } else if (node.bootstrap.ops->is_mpi) {
+    connection_keep_at_exit();
     mpi_keep_for_exit_handlers();
+  }
 }
 
 /* A PE serves the other nodes until their exit handlers are done too. */

@@ -1,12 +1,12 @@
 #include "messages/operations.h"
 
 #include "base/log.h"
-#include "base/sanitizer.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
+#include "messages/bulk.h"
+#include "messages/exposure.h"
+#include "messages/keys.h"
 #include "messages/outbox.h"
-
-_Static_assert((int)MOST_DEVICE_BULK_BYTES <= LARGE_BUFFER_BYTES, "one buffer takes a transfer");
 
 void replies_deliver(packet_t packet) {
   while (packet.bytes < packet.end) {
@@ -51,17 +51,6 @@ static bool has_written(sender_t *sender) {
   return true;
 }
 
-/* The other PE has begun its half of the transfer, so this wait needs nothing more of it. */
-static void transfer(int pe, const op_t *op, char *bytes) {
-  memcheck_note_transfer(bytes, op->size);
-  net_transfer_t transfer = op->kind == OP_BULK_GET
-                                ? node.network->send(pe, op->tag, bytes, op->size)
-                                : node.network->receive(pe, op->tag, bytes, op->size);
-  for (waiter_t waiter = {&node.progress, .is_local = true, .never_sleeps = true, WAITS_FOR_PE(pe)};
-       !node.network->is_done(&transfer);)
-    wait_idle(&waiter);
-}
-
 static const atomic_t *atomic_of(const op_t *op) { return (const void *)(op + 1); }
 
 static void reply_to_atomic(int pe, const op_t *op, uint64_t before) {
@@ -73,10 +62,17 @@ static void apply_to_bytes(int pe, const op_t *op, char *bytes) {
   switch (op->kind) {
     case OP_PUT: copy_once(bytes, op + 1, op->size); break;
     case OP_GET: send_reply(pe, (const void *)(op + 1), bytes); break;
-    case OP_ATOMIC:
-    case OP_FETCH: reply_to_atomic(pe, op, shmemi_atomic_apply(bytes, *atomic_of(op))); break;
-    default: transfer(pe, op, bytes);
+    default: reply_to_atomic(pe, op, shmemi_atomic_apply(bytes, *atomic_of(op)));
   }
+}
+
+static bool is_bulk(const op_t *op) { return op->kind >= OP_BULK_PUT; }
+
+void operation_write_to_gpu(pinned_buffer_t *buffer, void *dest, size_t size,
+                            ticket_t *latest_write) {
+  require(copier_write(copy_server_copier(), buffer, dest, size));
+  *latest_write = buffer->ticket;
+  copier_give_back(buffer);
 }
 
 /* Puts and gets share a stream, which keeps them in order. */
@@ -84,22 +80,28 @@ static bool write_to_gpu(sender_t *sender, const op_t *op, void *dest) {
   pinned_buffer_t *buffer;
   require(copier_take(copy_server_copier(), op->size, &buffer));
   if (!buffer) return false;
-  apply_to_bytes(sender->pe, op, buffer->bytes);
-  require(copier_write(copy_server_copier(), buffer, dest, op->size));
-  *sender->latest_write = buffer->ticket;
-  copier_give_back(buffer);
+  if (is_bulk(op)) {
+    bulk_start(sender, op, dest, buffer);
+  } else {
+    apply_to_bytes(sender->pe, op, buffer->bytes);
+    operation_write_to_gpu(buffer, dest, op->size, sender->latest_write);
+  }
   return true;
 }
 
-static bool read_from_gpu(sender_t *sender, const op_t *op, const void *source) {
+static bool read_from_gpu(sender_t *sender, const op_t *op, void *source) {
   if (!sender->read) {
     require(copier_take(copy_server_copier(), op->size, &sender->read));
     if (!sender->read) return false;
     require(copier_read(copy_server_copier(), sender->read, source, op->size));
   }
   if (!has_finished(sender->read->ticket)) return false;
-  apply_to_bytes(sender->pe, op, sender->read->bytes);
-  copier_give_back(sender->read);
+  if (is_bulk(op)) {
+    bulk_start(sender, op, source, sender->read);
+  } else {
+    apply_to_bytes(sender->pe, op, sender->read->bytes);
+    copier_give_back(sender->read);
+  }
   sender->read = NULL;
   return true;
 }
@@ -119,8 +121,8 @@ static bool update_on_gpu(sender_t *sender, const op_t *op, void *word) {
 
 /* An atomic set or fetch is a copy, which needs no room on the GPU. */
 static bool apply_on_gpu(sender_t *sender, const op_t *op, char *address) {
-  if (op->kind == OP_PUT || op->kind == OP_BULK_PUT) return write_to_gpu(sender, op, address);
   if (op->kind == OP_GET || op->kind == OP_BULK_GET) return read_from_gpu(sender, op, address);
+  if (op->kind == OP_PUT || is_bulk(op)) return write_to_gpu(sender, op, address);
   if (atomic_of(op)->op == SHMEMI_ATOMIC_SET) return write_to_gpu(sender, op, address);
   if (atomic_of(op)->op == SHMEMI_ATOMIC_FETCH) return read_from_gpu(sender, op, address);
   return update_on_gpu(sender, op, address);
@@ -133,17 +135,42 @@ static bool apply_to_memory(sender_t *sender, const op_t *op) {
                          sender->pe));
     return true;
   }
+  if (is_bulk(op) && !bulk_has_room()) return false;
   place_t place = route_to_own(segment, op->offset);
   if (place.route == ROUTE_GPU) return apply_on_gpu(sender, op, place.address);
   if (!has_written(sender)) return false;
   atomic_thread_fence(memory_order_release);
-  apply_to_bytes(sender->pe, op, place.address);
+  if (is_bulk(op))
+    bulk_start(sender, op, place.address, NULL);
+  else
+    apply_to_bytes(sender->pe, op, place.address);
+  return true;
+}
+
+static void grant_key(int pe, const op_t *op) {
+  grant_t grant = exposure_grant(pe, op);
+  send_reply(pe, (const void *)(op + 1), &grant);
+}
+
+/* The key's chunk may hold live blocks too, on which calls are under way. */
+static bool give_up_key(sender_t *sender, const op_t *op) {
+  if (!sender->is_flushing) {
+    if (!keys_take(sender->pe, op->key, op->offset, &sender->key)) return false;
+    if (sender->key) sender->flush = node.one_sided->flush(sender->pe);
+  }
+  sender->is_flushing = sender->key && !node.network->is_done(&sender->flush);
+  if (sender->is_flushing) return false;
+  if (sender->key) node.one_sided->drop_key(sender->key);
+  send_reply(sender->pe, (const void *)(op + 1), NULL);
   return true;
 }
 
 bool operation_apply(sender_t *sender, const op_t *op) {
   const reply_t *reply = (const void *)(op + 1);
+  if (op->kind != OP_BULK_MORE && op->kind != OP_KEY && bulk_is_receiving(sender->pe)) return false;
   switch (op->kind) {
+    case OP_KEY: grant_key(sender->pe, op); return true;
+    case OP_REVOKE: return give_up_key(sender, op);
     case OP_STATE:
       send_reply(sender->pe, reply, &(pe_state_t){node_pe_state(node.pe)});
       return true;
@@ -163,6 +190,7 @@ size_t operation_bytes(const op_t *op) {
     case OP_ATOMIC: return sizeof *op + sizeof(atomic_t);
     case OP_FETCH: return sizeof *op + sizeof(atomic_t) + sizeof(reply_t);
     case OP_BULK_PUT:
+    case OP_BULK_MORE:
     case OP_BULK_GET: return sizeof *op;
     default: return sizeof *op + sizeof(reply_t);
   }

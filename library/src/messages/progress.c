@@ -10,8 +10,11 @@
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/placement.h"
+#include "messages/exposure.h"
+#include "messages/keys.h"
 #include "messages/outbox.h"
 #include "messages/server.h"
+#include "messages/transfers.h"
 
 enum {
   PACK_NS = 50000,
@@ -44,36 +47,52 @@ static void flush(uint64_t begun_by) {
   pthread_mutex_unlock(&outbox_lock);
 }
 
-static void wake_thread(void) {
+void progress_wake(void) {
   if (atomic_load_explicit(&dozing, memory_order_seq_cst) == AWAKE) return;
   uint32_t how = atomic_exchange_explicit(&dozing, AWAKE, memory_order_relaxed);
   if (how == ON_NETWORK) node.network->wake();
   if (how == ON_FUTEX) wait_wake_all(&dozing);
 }
 
-/* The caller's wait may end before the GPU's work for a parked sender does. */
-static bool serve_while_waiting(uint64_t polling_at_ns) {
-  atomic_store_explicit(&polled_ns, polling_at_ns, memory_order_relaxed);
-  flush(UINT64_MAX);
+void progress_flush(void) { flush(UINT64_MAX); }
+
+/* What goes on only while some thread polls. */
+static bool has_work(void) { return server_has_work() || transfers_are_active(); }
+
+static bool poll_all(void) {
   bool has_served = server_poll();
-  if (has_served && server_has_parked()) wake_thread();
-  return has_served;
+  return transfers_advance() || has_served;
 }
 
-void *progress_begin_request(int pe, size_t size) {
-  for (waiter_t waiter = {&node.progress, WAITS_FOR("other PEs to take its messages")};;
-       wait_idle(&waiter)) {
-    pthread_mutex_lock(&outbox_lock);
-    void *room = outbox_reserve(CHANNEL_REQUESTS, pe, size);
-    if (room) return room;
-    pthread_mutex_unlock(&outbox_lock);
-  }
+/* The caller's wait may end before the work that it has begun for another PE. */
+static bool serve_while_waiting(uint64_t polling_at_ns) {
+  atomic_store_explicit(&polled_ns, polling_at_ns, memory_order_relaxed);
+  progress_flush();
+  bool has_moved = poll_all();
+  if (has_moved && server_has_work()) progress_wake();
+  return has_moved;
+}
+
+static void *try_request(int pe, size_t size) {
+  pthread_mutex_lock(&outbox_lock);
+  void *room = outbox_reserve(CHANNEL_REQUESTS, pe, size);
+  if (!room) pthread_mutex_unlock(&outbox_lock);
+  return room;
+}
+
+void *progress_begin_request(int pe, size_t size, bool waits) {
+  void *room = try_request(pe, size);
+  if (room || !waits) return room;
+  for (waiter_t waiter = {&node.progress, WAITS_FOR("other PEs to take its messages")};
+       !(room = try_request(pe, size));)
+    wait_idle(&waiter);
+  return room;
 }
 
 void progress_end_request(bool is_urgent) {
   if (is_urgent) outbox_flush(CHANNEL_REQUESTS, UINT64_MAX);
   pthread_mutex_unlock(&outbox_lock);
-  if (!is_urgent) wake_thread();
+  if (!is_urgent) progress_wake();
 }
 
 static bool must_stop(void) {
@@ -84,8 +103,7 @@ static bool must_stop(void) {
  */
 static bool doze(uint32_t how, uint64_t duration, uint64_t shortest) {
   if (duration > shortest) atomic_store_explicit(&dozing, how, memory_order_seq_cst);
-  if (duration > shortest &&
-      (outbox_has_unsent(CHANNEL_REQUESTS) || server_has_parked() || must_stop())) {
+  if (duration > shortest && (outbox_has_unsent(CHANNEL_REQUESTS) || has_work() || must_stop())) {
     atomic_store_explicit(&dozing, AWAKE, memory_order_relaxed);
     duration = shortest;
   }
@@ -104,9 +122,9 @@ static uint64_t fraction_of(uint64_t time, uint64_t least) {
 
 static void rest(uint64_t quiet_ns) {
   /* Without a core to spare, yielding would cost a whole time slice. */
-  if (quiet_ns < SPIN_NS && (placement.cores > 1 || server_has_parked()))
+  if (quiet_ns < SPIN_NS && (placement.cores > 1 || has_work()))
     sched_yield();
-  else if (node.network->sleep)
+  else if (node.network->can_sleep && node.network->can_sleep())
     doze(ON_NETWORK, WAKEABLE_SLEEP_NS, PACK_NS);
   else
     doze(ON_FUTEX, fraction_of(quiet_ns, SHORTEST_SLEEP_NS), PACK_NS);
@@ -127,7 +145,7 @@ static void *make_progress(void *unused) {
       if (doze(ON_FUTEX, nap, SHORTEST_NAP_NS) && nap > SHORTEST_NAP_NS) served_since = now;
       latest = now;
     } else {
-      if (server_poll())
+      if (poll_all())
         latest = clock_ns();
       else
         rest(now - latest);
@@ -147,7 +165,10 @@ int progress_open(void) {
   if (status) return status;
   is_open = true;
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
-  if (!outbox_open() || !server_open()) status = SHMEMX_ERR_NO_MEMORY;
+  if (node.network->one_sided && !node_is_whole_job()) node.one_sided = node.network->one_sided();
+  if (node.one_sided) exposure_open();
+  if (!outbox_open() || !server_open() || !unsettled_open() || !transfers_open())
+    status = SHMEMX_ERR_NO_MEMORY;
   if (!status && !(has_thread = os_thread(&thread, make_progress, NULL)))
     status = SHMEMX_ERR_SYSTEM;
   if (status)
@@ -165,7 +186,7 @@ void progress_stop(void) {
     pthread_detach(thread); /* it may be held for good at the back end's entrance */
     return;
   }
-  wake_thread();
+  progress_wake();
   pthread_join(thread, NULL);
 }
 
@@ -173,8 +194,13 @@ void progress_close(void) {
   if (!is_open) return;
   progress_stop();
   atomic_store_explicit(&node.progress.serve_messages, NULL, memory_order_release);
+  exposure_close();
+  keys_close();
+  transfers_close();
+  unsettled_close();
   server_close();
   outbox_close();
   if (!node.network->is_halted()) node.network->close();
+  node.one_sided = NULL;
   is_open = false;
 }

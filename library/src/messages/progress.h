@@ -14,10 +14,15 @@ int progress_open(void);
 void progress_stop(void);
 void progress_close(void);
 
-/* Gives room in the PE's packet of requests, and holds the outbox until progress_end_request. */
-void *progress_begin_request(int pe, size_t size);
+/* Gives room in the PE's packet of requests, and holds the outbox until progress_end_request. If
+ * there is no room, it waits for some or returns NULL. */
+void *progress_begin_request(int pe, size_t size, bool waits);
 
 /* An urgent request leaves at once. Others leave when their packet is full, or is 50 us old. */
 void progress_end_request(bool is_urgent);
+void progress_flush(void);
+
+/* Has the progress thread look for work that the caller leaves behind. */
+void progress_wake(void);
 
 #endif

@@ -4,10 +4,10 @@
 
 #include "base/system/os.h"
 #include "bootstrap/node.h"
-#include "messages/operations.h"
+#include "messages/bulk.h"
 #include "messages/outbox.h"
 
-/* A sender whose next operation waits for the GPU is parked with the rest of its packets, so that
+/* A sender whose next operation must wait is parked with the rest of its packets, so that
  * other senders and all replies go on. */
 enum { MOST_PARKED = 16, BACKLOG_BYTES = 8 * PACKET_BYTES };
 
@@ -32,10 +32,11 @@ bool server_open(void) {
   if (!memory) return false;
   for (size_t i = 0; i < MOST_PARKED; i++) backlogs[i].bytes = memory + i * BACKLOG_BYTES;
   latest_writes = (void *)(memory + (size_t)MOST_PARKED * BACKLOG_BYTES);
-  return true;
+  return bulk_open();
 }
 
 void server_close(void) {
+  bulk_close();
   os_unmap(memory, memory_bytes());
   memory = NULL;
   parked = 0;
@@ -98,7 +99,7 @@ static bool has_room_for_any_packet(void) {
   return parked < MOST_PARKED;
 }
 
-bool server_has_parked(void) { return parked != 0; }
+bool server_has_work(void) { return parked != 0 || bulk_is_active(); }
 
 bool server_is_busy(void) {
   if (pthread_mutex_trylock(&lock) != 0) return true;
@@ -109,7 +110,8 @@ bool server_is_busy(void) {
 bool server_poll(void) {
   packet_t packet;
   if (pthread_mutex_trylock(&lock) != 0) return false;
-  bool has_moved = resume_parked();
+  bool has_moved = bulk_poll();
+  has_moved |= resume_parked();
   bool found = node.network->take_packet(!has_room_for_any_packet(), &packet);
   if (found) (packet.channel == CHANNEL_REPLIES ? replies_deliver : serve)(packet);
   pthread_mutex_unlock(&lock);

@@ -10,8 +10,14 @@ extern const network_t network_ucx;
 /* For when MPI is finalized while its back end is open. It does not go through the gate. */
 void network_mpi_cancel_receives(void);
 
-/* Sets node.network by the way the job started and by ROCSHMEM_TRANSPORT. Returns a status, which
- * is a failure if the job needs a back end that it cannot have. */
-int network_choose(void);
+bool network_ucx_finds_rdma(void);
+
+/* Collective. Whether a job that has started through MPI is better off with UCX, since that finds
+ * an RDMA device for every PE. */
+bool network_prefers_ucx(void);
+
+/* Sets node.network by that, by the way the job started and by ROCSHMEM_TRANSPORT. Returns a
+ * status, which is a failure if the job needs a back end that it cannot have. */
+int network_choose(bool prefers_ucx);
 
 #endif

@@ -7,6 +7,7 @@
 #include "bootstrap/node.h"
 #include "gpu/own_gpu.h"
 #include "process/ending.h"
+#include "proxy/deferred.h"
 #include "proxy/handoffs.h"
 #include "proxy/requests.h"
 #include "rma/rma.h"
@@ -96,6 +97,7 @@ static bool continues(const shmemi_request_t *copy, const shmemi_request_t *next
 /* Serves the requests with these tickets as one copy, which spans them all. */
 static void serve_as_one(const shmemi_request_t *copy, const uint64_t *tickets, size_t count) {
   static char joined[SHMEMI_MAILBOX_REQUESTS * SHMEMI_REQUEST_BYTES];
+  if (deferred_start(ANY_ROUTINE, copy, tickets, count)) return;
   for (size_t i = 0; copy->kind == SHMEMI_ASK_PUT && i < count; i++) {
     const shmemi_mail_t *mail = mail_of(tickets[i]);
     memcpy(joined + (mail->request.address - copy->address), mail->payload, mail->request.size);
@@ -131,11 +133,17 @@ static uint64_t serve_requests(uint64_t ticket) {
   shmemi_mail_t *mail = mail_of(ticket);
   if (!request_is_valid(&mail->request, mail->payload)) refuse(ticket);
   if (may_be_joined(&mail->request)) return serve_copies(ticket);
-  reply(ticket, request_serve(ANY_ROUTINE, &mail->request, mail->payload));
+  if (!deferred_start(ANY_ROUTINE, &mail->request, &ticket, 1))
+    reply(ticket, request_serve(ANY_ROUTINE, &mail->request, mail->payload));
   return 1;
 }
 
 static uint64_t next_ticket(void) { return atomic_load_explicit(&served, memory_order_acquire); }
+
+static waiter_t new_waiter(void) {
+  return deferred_exist() ? (waiter_t){&node.progress, WAITS_FOR("its puts to other nodes")}
+                          : (waiter_t){&node.progress};
+}
 
 static void *serve(void *unused) {
   wait_mark_background();
@@ -144,9 +152,13 @@ static void *serve(void *unused) {
   for (waiter_t waiter = {&node.progress};
        !atomic_load_explicit(&is_stopping, memory_order_relaxed);) {
     uint64_t ticket = next_ticket();
-    if (is_sent(ticket)) {
+    uint64_t finished;
+    if (deferred_take(ANY_ROUTINE, &finished)) {
+      reply(finished, 0);
+      waiter = new_waiter();
+    } else if (is_sent(ticket)) {
       atomic_store_explicit(&served, ticket + serve_requests(ticket), memory_order_release);
-      waiter = (waiter_t){&node.progress};
+      waiter = new_waiter();
     } else {
       wait_step(&waiter);
     }

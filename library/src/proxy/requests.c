@@ -4,6 +4,7 @@
 #include "bootstrap/node.h"
 #include "collectives/collectives.h"
 #include "collectives/direct.h"
+#include "messages/unsettled.h"
 #include "process/ending.h"
 #include "proxy/handoffs.h"
 
@@ -41,6 +42,7 @@ uint64_t request_serve(const char *routine, const shmemi_request_t *request, voi
   int pe = request->pe;
   const shmemi_reduction_t *share = payload;
   uint64_t word = 0;
+  unsettled_fence(); /* a kernel's own fences do not come here */
   switch (request->kind) {
     case SHMEMI_ASK_GET: rma_get(routine, payload, address, size, pe); return 0;
     case SHMEMI_ASK_GET_WORD: rma_get(routine, &word, address, size, pe); return word;

@@ -120,7 +120,8 @@ __attribute__((noinline)) static int put_anything(queue_t *queue, void *remote, 
   if (status) return status;
   if (place.route == ROUTE_MESSAGES) {
     queue->has_messages = true;
-    remote_put(place, buffer, size);
+    remote_put(place, buffer, size, gpu_kind_of(buffer), true);
+    unsettled_fence(); /* a queue's copies keep their order */
   } else {
     if (is_on_host(place)) extent_add(&queue->hazards.puts, place.address, size);
     batcher_put(&queue->batcher, endpoint_of(queue, place), buffer, size);
@@ -153,7 +154,7 @@ int queue_get(queue_t *queue, void *buffer, const void *remote, size_t size, int
                                                  : awaits_get(queue, place, size));
   if (status) return status;
   if (place.route == ROUTE_MESSAGES) {
-    remote_get(place, buffer, size, true);
+    remote_get(place, buffer, size, gpu_kind_of(buffer), true);
   } else {
     extent_add(&queue->hazards.gets, buffer, size);
     batcher_get(&queue->batcher, buffer, endpoint_of(queue, place), size);

@@ -3,6 +3,7 @@
 
 #include "bootstrap/node.h"
 #include "messages/client.h"
+#include "messages/transfers.h"
 #include "process/ending.h"
 
 place_t rma_locate(const char *routine, const void *address, size_t size, int pe, access_t access) {
@@ -45,20 +46,20 @@ void rma_copy(const char *routine, void *dest, const void *source, size_t size) 
                                             : copy_now(dest, source, size));
 }
 
-/* Messages take only host memory, so a buffer in device memory passes through the pinned pool. */
+/* Device memory that messages do not take passes through the pinned pool on the caller's thread. */
 static void send_piece(void *context, char *bytes, size_t offset, size_t size) {
   place_t place = *(const place_t *)context;
   place.offset += offset;
-  remote_put(place, bytes, size);
+  remote_put(place, bytes, size, GPU_PINNED, true);
 }
 
 static void receive_piece(void *context, char *bytes, size_t offset, size_t size) {
   place_t place = *(const place_t *)context;
   place.offset += offset;
-  remote_get(place, bytes, size, true);
+  remote_get(place, bytes, size, GPU_PINNED, true);
 }
 
-static int put(place_t place, const void *source, size_t size) {
+static int put(place_t place, const void *source, size_t size, bool waits) {
   switch (place.route) {
     case ROUTE_CPU:
     case ROUTE_MANAGED: return copy_to_cpu(place.address, source, size);
@@ -67,8 +68,10 @@ static int put(place_t place, const void *source, size_t size) {
                                : copy_put(place_owner(place), place.address, source, size);
     case ROUTE_MESSAGES: break;
   }
-  if (gpu_holds(source)) return copy_get_pieces(owner_of(source), source, size, send_piece, &place);
-  remote_put(place, source, size);
+  gpu_memory_t memory = gpu_kind_of(source);
+  if (!remote_takes(source, memory))
+    return copy_get_pieces(owner_of(source), source, size, send_piece, &place);
+  remote_put(place, source, size, memory, waits);
   return SHMEMX_SUCCESS;
 }
 
@@ -81,19 +84,31 @@ static int get_from(place_t place, void *dest, size_t size, bool waits) {
                              : copy_get(place_owner(place), dest, place.address, size);
     case ROUTE_MESSAGES: break;
   }
-  if (!gpu_holds(dest)) {
-    remote_get(place, dest, size, waits);
+  gpu_memory_t memory = gpu_kind_of(dest);
+  if (remote_takes(dest, memory)) {
+    remote_get(place, dest, size, memory, waits);
     return SHMEMX_SUCCESS;
   }
   int status = copy_put_pieces(owner_of(dest), dest, size, receive_piece, &place);
   return status ? status : copy_drain();
 }
 
-void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe) {
+static void locate_and_put(const char *routine, void *dest, const void *source, size_t size, int pe,
+                           bool waits) {
   if (size)
-    job_require(routine, put(rma_locate(routine, dest, size, pe, ACCESS_WRITE), source, size));
+    job_require(routine,
+                put(rma_locate(routine, dest, size, pe, ACCESS_WRITE), source, size, waits));
   else
     rma_require_pe(routine, pe);
+}
+
+void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe) {
+  locate_and_put(routine, dest, source, size, pe, true);
+}
+
+void rma_start_put_slow_path(const char *routine, void *dest, const void *source, size_t size,
+                             int pe) {
+  locate_and_put(routine, dest, source, size, pe, false);
 }
 
 void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe,
@@ -105,10 +120,12 @@ void rma_get_slow_path(const char *routine, void *dest, const void *source, size
     rma_require_pe(routine, pe);
 }
 
-uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe,
-                              bool waits) {
-  place_t place = rma_locate(routine, word, atomic.width, pe,
-                             atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
+static place_t locate_word(const char *routine, const void *word, atomic_t atomic, int pe) {
+  return rma_locate(routine, word, atomic.width, pe,
+                    atomic.op == SHMEMI_ATOMIC_FETCH ? ACCESS_READ : ACCESS_WRITE);
+}
+
+static uint64_t apply_atomic(const char *routine, place_t place, atomic_t atomic, bool waits) {
   uint64_t before = 0;
   switch (route_for_atomic(place)) {
     case ROUTE_CPU:
@@ -118,18 +135,50 @@ uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t at
       return before;
     case ROUTE_MESSAGES: break;
   }
-  if (waits) return remote_fetch(place, atomic);
-  remote_post(place, atomic);
-  return 0;
+  if (waits)
+    remote_fetch(place, atomic, &before, GPU_UNKNOWN, true);
+  else
+    remote_post(place, atomic, true);
+  return before;
 }
 
+uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe,
+                              bool waits) {
+  return apply_atomic(routine, locate_word(routine, word, atomic, pe), atomic, waits);
+}
+
+void rma_start_fetch(const char *routine, void *before, const void *word, atomic_t atomic, int pe) {
+  place_t place = locate_word(routine, word, atomic, pe);
+  gpu_memory_t memory = gpu_kind_of(before);
+  if (route_for_atomic(place) == ROUTE_MESSAGES && remote_takes(before, memory))
+    remote_fetch(place, atomic, before, memory, false);
+  else
+    rma_copy(routine, before, &(uint64_t){apply_atomic(routine, place, atomic, true)},
+             atomic.width);
+}
+
+void rma_signal_slow_path(const char *routine, void *word, atomic_t atomic, int pe) {
+  place_t place = locate_word(routine, word, atomic, pe);
+  if (!node_holds(pe) && place.route == ROUTE_MESSAGES) {
+    remote_post(place, atomic, false);
+    return;
+  }
+  rma_fence(routine);
+  apply_atomic(routine, place, atomic, false);
+}
+
+/* Each step may leave operations for the later ones. */
 void rma_drain(const char *routine, unsigned ways) {
   wait_set_routine(routine);
-  if (ways & PENDING_BATCHES) batches_apply_all();
-  if (ways & PENDING_KERNELS) {
-    node.progress.await_kernel_requests();
-    ways = atomic_load_explicit(&transport_pending, memory_order_acquire);
-  }
-  if (ways & PENDING_GPU) job_require(routine, copy_drain());
-  if (ways & (PENDING_NEAR | PENDING_FAR)) remote_quiet();
+  if (rma_has_pending(ways & PENDING_BATCHES)) batches_apply_all();
+  if (rma_has_pending(ways & PENDING_KERNELS)) node.progress.await_kernel_requests();
+  if (rma_has_pending(ways & PENDING_GPU)) job_require(routine, copy_drain());
+  if (rma_has_pending(ways & PENDING_QUEUED)) transfers_await();
+  if (rma_has_pending(ways & (PENDING_NEAR | PENDING_FAR))) unsettled_quiet();
+}
+
+/* What goes to another node keeps its order once it has started, so it need not be complete. */
+void rma_fence_slow_path(const char *routine) {
+  rma_settle(routine, PENDING_GPU | PENDING_QUEUED | PENDING_NEAR);
+  unsettled_fence();
 }

@@ -16,10 +16,17 @@ void rma_require_pe(const char *routine, int pe);
 const void *rma_view(const char *routine, const void *address, size_t size, int pe);
 
 void rma_put_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe);
+void rma_start_put_slow_path(const char *routine, void *dest, const void *source, size_t size,
+                             int pe);
 void rma_get_slow_path(const char *routine, void *dest, const void *source, size_t size, int pe,
                        bool waits);
 uint64_t rma_atomic_slow_path(const char *routine, const void *word, atomic_t atomic, int pe,
                               bool waits);
+void rma_signal_slow_path(const char *routine, void *word, atomic_t atomic, int pe);
+void rma_fence_slow_path(const char *routine);
+
+/* An atomic whose result may come as late as the next rma_complete. */
+void rma_start_fetch(const char *routine, void *before, const void *word, atomic_t atomic, int pe);
 
 /* Copies between this PE's own buffers, either of which may be in device memory. */
 void rma_copy(const char *routine, void *dest, const void *source, size_t size);
@@ -28,17 +35,20 @@ void rma_copy(const char *routine, void *dest, const void *source, size_t size);
  * bits. */
 void rma_drain(const char *routine, unsigned ways);
 
+ALWAYS_INLINE bool rma_has_pending(unsigned ways) {
+  return __builtin_expect(ways & atomic_load_explicit(&transport_pending, memory_order_acquire), 0);
+}
+
 ALWAYS_INLINE void rma_settle(const char *routine, unsigned ways) {
-  ways &= atomic_load_explicit(&transport_pending, memory_order_relaxed);
-  if (__builtin_expect(ways, 0)) rma_drain(routine, ways);
+  if (rma_has_pending(ways)) rma_drain(routine, ways);
 }
 
 /* Completes this PE's operations. A barrier that follows needs no more than this. */
 ALWAYS_INLINE void rma_complete(const char *routine) { rma_settle(routine, ~0U); }
 
-/* Messages to a PE on another node stay in order by themselves, so it need not wait for those. */
 ALWAYS_INLINE void rma_fence(const char *routine) {
-  rma_settle(routine, PENDING_GPU | PENDING_NEAR);
+  if (rma_has_pending(PENDING_GPU | PENDING_QUEUED | PENDING_NEAR | PENDING_FAR))
+    rma_fence_slow_path(routine);
   atomic_thread_fence(memory_order_release);
 }
 
@@ -59,6 +69,16 @@ ALWAYS_INLINE void rma_put(const char *routine, void *dest, const void *source, 
     copy_once(mapped, source, size);
   else
     rma_put_slow_path(routine, dest, source, size, pe);
+}
+
+/* The source may be read as late as the next rma_complete. */
+ALWAYS_INLINE void rma_start_put(const char *routine, void *dest, const void *source, size_t size,
+                                 int pe) {
+  char *mapped;
+  if (size && buffers_are_plain() && segment_shortcut(dest, size, pe, &mapped))
+    copy_once(mapped, source, size);
+  else
+    rma_start_put_slow_path(routine, dest, source, size, pe);
 }
 
 ALWAYS_INLINE void rma_get(const char *routine, void *dest, const void *source, size_t size,
@@ -94,6 +114,17 @@ ALWAYS_INLINE void rma_atomic_nonfetching(const char *routine, void *word, atomi
     shmemi_atomic_apply(mapped, atomic);
   else
     rma_atomic_slow_path(routine, word, atomic, pe, false);
+}
+
+/* The same, after all earlier puts to that PE. For another node it does not wait for them. */
+ALWAYS_INLINE void rma_signal(const char *routine, void *word, atomic_t atomic, int pe) {
+  char *mapped;
+  if (segment_shortcut(word, atomic.width, pe, &mapped)) {
+    rma_fence(routine);
+    shmemi_atomic_apply(mapped, atomic);
+  } else {
+    rma_signal_slow_path(routine, word, atomic, pe);
+  }
 }
 
 /* count blocks of size bytes, which start every dest_stride and source_stride bytes. */

@@ -57,5 +57,5 @@ void rma_start_get_strided(const char *routine, void *dest, const void *source, 
 void rma_get_strided(const char *routine, void *dest, const void *source, strides_t strides,
                      int pe) {
   rma_start_get_strided(routine, dest, source, strides, pe);
-  rma_settle(routine, PENDING_NEAR | PENDING_FAR);
+  rma_settle(routine, PENDING_QUEUED | PENDING_NEAR | PENDING_FAR);
 }

@@ -58,11 +58,17 @@ SHMEMI_GPU_INLINE void shmemi_copy_through_host(const char *routine, shmemi_ask_
   /* A size beyond any memory is passed on whole, for the host to refuse. */
   if (size >> 48 || (kind == SHMEMI_ASK_PUT && shmemi_puts_directly(buffer, size, pe))) {
     if (rank) return;
-    shmemi_request_t request =
-        shmemi_request(size >> 48 ? SHMEMI_ASK_CHECK : SHMEMI_ASK_PUT_DIRECT, remote, size, pe);
-    request.atomic.value = (uintptr_t)buffer;
-    shmemi_ask(routine, request);
-    return;
+    /* The mailbox cannot turn past a request that is under way, so none may take long. */
+    const size_t most = (size_t)16 << 20;
+    SHMEMI_NO_UNROLL
+    for (;; remote += most, buffer += most, size -= most) {
+      shmemi_request_t request =
+          size >> 48 ? shmemi_request(SHMEMI_ASK_CHECK, remote, size, pe)
+                     : shmemi_request(SHMEMI_ASK_PUT_DIRECT, remote, shmemi_min(size, most), pe);
+      request.atomic.value = (uintptr_t)buffer;
+      shmemi_ask(routine, request);
+      if (size <= most) return;
+    }
   }
   /* The host joins the pieces of a large copy, which it can do only while their threads wait. */
   bool waits = kind == SHMEMI_ASK_GET || size > 2 * piece || shmemi_write_waits(remote, size, pe);

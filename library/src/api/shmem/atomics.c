@@ -11,10 +11,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
   ((union { uint64_t word; T typed; }){session_fetch(NAME, ctx, at, REQUEST(T, op, x, cond), pe)}).typed
 #define UPDATE(T, at, op, x) session_update(NAME, ctx, at, REQUEST(T, op, x, 0), pe)
 #define UPDATE_NOW(T, at, op, x) session_flush(ctx); rma_atomic_nonfetching(NAME, at, REQUEST(T, op, x, 0), pe)
-#define DELIVER(T, result) \
-  T before = result; \
-  if (buffers_are_plain()) *fetch = before; \
-  else rma_copy(NAME, fetch, &(T){before}, sizeof before)
+#define FETCH_LATER(T, at, op, x, cond) session_start_fetch(NAME, ctx, fetch, at, REQUEST(T, op, x, cond), pe)
 
 #define COUNT(F, T, N, op) F(void, N, op, (T *dest, int pe), )
 #define FETCH_COUNT(F, T, N, op) F(T, N, op, (T *dest, int pe), )
@@ -30,7 +27,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
   DEFINE(SHMEMI_EXCHANGE, T, N, exchange, return FETCH(T, dest, op, value, 0))
 #define OPERATION(T, N, op, name) \
   UPDATES(TYPED_WITH_CTX, T, N, op, _atomic##name, _atomic_fetch##name) \
-  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_fetch##name##_nbi, DELIVER(T, FETCH(T, dest, op, value, 0)))
+  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_fetch##name##_nbi, FETCH_LATER(T, dest, op, value, 0))
 
 #define COUNTING(DEFINE, T, N, fetch_inc, inc, compare_swap) \
   DEFINE(FETCH_COUNT, T, N, fetch_inc, return FETCH(T, dest, SHMEMI_ATOMIC_ADD, 1, 0)) \
@@ -44,13 +41,13 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a narrow value is the
 #define STANDARD(unused, T, N) \
   COUNTING(TYPED_WITH_CTX, T, N, _atomic_fetch_inc, _atomic_inc, _atomic_compare_swap) \
   OPERATION(T, N, SHMEMI_ATOMIC_ADD, _add) \
-  TYPED_WITH_CTX(COUNT_LATER, T, N, _atomic_fetch_inc_nbi, DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_ADD, 1, 0))) \
+  TYPED_WITH_CTX(COUNT_LATER, T, N, _atomic_fetch_inc_nbi, FETCH_LATER(T, dest, SHMEMI_ATOMIC_ADD, 1, 0)) \
   TYPED_WITH_CTX(COMPARE_LATER, T, N, _atomic_compare_swap_nbi, \
-                 DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_COMPARE_SWAP, value, cond)))
+                 FETCH_LATER(T, dest, SHMEMI_ATOMIC_COMPARE_SWAP, value, cond))
 #define EXTENDED(unused, T, N) \
   EXCHANGES(TYPED_WITH_CTX, T, N, _atomic_fetch, _atomic_set, _atomic_swap) \
-  TYPED_WITH_CTX(LOAD_LATER, T, N, _atomic_fetch_nbi, DELIVER(T, FETCH(T, source, SHMEMI_ATOMIC_FETCH, 0, 0))) \
-  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_swap_nbi, DELIVER(T, FETCH(T, dest, SHMEMI_ATOMIC_SWAP, value, 0)))
+  TYPED_WITH_CTX(LOAD_LATER, T, N, _atomic_fetch_nbi, FETCH_LATER(T, source, SHMEMI_ATOMIC_FETCH, 0, 0)) \
+  TYPED_WITH_CTX(EXCHANGE_LATER, T, N, _atomic_swap_nbi, FETCH_LATER(T, dest, SHMEMI_ATOMIC_SWAP, value, 0))
 #define BITWISE(unused, T, N) \
   OPERATION(T, N, SHMEMI_ATOMIC_AND, _and) OPERATION(T, N, SHMEMI_ATOMIC_OR, _or) OPERATION(T, N, SHMEMI_ATOMIC_XOR, _xor)
 #define OLD_STANDARD(unused, T, N) \

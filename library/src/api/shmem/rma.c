@@ -2,12 +2,15 @@
 #include "api/sessions.h"
 
 static void put_signal(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
-                       size_t size, uint64_t *word, uint64_t signal, int operation, int pe) {
+                       size_t size, uint64_t *word, uint64_t signal, int operation, int pe,
+                       bool waits) {
   atomic_t update = signal_update(routine, signal, operation);
   session_flush(ctx);
-  rma_put(routine, dest, source, size, pe);
-  rma_fence(routine);
-  rma_atomic_nonfetching(routine, word, update, pe);
+  if (waits)
+    rma_put(routine, dest, source, size, pe);
+  else
+    rma_start_put(routine, dest, source, size, pe);
+  rma_signal(routine, word, update, pe);
 }
 
 static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t count, size_t size) {
@@ -19,11 +22,12 @@ static strides_t strides_of(ptrdiff_t dst, ptrdiff_t sst, size_t block, size_t c
 #define WAITS true
 #define WAITS_nbi false
 #define CONTIGUOUS(T, N, S, size, nbi) \
-  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, session_put(NAME, ctx, dest, source, bytes_in(nelems, size), pe)) \
+  TYPED_WITH_CTX(SHMEMI_COPY, T, N, _put##S##nbi, \
+                 session_put(NAME, ctx, dest, source, bytes_in(nelems, size), pe, WAITS##nbi)) \
   TYPED_WITH_CTX(SHMEMI_COPY, T, N, _get##S##nbi, \
                  session_get(NAME, ctx, dest, source, bytes_in(nelems, size), pe, WAITS##nbi)) \
   TYPED_WITH_CTX(SHMEMI_SIGNALLED, T, N, _put##S##_signal##nbi, \
-                 put_signal(NAME, ctx, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe))
+                 put_signal(NAME, ctx, dest, source, bytes_in(nelems, size), sig_addr, signal, sig_op, pe, WAITS##nbi))
 
 #define STRIDED(T, N, S, size, op) \
   TYPED_WITH_CTX(SHMEMI_STRIDED, T, N, _i##op##S, \

@@ -91,8 +91,10 @@ static int commit_granule(region_t *region, call_t call, size_t offset) {
 }
 
 static void device_release(region_t *region, size_t offset, size_t size) {
+  segment_begin_release(&region->segment, offset, size);
   for (size_t done = 0; done < size; done += shmemi_bit(region->granule_shift))
     unmap_granule(region, offset + done, region->team->near.size);
+  segment_end_release();
 }
 
 static int device_commit(region_t *region, call_t call, size_t offset, size_t size) {

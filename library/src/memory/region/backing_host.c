@@ -95,16 +95,22 @@ static int host_commit(region_t *region, call_t call, size_t offset, size_t size
   return SHMEMX_SUCCESS;
 }
 
+static void discard(const region_t *region, char *start, size_t size) {
+  segment_begin_release(&region->segment, (size_t)(start - region->segment.base), size);
+  os_discard(start, size);
+  segment_end_release();
+}
+
 static void host_release(region_t *region, size_t offset, size_t size) {
   huge_pages_forbid(region->huge_pages, region->segment.base + offset, size);
-  os_discard(region->segment.base + offset, size);
+  discard(region, region->segment.base + offset, size);
   core_dump_exclude(region, offset, size);
 }
 
 static void discard_extents(region_t *region, char *start, const char *end) {
   if (start == end) return;
   huge_pages_forbid(region->huge_pages, start, (size_t)(end - start));
-  os_discard(start, (size_t)(end - start));
+  discard(region, start, (size_t)(end - start));
   huge_pages_allow(region->huge_pages, start, (size_t)(end - start));
 }
 

@@ -41,6 +41,11 @@ int region_open(region_t *region, call_t call) {
 void region_close(region_t *region) {
   cache_close(region);
   segment_remove(&region->segment);
+  /* No key is granted from now on, so the pages may go after the call. */
+  if (region->granules) {
+    segment_begin_release(&region->segment, 0, region->segment.size);
+    segment_end_release();
+  }
   region_unpoison(region, (shmemx_span_t){0, region->poisoned_end});
   region->poisoned_end = 0;
   if (region->segment.peers) region->backing->close(region);

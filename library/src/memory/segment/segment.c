@@ -186,6 +186,20 @@ void segment_remove(const segment_t *segment) {
   end_table_change();
 }
 
+static const release_listener_t *release_listener;
+
+void segment_set_release_listener(const release_listener_t *listener) {
+  release_listener = listener;
+}
+
+void segment_begin_release(const segment_t *segment, size_t offset, size_t size) {
+  if (release_listener) release_listener->begin(segment, offset, size);
+}
+
+void segment_end_release(void) {
+  if (release_listener) release_listener->end();
+}
+
 void segment_allow_direct_access(bool is_allowed) {
   for (window_t window = 0; window < WINDOWS; window++)
     STORE_RELAXED(shortcuts.windows[window].direct_size,

@@ -95,6 +95,19 @@ extern _Atomic unsigned segment_changes __attribute__((visibility("hidden")));
 int segment_add(const segment_t *segment);
 void segment_remove(const segment_t *segment);
 
+/* Whatever takes pages from under this PE's copy of a segment does so between these two calls. The
+ * first may wait for other PEs, whose keys to those pages must go first. */
+void segment_begin_release(const segment_t *segment, size_t offset, size_t size);
+void segment_end_release(void);
+
+typedef struct {
+  void (*begin)(const segment_t *segment, size_t offset, size_t size);
+  void (*end)(void);
+} release_listener_t;
+
+/* While there are no heaps. */
+void segment_set_release_listener(const release_listener_t *listener);
+
 /* The segment that holds the address, or NULL. Safe while other threads add and remove others. */
 const segment_t *segment_find(const void *address);
 const segment_t *segment_with_key(uint64_t key);

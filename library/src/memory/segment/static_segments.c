@@ -82,14 +82,19 @@ static bool is_addressed_by_neighbour(void) {
   return false;
 }
 
-/* Messages reach private variables too, so only the node's other PEs need them to be shared. The
- * second comparison tells of any PE that could not share its own. */
+/* Messages reach private variables too, but the node's other PEs and a network card need them to be
+ * shared. */
+static int share(void) {
+  if (is_addressed_by_neighbour()) return static_data_share();
+  if (node.one_sided && static_data_is_symmetric()) (void)static_file_share();
+  return SHMEMX_SUCCESS;
+}
+
+/* The second comparison tells of any PE that could not share its own. */
 static int share_if_needed(call_t call) {
   uint64_t program = node.npes > 1 ? executable_identity() : 0;
   int status = compare_programs(call, program);
-  if (!status)
-    status = team_status(team_world, call,
-                         is_addressed_by_neighbour() ? static_data_share() : SHMEMX_SUCCESS);
+  if (!status) status = team_status(team_world, call, share());
   return status ? status : compare_programs(call, program);
 }
 

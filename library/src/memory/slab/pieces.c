@@ -109,8 +109,11 @@ shmemx_span_t pieces_before(const pieces_t *pieces, size_t offset) {
 }
 
 void pieces_release(pieces_t *pieces, shmemx_span_t piece) {
-  if (pieces->is_from_gpu && pieces->region) peers_unmap(pieces->region, as_mapped(pieces, piece));
+  bool is_shared = pieces->is_from_gpu && pieces->region;
+  if (is_shared) peers_unmap(pieces->region, as_mapped(pieces, piece));
+  if (is_shared) segment_begin_release(&pieces->region->segment, piece.offset, piece.size);
   unmap(pieces, piece);
+  if (is_shared) segment_end_release();
   for (size_t at = piece.offset >> pieces->granule_shift;
        at < granules_up_to(pieces, piece.offset + piece.size); at++)
     pieces->ends[at] = 0;

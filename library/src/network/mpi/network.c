@@ -4,6 +4,7 @@
 #include "base/std_fds.h"
 #include "base/system/os.h"
 #include "bootstrap/mpi.h"
+#include "network/heartbeat.h"
 #include "network/networks.h"
 #include "process/mpi/lifetime.h"
 
@@ -122,7 +123,17 @@ static int open_network(void) {
   return SHMEMX_SUCCESS;
 }
 
+static int connect_network(void) {
+  heartbeat_start(send);
+  return SHMEMX_SUCCESS;
+}
+
+static void disconnect(void) {
+  if (!mpi_is_closed()) heartbeat_part();
+}
+
 static void close_network(void) {
+  heartbeat_stop();
   GATED(network_mpi_cancel_receives());
   if (buffers) std_fds_release();
   os_unmap(buffers, BUFFER_BYTES);
@@ -130,6 +141,8 @@ static void close_network(void) {
 }
 
 const network_t network_mpi = {.open = open_network,
+                               .connect = connect_network,
+                               .disconnect = disconnect,
                                .close = close_network,
                                .is_halted = mpi_is_closed,
                                .send = send,
@@ -139,4 +152,5 @@ const network_t network_mpi = {.open = open_network,
                                .find_sender = find_sender,
                                .send_packet = send_packet,
                                .take_packet = take_packet,
-                               .release_packet = post_oldest};
+                               .release_packet = post_oldest,
+                               .lost_pe = heartbeat_check};

@@ -32,9 +32,11 @@ static bool find(void *library, const char *name, void *pointer) {
   return function != NULL;
 }
 
-static atomic_bool is_muted;
+static atomic_int mutings;
 
-void ucx_mute(bool mutes) { atomic_store_explicit(&is_muted, mutes, memory_order_relaxed); }
+void ucx_mute(bool mutes) {
+  atomic_fetch_add_explicit(&mutings, mutes ? 1 : -1, memory_order_relaxed);
+}
 
 static ucs_log_func_rc_t filter_log(const char *file, unsigned line, const char *function,
                                     ucs_log_level_t level,
@@ -42,18 +44,21 @@ static ucs_log_func_rc_t filter_log(const char *file, unsigned line, const char 
                                     va_list arguments) {
   (void)file, (void)line, (void)function, (void)component, (void)format, (void)arguments;
   bool is_complaint = level == UCS_LOG_LEVEL_ERROR || level == UCS_LOG_LEVEL_WARN;
-  return is_complaint && atomic_load_explicit(&is_muted, memory_order_relaxed)
+  return is_complaint && atomic_load_explicit(&mutings, memory_order_relaxed)
              ? UCS_LOG_FUNC_RC_STOP
              : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 #define FIND(name) find(library, "ucp_" #name, &ucp.name) &&
+#define FIND_LOWER(name) find(library, #name, &ucp.name) &&
 
 int ucx_load(void) {
   if (ucp.status_string) return SHMEMX_SUCCESS;
   void *library = open_library();
   void (*push_log_handler)(ucs_log_func_t handler);
-  if (!(library && UCX_FUNCTIONS(FIND) find(library, "ucs_log_push_handler", &push_log_handler) &&
+  if (!(library &&
+        UCX_FUNCTIONS(FIND) UCX_LOWER_FUNCTIONS(FIND_LOWER)
+            find(library, "ucs_log_push_handler", &push_log_handler) &&
         find(library, "ucs_status_string", &ucp.status_string)))
     return fail_because(
         SHMEMX_ERR_UNSUPPORTED,

@@ -1,9 +1,11 @@
 /* The network back end on UCX: its table, and how its PEs connect and part. */
 #include "base/log.h"
 #include "base/std_fds.h"
+#include "base/system/os.h"
 #include "bootstrap/node.h"
+#include "network/heartbeat.h"
 #include "network/networks.h"
-#include "network/ucx/heartbeat.h"
+#include "network/ucx/one_sided.h"
 #include "network/ucx/packets.h"
 #include "network/ucx/transfers.h"
 #include "network/ucx/worker.h"
@@ -14,13 +16,12 @@ static void close_network(void) {
   heartbeat_stop();
   ucx_packets_close();
   worker_close();
-  ucx_mute(false);
+  if (atomic_exchange(&is_parting, false)) ucx_mute(false);
   std_fds_release();
 }
 
 static int open_network(void) {
   std_fds_reserve(); /* until the close, since UCX's thread accepts connections at any time */
-  atomic_store_explicit(&is_parting, false, memory_order_relaxed);
   int status = worker_open();
   if (!status) status = ucx_packets_open();
   if (status) close_network();
@@ -52,11 +53,13 @@ static int connect_network(void) {
   int next = (node.pe + 1) % node.npes;
   int status = worker_exchange_addresses();
   if (status) return status;
-  heartbeat_start();
+  heartbeat_start(ucx_send_aside);
   if (!flush_by(next, bootstrap_deadline()) || worker_lost_pe() >= 0)
     status = fail_because(SHMEMX_ERR_SYSTEM,
                           "UCX cannot reach PE %d; see UCX_TLS and UCX_NET_DEVICES", next);
-  return bootstrap_agree(&node.bootstrap, status);
+  status = bootstrap_agree(&node.bootstrap, status);
+  if (!status) worker_hide_sockets();
+  return status;
 }
 
 /* A barrier, so that no PE closes before all expect that. It goes twice round the ring of
@@ -67,14 +70,14 @@ static void disconnect(void) {
   uint64_t deadline = bootstrap_deadline();
   int next = (node.pe + 1) % node.npes;
   int previous = (node.pe + node.npes - 1) % node.npes;
-  atomic_store_explicit(&is_parting, true, memory_order_seq_cst);
-  ucx_mute(true);
+  /* One PE may close before another has connected to it or read its last message, with no harm. */
+  if (!atomic_exchange(&is_parting, true)) ucx_mute(true);
   bool is_whole = flush_by(next, deadline);
   for (int lap = 0; is_whole && lap < 2; lap++) {
     if (node.pe || lap)
       is_whole = finish_by(ucx_receive(previous, TAG_DISCONNECT, NULL, 0), deadline);
     if (is_whole && (next || !lap))
-      is_whole = finish_by(ucx_signal_aside(next, TAG_DISCONNECT), deadline);
+      is_whole = finish_by(ucx_send_aside(next, TAG_DISCONNECT, NULL, 0), deadline);
   }
   if (is_whole) flush_by(next, deadline);
 }
@@ -83,6 +86,21 @@ static int lost_pe(void) {
   int pe = worker_lost_pe();
   if (pe < 0) pe = heartbeat_check();
   return atomic_load_explicit(&is_parting, memory_order_seq_cst) ? -1 : pe;
+}
+
+static bool can_sleep(void) { return worker_context()->has_events; }
+
+bool network_ucx_finds_rdma(void) {
+  ucx_context_t context = {0};
+  if (!os_has_rdma_device() || ucx_load()) return false;
+  sigset_t before;
+  os_block_signals(&before); /* for UCX's thread */
+  ucx_mute(true);
+  bool is_made = ucx_context_create(node.npes, &context) == UCS_OK;
+  if (is_made) ucp.cleanup(context.handle);
+  ucx_mute(false);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return is_made && context.has_rdma;
 }
 
 const network_t network_ucx = {.open = open_network,
@@ -99,6 +117,8 @@ const network_t network_ucx = {.open = open_network,
                                .send_packet = ucx_send_packet,
                                .take_packet = ucx_take_packet,
                                .release_packet = ucx_release_packet,
+                               .one_sided = ucx_one_sided,
+                               .can_sleep = can_sleep,
                                .sleep = ucx_sleep,
                                .wake = worker_wake,
                                .lost_pe = lost_pe};

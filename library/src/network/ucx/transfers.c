@@ -3,9 +3,8 @@
 #include "bootstrap/node.h"
 #include "network/ucx/worker.h"
 
-/* Saying so spares UCX a search for the kind of memory. */
-static const ucp_request_param_t FROM_HOST = {.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE,
-                                              .memory_type = UCS_MEMORY_TYPE_HOST};
+const ucp_request_param_t UCX_IN_HOST_MEMORY = {.op_attr_mask = UCP_OP_ATTR_FIELD_MEMORY_TYPE,
+                                                .memory_type = UCS_MEMORY_TYPE_HOST};
 
 static ucp_tag_t full_tag(int sender, int tag) { return (ucp_tag_t)sender << 32 | (ucp_tag_t)tag; }
 
@@ -14,8 +13,9 @@ static net_transfer_t send_on(ucp_ep_h (*endpoint_to)(int pe), int pe, int tag, 
   worker_lock();
   ucp_ep_h endpoint = endpoint_to(pe);
   net_transfer_t transfer = worker_track(
-      endpoint ? ucp.tag_send_nbx(endpoint, bytes, size, full_tag(node.pe, tag), &FROM_HOST)
-               : UCS_STATUS_PTR(UCS_ERR_UNREACHABLE),
+      endpoint
+          ? ucp.tag_send_nbx(endpoint, bytes, size, full_tag(node.pe, tag), &UCX_IN_HOST_MEMORY)
+          : UCS_STATUS_PTR(UCS_ERR_UNREACHABLE),
       pe);
   worker_unlock();
   return transfer;
@@ -25,14 +25,15 @@ net_transfer_t ucx_send(int pe, int tag, const void *bytes, size_t size) {
   return send_on(worker_endpoint, pe, tag, bytes, size);
 }
 
-net_transfer_t ucx_signal_aside(int pe, int tag) {
-  return send_on(worker_spare_endpoint, pe, tag, NULL, 0);
+net_transfer_t ucx_send_aside(int pe, int tag, const void *bytes, size_t size) {
+  return send_on(worker_spare_endpoint, pe, tag, bytes, size);
 }
 
 net_transfer_t ucx_receive(int pe, int tag, void *bytes, size_t size) {
   ucp_worker_h worker = worker_lock();
   net_transfer_t transfer = worker_track(
-      ucp.tag_recv_nbx(worker, bytes, size, full_tag(pe, tag), UINT64_MAX, &FROM_HOST), pe);
+      ucp.tag_recv_nbx(worker, bytes, size, full_tag(pe, tag), UINT64_MAX, &UCX_IN_HOST_MEMORY),
+      pe);
   worker_unlock();
   return transfer;
 }

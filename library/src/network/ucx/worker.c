@@ -11,14 +11,14 @@
 #include "base/system/os.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
-#include "network/ucx/context.h"
+#include "network/ucx/sockets.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_halted;
 static _Thread_local bool has_halted;
 
 static struct {
-  ucp_context_h context;
+  ucx_context_t context;
   ucp_worker_h worker;
   int events;    /* the descriptor to sleep on */
   bool is_armed; /* a thread sleeps on it */
@@ -42,8 +42,8 @@ static ucs_status_t create_worker(void) {
       .thread_mode = UCS_THREAD_MODE_SERIALIZED,
       .am_alignment = sizeof(uint64_t)};
   ucs_status_t status = ucx_context_create(node.npes, &state.context);
-  if (!status) status = ucp.worker_create(state.context, &params, &state.worker);
-  if (!status) status = ucp.worker_get_efd(state.worker, &state.events);
+  if (!status) status = ucp.worker_create(state.context.handle, &params, &state.worker);
+  if (!status && state.context.has_events) status = ucp.worker_get_efd(state.worker, &state.events);
   if (!status)
     status = ucp.worker_get_address(state.worker, &state.own_address, &state.own_address_size);
   return status;
@@ -111,13 +111,20 @@ static void finish_closing(void) {
   if (waits) ucp.request_free(flush);
 }
 
+void worker_hide_sockets(void) {
+  if (state.context.has_events) ucx_sockets_hide(state.events);
+}
+
+const ucx_context_t *worker_context(void) { return &state.context; }
+
 void worker_close(void) {
+  ucx_sockets_forget();
   for (int i = 0; state.addresses && i <= node.npes; i++)
     if (state.endpoints[i]) close_endpoint(state.endpoints[i]);
   if (state.addresses) finish_closing();
   if (state.own_address) ucp.worker_release_address(state.worker, state.own_address);
   if (state.worker) ucp.worker_destroy(state.worker);
-  if (state.context) ucp.cleanup(state.context);
+  if (state.context.handle) ucp.cleanup(state.context.handle);
   free(state.endpoints);
   free(state.addresses);
   memset(&state, 0, sizeof state);

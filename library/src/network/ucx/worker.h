@@ -3,13 +3,17 @@
 #define NETWORK_UCX_WORKER_H
 
 #include "bootstrap/network.h"
-#include "network/ucx/library.h"
+#include "network/ucx/context.h"
 
 /* These two return a status. worker_close follows worker_open in either case. */
 int worker_open(void);
 /* Collective over the job: gives each PE the addresses of all. */
 int worker_exchange_addresses(void);
+/* Once the ring of heartbeats is connected. */
+void worker_hide_sockets(void);
 void worker_close(void);
+
+const ucx_context_t *worker_context(void);
 
 /* Does not return once the worker is halted. */
 ucp_worker_h worker_lock(void);

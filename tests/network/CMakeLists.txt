@@ -1,0 +1,16 @@
+# Puts and gets between nodes. .ci/run's step `verbs` also runs some of these on an RDMA device.
+foreach(name model blocking)
+  add_cases(${name}_test ${name}_test.c)
+  add_job(tcp.${name} 3 ${name}_test ${over_tcp})
+  add_job(ucx.${name} 3 ${name}_test ${over_ucx})
+  add_cases_on_fake_gpu(${name}_fake_test ${name}_test.c)
+  target_compile_definitions(${name}_fake_test PRIVATE HAS_FAKE_GPU)
+  add_job(tcp.${name}.device 3 ${name}_fake_test ${over_tcp})
+endforeach()
+add_cases(rdma_test rdma_test.c)
+
+add_cases(silence_test silence_test.c)
+set(impatient ${over_tcp} ROCSHMEM_PEER_TIMEOUT=2)
+add_job(tcp.silence.pause 3 "silence_test;pause_does_no_harm" ${impatient})
+add_job(tcp.silence.slow_exit 3 "silence_test;slow_exit_handler_does_no_harm" ${impatient})
+add_refused_job(tcp.silence.for_good 3 "silence_test;silent_pe_ends_the_job" "PE 1 has died or is out of reach" ${impatient})
