@@ -49,6 +49,7 @@ set_target_properties(slabshmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 
 if(NOT gpu_backend STREQUAL "none")
   # With these flags the kernels' host code needs no C++ runtime.
   target_gpu_sources(slabshmem ${gpu_sources} HOST_FLAGS -fno-threadsafe-statics -fno-exceptions -fvisibility=hidden)
+  target_compile_definitions(slabshmem PRIVATE SHMEMI_IN_LIBRARY)
   get_target_property(kernels slabshmem GPU_OBJECTS)
 endif()
 

@@ -11,7 +11,7 @@ JobError = _core.JobError
 def survive() -> None:
     """Every PE calls this once. A job that has started through MPI is still ended by its launcher.
 
-    After a failure, calls in progress and later ones raise, and kernels that wait for other PEs
+    After a failure, calls in progress and later ones raise, and collectives and waits on streams
     return with no result. Memory stays mapped, and the process can start no other job.
     """
     _core.survive_failures()

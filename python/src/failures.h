@@ -5,7 +5,7 @@
 
 #include "calls.h"
 
-/* Needs no GIL. Its result means nothing if failures_check_call then returns false. */
+/* Needs no GIL. Returns 0 if a failure cuts the call short. */
 uint64_t failures_run_guarded(const call_t *call);
 
 /* Replaces the place that this thread would jump to, and returns the former. NULL is none. */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "api/bindings.h"
+#include "failures.h"
 
 enum { ALIGNMENT = 512 }; /* of PyTorch's blocks */
 
@@ -20,12 +21,21 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static shmemx_slab_t slab;  /* zeros while there is no job */
 static segment_t *segments; /* by rising address */
 
+static uint64_t reserve(const uint64_t *bytes) { return !shmemx_slab_reserve(slab, *bytes); }
+static uint64_t trim(const uint64_t *keep) { return shmemx_slab_trim(slab, *keep); }
+
+/* PyTorch allocates and frees after the job has failed too. The result is 0 then. */
+static uint64_t unless_failed(uint64_t (*function)(const uint64_t *), size_t bytes) {
+  return shmemi_job_failure() ? 0
+                              : failures_run_guarded(&(call_t){CALL_IMMEDIATE, function, {bytes}});
+}
+
 static void *place(size_t size) {
   size_t start = 0;
   segment_t **link = &segments;
   for (; *link && (*link)->start - start < size; link = &(*link)->next) start = (*link)->end;
   segment_t *segment = malloc(sizeof *segment);
-  if (!segment || shmemx_slab_reserve(slab, start + size)) {
+  if (!segment || !unless_failed(reserve, start + size)) {
     free(segment);
     return NULL;
   }
@@ -58,7 +68,7 @@ static void release(void *address, size_t Py_UNUSED(size), int Py_UNUSED(device)
   }
   /* PyTorch relies on a free to wait for the GPU's kernels, as cudaFree does, and so does a trim.
    */
-  if (slab.base) shmemx_slab_trim(slab, top);
+  if (slab.base) unless_failed(trim, top);
   pthread_mutex_unlock(&lock);
 }
 

@@ -26,6 +26,8 @@ typedef struct {
   void (*look_for_deadlock)(const char *routine, uint64_t began_ns);
   /* Makes the kernels that wait end, since the job does. */
   void (*_Atomic stop_kernels)(bool spares_context);
+  /* Jumps out of the library when the job fails. NULL unless the process outlives that. */
+  void (*_Atomic escape)(void);
 } progress_t;
 
 void progress_init(progress_t *progress, bool is_crowded);

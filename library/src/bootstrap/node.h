@@ -12,10 +12,10 @@
 #include <stdint.h>
 
 #include "base/log.h"
-#include "base/members.h"
 #include "base/wait.h"
 #include "bootstrap/bootstrap.h"
 #include "bootstrap/fd_passing.h"
+#include "bootstrap/members.h"
 #include "bootstrap/network.h"
 
 enum {

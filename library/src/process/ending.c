@@ -33,8 +33,7 @@ static atomic_bool is_dismissed; /* the watcher is to return */
 static atomic_bool has_leaver;   /* one thread takes the process out */
 static atomic_bool has_begun_exit, is_past_exit_handlers;
 static _Thread_local bool is_leaver, is_in_exit;
-static _Thread_local int own_status;       /* that this thread has passed to exit */
-static void (*_Atomic escape_route)(void); /* NULL unless the process outlives a failure */
+static _Thread_local int own_status; /* that this thread has passed to exit */
 
 static bool is_first_to_set(atomic_bool *flag) {
   return !atomic_exchange_explicit(flag, true, memory_order_acq_rel);
@@ -73,14 +72,14 @@ static uint32_t outcome(void) {
 static int exit_status(void) { return (int)(outcome() & STATUS_MASK); }
 
 static bool survives_failures(void) {
-  return atomic_load_explicit(&escape_route, memory_order_acquire) != NULL;
+  return atomic_load_explicit(&node.progress.escape, memory_order_acquire) != NULL;
 }
 
 static bool outlives_job(void) { return survives_failures() && outcome() & FAILED; }
 
 void ending_survive_failures(void (*escape)(void)) {
   if (!node.bootstrap.ops->is_mpi)
-    atomic_store_explicit(&escape_route, escape, memory_order_release);
+    atomic_store_explicit(&node.progress.escape, escape, memory_order_release);
 }
 
 const char *ending_failure(void) { return outlives_job() ? cause()->text : NULL; }
@@ -188,7 +187,7 @@ static void stop_failed_job(void) {
 static _Noreturn void leave_failed_job(void) {
   stop_failed_job();
   while (os_thread_is_ours() && !is_in_exit) pause();
-  void (*escape)(void) = atomic_load_explicit(&escape_route, memory_order_acquire);
+  void (*escape)(void) = atomic_load_explicit(&node.progress.escape, memory_order_acquire);
   if (escape && !is_in_exit) escape();
   fflush(NULL);
   _exit(is_in_exit ? own_status : 1);
@@ -301,7 +300,7 @@ void ending_unwatch(void) {
        has_watcher && pthread_tryjoin_np(watcher, NULL) != 0; wait_idle(&waiter))
     wait_wake_all(&node.control->ending);
   has_watcher = false;
-  atomic_store_explicit(&escape_route, NULL, memory_order_relaxed);
+  atomic_store_explicit(&node.progress.escape, NULL, memory_order_relaxed);
   watched = 0;
 }
 

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/members.h"
+#include "bootstrap/members.h"
 
 /* Collectives that the host makes, and those that kernels hand to it, may run side by side. So each
  * kind has its own tag between nodes, and its own pipes on a node. */

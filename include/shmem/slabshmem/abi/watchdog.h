@@ -36,7 +36,7 @@ typedef struct {
   uint32_t clock; /* or SHMEMI_JOB_ENDS */
   uint32_t reports_read;
   uint32_t timeout_ticks;  /* a wait that is so long keeps reporting; UINT32_MAX for never */
-  uint32_t spares_context; /* the process outlives the job, so a kernel ends with no trap */
+  uint32_t spares_context; /* the process outlives the job, so the library's kernels do not trap */
   /* Kernels write the rest. */
   uint32_t has_seen_wait;
   uint32_t reports_written;

@@ -27,7 +27,9 @@ SHMEMI_ALWAYS_INLINE bool shmemi_wait_count(uint32_t *polls) {
  * process, and change its exit status. */
 SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 #if defined(SHMEMI_ON_CUDA)
+#ifdef SHMEMI_IN_LIBRARY /* In a program's kernels, this would cost up to 8 registers. */
   if (shmemi_word_load_relaxed(&shmemi_job.watchdog->spares_context, 4)) asm volatile("exit;");
+#endif
   __trap();
 #elif defined(SHMEMI_ON_HIP)
   asm volatile("s_endpgm");

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "base/digest.h"
-#include "base/members.h"
+#include "bootstrap/members.h"
 
 enum { MOST_SEGMENTS = 4096 };
 

@@ -1,6 +1,6 @@
 /* Some PEs in an order: evenly spaced, as a node's always are, or listed. */
-#ifndef BASE_MEMBERS_H
-#define BASE_MEMBERS_H
+#ifndef BOOTSTRAP_MEMBERS_H
+#define BOOTSTRAP_MEMBERS_H
 
 #include <slabshmem/abi/members.h>
 

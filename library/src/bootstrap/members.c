@@ -1,4 +1,4 @@
-#include "base/members.h"
+#include "bootstrap/members.h"
 
 #include <stdlib.h>
 
