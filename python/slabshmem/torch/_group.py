@@ -25,6 +25,7 @@ from ._tasks import Task
 from ._work import HostWork, JointWork, StreamWork, Work
 
 _SUM = dist.ReduceOp.SUM
+_UNSET = timedelta()
 Tensors = list[Tensor]
 
 
@@ -148,7 +149,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         )
 
     def _timeout_of(self, opts: Any) -> float:
-        own = opts.timeout.total_seconds() if hasattr(opts, "timeout") else 0
+        own = getattr(opts, "timeout", _UNSET).total_seconds()
         return own if own > 0 else self.timeout
 
     def _noted(self, work: Work) -> Work:

@@ -19,7 +19,7 @@ _NAMES = {
     "BOR": "or",
     "BXOR": "xor",
 }
-_NAMES_BY_TYPE = {getattr(ReduceOp, theirs): ours for theirs, ours in _NAMES.items()}
+_NAMES_BY_NUMBER = {getattr(ReduceOp, theirs).value: ours for theirs, ours in _NAMES.items()}
 
 
 class Handling(NamedTuple):
@@ -49,7 +49,7 @@ def _named(op: str, dtype: torch.dtype) -> Handling:
 def reduction(op: Any, dtype: torch.dtype) -> Handling:
     """`op` is a ReduceOp, or one of its constants."""
     kind = getattr(op, "op", op)
-    if name := _NAMES_BY_TYPE.get(kind):
+    if name := _NAMES_BY_NUMBER.get(kind.value):
         return _named(name, dtype)
     if kind != ReduceOp.PREMUL_SUM or not dtype.is_floating_point:
         raise TypeError(f"slabshmem has no {kind} of {dtype}")
