@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "collectives/shared_cells.h"
 #include "process/ending.h"
 #include "team/barrier.h"
 
@@ -100,6 +101,7 @@ static void fcollect_by_messages(exchange_t *exchange, const shmemi_collective_t
   size_t size = args->size;
   OPERANDS(exchange, args, for_all(exchange, size), size,
            (uintptr_t)args->source - (uintptr_t)args->dest == (size_t)exchange->rank * size);
+  if (through_shared_cells(exchange, args, operands.dest, operands.source, NULL)) return;
   if (size <= MOST_GATHERED_BY_DOUBLING)
     gather_by_doubling(exchange, operands.dest, operands.source, size);
   else
@@ -233,6 +235,7 @@ static void reduce_by_messages(exchange_t *exchange, const shmemi_collective_t *
   size_t given = scatters ? for_all(exchange, args->size) : args->size;
   OPERANDS(exchange, args, args->size, given,
            shmemi_overlap_is_usual(whole, given, exchange->rank));
+  if (through_shared_cells(exchange, args, operands.dest, operands.source, combine)) return;
   reduction_t reduction = {operands.dest, operands.source, args->size, combine, whole.delivery};
   if (for_all(exchange, given) <= MOST_GATHERED_TO_REDUCE)
     reduce_after_gathering(exchange, reduction);
