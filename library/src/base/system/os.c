@@ -1,6 +1,7 @@
 #include "base/system/os.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <fcntl.h>
 #include <shmemx.h>
 #include <slabshmem/arch/portable.h>
@@ -200,12 +201,20 @@ bool os_is_writable(const void *address, size_t size) {
          madvise(NULL, 0, POPULATE_WRITE) != 0;
 }
 
+/* The folder alone says nothing: a kernel with RDMA has it even without a card. */
+static bool finds_rdma_device(void) {
+  glob_t found;
+  std_fds_reserve();
+  bool has_verbs = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &found) == 0;
+  std_fds_release();
+  if (has_verbs) globfree(&found);
+  return has_verbs || access("/dev/cxi0", F_OK) == 0;
+}
+
 bool os_has_rdma_device(void) {
   enum { UNKNOWN, ABSENT, PRESENT };
   static atomic_int answer;
-  if (answer == UNKNOWN)
-    answer =
-        access("/dev/infiniband", F_OK) == 0 || access("/dev/cxi0", F_OK) == 0 ? PRESENT : ABSENT;
+  if (answer == UNKNOWN) answer = finds_rdma_device() ? PRESENT : ABSENT;
   return answer == PRESENT;
 }
 
