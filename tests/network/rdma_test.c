@@ -75,7 +75,7 @@ CASE(stopped_target_serves_a_slab_that_grows_and_is_trimmed) {
 
 /* The card cannot register these, at either end. */
 CASE(constants_and_protected_pages_are_sources) {
-  static const char constant[MIB] = {1, [MIB - 1] = 2};
+  static const char constant[MIB] = {1, 2};
   char *block = shmem_calloc(3, MIB);
   char *protected = shmem_align(MIB, MIB);
   fill(protected, MIB, 5);

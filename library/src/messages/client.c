@@ -42,7 +42,7 @@ void remote_put(place_t place, const void *source, size_t size, gpu_memory_t mem
   if (is_plain(size, memory) && request_put(place, source, size, waits ? REQUEST_WAITS : 0))
     unsettle(place.pe, PATH_MESSAGES);
   else
-    run(&(transfer_t){TRANSFER_PUT, place, (char *)source, size, memory}, waits);
+    run(&(transfer_t){TRANSFER_PUT, memory, place, (char *)source, size}, waits);
 }
 
 /* For a get or a fetch. Returns false if the outbox has no room for it. */
@@ -63,12 +63,12 @@ ALWAYS_INLINE bool read_plainly(place_t place, const atomic_t *atomic, void *des
 
 void remote_get(place_t place, void *dest, size_t size, gpu_memory_t memory, bool waits) {
   if (!is_plain(size, memory) || !read_plainly(place, NULL, dest, size, waits))
-    run(&(transfer_t){TRANSFER_GET, place, dest, size, memory}, waits);
+    run(&(transfer_t){TRANSFER_GET, memory, place, dest, size}, waits);
 }
 
 void remote_fetch(place_t place, atomic_t atomic, void *before, gpu_memory_t memory, bool waits) {
   if (!is_plain(atomic.width, memory) || !read_plainly(place, &atomic, before, atomic.width, waits))
-    run(&(transfer_t){TRANSFER_FETCH, place, before, atomic.width, memory, atomic}, waits);
+    run(&(transfer_t){TRANSFER_FETCH, memory, place, before, atomic.width, atomic}, waits);
 }
 
 void remote_post(place_t place, atomic_t atomic, bool waits) {
@@ -77,7 +77,7 @@ void remote_post(place_t place, atomic_t atomic, bool waits) {
       request_atomic(place, atomic, NULL, waits ? REQUEST_WAITS : 0))
     unsettle(place.pe, PATH_MESSAGES);
   else
-    run(&(transfer_t){TRANSFER_POST, place, NULL, atomic.width, GPU_UNKNOWN, atomic}, waits);
+    run(&(transfer_t){TRANSFER_POST, GPU_UNKNOWN, place, NULL, atomic.width, atomic}, waits);
 }
 
 static void ask(int pe, op_kind_t kind, void *result, size_t size) {

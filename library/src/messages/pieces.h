@@ -13,13 +13,13 @@ typedef struct piece {
   size_t offset, size;
 
   char *bytes;             /* in memory that the CPU reaches */
-  bool is_lendable;        /* they are */
-  bool is_staged;          /* the network has a copy of them instead */
   pinned_buffer_t *pinned; /* holds them, if the program's buffer is device memory */
   ticket_t copied;         /* the GPU's copy to or from there */
   net_transfer_t moving;
-  bool is_moving;
   atomic_size_t replies;
+  bool is_lendable; /* the network may use the bytes in place */
+  bool is_staged;   /* it has a copy of them instead */
+  bool is_moving;
 } piece_t;
 
 /* False leaves a cause. pieces_close_pool follows in either case. */

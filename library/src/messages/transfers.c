@@ -116,7 +116,7 @@ static bool prepare_piece(lane_t *lane) {
 static bool launch_pieces(lane_t *lane) {
   bool has_moved = false;
   while ((lane->prepared || prepare_piece(lane)) && piece_launch(lane->prepared)) {
-    *(lane->oldest ? &lane->newest->next : &lane->oldest) = lane->prepared;
+    *(lane->newest ? &lane->newest->next : &lane->oldest) = lane->prepared;
     lane->newest = lane->prepared;
     lane->prepared = NULL;
     has_moved = true;

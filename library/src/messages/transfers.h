@@ -12,10 +12,10 @@ typedef enum { TRANSFER_PUT, TRANSFER_GET, TRANSFER_POST, TRANSFER_FETCH } trans
 
 typedef struct transfer {
   transfer_kind_t kind;
+  gpu_memory_t memory; /* of the buffer */
   place_t place;
   char *buffer; /* device memory only if it is a heap's, and the copy service serves messages */
   size_t size;
-  gpu_memory_t memory; /* of the buffer */
   atomic_t atomic;
 
   /* The rest start as zeros. */

@@ -25,7 +25,7 @@ static transfer_t *start_put(const char *routine, const shmemi_request_t *reques
   place_t place = rma_locate(routine, request->address, request->size, request->pe, ACCESS_WRITE);
   if (place.route != ROUTE_MESSAGES || !remote_takes(source, memory)) return NULL;
   transfer_t *put = &puts_by_ticket[ticket % SHMEMI_MAILBOX_REQUESTS];
-  *put = (transfer_t){TRANSFER_PUT, place, source, request->size, memory};
+  *put = (transfer_t){TRANSFER_PUT, memory, place, source, request->size};
   unsettled_fence();
   transfer_start(put);
   return put;
