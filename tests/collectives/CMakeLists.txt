@@ -20,22 +20,3 @@ add_uneven_jobs(messages)
 add_job(tcp.messages.np2 2 messages_test ${over_tcp})
 # More than eight nodes take several levels.
 add_job(tcp.messages.np11 11 messages_test ${over_tcp})
-
-# Kernels run the code that streams do.
-add_cases_on_fake_gpu(stream_refusals_fake_test stream_refusals.c)
-add_cases(stream_refusals_test stream_refusals.c)
-function(add_stream_refusals message)
-  foreach(scenario ${ARGN})
-    add_refused_job(functional.stream.${scenario} 3 "stream_refusals_fake_test;${scenario}" "_on_stream: ${message}")
-  endforeach()
-endfunction()
-add_stream_refusals("the PEs differ" small_types large_types small_roots sources dests heaps both_buffers collect_dests
-                    alltoallv_dests one_in_place)
-add_stream_refusals(".*overlap" shifted_sum shifted_broadcast gather_from_the_front collect_from_the_front shifted_alltoall
-                    shifted_elements uneven_in_place sizes_as_received)
-add_refused_job(functional.stream.last_of_ten 10 "stream_refusals_fake_test;sources" "the PEs differ")
-foreach(scenario small_types sources)
-  add_refused_job(gpu.refusal.${scenario} 2 "stream_refusals_test;${scenario}" "the PEs differ")
-  # Under MPS a kernel that is stopped ends every process on the GPU.
-  set_tests_properties(gpu.refusal.${scenario} PROPERTIES RUN_SERIAL ON)
-endforeach()

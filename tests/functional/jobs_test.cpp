@@ -139,6 +139,13 @@ TEST_P(Kernels, MisuseIsNamedByTheHost) {
   expect_failure(misuse("foreign_free"), ".: shmemx_slab_free.* not a live block");
 }
 
+TEST_P(Kernels, CollectivesThatOverlapOrDifferAreNamed) {
+  expect_failure(misuse("two_callers_on_one_team"),
+                 "0: shmemx_dev_long_sum_reduce: two collectives overlap on one team");
+  expect_failure(misuse("small_and_large"), ".: shmemx_dev_char_sum_reduce: the PEs differ");
+  expect_failure(misuse("sum_and_barrier"), "0: shmemx_dev_long_sum_reduce: the PEs differ");
+}
+
 TEST_P(Kernels, CheckFindsOverrunsAndDoubleFrees) {
   expect_failure(misuse("overrun", 2, "ROCSHMEM_CHECK=1"),
                  ".: shmemx_dev_putmem: 40 bytes at offset 0 overrun a block of 32");

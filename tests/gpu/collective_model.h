@@ -164,7 +164,7 @@ struct Runner {
   std::function<int(const Call &)> run;  // returns the status once the call is complete
   bool returns_overflow = true;
   bool keeps_rank_order = true;  // between nodes too
-  bool takes_any_buffers = false;
+  bool takes_own_buffers = false, takes_any_overlap = false;
 };
 
 class Model {
@@ -172,11 +172,12 @@ class Model {
   static constexpr size_t ROOM = 1200 * KIB;
 
   // largest is the most bytes that one PE has for another.
-  Model(shmemx_heap_t heap, size_t largest)
-      : dest_(static_cast<char *>(shmemx_heap_malloc(heap, ROOM))),
-        source_(static_cast<char *>(shmemx_heap_malloc(heap, ROOM))),
+  Model(shmemx_heap_t heap, size_t largest, size_t room = ROOM)
+      : dest_(static_cast<char *>(shmemx_heap_malloc(heap, room))),
+        source_(static_cast<char *>(shmemx_heap_malloc(heap, room))),
         sizes_(static_cast<size_t *>(shmemx_heap_malloc(heap, sizeof(size_t) * 2 * npes))),
-        largest_(std::min(largest, ROOM / 4 / npes)) {}
+        largest_(std::min(largest, room / 4 / npes)),
+        room_(room) {}
 
   // Each kind in each class of size, with the reducers and layouts in turn. It does so on the
   // world, and on a team of an odd size, in an order that from three PEs on is not evenly spaced.
@@ -304,13 +305,13 @@ class Model {
     if (moves || kind == Kind::REDUCE_SCATTER) layouts.push_back(Layout::OWN_DESTS);
     if (kind == Kind::REDUCE_SCATTER) layouts.push_back(Layout::OWN_PART);
     if (kind == Kind::ALLTOALLS) layouts.push_back(Layout::INTERLEAVED);
-    if (runner.takes_any_buffers)
-      layouts.insert(layouts.end(), {Layout::OWN_BUFFERS, Layout::OVERLAPPING});
+    if (runner.takes_own_buffers) layouts.push_back(Layout::OWN_BUFFERS);
+    if (runner.takes_any_overlap) layouts.push_back(Layout::OVERLAPPING);
     return layouts[turns_[static_cast<int>(kind)]++ / SIZE_CLASSES % layouts.size()];
   }
 
   void place_buffers(Plan &plan, size_t width) {
-    char *dest = dest_ + ROOM / 3 + random(1) * random(20) * width;
+    char *dest = dest_ + room_ / 3 / KIB * KIB + random(1) * random(20) * width;
     char *source = source_ + random(1) * random(20) * width;
     size_t own = plan.rank * width * (1 + random(3));
     size_t shift = random(plan.size * plan.ranks / width) * width >> random(1) * 3 & ~(width - 1);
@@ -401,7 +402,7 @@ class Model {
 
   char *dest_, *source_;
   size_t *sizes_;
-  size_t largest_;
+  size_t largest_, room_;
   uint64_t seed_ = 0, checks_ = 0;
   int next_reducer_ = 0;
   std::array<size_t, static_cast<int>(Kind::EXSCAN) + 1> turns_{};  // calls so far, by kind

@@ -16,7 +16,7 @@ extern "C" {
 SHMEMI_EXPORT void fake_kernel_enter(void);
 SHMEMI_EXPORT void fake_kernel_leave(void);
 
-/* Any pointer names a stream, and no stream waits for another. */
+/* Any pointer names a stream, and a stream waits for another only by an event. */
 SHMEMI_EXPORT void fake_stream_wait(const void *stream);
 SHMEMI_EXPORT void fake_stream_wait_for_all(void);
 /* While this is set, work runs only when a thread waits for it. */
@@ -36,6 +36,8 @@ void *fake_event_create(void);
 void fake_event_destroy(void *event);
 void fake_event_record(void *event, const void *stream);
 bool fake_event_is_reached(void *event);
+void fake_event_wait(const void *event);
+void fake_stream_wait_for_event(const void *stream, const void *event);
 
 /* Makes a shared mapping device memory, until it is unguarded. */
 void fake_memory_guard(void *start, size_t size);

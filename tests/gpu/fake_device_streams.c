@@ -218,3 +218,15 @@ bool fake_event_is_reached(void *event) {
   pthread_mutex_unlock(&lock);
   return is_reached;
 }
+
+void fake_event_wait(const void *event) {
+  const event_t *own = event;
+  pthread_mutex_lock(&lock);
+  if (own->stream) run_until(own->stream, own->submitted);
+  pthread_mutex_unlock(&lock);
+}
+
+/* It waits for what has been recorded so far, so it takes a copy. */
+void fake_stream_wait_for_event(const void *stream, const void *event) {
+  fake_stream_call(stream, fake_event_wait, event, sizeof(event_t));
+}

@@ -268,7 +268,7 @@ const char *gpu_backend(void) { return "a stand-in"; }
 int gpu_count(void) { return 1; }
 gpu_bus_id_t gpu_bus_id(int device) { return (gpu_bus_id_t){"0000:00:00.0"}; }
 int gpu_chosen(void) { return -1; }
-int gpu_open(gpu_t *gpu, int device) { MAY_FAIL(); gpu->device = device; gpu->is_open = true; return SHMEMX_SUCCESS; }
+int gpu_open(gpu_t *gpu, int device) { MAY_FAIL(); gpu->device = device; gpu->compute_units = 12; gpu->is_open = true; return SHMEMX_SUCCESS; }
 int gpu_memory_size(const gpu_t *gpu, size_t *unused, size_t *total) { *unused = *total = (size_t)4 << 30; return succeed_or_not(); }
 int gpu_granule(const gpu_t *gpu, size_t *size) { *size = GRANULE; return succeed_or_not(); }
 bool gpu_has_fine_grain(void) { return false; }
@@ -286,6 +286,9 @@ bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) { re
 void gpu_load_module(const gpu_t *gpu, void *module) {}
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which, const void *value) { return listener->fill(which, value, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }
+int gpu_stream_identify(const gpu_t *gpu, void *stream, gpu_stream_ids_t *ids) { *ids = fake_gpu_is_capturing ? (gpu_stream_ids_t){.capture = 1} : (gpu_stream_ids_t){.stream = (uintptr_t)stream + 1}; return SHMEMX_SUCCESS; }
+int gpu_stream_wait_for_event(const gpu_t *gpu, void *stream, gpu_event_t event) { fake_stream_wait_for_event(stream, event); return SHMEMX_SUCCESS; }
+int gpu_event_wait(const gpu_t *gpu, gpu_event_t event) { fake_event_wait(event); return SHMEMX_SUCCESS; }
 void gpu_stream_destroy(const gpu_t *gpu, void *stream) { if (stream) fake_stream_destroy(stream); }
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { fake_stream_wait(stream); return SHMEMX_SUCCESS; }
 int gpu_wait(const gpu_t *gpu) { fake_stream_wait_for_all(); return SHMEMX_SUCCESS; }
@@ -293,6 +296,6 @@ int gpu_stream_check(const gpu_t *gpu, void *stream) { return SHMEMX_SUCCESS; }
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) { if (event) fake_event_destroy(event); }
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { fake_event_record(event, stream); return SHMEMX_SUCCESS; }
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { *reached = fake_event_is_reached(event); return SHMEMX_SUCCESS; }
-int gpu_load_kernels(const gpu_t *gpu) { return succeed_or_not(); }
+int gpu_load_kernels(gpu_t *gpu) { return succeed_or_not(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters) */

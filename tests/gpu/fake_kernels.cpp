@@ -4,6 +4,8 @@
 #include "fake_kernels.h"
 
 #include <cstdlib>
+#include <thread>
+#include <vector>
 
 #include "fake_device.h"
 #include "gpu/kernels/bodies.h"
@@ -38,6 +40,20 @@ static void keep_up(const shmemi_upkeep_t &upkeep, Grid grid) {
 
 static void call_on_stream(const gpu_stream_call_t &call, Grid) { run_stream_call(call); }
 
+// A collective's blocks wait for each other, so the first starts a thread for each of the others.
+template <gpu_kernel_t KERNEL>
+static void run_together(const gpu_collective_t &launch, Grid first) {
+  auto run = [&](uint32_t block) {
+    Shared shared;
+    run_collective<KERNEL>(launch, {block, first.blocks}, shared);
+  };
+  if (first.block) return;
+  std::vector<std::thread> others;
+  for (uint32_t block = 1; block < first.blocks; block++) others.emplace_back(run, block);
+  run(0);
+  for (std::thread &other : others) other.join();
+}
+
 // For kernels that touch device memory only as copies do.
 template <typename Argument, void (*body)(const Argument &)>
 static void launch_copies(const void *stream, const void *argument) {
@@ -68,7 +84,14 @@ void fake_kernels_launch(const void *stream, gpu_kernel_t kernel, unsigned block
     case GPU_GATHER: return launch_copies<gpu_batch_t, move_pieces<false>>(stream, argument);
     case GPU_ATOMIC: return launch_copies<gpu_atomic_t, apply>(stream, argument);
     case GPU_ON_STREAM: return launch<gpu_stream_call_t, call_on_stream>(stream, blocks, argument);
-    case GPU_COLLECTIVE: return launch<gpu_collective_t, run_collective>(stream, blocks, argument);
+    case GPU_SMALL_COLLECTIVE:
+      return launch<gpu_collective_t, run_together<GPU_SMALL_COLLECTIVE>>(stream, blocks, argument);
+    case GPU_DIRECT_COLLECTIVE:
+      return launch<gpu_collective_t, run_together<GPU_DIRECT_COLLECTIVE>>(stream, blocks,
+                                                                           argument);
+    case GPU_STAGED_COLLECTIVE:
+      return launch<gpu_collective_t, run_together<GPU_STAGED_COLLECTIVE>>(stream, blocks,
+                                                                           argument);
     case GPU_OFFLOAD: return launch<gpu_offload_t, run_offload>(stream, blocks, argument);
     case GPU_SLAB_UPKEEP: return launch<shmemi_upkeep_t, keep_up>(stream, blocks, argument);
     case GPU_KERNELS: abort();

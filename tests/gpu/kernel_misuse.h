@@ -53,7 +53,20 @@ KERNEL_MISUSE(double_free_single, "single", FREE_TWICE)
 KERNEL_MISUSE(overrun_single, "single", OVERRUN)
 KERNEL_MISUSE(overrun_realloc, "pow2bins", auto *taken = static_cast<char *>(shmemx_slab_malloc(slab, 64)); taken[72] = 0; shmemx_slab_realloc(slab, taken, 65))
 KERNEL_MISUSE(long_wait, nullptr, for (int i = 0; shmemx_dev_my_pe() && i < 200000; i++) shmemi_pause(); shmemx_dev_barrier_all())
+KERNEL_MISUSE(small_and_large, nullptr, shmemx_dev_char_sum_reduce(SHMEM_TEAM_WORLD, slab.base, slab.base, shmemx_dev_my_pe() ? 8 : 8000))
+KERNEL_MISUSE(sum_and_barrier, nullptr, if (shmemx_dev_my_pe()) shmemx_dev_barrier_all(); else shmemx_dev_long_sum_reduce(SHMEM_TEAM_WORLD, words, words, 1))
 // clang-format on
+
+// The first PE's two blocks stay in their calls, since the other never comes.
+SCENARIO(two_callers_on_one_team) {
+  harness_start();
+  Heap heap;
+  long *words = heap.zeros<long>(2);
+  if (me == 0)
+    launch(
+        2, 1, KERNEL { shmemx_dev_long_sum_reduce(SHMEM_TEAM_WORLD, words, words + 1, 1); });
+  shmem_sync_all();
+}
 
 SCENARIO(put_outside_the_team) {
   harness_start();

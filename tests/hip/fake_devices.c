@@ -113,6 +113,7 @@ hipError_t hipDeviceGetPCIBusId(char *text, int capacity, int device) {
 
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t what, int device) {
   *value = getenv("FAKE_HIP_LARGE_BAR") != NULL;
+  if (what == hipDeviceAttributeMultiprocessorCount) return *value = 12, hipSuccess;
   return what == hipDeviceAttributeIsLargeBar ? hipSuccess : report(hipErrorInvalidValue);
 }
 

@@ -91,6 +91,9 @@ hipError_t hipLaunchKernel(const void *entry, dim3 grid, dim3 block, void **argu
 hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority) { *stream = (hipStream_t)(++streams << 8 | (uintptr_t)current_device()); return hipSuccess; }
 hipError_t hipDeviceGetStreamPriorityRange(int *lowest, int *highest) { *lowest = 1; *highest = -1; return hipSuccess; }
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) { *status = hipStreamCaptureStatusNone; return hipSuccess; }
+hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus *status, unsigned long long *id) { *id = 0; return hipStreamIsCapturing(stream, status); }
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) { fake_stream_wait_for_event(stream, event); return hipSuccess; }
+hipError_t hipEventSynchronize(hipEvent_t event) { fake_event_wait(event); return hipSuccess; }
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode) { *mode = hipStreamCaptureModeGlobal; return hipSuccess; }
 hipError_t hipStreamDestroy(hipStream_t stream) { fake_stream_destroy(stream); return hipSuccess; }
 hipError_t hipStreamSynchronize(hipStream_t stream) { fake_stream_wait(stream); return hipSuccess; }

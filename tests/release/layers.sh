@@ -25,8 +25,8 @@ includes_point_down 1 slabshmem/api/,shmem.h,pshmem.h slabshmem/{arch,abi}/ shme
 
 cd "$source/library/src"
 includes_point_down 0 base/{,system/} process/mpi/ bootstrap/{,unique_id/} process/ network/{,mpi/,ucx/} team/ \
-  gpu/{kernels/,runtime/,} copy/ strategies/ report/ memory/{segment,region,check,heap,slab}/ route/ messages/ rma/ queue/ \
-  collectives/ proxy/ device_state/ job/ api/{,shmem/,shmemx/,compat/}
+  gpu/{kernels/{grid,collective/,},runtime/,} copy/ strategies/ report/ memory/{segment,region,check,heap,slab}/ route/ messages/ rma/ queue/ \
+  collectives/ proxy/ device_state/ stream/ job/ api/{,shmem/,shmemx/,compat/}
 
 if find . "$source/include" -type f -printf '%h\n' | sort | uniq -c | awk '$1 > 24' | grep .; then
   echo "^ split a folder that has more than 24 files"

@@ -112,10 +112,11 @@ SHMEMI_DEV_SCOPED(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, 
                   SHMEMI_WATCH(uint64_t, true, sig_addr, 1, NULL, value, NULL); return shmemi_watch_all(call, watch))
 
 /* Collectives. */
+#define SHMEMI_DEV_ALONE(team, run) SHMEMI_AS_ONLY_CALLER(call, team, int status = run); return status
 #define SHMEMI_DEV_COLLECTIVE(T, N, op, run, kind, size, detail, ...) \
   SHMEMI_DEV_SCOPED(int, N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__), \
                     shmemi_collective_t args = shmemi_collective(kind, team, dest, source, shmemi_bytes(nelems, size)); \
-                    detail; return run(call, args))
+                    detail; SHMEMI_DEV_ALONE(team, run(call, args)))
 #define SHMEMI_DEV_MOVES(T, N, S, size) \
   SHMEMI_DEV_COLLECTIVE(T, N, _broadcast##S, shmemi_move_collective, SHMEMI_BROADCAST, size, args.root = PE_root, size_t nelems, int PE_root) \
   SHMEMI_DEV_COLLECTIVE(T, N, _fcollect##S, shmemi_move_collective, SHMEMI_FCOLLECT, size, , size_t nelems) \
@@ -136,7 +137,7 @@ SHMEMI_DEV_MOVES(void, , mem, 1)
 SHMEMI_DEV_SCOPED(int, , _alltoallvmem,
                   (shmem_team_t team, void *dest, size_t capacity, size_t *received, const void *source, const size_t *sizes),
                   shmemi_collective_t args = shmemi_collective(SHMEMI_ALLTOALLV, team, dest, source, capacity);
-                  args.received = received; args.sizes = sizes; return shmemi_alltoallv(call, args))
+                  args.received = received; args.sizes = sizes; SHMEMI_DEV_ALONE(team, shmemi_alltoallv(call, args)))
 
 /* Overloads for the runtime's own 16-bit types, which may be incomplete here. */
 #ifdef SHMEMI_RUNTIME_HALVES
@@ -149,10 +150,10 @@ template <typename A> struct shmemi_if_same<A, A> { typedef A *pointer; };
 SHMEMI_RUNTIME_HALVES(SHMEMI_DEV_RUNTIME_HALF, )
 #endif
 
-SHMEMI_DEV_SCOPED(void, , _barrier_all, (void), shmemi_barrier(call, SHMEM_TEAM_WORLD, true))
-SHMEMI_DEV_SCOPED(void, , _sync_all, (void), shmemi_barrier(call, SHMEM_TEAM_WORLD, false))
-SHMEMI_DEV_SCOPED(int, , _team_barrier, (shmem_team_t team), return shmemi_barrier(call, team, true))
-SHMEMI_DEV_SCOPED(int, , _team_sync, (shmem_team_t team), return shmemi_barrier(call, team, false))
+SHMEMI_DEV_SCOPED(void, , _barrier_all, (void), SHMEMI_AS_ONLY_CALLER(call, SHMEM_TEAM_WORLD, shmemi_barrier(call, SHMEM_TEAM_WORLD, true)))
+SHMEMI_DEV_SCOPED(void, , _sync_all, (void), SHMEMI_AS_ONLY_CALLER(call, SHMEM_TEAM_WORLD, shmemi_barrier(call, SHMEM_TEAM_WORLD, false)))
+SHMEMI_DEV_SCOPED(int, , _team_barrier, (shmem_team_t team), SHMEMI_DEV_ALONE(team, shmemi_barrier(call, team, true)))
+SHMEMI_DEV_SCOPED(int, , _team_sync, (shmem_team_t team), SHMEMI_DEV_ALONE(team, shmemi_barrier(call, team, false)))
 SHMEMI_DEV_SCOPED(void, , _fence, (void), shmemi_fence(call))
 SHMEMI_DEV_SCOPED(void, , _quiet, (void), shmemi_quiet(call))
 

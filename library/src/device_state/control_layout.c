@@ -18,8 +18,23 @@ static size_t packet_bytes(const team_t *team) {
   return shmemi_min((size_t)team->members.size, MOST_PACKET_PES) * PACKET_BYTES_PER_PE;
 }
 
+size_t control_channel_size(int pes) {
+  return sizeof(gpu_channel_t) + (size_t)pes * (sizeof(gpu_member_t) + sizeof(gpu_inbox_t));
+}
+
+size_t control_channel_offset(const team_t *owner, int slot) {
+  int pes = (int)shmemi_min((size_t)owner->near.size, CHANNEL_MOST_PES);
+  return MOST_TEAMS * word_bytes(owner) + PACKET_TEAMS * packet_bytes(owner) +
+         (pes > 1 ? (size_t)slot * control_channel_size(pes) : 0);
+}
+
+size_t control_scratch_offset(const team_t *owner) {
+  return control_channel_offset(owner, MOST_TEAMS);
+}
+
 size_t control_size(const team_t *owner) {
-  return MOST_TEAMS * word_bytes(owner) + PACKET_TEAMS * packet_bytes(owner);
+  bool has_scratch = owner->near.size == owner->members.size;
+  return control_scratch_offset(owner) + (has_scratch ? SCRATCH_BYTES : 0);
 }
 
 shmemi_team_t control_describe(const region_t *control, char *const *peers, const team_t *team) {

@@ -1,5 +1,10 @@
-/* The layout of a control heap: an internal heap that holds the barrier flags and packet buffers of
- * the teams that it covers. It has control words for every team slot, and then the buffers. */
+/* The layout of a control heap: an internal heap that holds what the GPUs of the
+ * teams that it covers signal each other with.
+ *
+ *   | kernels' control words, by slot | their packet buffers | streams' channels, by slot | scratch
+ * |
+ *
+ * The scratch buffer is for the streams of the heap's own team. */
 #ifndef DEVICE_STATE_CONTROL_LAYOUT_H
 #define DEVICE_STATE_CONTROL_LAYOUT_H
 
@@ -9,6 +14,10 @@
 
 /* Of the control heap of a team. */
 size_t control_size(const team_t *owner);
+
+size_t control_channel_size(int pes);
+size_t control_channel_offset(const team_t *owner, int slot);
+size_t control_scratch_offset(const team_t *owner);
 
 /* A team as kernels see it, with its flags in this control heap. peers is in device memory. */
 shmemi_team_t control_describe(const region_t *control, char *const *peers, const team_t *team);

@@ -113,6 +113,16 @@ void heap_table_remove(const region_t *region) {
   pthread_mutex_unlock(&lock);
 }
 
+char *const *heap_table_copies(const segment_t *segment) {
+  const region_t *region = (const region_t *)segment; /* if the table has it */
+  pthread_mutex_lock(&lock);
+  size_t index = index_of(region);
+  pthread_mutex_unlock(&lock);
+  bool is_reached = index < MOST_KERNEL_HEAPS && segment->memory != SHMEMX_MEM_MANAGED &&
+                    kernels_reach_peers(region) && region->link != LINK_NONE;
+  return is_reached ? table->peers + index * (size_t)node.members.size : NULL;
+}
+
 /* The bounds only widen, so a kernel may read one old and one new. */
 static int include_host_memory(const char *base, size_t size) {
   host_memory.start = shmemi_min(host_memory.start, (uintptr_t)base);

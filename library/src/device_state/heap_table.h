@@ -16,6 +16,10 @@ void heap_table_close(void);
 int heap_table_add(const region_t *region);
 void heap_table_remove(const region_t *region);
 
+/* Where kernels find the copies of a heap that all GPUs of the node reach, by rank on the node.
+ * NULL for any other segment. */
+char *const *heap_table_copies(const segment_t *segment);
+
 /* Kernels leave such a region to the host, also on their own PE. The table need not be open. */
 int heap_table_add_host_memory(const region_t *region);
 /* Lets kernels load and store in all other memory of their own PE. */

@@ -2,8 +2,10 @@
 
 #include "base/config.h"
 #include "copy/service.h"
+#include "device_state/channels.h"
 #include "device_state/heap_table.h"
 #include "device_state/modules.h"
+#include "device_state/scratch.h"
 #include "device_state/team_table.h"
 #include "device_state/watchdog.h"
 #include "gpu/offload.h"
@@ -31,6 +33,8 @@ static void close_all(void) {
   watchdog_stop();
   proxy_stop();
   offload_close();
+  channels_forget(NULL);
+  scratch_close(NULL);
   team_table_close();
   heap_table_close();
   gpu_free(&own_gpu, GPU_DEVICE, counters);

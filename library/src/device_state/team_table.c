@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "copy/service.h"
+#include "device_state/channels.h"
 #include "device_state/control_layout.h"
 #include "device_state/heap_table.h"
 #include "gpu/own_gpu.h"
@@ -39,11 +40,16 @@ static bool covers(const control_t *control, const team_t *team) {
 }
 
 /* A team's flags are in the oldest control heap that covers it, so all its PEs pick the same. */
-static shmemi_team_t describe(const team_t *team) {
+static const control_t *oldest_control(const team_t *team) {
   const control_t *oldest = NULL;
-  if (!team) return (shmemi_team_t){0};
   for (const control_t *control = controls; control < controls + controls_used; control++)
     if (covers(control, team) && (!oldest || control->serial < oldest->serial)) oldest = control;
+  return oldest;
+}
+
+static shmemi_team_t describe(const team_t *team) {
+  if (!team) return (shmemi_team_t){0};
+  const control_t *oldest = oldest_control(team);
   return oldest ? control_describe(oldest->region, peers_of(oldest), team)
                 : (shmemi_team_t){team->members, team->rank, team_handle(team)};
 }
@@ -127,6 +133,7 @@ static void add_team(const team_t *team) {
 }
 
 static void remove_team(const team_t *team) {
+  job_require("shmem_team_destroy", channel_close(team));
   pthread_mutex_lock(&lock);
   int status = table ? write_entry((size_t)team_index(team), NULL) : SHMEMX_SUCCESS;
   for (const control_t *control = controls; !status && control < controls + controls_used;
@@ -179,9 +186,9 @@ shmemi_team_t team_table_world(void) {
   return world;
 }
 
-bool team_table_has_flags(const team_t *team) {
+const region_t *team_table_control_of(const team_t *team) {
   pthread_mutex_lock(&lock);
-  bool has = team->members.size == 1 || written[team_index(team)].words;
+  const control_t *control = oldest_control(team);
   pthread_mutex_unlock(&lock);
-  return has;
+  return control ? control->region : NULL;
 }

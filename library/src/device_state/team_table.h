@@ -21,7 +21,7 @@ void team_table_remove_control_heap(const region_t *control);
 /* The world's entry. Once it has control words, it stays so until the job ends. */
 shmemi_team_t team_table_world(void);
 
-/* Whether kernels can make collective calls on the team. */
-bool team_table_has_flags(const team_t *team);
+/* The control heap that has the team's flags, or NULL. */
+const region_t *team_table_control_of(const team_t *team);
 
 #endif

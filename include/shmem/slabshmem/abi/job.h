@@ -9,7 +9,7 @@
 #include "slab_handle.h"
 #include "watchdog.h"
 
-enum { SHMEMI_JOB_LAYOUT = 6, SHMEMI_SHORTCUT_PES = 32 };
+enum { SHMEMI_JOB_LAYOUT = 7, SHMEMI_SHORTCUT_PES = 32 };
 
 /* A heap that kernels load from and store to. */
 typedef struct __attribute__((aligned(16))) {
@@ -55,8 +55,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_symmetric_name(uint32_t key, uint64_t offse
 enum {
   SHMEMI_TEAM_BARRIERS,    /* how many it has passed */
   SHMEMI_TEAM_SMALL_CALLS, /* how many collectives it has made with packets */
-  SHMEMI_TEAM_SIZE_GIVEN,  /* by this PE to a collect, for the others to read */
-  SHMEMI_TEAM_PLAN,        /* passed from one kernel of a stream's collective to the next */
+  SHMEMI_TEAM_CALLERS,     /* this PE's scopes that are in a collective on it */
   SHMEMI_TEAM_FLAGS        /* two for each signal that this PE gets in a barrier */
 };
 

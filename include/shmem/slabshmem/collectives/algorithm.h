@@ -1,15 +1,14 @@
-/* The one place that picks a collective's algorithm, for the host, streams and kernels. All PEs of
- * a call must pick the same, so it looks only at what they have in common. */
+/* The one place that picks a collective's algorithm, for the host and kernels. All PEs of a call
+ * must pick the same, so it looks only at what they have in common. */
 #ifndef SHMEMI_COLLECTIVES_ALGORITHM_H
 #define SHMEMI_COLLECTIVES_ALGORITHM_H
 
 #include "arguments.h"
 
-typedef enum { SHMEMI_FROM_HOST, SHMEMI_FROM_STREAM, SHMEMI_FROM_KERNEL } shmemi_caller_t;
+typedef enum { SHMEMI_FROM_HOST, SHMEMI_FROM_KERNEL } shmemi_caller_t;
 
 typedef enum {
   SHMEMI_DIRECT,      /* the caller works on all PEs' buffers, between two barriers */
-  SHMEMI_BY_GRID,     /* the same, but a kernel of many blocks does the work */
   SHMEMI_IN_MESSAGES, /* the host sends it, and each PE touches only its own buffers */
   SHMEMI_IN_BARRIER,  /* the data travels inside one of the host's barriers */
   SHMEMI_IN_PACKETS   /* it travels with its own flags, and needs no barrier */
@@ -23,16 +22,8 @@ typedef struct {
 
 enum {
   SHMEMI_MOST_REDUCED_IN_BARRIER = 40, /* one cache line, since every PE reads all */
-  SHMEMI_MOST_IN_PACKETS = 2048,       /* for all PEs; beyond this, two barriers cost less */
-  SHMEMI_MOST_FOR_ONE_BLOCK = 64 << 10 /* up to this, one block is sooner than two more launches */
+  SHMEMI_MOST_IN_PACKETS = 2048        /* for all PEs; beyond this, two barriers cost less */
 };
-
-/* The bytes that a PE copies or combines at a time, from one other. */
-SHMEMI_ALWAYS_INLINE size_t shmemi_piece_size(shmemi_collective_kind_t kind, size_t size, int pes) {
-  bool is_sliced =
-      kind == SHMEMI_ALLTOALLV || (shmemi_combines(kind) && kind != SHMEMI_REDUCE_SCATTER);
-  return is_sliced ? size / (size_t)pes : size;
-}
 
 SHMEMI_ALWAYS_INLINE shmemi_algorithm_t shmemi_host_algorithm(shmemi_collective_kind_t kind,
                                                               size_t size,
@@ -61,13 +52,7 @@ SHMEMI_ALWAYS_INLINE shmemi_algorithm_t shmemi_choose_algorithm(shmemi_caller_t 
       size <= (size_t)SHMEMI_PACKETS_PER_SENDER * SHMEMI_PACKET_DATA &&
       (uint32_t)size * (uint32_t)team.size <= SHMEMI_MOST_IN_PACKETS)
     return SHMEMI_IN_PACKETS;
-  /* A PE that is alone has no control words, in which an alltoallv would pass on its plan. */
-  if (caller == SHMEMI_FROM_KERNEL || (team.size == 1 && kind == SHMEMI_ALLTOALLV))
-    return SHMEMI_DIRECT;
-  size_t pieces = kind == SHMEMI_BROADCAST ? 1 : (size_t)team.size;
-  return shmemi_piece_size(kind, size, team.size) * pieces > SHMEMI_MOST_FOR_ONE_BLOCK
-             ? SHMEMI_BY_GRID
-             : SHMEMI_DIRECT;
+  return SHMEMI_DIRECT;
 }
 
 #endif

@@ -1,7 +1,6 @@
 /* Collectives in kernels. A small one travels in packets. Any other has three steps: a barrier, in
  * which the PEs compare their arguments and choose a plan; the work, on each other's buffers in
- * place; and a second barrier. The steps are functions of their own, since a stream has a whole
- * grid do the work. */
+ * place; and a second barrier. */
 #ifndef SHMEMI_COLLECTIVES_COLLECTIVES_H
 #define SHMEMI_COLLECTIVES_COLLECTIVES_H
 

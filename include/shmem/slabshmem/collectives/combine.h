@@ -93,6 +93,11 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_widen_pair(shmemi_reducer_t reducer, uint32
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_narrow_pair(shmemi_reducer_t reducer, uint64_t pair) {
   float low = shmemi_float_of((uint32_t)pair);
   float high = shmemi_float_of((uint32_t)(pair >> 32));
+#if defined(SHMEMI_ON_CUDA) && __CUDA_ARCH__ >= 800
+  uint32_t bits;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(bits) : "f"(high), "f"(low));
+  if (reducer.number == SHMEMI_BFLOAT) return bits;
+#endif
   return reducer.number == SHMEMI_REAL
              ? shmemi_narrow_to_half(low) | (uint32_t)shmemi_narrow_to_half(high) << 16
              : shmemi_narrow_to_bfloat16(low) | (uint32_t)shmemi_narrow_to_bfloat16(high) << 16;
@@ -124,8 +129,26 @@ SHMEMI_ALWAYS_INLINE void shmemi_accumulate_all(shmemi_reducer_t reducer, shmemi
     totals[k] = shmemi_accumulate(reducer, totals[k], data[k], is_first);
 }
 
-/* The data that a running total stands for. */
-SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_result(shmemi_reducer_t reducer, shmemi_unit_t total) {
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_divide(shmemi_reducer_t reducer, uint64_t word, int divisor) {
+  if (reducer.width == 8) {
+    double value;
+    __builtin_memcpy(&value, &word, sizeof value);
+    value /= divisor;
+    __builtin_memcpy(&word, &value, sizeof value);
+    return word;
+  }
+  return shmemi_float_bits(shmemi_float_of((uint32_t)word) / (float)divisor) |
+         (uint64_t)shmemi_float_bits(shmemi_float_of((uint32_t)(word >> 32)) / (float)divisor)
+             << 32;
+}
+
+/* The data that the running total of so many PEs stands for. */
+SHMEMI_ALWAYS_INLINE shmemi_unit_t shmemi_result(shmemi_reducer_t reducer, shmemi_unit_t total,
+                                                 int pes) {
+  if (reducer.op == SHMEMI_OP_avg) {
+    total.low = shmemi_divide(reducer, total.low, pes);
+    total.high = shmemi_divide(reducer, total.high, pes);
+  }
   if (shmemi_reducer_widens(reducer))
     total.low = shmemi_narrow_pair(reducer, total.low) |
                 (uint64_t)shmemi_narrow_pair(reducer, total.high) << 32;

@@ -70,14 +70,31 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_packet_load(const uint64_t *packet, shmemi_
   return ((uint32_t)(low >> 32) ^ tag.low) | ((uint32_t)(high >> 32) ^ tag.high);
 }
 
+/* Whether the rank before this one is in the team's next barrier instead. If only some PEs send
+ * packets, that holds for one of them. A barrier's flag comes after all earlier packets. */
+SHMEMI_ALWAYS_INLINE bool shmemi_neighbour_sends_no_packets(shmemi_team_t team, shmemi_tag_t tag) {
+  uint16_t epoch = (uint16_t)(shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_BARRIERS, 4) + 1);
+  if (shmemi_word_load_acquire(team.words + SHMEMI_TEAM_FLAGS + epoch % 2, 8) >>
+          SHMEMI_EPOCH_SHIFT !=
+      epoch)
+    return false;
+  uint64_t data;
+  int sender = (team.rank ? team.rank : team.members.size) - 1;
+  return shmemi_packet_load(shmemi_packet_at(team, team.words, tag, sender, 0), tag, &data) >>
+         SHMEMI_SIGNATURE_BITS;
+}
+
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_packet_await(shmemi_call_t call, shmemi_team_t team,
                                                   shmemi_tag_t tag, int sender, uint32_t index) {
   const uint64_t *packet = shmemi_packet_at(team, team.words, tag, sender, index);
   uint64_t data;
   uint32_t unlike;
   uint32_t polls = 0;
-  while ((unlike = shmemi_packet_load(packet, tag, &data)) >> SHMEMI_SIGNATURE_BITS)
-    shmemi_wait_for_member(&polls, call, team, sender);
+  while ((unlike = shmemi_packet_load(packet, tag, &data)) >> SHMEMI_SIGNATURE_BITS) {
+    if (!shmemi_wait_count(&polls)) continue;
+    if (shmemi_neighbour_sends_no_packets(team, tag)) break;
+    shmemi_check_wait_for(&polls, call, team, sender);
+  }
   shmemi_require_agreement(shmemi_alone(call), !unlike);
   return data;
 }
@@ -118,7 +135,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_row_bits(uint32_t count) {
 SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
                                                       shmemi_collective_t args) {
   shmemi_scope_sync(call.scope);
-  uint32_t calls = (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, 4) + 1;
+  uint32_t calls = shmemi_next_count(call, team, SHMEMI_TEAM_SMALL_CALLS);
   shmemi_tag_t tag = shmemi_tag(calls, args);
   uint32_t size = args.kind == SHMEMI_BROADCAST && team.rank != args.root ? 0 : (uint32_t)args.size;
   uint32_t stride = shmemi_is_personal(args.kind) ? size : 0;
@@ -183,7 +200,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_combine(shmemi_call_t call, shmemi_team
                                    total = shmemi_accumulate(constant, total, data, sender == 0));
     }
     char *dest = args.dest + index * SHMEMI_PACKET_DATA;
-    uint64_t result = shmemi_result(args.reducer, total).low;
+    uint64_t result = shmemi_result(args.reducer, total, team.members.size).low;
     if (SHMEMI_LIKELY(is_mapped))
       shmemi_bytes_store(dest, result, shmemi_packet_size(size, index));
     else

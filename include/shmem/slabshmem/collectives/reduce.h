@@ -61,7 +61,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
       if (share.delivery == SHMEMI_INCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
     }
     SHMEMI_UNROLL
-    for (uint32_t k = 0; k < depth; k++) totals[k] = shmemi_result(share.reducer, totals[k]);
+    for (uint32_t k = 0; k < depth; k++)
+      totals[k] = shmemi_result(share.reducer, totals[k], share.members.size);
     int receivers =
         share.delivery == SHMEMI_TO_ALL ? share.members.size : share.delivery == SHMEMI_TO_SELF;
     SHMEMI_NO_UNROLL

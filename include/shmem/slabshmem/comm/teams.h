@@ -6,6 +6,8 @@
 
 #include "waits.h"
 
+enum { SHMEMI_EPOCH_SHIFT = 48 }; /* in a flag */
+
 /* Its size is -1 for SHMEM_TEAM_INVALID. */
 SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team_t handle) {
   shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0, 0};
@@ -56,10 +58,9 @@ SHMEMI_ALWAYS_INLINE uint64_t *shmemi_words_of(shmemi_team_t team, int rank) {
                                          shmemi_member(team.members, rank));
 }
 
-/* One step of a wait for the member of this rank, which counts from the end if it is negative. */
-SHMEMI_ALWAYS_INLINE void shmemi_wait_for_member(uint32_t *polls, shmemi_call_t call,
-                                                 shmemi_team_t team, int rank) {
-  if (!shmemi_wait_count(polls)) return;
+/* shmemi_wait_check for the member of this rank, which counts from the end if it is negative. */
+SHMEMI_ALWAYS_INLINE void shmemi_check_wait_for(uint32_t *polls, shmemi_call_t call,
+                                                shmemi_team_t team, int rank) {
   rank = (int)shmemi_no_hoist((uint32_t)rank);
   uint32_t pe = (uint32_t)shmemi_member(team.members, rank < 0 ? rank + team.members.size : rank);
   shmemi_wait_check(polls, call.routine, shmemi_awaited_t{NULL, pe, 0, SHMEMI_AWAITS_PE, 0, 0, 0});
@@ -82,6 +83,37 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
 }
 #endif
 
+/* A collective counts itself in and out, and waits for neither. Its first step then loads the count
+ * beside a word that it needs anyway, and so learns at no cost if it is not the only one. */
+SHMEMI_ALWAYS_INLINE void shmemi_count_caller(shmemi_call_t call, shmem_team_t handle, int change) {
+#ifdef SHMEMI_IN_KERNEL
+  if (change > 0) shmemi_scope_sync(call.scope);
+  uint64_t *words = shmemi_team_of(call, handle).words;
+  if (words && shmemi_scope_rank(call.scope) == 0)
+    shmemi_add_relaxed(words + SHMEMI_TEAM_CALLERS, (uint64_t)(int64_t)change);
+  if (change < 0) shmemi_scope_sync(call.scope);
+#endif
+  (void)call, (void)handle, (void)change;
+}
+
+/* The statement makes a whole collective. */
+#define SHMEMI_AS_ONLY_CALLER(call, handle, ...) \
+  shmemi_count_caller(call, handle, 1);          \
+  __VA_ARGS__;                                   \
+  shmemi_count_caller(call, handle, -1)
+
+#ifdef SHMEMI_IN_KERNEL
+/* One more than a count among the team's control words. */
+SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_count(shmemi_call_t call, shmemi_team_t team, int word) {
+  uint32_t count = (uint32_t)shmemi_word_load_relaxed(team.words + word, 4);
+  if (SHMEMI_UNLIKELY(shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_CALLERS, 4) > 1))
+    shmemi_fault(call.routine,
+                 "two collectives overlap on one team; order their kernels or threads, or give "
+                 "each a team of its own");
+  return count + 1;
+}
+#endif
+
 /* The number of the team's next barrier, for the threads that signal. They must be in step. */
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_t team) {
 #ifdef SHMEMI_IN_KERNEL
@@ -90,7 +122,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_
     shmemi_fault(call.routine,
                  "a team's kernels meet only once a device, managed or pinned heap spans the team");
   if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
-    return (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_BARRIERS, 4) + 1;
+    return shmemi_next_count(call, team, SHMEMI_TEAM_BARRIERS);
 #endif
   (void)call, (void)team;
   return 0;
@@ -101,7 +133,6 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
                                                     uint32_t epoch, uint64_t value, bool compares) {
 #ifdef SHMEMI_IN_KERNEL
-  enum { EPOCH_SHIFT = 48 };
   if (team.members.size == 1) return value;
   int first = (int)shmemi_scope_rank(call.scope);
   int step = (int)shmemi_scope_size(call.scope);
@@ -115,16 +146,17 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
     for (int i = first; i < count; i += step) {
       int rank = team.rank + (i + 1) * distance;
       shmemi_raise_flag(call, team, rank < team.members.size ? rank : rank - team.members.size,
-                        flags + 2 * (uint32_t)i, (uint64_t)epoch << EPOCH_SHIFT | value,
+                        flags + 2 * (uint32_t)i, (uint64_t)epoch << SHMEMI_EPOCH_SHIFT | value,
                         i == first);
     }
     SHMEMI_NO_UNROLL
     for (int i = first; i < count; i += step) {
       uint64_t other;
       while ((other = shmemi_word_load_acquire(team.words + flags + 2 * i, 8) ^
-                      (uint64_t)epoch << EPOCH_SHIFT) >>
-             EPOCH_SHIFT)
-        shmemi_wait_for_member(&polls, call, team, team.rank - (i + 1) * distance);
+                      (uint64_t)epoch << SHMEMI_EPOCH_SHIFT) >>
+             SHMEMI_EPOCH_SHIFT)
+        if (shmemi_wait_count(&polls))
+          shmemi_check_wait_for(&polls, call, team, team.rank - (i + 1) * distance);
       if (other != value) value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
     }
     if (compares && call.scope != SHMEMI_BY_THREAD &&

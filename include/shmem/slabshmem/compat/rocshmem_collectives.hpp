@@ -47,6 +47,7 @@ SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, 
   const shmemi_call_t call = {routine, SHMEMI_BY_BLOCK};
   if (handle == SHMEM_TEAM_INVALID) shmemi_fault(routine, "the team is ROCSHMEM_TEAM_INVALID");
   shmemi_team_t team = shmemi_team_of(call, handle);
+  shmemi_count_caller(call, handle, 1);
   shmemi_pieces to = {static_cast<char *>(dest), dest_nelems, dest_displs};
   shmemi_pieces from = {static_cast<char *>(const_cast<void *>(source)), source_nelems,
                         source_displs};
@@ -73,6 +74,7 @@ SHMEMI_FOR_BOTH void shmemi_alltoallv(const char *routine, shmem_team_t handle, 
       shmemi_get(call, own, from.buffer + start * width, size, pe);
   }
   shmemi_barrier(call, handle, swaps);
+  shmemi_count_caller(call, handle, -1);
 }
 
 // clang-format off

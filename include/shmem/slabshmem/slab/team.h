@@ -121,6 +121,14 @@ SHMEMI_INLINE uint64_t shmemi_first_position(shmemx_slab_t slab) {
   return (uint64_t)shmemi_leaves(slab) * 64 - shmemi_load_relaxed(&shmemi_growth(slab)->team_end);
 }
 
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_slab_exchange(shmemi_call_t call, shmemx_slab_t slab,
+                                                   uint64_t value) {
+  shmem_team_t team = shmemi_slab_team(slab);
+  SHMEMI_AS_ONLY_CALLER(shmemi_alone(call), team,
+                        value = shmemi_exchange(call, shmemi_team_of(call, team), value));
+  return value;
+}
+
 /* Moves the start of a growing slab's searches up: the first time to the highest top of any PE, and
  * then beyond it. Returns whether all PEs have memory for count pages below it. */
 SHMEMI_ALWAYS_INLINE bool shmemi_team_grow(shmemi_call_t call, shmemx_slab_t slab, uint32_t count,
@@ -134,8 +142,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_team_grow(shmemi_call_t call, shmemx_slab_t sla
   uint64_t value = shmemi_max32(end, shmemi_top(slab));
   SHMEMI_NO_UNROLL
   for (bool has_asked = false;; has_asked = true) {
-    value = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value) &
-            ~SHMEMI_DIFFERS;
+    value = shmemi_slab_exchange(call, slab, value) & ~SHMEMI_DIFFERS;
     if (has_asked) return !value;
     end = shmemi_min32(shmemi_max32((uint32_t)value + (is_first ? 0 : count), count), slab.pages);
     shmemi_store_relaxed(team_end, end);
@@ -178,7 +185,7 @@ SHMEMI_ALWAYS_INLINE void *shmemi_team_allocate(shmemi_call_t call, shmemx_slab_
     }
     uint64_t value = round == SIZES ? shmemi_min(size, SHMEMI_DIFFERS - 1) : claim.position;
     if (round == DIGESTS) value = (size * 0x9e3779b97f4a7c15U + value) * 0xbf58476d1ce4e5b9U >> 18;
-    uint64_t outcome = shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)), value);
+    uint64_t outcome = shmemi_slab_exchange(call, slab, value);
     bool differs = (outcome & SHMEMI_DIFFERS) != 0;
     if (round != SIZES && !differs && claim.block) return claim.block;
 
@@ -203,9 +210,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_team_give_back(shmemi_call_t call, shmemx_slab_
                                                 void *block) {
   shmemi_slab_check(slab);
   shmemi_complete_requests(call);
-  if (shmemi_exchange(call, shmemi_team_of(call, shmemi_slab_team(slab)),
-                      shmemi_block_offset(slab, block)) &
-      SHMEMI_DIFFERS)
+  if (shmemi_slab_exchange(call, slab, shmemi_block_offset(slab, block)) & SHMEMI_DIFFERS)
     shmemi_fault(call.routine, "the PEs pass different blocks, or are in different calls");
   shmemi_slab_free_one(slab, block);
 }

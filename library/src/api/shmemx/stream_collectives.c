@@ -1,17 +1,17 @@
-/* Collectives that take their turn on a GPU's stream. Their arguments are checked at once. All
- * their state is in device memory, so a graph can replay them. */
-#include <slabshmem/collectives/algorithm.h>
-
+/* Collectives that take their turn on a GPU's stream. Their arguments are checked at once. */
 #include "api/bindings.h"
 #include "api/collective_arguments.h"
 #include "api/shmemx/streams.h"
 #include "collectives/combine.h"
 #include "gpu/own_gpu.h"
+#include "stream/enqueue.h"
 
+/* Any memory that the GPU reaches will do. Only a heap's has bounds to check. */
 static void require_buffer(const char *routine, const void *address, size_t size, access_t access) {
   if (!size) return;
-  rma_locate(routine, address, size, node.pe, access);
   require_gpu_reaches(routine, address);
+  if (segment_find(address)) rma_locate(routine, address, size, node.pe, access);
+  if (size >> 48) job_fail(routine, "%zu bytes are more than any memory holds", size);
 }
 
 /* The bytes from the first to the last of the elements in size bytes. */
@@ -38,62 +38,57 @@ static bool elements_overlap(shmemi_collective_t args, size_t size) {
   return false;
 }
 
+/* Of the collectives whose sizes the host knows. */
+static bool overlaps(const team_t *team, shmemi_collective_t args, size_t given, size_t taken) {
+  size_t own_part = (size_t)team->rank * args.size;
+  if (args.kind == SHMEMI_ALLTOALLS) return args.size && elements_overlap(args, given);
+  if (args.kind == SHMEMI_FCOLLECT ? args.source == args.dest + own_part : args.source == args.dest)
+    return false;
+  if (args.kind == SHMEMI_REDUCE_SCATTER && args.dest == args.source + own_part) return false;
+  return !gpu_sizes_may_differ(args.kind) && shmemi_overlap(args.dest, taken, args.source, given);
+}
+
 static void check_buffers(const char *routine, const team_t *team, shmemi_collective_t args) {
   size_t count = (size_t)team->members.size;
   size_t for_all = bytes_in(count, args.size);
   size_t given = shmemi_is_personal(args.kind) ? for_all : args.size;
   bool gathers =
       args.kind == SHMEMI_FCOLLECT || args.kind == SHMEMI_ALLTOALL || args.kind == SHMEMI_ALLTOALLS;
+  size_t taken = gathers ? for_all : args.size;
   if (args.kind == SHMEMI_BROADCAST) {
     require_root(routine, args.root, team->members.size);
-    if (!args.source && team->rank != args.root) given = 0;
+    if (team->rank != args.root) given = 0;
   } else if (args.kind == SHMEMI_ALLTOALLS && (args.dest_stride < 1 || args.source_stride < 1)) {
     job_fail(routine, "the strides are %td and %td, and must be 1 or more", args.dest_stride,
              args.source_stride);
   } else if (args.kind == SHMEMI_ALLTOALLV) {
-    require_buffer(routine, args.sizes, count * sizeof *args.sizes, ACCESS_READ);
-    require_buffer(routine, args.received, count * sizeof *args.received, ACCESS_WRITE);
+    size_t row = count * sizeof *args.sizes;
+    require_buffer(routine, args.sizes, row, ACCESS_READ);
+    require_buffer(routine, args.received, row, ACCESS_WRITE);
+    if (shmemi_overlap(args.sizes, row, args.received, row))
+      job_fail(routine, "sizes and received overlap; pass separate buffers");
     given = args.source != NULL; /* the sizes are not known yet */
+  } else if (shmemi_combines(args.kind) && args.size &&
+             ((uintptr_t)args.dest | (uintptr_t)args.source) % args.reducer.width) {
+    job_fail(routine, "%p and %p are not both aligned for their type", (void *)args.dest,
+             (const void *)args.source);
   }
   require_buffer(routine, args.source, span_of(args, given, args.source_stride), ACCESS_READ);
-  require_buffer(routine, args.dest, span_of(args, gathers ? for_all : args.size, args.dest_stride),
-                 ACCESS_WRITE);
-  if (args.kind == SHMEMI_ALLTOALLS && args.size && elements_overlap(args, for_all))
-    job_fail(routine, "dest and source overlap; in place, pass one buffer and one stride for both");
-}
-
-static void launch(gpu_collective_t *call, unsigned steps, unsigned blocks, void *stream) {
-  call->steps = steps;
-  job_require(call->routine,
-              gpu_launch(&own_gpu, GPU_COLLECTIVE, blocks, GPU_WORK_THREADS, call, stream));
-}
-
-/* Only single blocks wait for other PEs, so the grid need not fit on the GPU at once. */
-static int enqueue(const char *routine, shmemi_collective_t args, void *stream) {
-  const team_t *team = stream_team(routine, args.team);
-  if (!team) return SHMEMX_ERR_INVALID;
-  check_buffers(routine, team, args);
-  gpu_collective_t call = {args};
-  snprintf(call.routine, sizeof call.routine, "%s", routine);
-
-  /* One block finds out for itself whether the team has packets. */
-  shmemi_team_facts_t facts = {.size = team->members.size};
-  if (shmemi_choose_algorithm(SHMEMI_FROM_STREAM, args.kind, args.size, facts) != SHMEMI_BY_GRID) {
-    launch(&call, STEPS_ALL, 1, stream);
-    return SHMEMX_SUCCESS;
-  }
-  unsigned blocks =
-      gpu_blocks_for(shmemi_piece_size(args.kind, args.size, facts.size), GPU_MOST_BLOCKS);
-  launch(&call, STEP_BEGIN, 1, stream);
-  launch(&call, STEP_WORK, blocks, stream);
-  launch(&call, STEP_END, 1, stream);
-  if (shmemi_needs_shift(args)) launch(&call, STEP_SHIFT, blocks, stream);
-  return SHMEMX_SUCCESS;
+  require_buffer(routine, args.dest, span_of(args, taken, args.dest_stride), ACCESS_WRITE);
+  if (overlaps(team, args, given, taken))
+    job_fail(routine,
+             "the buffers overlap, in none of this collective's in-place layouts; pass separate "
+             "buffers");
 }
 
 int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *args,
                                 void *stream) {
-  return enqueue(routine, *args, stream);
+  const team_t *team = team_of(routine, args->team);
+  if (!team) return SHMEMX_ERR_INVALID;
+  job_require(routine, own_gpu_open());
+  check_buffers(routine, team, *args);
+  job_require(routine, stream_collective(routine, team, args, stream));
+  return SHMEMX_SUCCESS;
 }
 
 int shmemx_alltoallvmem_on_stream(shmem_team_t team, void *dest, size_t capacity, size_t *received,
@@ -101,7 +96,7 @@ int shmemx_alltoallvmem_on_stream(shmem_team_t team, void *dest, size_t capacity
   shmemi_collective_t args = shmemi_collective(SHMEMI_ALLTOALLV, team, dest, source, capacity);
   args.received = received;
   args.sizes = sizes;
-  return enqueue(__func__, args, stream);
+  return shmemi_collective_on_stream(__func__, &args, stream);
 }
 
 /* clang-format off */
@@ -109,7 +104,7 @@ int shmemx_alltoallvmem_on_stream(shmem_team_t team, void *dest, size_t capacity
   int shmemx##N##op##_on_stream(shmem_team_t team, T *dest, const T *source, __VA_ARGS__, void *stream) { \
     shmemi_collective_t args = shmemi_collective(kind, team, dest, source, bytes_in(nelems, size)); \
     details; \
-    return enqueue(__func__, args, stream); \
+    return shmemi_collective_on_stream(__func__, &args, stream); \
   }
 #define MOVES(T, N, S, size) \
   COLLECTIVE(T, N, _broadcast##S, SHMEMI_BROADCAST, size, args.root = PE_root, size_t nelems, int PE_root) \

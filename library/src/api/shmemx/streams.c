@@ -2,27 +2,17 @@
 #include "api/shmemx/streams.h"
 
 #include "device_state/state.h"
-#include "device_state/team_table.h"
 #include "gpu/own_gpu.h"
+#include "stream/enqueue.h"
 
 static void begin(const char *routine) {
   require_initialized(routine);
   job_require(routine, device_state_publish());
 }
 
-const team_t *stream_team(const char *routine, shmem_team_t handle) {
-  const team_t *team = team_of(routine, handle);
-  if (!team) return NULL;
-  begin(routine);
-  if (!team_table_has_flags(team))
-    job_fail(routine,
-             "a team's streams meet only once a device, managed or pinned heap spans the team");
-  return team;
-}
-
 static void launch(const char *routine, gpu_stream_call_t call, void *stream) {
-  unsigned threads = call.size ? GPU_WORK_THREADS : call.team ? SHMEMI_FAN_OUT : 1;
-  snprintf(call.routine, sizeof call.routine, "%s", routine);
+  unsigned threads = call.size ? GPU_WORK_THREADS : 1;
+  strncpy(call.routine, routine, sizeof call.routine - 1);
   job_require(routine, gpu_launch(&own_gpu, GPU_ON_STREAM, 1, threads, &call, stream));
 }
 
@@ -69,11 +59,12 @@ static void await(const char *routine, void *word, int comparison, const void *v
   launch(routine, call, stream);
 }
 
-static int enqueue_barrier(const char *routine, stream_kind_t kind, shmem_team_t team,
+static int enqueue_barrier(const char *routine, bool completes_puts, shmem_team_t handle,
                            void *stream) {
-  if (!stream_team(routine, team)) return SHMEMX_ERR_INVALID;
-  if (kind == STREAM_BARRIER) rma_complete(routine);
-  launch(routine, (gpu_stream_call_t){kind, .team = team}, stream);
+  const team_t *team = team_of(routine, handle);
+  if (!team) return SHMEMX_ERR_INVALID;
+  if (completes_puts) rma_complete(routine);
+  job_require(routine, stream_barrier(routine, team, completes_puts, stream));
   return SHMEMX_SUCCESS;
 }
 
@@ -118,17 +109,17 @@ void shmemx_quiet_on_stream(void *stream) {
 }
 
 void shmemx_barrier_all_on_stream(void *stream) {
-  enqueue_barrier(__func__, STREAM_BARRIER, SHMEM_TEAM_WORLD, stream);
+  enqueue_barrier(__func__, true, SHMEM_TEAM_WORLD, stream);
 }
 
 int shmemx_team_barrier_on_stream(shmem_team_t team, void *stream) {
-  return enqueue_barrier(__func__, STREAM_BARRIER, team, stream);
+  return enqueue_barrier(__func__, true, team, stream);
 }
 
 void shmemx_sync_all_on_stream(void *stream) {
-  enqueue_barrier(__func__, STREAM_SYNC, SHMEM_TEAM_WORLD, stream);
+  enqueue_barrier(__func__, false, SHMEM_TEAM_WORLD, stream);
 }
 
 int shmemx_team_sync_on_stream(shmem_team_t team, void *stream) {
-  return enqueue_barrier(__func__, STREAM_SYNC, team, stream);
+  return enqueue_barrier(__func__, false, team, stream);
 }

@@ -34,6 +34,7 @@ SHMEMI_ALWAYS_INLINE void with_constant_type(shmemi_reducer_t reducer, Body body
 template <typename Body>
 SHMEMI_ALWAYS_INLINE void with_constant_reducer(shmemi_reducer_t reducer, Body body) {
   switch (reducer.op) {
+    case SHMEMI_OP_avg:  // it differs only in the result
     case SHMEMI_OP_sum: with_constant_type<SHMEMI_OP_sum>(reducer, body); break;
     case SHMEMI_OP_max: with_constant_type<SHMEMI_OP_max>(reducer, body); break;
     case SHMEMI_OP_min: with_constant_type<SHMEMI_OP_min>(reducer, body); break;

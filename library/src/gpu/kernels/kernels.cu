@@ -94,9 +94,16 @@ __global__ void apply_atomic(gpu_atomic_t request) { run_atomic(request); }
 
 __global__ void call_on_stream(const IN_PLACE gpu_stream_call_t args) { run_stream_call(args); }
 
-__global__ __launch_bounds__(GPU_WORK_THREADS) void collective_on_stream(
-    const IN_PLACE gpu_collective_t launch) {
-  run_collective(launch, {blockIdx.x, gridDim.x});
+/* A block takes half of a compute unit's registers at most, which leaves room for others. */
+template <gpu_kernel_t KERNEL>
+__global__ __launch_bounds__(CHANNEL_MOST_THREADS,
+                             2) void collective_on_stream(const IN_PLACE gpu_collective_t launch) {
+#ifdef SHMEMI_IN_KERNEL
+  __shared__ Shared shared;
+  run_collective<KERNEL>(launch, {blockIdx.x, gridDim.x}, shared);
+#else
+  (void)launch;
+#endif
 }
 
 __global__ __launch_bounds__(GPU_WORK_THREADS) void work_for_host(
@@ -119,9 +126,14 @@ const void *gpu_kernel_entry(gpu_kernel_t kernel) {
     case GPU_SCATTER: return reinterpret_cast<const void *>(move_pieces<true>);
     case GPU_GATHER: return reinterpret_cast<const void *>(move_pieces<false>);
     case GPU_ATOMIC: return reinterpret_cast<const void *>(apply_atomic);
-    case GPU_COLLECTIVE: return reinterpret_cast<const void *>(collective_on_stream);
     case GPU_OFFLOAD: return reinterpret_cast<const void *>(work_for_host);
     case GPU_SLAB_UPKEEP: return reinterpret_cast<const void *>(keep_up_slab);
+    case GPU_SMALL_COLLECTIVE:
+      return reinterpret_cast<const void *>(collective_on_stream<GPU_SMALL_COLLECTIVE>);
+    case GPU_DIRECT_COLLECTIVE:
+      return reinterpret_cast<const void *>(collective_on_stream<GPU_DIRECT_COLLECTIVE>);
+    case GPU_STAGED_COLLECTIVE:
+      return reinterpret_cast<const void *>(collective_on_stream<GPU_STAGED_COLLECTIVE>);
     default: return reinterpret_cast<const void *>(call_on_stream);
   }
 }

@@ -2,7 +2,7 @@
 #ifndef GPU_KERNELS_KERNELS_H
 #define GPU_KERNELS_KERNELS_H
 
-#include <slabshmem/collectives/arguments.h>
+#include "gpu/kernels/collective/launch.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -12,12 +12,18 @@ typedef enum {
   GPU_SCATTER,
   GPU_GATHER,
   GPU_ATOMIC,
-  GPU_ON_STREAM,
-  GPU_COLLECTIVE,
   GPU_OFFLOAD,
   GPU_SLAB_UPKEEP, /* takes a shmemi_upkeep_t */
+  GPU_ON_STREAM,
+  /* These three take a gpu_collective_t. */
+  GPU_SMALL_COLLECTIVE,
+  GPU_DIRECT_COLLECTIVE,
+  GPU_STAGED_COLLECTIVE,
   GPU_KERNELS
 } gpu_kernel_t;
+
+/* Whether it may start before the kernel ahead of it has ended. See grid.h. */
+static inline bool gpu_starts_early(gpu_kernel_t kernel) { return kernel >= GPU_ON_STREAM; }
 
 /* One small copy between an address and a place in a packed payload. */
 typedef struct {
@@ -51,15 +57,7 @@ typedef struct {
 } gpu_atomic_t;
 
 /* One block makes a call on the host's behalf. */
-typedef enum {
-  STREAM_PUT,
-  STREAM_GET,
-  STREAM_SIGNAL,
-  STREAM_WAIT,
-  STREAM_QUIET,
-  STREAM_BARRIER,
-  STREAM_SYNC
-} stream_kind_t;
+typedef enum { STREAM_PUT, STREAM_GET, STREAM_SIGNAL, STREAM_WAIT, STREAM_QUIET } stream_kind_t;
 typedef struct {
   stream_kind_t kind;
   void *remote, *buffer;
@@ -68,24 +66,15 @@ typedef struct {
   atomic_t atomic; /* of a signal; a wait has its value and width here */
   int comparison;
   bool is_signed;
-  shmem_team_t team;
   char routine[SHMEMI_ROUTINE_BYTES];
 } gpu_stream_call_t;
 
-/* The blocks that share a collective's work. */
+/* The blocks that share a host collective's work. */
 enum { GPU_WORK_THREADS = 256, GPU_BYTES_PER_BLOCK = 16 << 10, GPU_MOST_BLOCKS = 4096 };
 
 static inline unsigned gpu_blocks_for(size_t size, unsigned most) {
   return size ? (unsigned)shmemi_min((size - 1) / GPU_BYTES_PER_BLOCK + 1, most) : 1;
 }
-
-/* Some steps of a collective on a stream. Only STEP_WORK or STEP_SHIFT alone may take a grid. */
-enum { STEP_BEGIN = 1, STEP_WORK = 2, STEP_END = 4, STEP_SHIFT = 8, STEPS_ALL = 15 };
-typedef struct {
-  shmemi_collective_t args;
-  unsigned steps;
-  char routine[SHMEMI_ROUTINE_BYTES];
-} gpu_collective_t;
 
 typedef struct {
   char *dest;

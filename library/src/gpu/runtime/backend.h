@@ -112,16 +112,20 @@ RUNTIME(Error_t) gpu_malloc_with_grain(gpu_grain_t grain, size_t size, void **ad
 typedef struct {
   int device; /* -1 if there is none to go back to */
   capture_mode_t capture_mode;
-  bool has_pushed_context;
+  bool has_relaxed_capture, has_pushed_context;
 } selection_t;
 
-selection_t gpu_select(const gpu_t *gpu);
+selection_t gpu_select(const gpu_t *gpu, bool relaxes_capture);
 void gpu_restore(selection_t *previous);
 
 /* From here to the end of the enclosing block, the GPU's device is current, and this thread's calls
  * are allowed while the program captures a graph. */
-#define SELECT(gpu) \
-  __attribute__((cleanup(gpu_restore), unused)) selection_t previous_selection = gpu_select(gpu)
+#define SELECT(gpu) SELECT_WITH(gpu, true)
+/* The first of these alone, for calls that any capture allows. */
+#define SELECT_DEVICE(gpu) SELECT_WITH(gpu, false)
+#define SELECT_WITH(...)                                                         \
+  __attribute__((cleanup(gpu_restore), unused)) selection_t previous_selection = \
+      gpu_select(__VA_ARGS__)
 
 /* Turn a result into a status. what says what was being done. */
 int gpu_check(RUNTIME(Error_t) error, const char *what);

@@ -1,6 +1,7 @@
 /* The calls of this layer that only CUDA has, or that it makes in its own way. */
 #include <cudaTypedefs.h>
 #include <shmemx.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -34,6 +35,12 @@ int gpu_learn_runtime(gpu_t *gpu) {
   DRIVER(DeviceGetAttribute)
   (&has_rdma, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED, gpu->device);
   gpu->has_rdma = has_rdma;
+  DRIVER(DeviceGetAttribute)
+  (&gpu->compute_units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu->device);
+  /* MPS counts only the share of them that this process may use at a time. */
+  const char *share = getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE");
+  double percent = share && !gpu_takes_turns(gpu) ? strtod(share, NULL) : 0;
+  if (percent > 0 && percent < 100) gpu->compute_units = (int)(gpu->compute_units * 100 / percent);
   return SHMEMX_SUCCESS;
 }
 
@@ -62,6 +69,7 @@ int gpu_open_context(const gpu_t *gpu, gpu_t *second) {
       "load a kernel in a second context");
   DRIVER(CtxPopCurrent)(&context);
   second->context = context;
+  memset(second->kernels, 0, sizeof second->kernels);
   second->waits_for_turn = gpu_takes_turns(gpu);
   return status;
 }
@@ -125,4 +133,65 @@ bool gpu_takes_turns(const gpu_t *gpu) {
   SELECT(gpu);
   DRIVER(DeviceGetAttribute)(&has_mps, (CUdevice_attribute)MPS_ENABLED, gpu->device);
   return !has_mps;
+}
+
+int gpu_stream_identify(const gpu_t *gpu, void *stream, gpu_stream_ids_t *ids) {
+  CUstreamCaptureStatus state = CU_STREAM_CAPTURE_STATUS_NONE;
+  unsigned long long id = 0;
+  SELECT_DEVICE(gpu);
+  CUresult error = DRIVER(StreamIsCapturing)(stream, &state);
+  if (!error && !state) {
+    error = DRIVER(StreamGetId)(stream, &id);
+  } else if (!error) {
+    static void *cache; /* the header's has other parameters from CUDA 13 on */
+    PFN_cuStreamGetCaptureInfo_v11030 get_info = __extension__(PFN_cuStreamGetCaptureInfo_v11030)
+        gpu_driver_entry("cuStreamGetCaptureInfo", &cache);
+    cuuint64_t capture = 0;
+    error = get_info(stream, &state, &capture, NULL, NULL, NULL);
+    id = capture;
+  }
+  *ids = state ? (gpu_stream_ids_t){.capture = id + 1} : (gpu_stream_ids_t){.stream = id + 1};
+  return gpu_check_driver(error, "use the stream");
+}
+
+/* An early start takes kernels that were compiled for Hopper or later, and in graphs a driver of
+ * CUDA 12.3. */
+int gpu_load_kernels(gpu_t *gpu) {
+  struct cudaFuncAttributes attributes = {0};
+  int driver = 0;
+  SELECT(gpu);
+  cudaError_t error = cudaDriverGetVersion(&driver);
+  for (gpu_kernel_t kernel = 0; kernel < GPU_KERNELS && !error; kernel++) {
+    error = cudaFuncGetAttributes(&attributes, gpu_kernel_entry(kernel));
+    if (!error)
+      error =
+          cudaGetFuncBySymbol((cudaFunction_t *)&gpu->kernels[kernel], gpu_kernel_entry(kernel));
+  }
+  gpu->starts_kernels_early = attributes.ptxVersion >= 90 && driver >= 12030;
+  return gpu_check(error, "load the library's kernels (see SLABSHMEM_GPU_ARCH)");
+}
+
+/* The driver launches a third of a microsecond sooner than the runtime, but its handles belong to
+ * one context. */
+int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
+               void *argument, void *stream) {
+  SELECT_DEVICE(gpu);
+  CUfunction function = gpu->kernels[kernel];
+  int status = function ? SHMEMX_SUCCESS
+                        : gpu_check(cudaGetFuncBySymbol(&function, gpu_kernel_entry(kernel)),
+                                    "find a kernel");
+  if (status) return status;
+  CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                             .value.programmaticStreamSerializationAllowed = 1};
+  CUlaunchConfig config = {blocks,
+                           1,
+                           1,
+                           threads,
+                           1,
+                           1,
+                           .hStream = stream,
+                           .attrs = &early,
+                           .numAttrs = gpu->starts_kernels_early && gpu_starts_early(kernel)};
+  return gpu_check_driver(DRIVER(LaunchKernelEx)(&config, function, &argument, NULL),
+                          "launch a kernel");
 }

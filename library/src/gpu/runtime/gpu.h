@@ -29,8 +29,12 @@ typedef struct {
   int device;
   atomic_bool is_open;
   int numa_node; /* the nearest */
+  int compute_units;
   bool has_rdma; /* a network card can use memory from gpu_map_new */
   void *stream;  /* for the library's own copies; it waits for none of the program's kernels */
+  /* Set by gpu_load_kernels, on CUDA. */
+  void *kernels[GPU_KERNELS];
+  bool starts_kernels_early;
   /* Set by gpu_open_context. */
   void *context;       /* NULL for the program's own */
   bool waits_for_turn; /* its kernels cannot run beside the program's */
@@ -110,6 +114,12 @@ int gpu_wait(const gpu_t *gpu);
 int gpu_stream_check(const gpu_t *gpu, void *stream);
 /* Whether work for the stream would now go into a graph. */
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream);
+/* Numbers that are never used again, as handles are. Each is 0 if there is none to be had. */
+typedef struct {
+  uint64_t stream, capture;
+} gpu_stream_ids_t;
+int gpu_stream_identify(const gpu_t *gpu, void *stream, gpu_stream_ids_t *ids);
+int gpu_stream_wait_for_event(const gpu_t *gpu, void *stream, gpu_event_t event);
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
 /* Between pinned memory and the GPU's, with no kernel, so it needs no room on the GPU. */
 int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream);
@@ -120,6 +130,7 @@ int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream);
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event);
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event);
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream);
+int gpu_event_wait(const gpu_t *gpu, gpu_event_t event);
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached);
 
 /* Has a translation unit write a constant, and returns whether it could. With a job, it also loads
@@ -133,7 +144,7 @@ int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void *
 void gpu_load_module(const gpu_t *gpu, void *module);
 
 /* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
-int gpu_load_kernels(const gpu_t *gpu);
+int gpu_load_kernels(gpu_t *gpu);
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream);
 

@@ -55,6 +55,8 @@ int gpu_learn_runtime(gpu_t *gpu) {
   gpu->hip_release = hip_release();
   gpu->mapping_waits = gpu->hip_release < HIP_MAPS_WITHOUT_WAITING;
   gpu->unmapping_waits = true;
+  (void)hipDeviceGetAttribute(&gpu->compute_units, hipDeviceAttributeMultiprocessorCount,
+                              gpu->device);
   learn_copies(gpu);
   return learn_registration(gpu);
 }
@@ -116,4 +118,31 @@ SHMEMI_EXPORT void __hipRegisterVar(void **module, void *address, char *name, ch
   memcpy(&next, &found, sizeof found);
   shmemi_note_device_variable(address, size, name);
   next(module, address, name, symbol, is_external, size, is_constant, is_global);
+}
+
+int gpu_stream_identify(const gpu_t *gpu, void *stream, gpu_stream_ids_t *ids) {
+  capture_status_t state = hipStreamCaptureStatusNone;
+  unsigned long long id = 0;
+  SELECT_DEVICE(gpu);
+  hipError_t error = stream ? hipStreamGetCaptureInfo(stream, &state, &id) : hipSuccess;
+  *ids = (gpu_stream_ids_t){.capture = state ? id + 1 : 0};
+  return gpu_check(error, "use the stream");
+}
+
+int gpu_load_kernels(gpu_t *gpu) {
+  struct hipFuncAttributes attributes;
+  hipError_t error = hipSuccess;
+  SELECT(gpu);
+  for (gpu_kernel_t kernel = 0; kernel < GPU_KERNELS && !error; kernel++)
+    error = hipFuncGetAttributes(&attributes, gpu_kernel_entry(kernel));
+  return gpu_check(error, "load the library's kernels (see SLABSHMEM_GPU_ARCH)");
+}
+
+int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
+               void *argument, void *stream) {
+  dim3 grid = {blocks, 1, 1};
+  dim3 block = {threads, 1, 1};
+  SELECT_DEVICE(gpu);
+  return gpu_check(hipLaunchKernel(gpu_kernel_entry(kernel), grid, block, &argument, 0, stream),
+                   "launch a kernel");
 }

@@ -77,11 +77,16 @@ int gpu_zero(const gpu_t *gpu, void *dest, size_t size, void *stream) { return a
 int gpu_event_create(const gpu_t *gpu, gpu_event_t *event) { return absent(); }
 void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {}
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { return absent(); }
+int gpu_stream_identify(const gpu_t *gpu, void *stream, gpu_stream_ids_t *ids) { return absent(); }
+int gpu_stream_wait_for_event(const gpu_t *gpu, void *stream, gpu_event_t event) {
+  return absent();
+}
+int gpu_event_wait(const gpu_t *gpu, gpu_event_t event) { return absent(); }
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { return absent(); }
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address) {
   return absent();
 }
-int gpu_load_kernels(const gpu_t *gpu) { return absent(); }
+int gpu_load_kernels(gpu_t *gpu) { return absent(); }
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {
   return absent();

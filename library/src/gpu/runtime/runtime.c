@@ -58,8 +58,8 @@ int gpu_open(gpu_t *gpu, int device) {
 }
 
 /* A thread with no device keeps ours: going back to device 0 would make CUDA open that one. */
-selection_t gpu_select(const gpu_t *gpu) {
-  selection_t previous = {-1, RUNTIME(StreamCaptureModeRelaxed)};
+selection_t gpu_select(const gpu_t *gpu, bool relaxes_capture) {
+  selection_t previous = {-1, RUNTIME(StreamCaptureModeRelaxed), relaxes_capture};
 #ifdef SLABSHMEM_HIP
   (void)hipGetDevice(&previous.device);
 #else
@@ -70,12 +70,13 @@ selection_t gpu_select(const gpu_t *gpu) {
     previous.device = -1;
   else
     (void)RUNTIME(SetDevice)(gpu->device);
-  (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous.capture_mode);
+  if (relaxes_capture) (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous.capture_mode);
   return previous;
 }
 
 void gpu_restore(selection_t *previous) {
-  (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous->capture_mode);
+  if (previous->has_relaxed_capture)
+    (void)RUNTIME(ThreadExchangeStreamCaptureMode)(&previous->capture_mode);
   if (previous->device >= 0) (void)RUNTIME(SetDevice)(previous->device);
 #ifndef SLABSHMEM_HIP
   if (previous->has_pushed_context) DRIVER(CtxPopCurrent)(&(CUcontext){NULL});
@@ -167,6 +168,10 @@ bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) {
   return error == RUNTIME(ErrorStreamCaptureImplicit) || status != RUNTIME(StreamCaptureStatusNone);
 }
 
+int gpu_stream_wait_for_event(const gpu_t *gpu, void *stream, gpu_event_t event) {
+  return CALL("order two streams", RUNTIME(StreamWaitEvent)(stream, event, 0));
+}
+
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
   return CALL("copy", RUNTIME(MemcpyAsync)(dest, source, size, RUNTIME(MemcpyDefault), stream));
 }
@@ -193,7 +198,12 @@ void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {
 }
 
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) {
-  return CALL("record an event", RUNTIME(EventRecord)(event, stream));
+  SELECT_DEVICE(gpu);
+  return gpu_check(RUNTIME(EventRecord)(event, stream), "record an event");
+}
+
+int gpu_event_wait(const gpu_t *gpu, gpu_event_t event) {
+  return CALL("finish the stream's work", RUNTIME(EventSynchronize)(event));
 }
 
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) {
@@ -201,21 +211,4 @@ int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) {
   RUNTIME(Error_t) error = RUNTIME(EventQuery)(event);
   *reached = error != RUNTIME(ErrorNotReady);
   return *reached ? gpu_check(error, "finish the stream's work") : SHMEMX_SUCCESS;
-}
-
-int gpu_load_kernels(const gpu_t *gpu) {
-  struct RUNTIME(FuncAttributes) attributes;
-  int status = SHMEMX_SUCCESS;
-  for (gpu_kernel_t kernel = 0; kernel < GPU_KERNELS && !status; kernel++)
-    status = CALL("load the library's kernels (see SLABSHMEM_GPU_ARCH)",
-                  RUNTIME(FuncGetAttributes)(&attributes, gpu_kernel_entry(kernel)));
-  return status;
-}
-
-int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
-               void *argument, void *stream) {
-  dim3 grid = {blocks, 1, 1};
-  dim3 block = {threads, 1, 1};
-  return CALL("launch a kernel",
-              RUNTIME(LaunchKernel)(gpu_kernel_entry(kernel), grid, block, &argument, 0, stream));
 }

@@ -26,12 +26,17 @@ static void *run(void *unused) {
   return unused;
 }
 
-int growth_thread_add(growing_t *slab) {
+int growth_thread_hold(void) {
   pthread_mutex_lock(&life_lock);
   bool is_running = users++ || os_thread(&thread, run, NULL);
   if (!is_running) users--;
   pthread_mutex_unlock(&life_lock);
-  if (!is_running) return SHMEMX_ERR_SYSTEM;
+  return is_running ? SHMEMX_SUCCESS : SHMEMX_ERR_SYSTEM;
+}
+
+int growth_thread_add(growing_t *slab) {
+  int status = growth_thread_hold();
+  if (status) return status;
   pthread_mutex_lock(&list_lock);
   slab->next = slabs;
   slabs = slab;

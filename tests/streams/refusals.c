@@ -5,7 +5,7 @@
 enum { COUNT = 4096, ROOM = 16 * COUNT };
 #define WORLD SHMEM_TEAM_WORLD
 
-static int *a, *b, *in_other_heap;
+static int *a, *b;
 static size_t *sizes, *received;
 static int odd;
 
@@ -17,7 +17,6 @@ static void start(void) {
   b = shmemx_heap_calloc(heap, ROOM, sizeof *b);
   sizes = shmemx_heap_calloc(heap, 2 * (size_t)npes, sizeof *sizes);
   received = sizes + npes;
-  in_other_heap = shmemx_heap_calloc(make_heap(WORLD, SHMEMX_MEM_DEVICE, 8 * MIB), ROOM, sizeof *a);
   for (int pe = 0; pe < npes; pe++) shmem_size_p(&sizes[pe], COUNT + (size_t)me, me);
   shmem_barrier_all();
 }
@@ -38,13 +37,10 @@ static void start(void) {
 REFUSED(small_types, MIXED_SUM(1))
 REFUSED(large_types, MIXED_SUM(ROOM / 2))
 REFUSED(small_roots, CALL(int_broadcast, a, b, 1, odd))
-REFUSED(sources, CALL(int_sum_reduce, a, b + odd, COUNT))
-REFUSED(dests, CALL(int_sum_inscan, a + odd, b, COUNT))
-REFUSED(heaps, CALL(int_sum_reduce_scatter, b, odd ? in_other_heap : a, COUNT))
-REFUSED(both_buffers, CALL(int_fcollect, a + odd, b + odd, COUNT))
-REFUSED(collect_dests, CALL(int_collect, a + odd, b, COUNT))
-REFUSED(alltoallv_dests, CALL(alltoallvmem, a + odd, ROOM, received, b, sizes))
-REFUSED(one_in_place, CALL(int_alltoall, a, odd ? a : b, COUNT))
+REFUSED(other_call, odd ? CALL(int_fcollect, a, b, COUNT) : CALL(int_alltoall, a, b, COUNT))
+REFUSED(small_and_large, CALL(int_sum_reduce, a, b, odd ? 1 : ROOM / 2))
+REFUSED(barrier_and_sum, odd ? shmemx_team_sync_on_stream(WORLD, NULL) : CALL(int_sum_reduce, a, b, 1))
+REFUSED(odd_address, CALL(int_sum_reduce, a, (int *)(void *)((char *)b + 2), 1))
 
 REFUSED(shifted_sum, CALL(int_sum_reduce, a + 1, a, COUNT))
 REFUSED(shifted_broadcast, CALL(int_broadcast, a, a + 1, COUNT, 1))
@@ -52,5 +48,19 @@ REFUSED(gather_from_the_front, CALL(int_fcollect, a, a, COUNT))
 REFUSED(collect_from_the_front, CALL(int_collect, a, a, COUNT))
 REFUSED(shifted_alltoall, CALL(int_alltoall, a + COUNT, a, COUNT))
 REFUSED(shifted_elements, CALL(int_alltoalls, a + 1, a, 2, 3, 9))
-REFUSED(uneven_in_place, CALL(alltoallvmem, a, ROOM, received, a, sizes))
+REFUSED(shifted_alltoallv, CALL(alltoallvmem, a + 1, ROOM, received, a, sizes))
 REFUSED(sizes_as_received, CALL(alltoallvmem, a, ROOM, sizes, b, sizes))
+
+#ifdef HAS_FAKE_GPU
+#include "../gpu/fake_gpu.h"
+
+/* The stand-in runs a captured call at once, as a graph on a stream of its own would be. */
+static void sum(bool is_captured, void *stream) {
+  fake_gpu_is_capturing = is_captured;
+  shmemx_int_sum_reduce_on_stream(WORLD, a, b, 1, stream);
+  fake_gpu_is_capturing = false;
+}
+
+REFUSED(graphs_in_another_order, sum(true, NULL); sum(!odd, NULL); sum(odd, NULL))
+REFUSED(graph_beside_a_call, if (odd) sum(true, &odd), sum(false, NULL); else shmem_sync_all())
+#endif
