@@ -14,5 +14,5 @@ job() {
 export UCX_ZCOPY_THRESH=16k # as on a real card; the software device would copy everything
 job 3 rdma_test job_through_mpi_is_one_sided_and_sends_a_neighbours_new_pages
 export ROCSHMEM_TRANSPORT=ucx
-for program in rdma model rma atomics; do job 2 ${program}_test; done
+for program in rdma model_fake rma atomics; do job 2 ${program}_test; done
 exit $status
