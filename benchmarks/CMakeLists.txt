@@ -1,7 +1,7 @@
 add_custom_target(benchmarks DEPENDS shmem-info)
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cu)
 if(NOT SLABSHMEM_MPI)
-  list(FILTER sources EXCLUDE REGEX "/(network.c|kernels.cu|gpu_[a-z]*.cu)$")
+  list(FILTER sources EXCLUDE REGEX "/(network[a-z_]*.c|kernels.cu|gpu_[a-z]*.cu)$")
 endif()
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
