@@ -26,7 +26,7 @@ add_library(slabshmem_objects OBJECT ${sources})
 set_target_properties(slabshmem_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_compile_options(slabshmem_objects PRIVATE -fno-plt)
 target_link_libraries(slabshmem_objects PUBLIC slabshmem_internals $<TARGET_NAME_IF_EXISTS:gpu_runtime>)
-set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv")
+set_source_files_properties(src/collectives/combine.c PROPERTIES COMPILE_OPTIONS "-O3;-fwrapv;-fno-trapping-math")
 # A put of one word takes a sixth longer if its few instructions straddle one more cache line.
 set_source_files_properties(src/api/shmem/rma.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 # Vector loads of small structs whose fields have just been stored one by one stall every allocation.

@@ -110,7 +110,7 @@ static void check_call(runner_t *run, shmem_team_t team, plan_t plan, uint32_t *
     CHECK_EQ(sizes[from], count_of(&plan, from, plan.rank) * sizeof *given);
 }
 
-/* Each PE takes its own kind of memory. */
+/* In every other call, each PE takes its own kind of memory. */
 static void check_calls(runner_t *run, uint32_t *const memories[3], bool tries_in_place) {
   shmem_team_t teams[] = {SHMEM_TEAM_WORLD, shuffled_team(npes - (npes > 2))};
   const uint32_t largest[] = {0, 3, 200, 3000, 40000, ROOM_WORDS};
@@ -129,12 +129,13 @@ static void check_calls(runner_t *run, uint32_t *const memories[3], bool tries_i
     bool is_in_place = next_random(&state) % 3 == 0 && tries_in_place;
     if (team == SHMEM_TEAM_INVALID) continue;
     plan.root = (int)(plan.salt % (uint32_t)plan.ranks);
-    check_call(run, team, plan, memories[(plan.salt / 7 + (uint32_t)me) % 3], is_in_place);
+    check_call(run, team, plan, memories[(plan.salt / 14 + plan.salt / 7 % 2 * (uint32_t)me) % 3],
+               is_in_place);
   }
   shmem_team_destroy(teams[1]);
 }
 
-enum { MEMORY_BYTES = 2 * ROOM_WORDS * 4 + 2 * MOST_PES * 8 };
+enum { SUMMED_BYTES = 1200012, MEMORY_BYTES = 2 * ROOM_WORDS * 4 + 2 * MOST_PES * 8 };
 
 static shmemx_heap_t open_device_heap(void) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, SHMEMX_MEM_DEVICE, 32 * MIB);
@@ -160,32 +161,48 @@ CASE(host_calls_on_any_memory_match_the_model) {
   close_device_heap(heap);
 }
 
-/* Above 2,048 a half holds only even numbers, so a sum that is rounded on its way loses the ones.
- */
-CASE(halves_are_rounded_once) {
-  enum { COUNT = 300000, ONE = 0x3c00, BITS_OF_2048 = 0x6800 };
-  static uint16_t halves[COUNT];
-  int ones = (npes - 1) / 2 * 2;
-  for (size_t count = 3; count <= COUNT; count *= 300) {
-    for (size_t i = 0; i < count; i++) halves[i] = !me ? BITS_OF_2048 : me <= ones ? ONE : 0;
-    shmemi_collective_t args =
-        shmemi_collective(SHMEMI_REDUCE, SHMEM_TEAM_WORLD, halves, halves, count * sizeof *halves);
-    args.reducer = (shmemi_reducer_t)SHMEMI_REDUCER_half(_sum);
-    CHECK_EQ(call_on_host(&args), 0);
-    for (size_t i = 0; i < count; i++) CHECK_EQ(halves[i], BITS_OF_2048 + ones / 2);
+/* Sums in place, in static data and in a device heap, at sizes for each algorithm. */
+static void check_sums(runner_t *run, shmemi_reducer_t reducer, const void *given,
+                       const void *wanted) {
+  static char seen[SUMMED_BYTES];
+  shmemx_heap_t heap = open_device_heap();
+  char *const places[] = {shmemx_heap_malloc(heap, SUMMED_BYTES),
+                          run == call_on_host ? seen : NULL};
+  const size_t sizes[] = {12, 9000, SUMMED_BYTES};
+  for (int i = 0; i < 6 && places[i / 3]; i++) {
+    shmemi_collective_t args = shmemi_collective(SHMEMI_REDUCE, SHMEM_TEAM_WORLD, places[i / 3],
+                                                 places[i / 3], sizes[i % 3]);
+    args.reducer = reducer;
+    copy(args.dest, given, args.size);
+    CHECK_EQ(run(&args), 0);
+    copy(seen, args.dest, args.size);
+    CHECK(memcmp(seen, wanted, args.size) == 0);
   }
+  close_device_heap(heap);
 }
 
-CASE(averages_are_divided_once_and_alike_on_all) {
-  enum { COUNT = 300000 };
-  static float floats[COUNT];
-  for (size_t count = 3; count <= COUNT; count *= 300) {
-    for (size_t i = 0; i < count; i++) floats[i] = (float)(i % 1000) + (float)me;
-    shmemi_collective_t args =
-        shmemi_collective(SHMEMI_REDUCE, SHMEM_TEAM_WORLD, floats, floats, count * sizeof *floats);
-    args.reducer = (shmemi_reducer_t)SHMEMI_REDUCER(_avg, float);
-    CHECK_EQ(call_on_host(&args), 0);
-    for (size_t i = 0; i < count; i++)
-      CHECK(floats[i] == (float)(i % 1000) + (float)(npes - 1) / 2);
+/* Above 2,048 a half holds only even numbers, so a sum that is rounded on its way loses the ones.
+ */
+static void check_halves(runner_t *run) {
+  enum { COUNT = SUMMED_BYTES / 2, ONE = 0x3c00, BITS_OF_2048 = 0x6800 };
+  static uint16_t given[COUNT], wanted[COUNT];
+  int ones = (npes - 1) / 2 * 2;
+  for (int i = 0; i < COUNT; i++) {
+    given[i] = (uint16_t)(!me ? BITS_OF_2048 + i % 500 : me <= ones ? ONE : 0);
+    wanted[i] = (uint16_t)(BITS_OF_2048 + i % 500 + ones / 2);
   }
+  check_sums(run, (shmemi_reducer_t)SHMEMI_REDUCER_half(_sum), given, wanted);
 }
+
+static void check_averages(runner_t *run) {
+  enum { COUNT = SUMMED_BYTES / 4 };
+  static float given[COUNT], wanted[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    given[i] = (float)(i % 1000 + me);
+    wanted[i] = (float)(i % 1000) + (float)(npes - 1) / 2;
+  }
+  check_sums(run, (shmemi_reducer_t)SHMEMI_REDUCER(_avg, float), given, wanted);
+}
+
+CASE(host_rounds_halves_once) { check_halves(call_on_host); }
+CASE(host_divides_averages_once) { check_averages(call_on_host); }

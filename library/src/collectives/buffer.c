@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "gpu/offload.h"
 #include "process/ending.h"
 
 /* A kernel's call must not enter the program's CUDA context, not even to ask what memory this is.
@@ -11,7 +12,9 @@ static reach_t reach_of(const caller_t *caller, const segment_t *segment, const 
                         size_t size) {
   if (caller->copy && (!segment || segment->memory == SHMEMX_MEM_MANAGED)) return REACH_KERNEL;
   if (gpu_holds(address))
-    return caller->copy && !copy_server_copier() ? REACH_KERNEL : REACH_COPY_SERVICE;
+    return caller->copy && !copy_server_copier() ? REACH_KERNEL
+           : segment                             ? REACH_DEVICE_HEAP
+                                                 : REACH_DEVICE;
   return route_is_lendable(address, size) ? REACH_NETWORK : REACH_CPU;
 }
 
@@ -21,6 +24,15 @@ buffer_t buffer_of(const caller_t *caller, const void *address, size_t size, acc
   if (segment || !address || size > PTRDIFF_MAX)
     rma_locate(caller->routine, address, size, node.pe, access);
   return (buffer_t){(char *)address, reach_of(caller, segment, address, size), caller};
+}
+
+buffer_t buffer_on(buffer_t buffer, int pe) {
+  const segment_t *segment = buffer.reach <= REACH_DEVICE_HEAP ? segment_find(buffer.bytes) : NULL;
+  place_t place;
+  bool is_mapped =
+      segment && segment->peers && route_find(buffer.bytes, 1, pe, ACCESS_NONE, &place);
+  return (buffer_t){is_mapped ? place.address : NULL,
+                    buffer.reach == REACH_NETWORK ? REACH_CPU : buffer.reach, buffer.caller};
 }
 
 static bool is_for_cpu(buffer_t buffer) { return buffer.reach <= REACH_CPU; }
@@ -35,7 +47,8 @@ static void copy_across(buffer_t dest, buffer_t source, strides_t strides) {
   }
   for (ptrdiff_t i = 0; i < (ptrdiff_t)strides.count; i++)
     job_require(far.caller->routine, (writes ? copy_put : copy_get)(
-                                         owner_of(far.bytes), dest.bytes + i * strides.dest_stride,
+                                         far.reach == REACH_DEVICE_HEAP ? COPY_HEAP : COPY_PROGRAM,
+                                         dest.bytes + i * strides.dest_stride,
                                          source.bytes + i * strides.source_stride, strides.size));
 }
 
@@ -67,13 +80,28 @@ void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides) {
 }
 
 void buffer_complete(buffer_t buffer) {
-  if (buffer.reach == REACH_COPY_SERVICE) job_require(buffer.caller->routine, copy_drain());
+  if (buffer.reach == REACH_DEVICE_HEAP || buffer.reach == REACH_DEVICE)
+    job_require(buffer.caller->routine, copy_drain());
 }
 
 const char *buffer_view(buffer_t buffer, size_t size, char *room) {
   if (is_for_cpu(buffer)) return buffer.bytes;
   buffer_copy(own_buffer(room), buffer, size);
   return room;
+}
+
+/* What a kernel reads beyond the size lies in the same 16 bytes of the heap. */
+bool buffer_sum_on_gpu(char *total, buffer_t source, size_t size, members_t members,
+                       shmemi_reducer_t reducer) {
+  enum { UNIT = 16 };
+  shmemi_reduction_t share = {total,   source.bytes,     shmemi_round_up(size, UNIT),
+                              members, SHMEMI_AS_TOTALS, reducer};
+  if (source.reach != REACH_DEVICE_HEAP || reducer.number >= SHMEMI_LONG_DOUBLE ||
+      (uintptr_t)source.bytes % UNIT)
+    return false;
+  if (!source.caller->sum) return offload_totals(share);
+  source.caller->sum(source.caller, share);
+  return true;
 }
 
 /* Rooms are kept by size, a power of two: fresh pages would cost more than the data's way through

@@ -12,11 +12,19 @@ typedef struct caller {
    * and the host's that CUDA could hold up. The strides are those of dest and source. */
   void (*copy)(const struct caller *caller, bool to_kernel, char *dest, const char *source,
                strides_t strides);
+  /* It also carries out a reduction with SHMEMI_AS_TOTALS. */
+  void (*sum)(const struct caller *caller, shmemi_reduction_t share);
   uint64_t digest; /* of a kernel's call */
 } caller_t;
 
 /* The most direct way to a buffer's bytes. */
-typedef enum { REACH_NETWORK, REACH_CPU, REACH_COPY_SERVICE, REACH_KERNEL } reach_t;
+typedef enum {
+  REACH_NETWORK,
+  REACH_CPU,
+  REACH_DEVICE_HEAP, /* by the copy service, as is the next */
+  REACH_DEVICE,
+  REACH_KERNEL
+} reach_t;
 
 typedef struct {
   char *bytes;
@@ -47,6 +55,9 @@ static inline buffer_t buffer_at(buffer_t buffer, size_t offset) {
   return buffer;
 }
 
+/* A near PE's copy of a symmetric buffer. Its bytes are NULL if that is out of reach. */
+buffer_t buffer_on(buffer_t buffer, int pe);
+
 /* The two are the same, or do not overlap. What is written may be under way until buffer_complete,
  * but later copies see it. */
 void buffer_copy(buffer_t dest, buffer_t source, size_t size);
@@ -56,6 +67,11 @@ void buffer_complete(buffer_t buffer);
 
 /* The bytes themselves if the CPU reaches them, or else a copy in room. */
 const char *buffer_view(buffer_t buffer, size_t size, char *room);
+
+/* Has the GPU make the running totals of some PEs' copies, and returns whether it could. total has
+ * room for a size that is rounded up to 16. */
+bool buffer_sum_on_gpu(char *total, buffer_t source, size_t size, members_t members,
+                       shmemi_reducer_t reducer);
 
 /* Memory of the library's own, which stays with it for the next call. Ends the job if there is
  * none. */

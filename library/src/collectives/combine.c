@@ -79,22 +79,30 @@ void combine_divide(const combine_t *combine, void *total, size_t size, int pes)
     DIVIDE(long double);
 }
 
+WIDEST static void widen(float *restrict wide, const uint16_t *restrict data, size_t count,
+                         bool is_half) {
+  for (size_t i = 0; is_half && i < count; i++) wide[i] = shmemi_widen_half(data[i]);
+  for (size_t i = 0; !is_half && i < count; i++) wide[i] = shmemi_widen_bfloat16(data[i]);
+}
+
+WIDEST static void narrow(uint16_t *restrict data, const float *restrict wide, size_t count,
+                          bool is_half) {
+  for (size_t i = 0; is_half && i < count; i++) data[i] = shmemi_narrow_to_half(wide[i]);
+  for (size_t i = 0; !is_half && i < count; i++) data[i] = shmemi_narrow_to_bfloat16(wide[i]);
+}
+
 void combine_widened(const combine_t *combine, float *total, const uint16_t *data, size_t count,
                      bool is_first) {
   enum { BATCH = 512 };
-  bool is_half = combine->reducer.number == SHMEMI_REAL;
   float more[BATCH];
   for (size_t done = 0; done < count; done += BATCH) {
     size_t part = shmemi_min(BATCH, count - done);
-    float *wide = is_first ? total + done : more;
-    for (size_t i = 0; i < part; i++)
-      wide[i] = is_half ? shmemi_widen_half(data[done + i]) : shmemi_widen_bfloat16(data[done + i]);
+    widen(is_first ? total + done : more, data + done, part,
+          combine->reducer.number == SHMEMI_REAL);
     if (!is_first) combine->apply(total + done, more, part * sizeof *more);
   }
 }
 
 void combine_narrow(const combine_t *combine, uint16_t *data, const float *total, size_t count) {
-  bool is_half = combine->reducer.number == SHMEMI_REAL;
-  for (size_t i = 0; i < count; i++)
-    data[i] = is_half ? shmemi_narrow_to_half(total[i]) : shmemi_narrow_to_bfloat16(total[i]);
+  narrow(data, total, count, combine->reducer.number == SHMEMI_REAL);
 }

@@ -1,6 +1,7 @@
 /* The algorithms in messages of reductions and scans. One PE computes each element of a result, or
  * all compute it in the same order, so all get the same bits. */
 #include "collectives/by_messages.h"
+#include "collectives/offers.h"
 
 enum { LINE = 64 }; /* holds whole elements of every type */
 
@@ -53,6 +54,8 @@ static int runs_among(int size) {
 
 /* While one stage of a lane is summed, the next arrives and the last leaves. */
 enum { STAGES = 3 };
+/* From this size, working in place is worth two barriers of the node. */
+enum { LEAST_SHARED = 16 << 10 };
 
 /* One level's part in a reduction. */
 typedef struct {
@@ -62,6 +65,7 @@ typedef struct {
   int first, count, own; /* this PE's group, and its place there */
   int lanes;
   size_t given, lane_size, stage_size;
+  bool shares_source, shares_dest; /* the PEs of a node work on each other's buffers in place */
   char *room; /* for each of STAGES: a slot for each PE of the group, and a wide total */
 } lanes_t;
 
@@ -85,7 +89,8 @@ static size_t size_of(const lanes_t *work, int lane, size_t stage) {
 
 /* Starts a stage's way to the PEs that sum it, or with a result, its way back. */
 static mark_t pass_stage(const lanes_t *work, size_t stage, bool is_back, const void *result) {
-  for (int step = 1; step < work->count; step++) {
+  bool is_shared = is_back ? work->shares_dest : work->shares_source;
+  for (int step = 1; !is_shared && step < work->count; step++) {
     int from = (work->own + step) % work->count;
     int to = (work->own + work->count - step) % work->count;
     size_t coming = size_of(work, is_back ? from : work->own, stage);
@@ -104,6 +109,72 @@ static mark_t pass_stage(const lanes_t *work, size_t stage, bool is_back, const 
   return work->exchange->started;
 }
 
+typedef struct {
+  location_t source, dest;
+} places_t;
+
+/* A barrier of the node. Returns zeros for each of the two places on which its PEs differ. */
+static places_t agree_on_node(const lanes_t *work, places_t own) {
+  ROOM(room, work->exchange->call.routine, (size_t)work->count * sizeof own);
+  places_t *all = (places_t *)(void *)room;
+  all[work->own] = own;
+  for (int i = 0; i < work->count; i++) {
+    if (i == work->own) continue;
+    exchange_send(work->exchange, rank_in(work->level, work->first + i),
+                  own_buffer(&all[work->own]), sizeof own);
+    exchange_receive(work->exchange, rank_in(work->level, work->first + i), own_buffer(&all[i]),
+                     sizeof own);
+  }
+  exchange_finish(work->exchange);
+  for (int i = 0; i < work->count; i++) {
+    if (memcmp(&all[i].source, &own.source, sizeof own.source) != 0) own.source = (location_t){0};
+    if (memcmp(&all[i].dest, &own.dest, sizeof own.dest) != 0) own.dest = (location_t){0};
+  }
+  return own;
+}
+
+static buffer_t buffer_in_group(const lanes_t *work, buffer_t own, int index) {
+  return buffer_on(own, members_pe(work->exchange->team->near, index));
+}
+
+static location_t location_to_share(const lanes_t *work, buffer_t buffer) {
+  for (int i = 0; i < work->count; i++)
+    if (!buffer_in_group(work, buffer, i).bytes) return (location_t){0};
+  return location_of(buffer.bytes);
+}
+
+/* Each node decides for itself, since the levels above see no difference. */
+static void share_buffers(lanes_t *work) {
+  reduction_t reduction = work->reduction;
+  buffer_complete(reduction.source);
+  places_t agreed = agree_on_node(work, (places_t){location_to_share(work, reduction.source),
+                                                   location_to_share(work, reduction.dest)});
+  work->shares_source = agreed.source.segment_key;
+  work->shares_dest = agreed.dest.segment_key;
+}
+
+static void sum_group(const lanes_t *work, size_t stage, size_t size, char *total) {
+  const combine_t *combine = work->reduction.combine;
+  buffer_t own = buffer_at(work->reduction.source, start_of(work, work->own, stage));
+  if (work->shares_source &&
+      buffer_sum_on_gpu(total, own, size, work->exchange->team->near, combine->reducer))
+    return;
+  for (int i = 0; i < work->count; i++) {
+    char *slot = slot_of(work, stage, i);
+    const char *more = work->shares_source ? buffer_view(buffer_in_group(work, own, i), size, slot)
+                       : i == work->own    ? buffer_view(own, size, slot)
+                                           : slot;
+    if (more != total) combine_accumulate(combine, total, more, size, i == 0);
+  }
+}
+
+static void deliver(const lanes_t *work, size_t stage, size_t size, const void *result) {
+  int lane = work->reduction.delivery == SHMEMI_TO_SELF ? 0 : work->own;
+  buffer_t own = buffer_at(work->reduction.dest, start_of(work, lane, stage));
+  for (int i = 0; i < (work->shares_dest ? work->count : 1); i++)
+    buffer_copy(work->shares_dest ? buffer_in_group(work, own, i) : own, own_buffer(result), size);
+}
+
 static void reduce_on_level(exchange_t *exchange, const level_t *level, reduction_t reduction);
 
 /* Returns the result for a stage of this PE's lane. */
@@ -112,12 +183,7 @@ static const void *sum_stage(const lanes_t *work, size_t stage, size_t size) {
   const level_t *level = work->level;
   const combine_t *combine = work->reduction.combine;
   char *total = slot_of(work, stage, shmemi_reducer_widens(combine->reducer) ? work->count : 0);
-  buffer_t own = buffer_at(work->reduction.source, start_of(work, work->own, stage));
-  for (int i = 0; i < work->count; i++) {
-    char *slot = slot_of(work, stage, i);
-    const char *more = i == work->own ? buffer_view(own, size, slot) : slot;
-    if (more != total) combine_accumulate(combine, total, more, size, i == 0);
-  }
+  sum_group(work, stage, size, total);
   if (level->groups > 1) {
     const level_t above = {level,         work->own,        NULL,
                            level->groups, own_group(level), runs_among(level->groups)};
@@ -159,6 +225,7 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
   if (!level->below)
     exchange_compare(exchange,
                      level->groups == 1 && size_of(&work, work.count - 1, 0) ? SHIFTS : 0);
+  if (level->nodes && work.count > 1 && reduction.size >= LEAST_SHARED) share_buffers(&work);
   mark_t next = pass_stage(&work, 0, false, NULL);
   for (size_t stage = 0; size_of(&work, 0, stage); stage++) {
     mark_t arrived = next;
@@ -168,11 +235,11 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
     size_t size = size_of(&work, work.own, stage);
     const void *result = size ? sum_stage(&work, stage, size) : NULL;
     if (!scatters) left[stage % STAGES] = pass_stage(&work, stage, true, result);
-    if (size)
-      buffer_copy(buffer_at(reduction.dest, start_of(&work, scatters ? 0 : work.own, stage)),
-                  own_buffer(result), size);
+    if (size) deliver(&work, stage, size, result);
   }
   exchange_finish(exchange);
+  if (work.shares_dest) buffer_complete(reduction.dest);
+  if (work.shares_source || work.shares_dest) agree_on_node(&work, (places_t){0});
 }
 
 /* A reduce-scatter needs the team to be one group. */

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <shmemx.h>
+#include <string.h>
 
 #include "base/wait.h"
 #include "bootstrap/node.h"
@@ -9,10 +10,12 @@
 
 /* A kernel gets this long to start, plus about the time that the copy engine would take. */
 enum { PATIENCE_NS = 1000000, BYTES_PER_NS = 4 };
+enum { TOTALS_BYTES = 1 << 20 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* A withdrawn kernel stays queued until the GPU has room, so no copy may share its stream. */
 static void *stream;
+static char *totals;         /* in pinned memory */
 static gpu_offload_t latest; /* its signals are NULL until this is open */
 
 static int open_once(void) {
@@ -20,6 +23,8 @@ static int open_once(void) {
   if (!status && !latest.counts)
     status = gpu_alloc(&own_gpu, GPU_DEVICE, sizeof *latest.counts, (void **)&latest.counts);
   if (!status) status = gpu_zero(&own_gpu, latest.counts, sizeof *latest.counts, stream);
+  if (!status && !totals && !node_is_whole_job() && node.members.size > 1)
+    status = gpu_alloc(&own_gpu, GPU_PINNED, TOTALS_BYTES, (void **)&totals);
   if (!status)
     status = gpu_alloc(&own_gpu, GPU_PINNED, sizeof *latest.signals, (void **)&latest.signals);
   if (!status) *latest.signals = (gpu_offload_signals_t){0};
@@ -37,6 +42,8 @@ void offload_close(void) {
   if (latest.signals) gpu_stream_wait(&own_gpu, stream);
   gpu_free(&own_gpu, GPU_PINNED, latest.signals);
   gpu_free(&own_gpu, GPU_DEVICE, latest.counts);
+  gpu_free(&own_gpu, GPU_PINNED, totals);
+  totals = NULL;
   latest = (gpu_offload_t){0};
 }
 
@@ -91,12 +98,26 @@ bool offload_copies(const gpu_copies_t *copies) {
   return is_done;
 }
 
-bool offload_reduction(shmemi_reduction_t share) {
-  pthread_mutex_lock(&lock);
+static bool run_reduction(shmemi_reduction_t share) {
   latest.copies.count = 0;
   latest.share = share;
-  bool is_done =
-      run(gpu_blocks_for(share.size, GPU_MOST_BLOCKS), share.size * (size_t)share.members.size);
+  return run(gpu_blocks_for(share.size, GPU_MOST_BLOCKS), share.size * (size_t)share.members.size);
+}
+
+bool offload_reduction(shmemi_reduction_t share) {
+  pthread_mutex_lock(&lock);
+  bool is_done = run_reduction(share);
+  pthread_mutex_unlock(&lock);
+  return is_done;
+}
+
+bool offload_totals(shmemi_reduction_t share) {
+  char *dest = share.dest;
+  size_t size = share.size << shmemi_reducer_widens(share.reducer);
+  pthread_mutex_lock(&lock);
+  share.dest = totals;
+  bool is_done = totals && size <= TOTALS_BYTES && run_reduction(share);
+  if (is_done) memcpy(dest, totals, size);
   pthread_mutex_unlock(&lock);
   return is_done;
 }

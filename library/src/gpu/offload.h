@@ -13,5 +13,7 @@ void offload_close(void);
 /* These return true once the work is done, or false if none of it has been or will be. */
 bool offload_copies(const gpu_copies_t *copies);
 bool offload_reduction(shmemi_reduction_t share);
+/* For SHMEMI_AS_TOTALS in a job that spans nodes, with dest in any host memory. */
+bool offload_totals(shmemi_reduction_t share);
 
 #endif

@@ -40,35 +40,61 @@ static void await_kernel(const shmemi_handoff_t *handoff) {
     wait_step(&waiter);
 }
 
-/* The kernel copies one half of the bounce buffer while this thread copies the other. A half takes
- * whole blocks, or a part of the only one. */
-static void copy_by_kernel(const caller_t *caller, bool to_kernel, char *dest, const char *source,
-                           strides_t strides) {
+/* A copy or a sum between a kernel's memory and the host's. The host's side is blocks of `width`
+ * bytes, back to back. On the kernel's they lie `stride` apart. */
+typedef struct {
+  uint32_t step;
+  char *on_host, *in_kernel;
+  size_t size, width;
+  ptrdiff_t stride;
+  bool is_strided; /* if not, the kernel takes many blocks as one */
+  members_t members;
+} task_t;
+
+/* The kernel works on one half of the bounce buffer while this thread copies the other. */
+static void run_task(const caller_t *caller, task_t task) {
   shmemi_handoff_t *handoff = &mailbox->handoffs[(const worker_t *)caller - workers];
-  bool is_strided = strides.count > 1;
-  size_t total = strides.size * strides.count;
-  ptrdiff_t stride = !is_strided ? 1 : to_kernel ? strides.dest_stride : strides.source_stride;
-  size_t width = is_strided ? strides.size : 1;
-  size_t step = TUNE(BOUNCE, 128 << 10);
+  bool is_in = task.step == SHMEMI_HANDOFF_COPY_IN;
+  size_t half = TUNE(BOUNCE, 128 << 10);
   pthread_mutex_lock(&bounce_lock);
-  for (size_t at = 0; at < total + step; at += step) {
-    size_t part = at < total ? shmemi_min(step, total - at) : 0;
-    uint32_t offset = at / step % 2 * HALF_BOUNCE;
-    if (to_kernel && part) memcpy(mailbox->bounce + offset, source + at, part);
+  for (size_t at = 0; at < task.size + half; at += half) {
+    size_t part = at < task.size ? shmemi_min(half, task.size - at) : 0;
+    uint32_t offset = at / half % 2 * HALF_BOUNCE;
+    uint32_t blocks = (uint32_t)(part / task.width);
+    if (is_in && part) memcpy(mailbox->bounce + offset, task.on_host + at, part);
     await_kernel(handoff);
     if (part) {
-      handoff->address = (to_kernel ? dest : (char *)source) + (ptrdiff_t)(at / width) * stride;
-      handoff->stride = stride;
+      handoff->address = task.in_kernel + (ptrdiff_t)(at / task.width) * task.stride;
+      handoff->stride = task.stride;
       handoff->offset = offset;
-      handoff->size = (uint32_t)(is_strided ? width : part);
-      handoff->count = is_strided ? (uint32_t)(part / width) : 1;
-      set_step(handoff, to_kernel ? SHMEMI_HANDOFF_COPY_IN : SHMEMI_HANDOFF_COPY_OUT);
+      handoff->size = task.is_strided ? (uint32_t)task.width : blocks;
+      handoff->count = task.is_strided ? blocks : 1;
+      handoff->members = task.members;
+      set_step(handoff, task.step);
     }
-    if (!to_kernel && at)
-      memcpy(dest + (at - step), mailbox->bounce + (HALF_BOUNCE - offset),
-             shmemi_min(step, total - (at - step)));
+    if (!is_in && at)
+      memcpy(task.on_host + (at - half), mailbox->bounce + (HALF_BOUNCE - offset),
+             shmemi_min(half, task.size - (at - half)));
   }
   pthread_mutex_unlock(&bounce_lock);
+}
+
+static void copy_by_kernel(const caller_t *caller, bool to_kernel, char *dest, const char *source,
+                           strides_t strides) {
+  bool is_strided = strides.count > 1;
+  run_task(caller, (task_t){to_kernel ? SHMEMI_HANDOFF_COPY_IN : SHMEMI_HANDOFF_COPY_OUT,
+                            to_kernel ? (char *)source : dest, to_kernel ? dest : (char *)source,
+                            strides.size * strides.count, is_strided ? strides.size : 1,
+                            !is_strided ? 1
+                            : to_kernel ? strides.dest_stride
+                                        : strides.source_stride,
+                            is_strided});
+}
+
+static void sum_by_kernel(const caller_t *caller, shmemi_reduction_t share) {
+  size_t width = shmemi_reducer_widens(share.reducer) ? MOST_WIDENING : 1;
+  run_task(caller, (task_t){SHMEMI_HANDOFF_SUM, share.dest, (char *)share.source,
+                            share.size * width, width, 1, false, share.members});
 }
 
 static int run_call(worker_t *worker) {
@@ -80,8 +106,8 @@ static int run_call(worker_t *worker) {
     job_fail(call->routine,
              "two collectives overlap on one team; order them, or give each stream or kernel a "
              "team of its own");
-  worker->caller = (caller_t){call->routine, copy_by_kernel, call->digest};
   wait_set_timeout(team->stream_timeout_ns);
+  worker->caller = (caller_t){call->routine, copy_by_kernel, sum_by_kernel, call->digest};
   int status = collective_of_kernel(team, &worker->caller, &call->args);
   atomic_store(is_busy, false);
   return status;

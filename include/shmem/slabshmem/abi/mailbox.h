@@ -4,7 +4,7 @@
 #define SHMEMI_ABI_MAILBOX_H
 
 #include "../arch/words.h"
-#include "layout.h"
+#include "members.h"
 
 enum { SHMEMI_MAILBOX_REQUESTS = 512, SHMEMI_REQUEST_BYTES = 2048, SHMEMI_ROUTINE_BYTES = 64 };
 
@@ -77,6 +77,7 @@ enum {
   SHMEMI_HANDOFF_BUSY,     /* also the reply to a copy */
   SHMEMI_HANDOFF_COPY_OUT, /* from the kernel's memory into the mailbox's bounce buffer */
   SHMEMI_HANDOFF_COPY_IN,
+  SHMEMI_HANDOFF_SUM, /* as a copy out, but of the running totals over some PEs' bytes */
   SHMEMI_HANDOFF_DONE /* plus the call's status */
 };
 
@@ -87,6 +88,7 @@ typedef struct __attribute__((aligned(64))) {
   int64_t stride;
   uint32_t offset, size, count;
   uint32_t step;
+  shmemi_members_t members; /* of a sum */
 } shmemi_handoff_t;
 
 SHMEMI_ABI_SIZE(shmemi_handoff_t, 64);
@@ -96,6 +98,7 @@ SHMEMI_ABI_OFFSET(shmemi_handoff_t, offset, 16);
 SHMEMI_ABI_OFFSET(shmemi_handoff_t, size, 20);
 SHMEMI_ABI_OFFSET(shmemi_handoff_t, count, 24);
 SHMEMI_ABI_OFFSET(shmemi_handoff_t, step, 28);
+SHMEMI_ABI_OFFSET(shmemi_handoff_t, members, 32);
 
 /* In pinned memory. */
 typedef struct {

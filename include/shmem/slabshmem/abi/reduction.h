@@ -73,7 +73,9 @@ typedef enum {
   SHMEMI_TO_ALL,    /* every PE gets the total */
   SHMEMI_TO_SELF,   /* only this PE does */
   SHMEMI_INCLUSIVE, /* each PE gets the total of the ranks up to its own */
-  SHMEMI_EXCLUSIVE  /* each PE gets the total of the ranks before its own */
+  SHMEMI_EXCLUSIVE, /* each PE gets the total of the ranks before its own */
+  SHMEMI_AS_TOTALS  /* the host gets running totals to go on with, which hold floats if the type
+                       widens */
 } shmemi_delivery_t;
 
 /* Combines size bytes at source of all members, in the order of their ranks. No other PE touches

@@ -60,6 +60,13 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
             share.reducer, shmemi_accumulate_all(constant, totals, loaded, depth, rank == 0));
       if (share.delivery == SHMEMI_INCLUSIVE) shmemi_deliver(share, strip, totals, at, rank);
     }
+    if (share.delivery == SHMEMI_AS_TOTALS) {
+      uint32_t widens = shmemi_reducer_widens(share.reducer);
+      SHMEMI_EACH_VECTOR(k, strip)
+      shmemi_vector_store(share.dest + ((at + k * strip.step) << widens), totals[k],
+                          sizeof *totals);
+      continue;
+    }
     SHMEMI_UNROLL
     for (uint32_t k = 0; k < depth; k++)
       totals[k] = shmemi_result(share.reducer, totals[k], share.members.size);
@@ -70,7 +77,8 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_vectors(shmemi_workers_t workers, shmemi
   }
 }
 
-/* The buffers of all members must be mapped. What is not aligned goes element by element. */
+/* The buffers of all members must be mapped. What is not aligned goes element by element, but
+ * SHMEMI_AS_TOTALS needs both buffers and the size to be multiples of 16. */
 SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_reduction_t share) {
   uint32_t width = shmemi_bytes_per_total(share.reducer);
   size_t head = (0 - (uintptr_t)share.source) & (width - 1);

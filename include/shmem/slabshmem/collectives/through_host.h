@@ -2,8 +2,8 @@
 #ifndef SHMEMI_COLLECTIVES_THROUGH_HOST_H
 #define SHMEMI_COLLECTIVES_THROUGH_HOST_H
 
-#include "../comm/mailbox.h"
 #include "arguments.h"
+#include "reduce.h"
 
 #ifdef SHMEMI_IN_KERNEL
 /* One thread calls this. The host replies at once, so that the mail is soon free again. */
@@ -52,13 +52,31 @@ SHMEMI_ALWAYS_INLINE void shmemi_copy_for_host(shmemi_workers_t workers,
                         size, true);
   }
 }
+
+SHMEMI_ALWAYS_INLINE void shmemi_sum_for_host(shmemi_workers_t workers,
+                                              const shmemi_handoff_t *handoff,
+                                              shmemi_reducer_t reducer) {
+  shmemi_reduction_t share = {
+      shmemi_job.mailbox->bounce + shmemi_word_load_relaxed(&handoff->offset, 4),
+      (const char *)(uintptr_t)shmemi_word_load_relaxed(&handoff->address, 8),
+      shmemi_word_load_relaxed(&handoff->size, 4),
+      {(int)shmemi_word_load_relaxed(&handoff->members.start, 4),
+       (int)shmemi_word_load_relaxed(&handoff->members.stride, 4),
+       (int)shmemi_word_load_relaxed(&handoff->members.size, 4)},
+      SHMEMI_AS_TOTALS,
+      reducer};
+  shmemi_expect_foreign_data();
+  shmemi_reduce_vectors(workers, share, 0, share.size, shmemi_bytes_per_total(reducer),
+                        SHMEMI_DEPTH);
+}
 #endif
 
 /* All threads of the scope call this, and get the status once the call is complete on this PE. The
  * PEs' digests must be equal, but 0 matches any.
  *
- * Meanwhile the threads copy what the host cannot: CUDA holds up its copies while the program waits
- * for this very kernel, in cudaFree or a copy of pageable memory. */
+ * Meanwhile the threads sum the data of their node, and copy what the host cannot: CUDA holds up
+ * its launches and copies while the program waits for this very kernel, in cudaFree or a copy of
+ * pageable memory. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_through_host(shmemi_call_t call,
                                                              const shmemi_collective_t *args,
                                                              uint64_t digest) {
@@ -74,8 +92,11 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_through_host(shmemi_call_t call,
       if (leads) shmemi_word_store_relaxed(&handoff->step, SHMEMI_HANDOFF_VACANT, 4);
       return step - SHMEMI_HANDOFF_DONE;
     }
-    shmemi_copy_for_host(shmemi_workers_of(call.scope), handoff, step == SHMEMI_HANDOFF_COPY_OUT,
-                         args->kind == SHMEMI_ALLTOALLS);
+    if (shmemi_combines(args->kind) && step == SHMEMI_HANDOFF_SUM)
+      shmemi_sum_for_host(shmemi_workers_of(call.scope), handoff, args->reducer);
+    else
+      shmemi_copy_for_host(shmemi_workers_of(call.scope), handoff, step == SHMEMI_HANDOFF_COPY_OUT,
+                           args->kind == SHMEMI_ALLTOALLS);
     shmemi_system_fence();
     shmemi_scope_sync(call.scope);
     if (leads) shmemi_word_store_relaxed(&handoff->step, SHMEMI_HANDOFF_BUSY, 4);
