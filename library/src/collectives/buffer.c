@@ -1,8 +1,11 @@
 #include "collectives/buffer.h"
+#include "collectives/exchange.h" /* TUNE */
 
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "bootstrap/placement.h"
+#include "copy/parallel_copy.h"
 #include "gpu/offload.h"
 #include "process/ending.h"
 
@@ -67,6 +70,19 @@ void buffer_copy(buffer_t dest, buffer_t source, size_t size) {
       copy_across(buffer_at(dest, done), own_buffer(room), part);
     }
   }
+}
+
+static atomic_bool has_copy_threads;
+
+bool buffer_copy_aside(buffer_t dest, buffer_t source, size_t size) {
+  enum { LEAST_ASIDE = 1 << 20 };
+  if (size >= TUNE(ASIDE, LEAST_ASIDE) && placement.cores > 1 && dest.bytes != source.bytes &&
+      is_for_cpu(dest) && is_for_cpu(source)) {
+    if (!atomic_exchange(&has_copy_threads, true)) parallel_copy_retain();
+    if (parallel_copy_begin(dest.bytes, source.bytes, size)) return true;
+  }
+  buffer_copy(dest, source, size);
+  return false;
 }
 
 void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides) {
@@ -146,7 +162,8 @@ void room_give_back(void *bytes) {
   pthread_mutex_unlock(&lock);
 }
 
-void rooms_free(void) {
+void buffers_close(void) {
+  if (atomic_exchange(&has_copy_threads, false)) parallel_copy_release();
   for (int size_class = 0; size_class <= LAST_CLASS; size_class++)
     for (room_t *room; (room = vacant[size_class]); free(room)) vacant[size_class] = room->next;
 }

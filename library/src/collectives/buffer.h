@@ -65,6 +65,10 @@ void buffer_copy(buffer_t dest, buffer_t source, size_t size);
 void buffer_copy_strided(buffer_t dest, buffer_t source, strides_t strides);
 void buffer_complete(buffer_t buffer);
 
+/* The same copy, which another of the PE's cores may make meanwhile. If this returns true,
+ * parallel_copy_end must follow. */
+bool buffer_copy_aside(buffer_t dest, buffer_t source, size_t size);
+
 /* The bytes themselves if the CPU reaches them, or else a copy in room. */
 const char *buffer_view(buffer_t buffer, size_t size, char *room);
 
@@ -77,11 +81,13 @@ bool buffer_sum_on_gpu(char *total, buffer_t source, size_t size, members_t memb
  * none. */
 void *room_take(const char *routine, size_t size);
 void room_give_back(void *room);
-void rooms_free(void);
 
 /* Room until the end of the enclosing block. */
 #define ROOM(name, routine, size) \
   __attribute__((cleanup(room_leave))) char *name = room_take(routine, size)
 static inline void room_leave(char **room) { room_give_back(*room); }
+
+/* At the end of the job. */
+void buffers_close(void);
 
 #endif

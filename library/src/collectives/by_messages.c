@@ -70,10 +70,17 @@ static void release(operands_t *operands) {
 #define OPERANDS(...) \
   __attribute__((cleanup(release))) operands_t operands = operands_of(__VA_ARGS__)
 
-static operands_t operands_of(const exchange_t *exchange, const shmemi_collective_t *args,
-                              size_t written, size_t given, bool is_in_place) {
+/* A large call begins with a barrier here. */
+static operands_t operands_of(exchange_t *exchange, const shmemi_collective_t *args, size_t written,
+                              size_t given, bool is_in_place) {
   operands_t operands = {buffer_of(exchange->caller, args->dest, written, ACCESS_WRITE),
                          buffer_of(exchange->caller, args->source, given, ACCESS_READ)};
+  if (!exchange->is_agreed && args->size >= LEAST_WITHOUT_ENVELOPES) {
+    reach_t reach =
+        operands.dest.reach > operands.source.reach ? operands.dest.reach : operands.source.reach;
+    exchange->is_all_lent = team_highest(exchange->team, exchange->call, reach) == REACH_NETWORK;
+    exchange->is_agreed = true;
+  }
   if (is_in_place || !shmemi_overlap(args->dest, written, args->source, given)) return operands;
   operands.copy = room_take(exchange->call.routine, given);
   buffer_copy(own_buffer(operands.copy), operands.source, given);
@@ -263,11 +270,10 @@ int collective_by_messages(team_t *team, call_t call, const caller_t *caller,
     collect_by_messages(&exchange, args);
     return SHMEMX_SUCCESS;
   }
-  if (!exchange.is_agreed && (!args->size || args->size >= LEAST_WITHOUT_ENVELOPES)) {
-    team_sync(team, call);
-    exchange.is_agreed = true;
+  if (!args->size) {
+    if (!exchange.is_agreed) team_sync(team, call);
+    return SHMEMX_SUCCESS;
   }
-  if (!args->size) return SHMEMX_SUCCESS;
   switch (args->kind) {
     case SHMEMI_BROADCAST: broadcast_by_messages(&exchange, args); break;
     case SHMEMI_FCOLLECT: fcollect_by_messages(&exchange, args); break;

@@ -1,5 +1,6 @@
 #include "collectives/exchange.h"
 
+#include "copy/parallel_copy.h"
 #include "process/ending.h"
 #include "team/pipes.h"
 
@@ -98,8 +99,13 @@ static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, s
   team_t *team = exchange->team;
   int pe = team_pe(team, rank);
   message_t *message = room_take(exchange->call.routine, sizeof *message);
-  *message =
-      (message_t){NULL, ++exchange->started, pe, sends, .buffer = buffer, size, TUNE(RAW, 1 << 20)};
+  *message = (message_t){NULL,
+                         ++exchange->started,
+                         pe,
+                         sends,
+                         .buffer = buffer,
+                         size,
+                         exchange->is_all_lent ? TUNE(LENT, 8 << 20) : TUNE(RAW, 1 << 20)};
   if (node_holds(pe)) {
     message->pipe =
         pipe_between(team, origin_of(exchange), sends ? node.pe : pe, sends ? pe : node.pe);
@@ -109,6 +115,7 @@ static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, s
     message->head = sizeof(envelope_t);
     message->piece_size = ENVELOPE_DATA;
   }
+  exchange->has_bulk |= exchange->is_agreed && size > ENVELOPE_BYTES;
   message->pieces = size ? (size - 1) / message->piece_size + 1 : 1;
   for (const message_t *earlier = exchange->oldest; earlier; earlier = earlier->next)
     message->is_held |= are_alike(earlier, message) && earlier->started < earlier->pieces;
@@ -166,15 +173,37 @@ static void describe_late(const waiter_t *waiter, wait_text_t *text) {
   wait_text_add_pe(text, (late ? late : exchange->oldest)->pe);
 }
 
-/* Serving other PEs' puts and gets polls the network too, and would delay these messages if it took
- * every turn. */
+/* Messages often come before a wait begins. This thread must still be seen to serve other PEs' puts
+ * and gets now and then, or the progress thread would compete with it for the network. */
+static void serve_if_due(void) {
+  enum { SERVE_EVERY_NS = 200000 };
+  static _Thread_local uint64_t served_ns;
+  uint64_t now = clock_ns();
+  if (now - served_ns < TUNE(SERVE, SERVE_EVERY_NS)) return;
+  served_ns = now;
+  wait_after_failed_test(&node.progress);
+}
+
+/* Serving polls the network too, and would delay these messages if it took every turn. */
 void exchange_await(exchange_t *exchange, mark_t mark) {
-  waiter_t waiter = {&node.progress, .awaits_program = true, .describe = describe_late,
-                     .subject = exchange, .spins = UINT32_MAX};
+  waiter_t waiter = {&node.progress,
+                     .never_sleeps = exchange->has_bulk && !node.progress.is_crowded,
+                     .awaits_program = true, .describe = describe_late, .subject = exchange};
   while (exchange->oldest && exchange->oldest->number <= mark) {
+    if (exchange->team->leaders) serve_if_due();
     if (advance(exchange))
       waiter.since_ns = waiter.began_ns = 0;
     else if (wait_step(&waiter))
       waiter.spins = 0;
   }
+}
+
+void exchange_keep(exchange_t *exchange, buffer_t dest, buffer_t source, size_t size) {
+  exchange->copies_aside |= buffer_copy_aside(dest, source, size);
+}
+
+void exchange_finish(exchange_t *exchange) {
+  exchange_await(exchange, exchange->started);
+  if (exchange->copies_aside) parallel_copy_end();
+  exchange->copies_aside = false;
 }

@@ -24,7 +24,10 @@ typedef struct {
   int rank, size;
   call_t call;
   const caller_t *caller;
-  bool is_agreed; /* all PEs are known to be in this call, so messages need no envelope */
+  bool is_agreed;   /* all PEs are known to be in this call, so messages need no envelope */
+  bool is_all_lent; /* the network uses every PE's buffers in place, so pieces can be large */
+  bool has_bulk;    /* messages that move only while they are polled, and may take long */
+  bool copies_aside;
   mark_t started;
   struct message *oldest, *newest; /* of those under way */
 } exchange_t;
@@ -40,11 +43,12 @@ void exchange_compare(exchange_t *exchange, unsigned first_step);
 void exchange_send(exchange_t *exchange, int rank, buffer_t source, size_t size);
 void exchange_receive(exchange_t *exchange, int rank, buffer_t dest, size_t size);
 
+/* Copies what a PE has for itself. That is done by the next exchange_finish. */
+void exchange_keep(exchange_t *exchange, buffer_t dest, buffer_t source, size_t size);
+
 /* Waits for the messages that had been started at the mark. Later ones move on meanwhile. */
 void exchange_await(exchange_t *exchange, mark_t mark);
-static inline void exchange_finish(exchange_t *exchange) {
-  exchange_await(exchange, exchange->started);
-}
+void exchange_finish(exchange_t *exchange);
 
 /* The rank that is `distance` on, or back by up to the team's size. */
 static inline int rank_after(const exchange_t *exchange, int distance) {

@@ -20,7 +20,8 @@ typedef struct {
 /* The same by indices, among `size` of which `root` is the first. A chain has each send the data
  * once, which suits a few, or a pipeline that stays full. Otherwise each has two children. */
 static tree_t tree_among(int size, int own, int root, size_t bytes) {
-  int fan = size <= (int)TUNE(CHAIN, 4) || bytes / STAGE_BYTES >= (size_t)size ? 1 : 2;
+  enum { MOST_IN_CHAIN = 4 };
+  int fan = size <= MOST_IN_CHAIN || bytes / STAGE_BYTES >= (size_t)size ? 1 : 2;
   int place = (own + size - root) % size;
   tree_t tree = {place ? ((place - 1) / fan + root) % size : -1};
   for (int child = fan * place + 1; child <= fan * place + fan && child < size; child++)
@@ -37,26 +38,22 @@ static void add_node(const team_t *team, tree_t *tree, int head, size_t bytes) {
     tree->children[tree->count++] = rank_in_seat(team, first + near.children[i]);
 }
 
-/* Each stage goes on to the children while the next ones arrive. */
+/* Each stage goes on to the children while the next ones arrive. Between two PEs, none needs to. */
 static void pass_down(exchange_t *exchange, tree_t tree, buffer_t dest, buffer_t source,
                       size_t size) {
   enum { AHEAD = 2 };
-  bool is_root = tree.parent < 0;
+  size_t step = exchange->size == 2 ? size : STAGE_BYTES;
+  size_t lag = tree.parent < 0 ? 0 : AHEAD * step;
   mark_t marks[AHEAD] = {0};
-  size_t stages = (size + STAGE_BYTES - 1) / STAGE_BYTES;
-  for (size_t stage = 0; stage < stages + (is_root ? 0 : AHEAD); stage++) {
-    exchange_await(exchange, marks[stage % AHEAD]);
-    size_t at = stage * STAGE_BYTES;
-    size_t part = stage < stages ? shmemi_min(STAGE_BYTES, size - at) : 0;
-    if (!is_root && part) exchange_receive(exchange, tree.parent, buffer_at(dest, at), part);
-    if (is_root || stage >= AHEAD) {
-      size_t ready = is_root ? at : at - AHEAD * STAGE_BYTES;
-      for (int i = 0; i < tree.count; i++)
-        exchange_send(exchange, tree.children[i], buffer_at(is_root ? source : dest, ready),
-                      shmemi_min(STAGE_BYTES, size - ready));
-    }
-    marks[stage % AHEAD] = exchange->started;
-    if (is_root) buffer_copy(buffer_at(dest, at), buffer_at(source, at), part);
+  for (size_t at = 0; at < size + lag; at += step) {
+    exchange_await(exchange, marks[at / step % AHEAD]);
+    if (lag && at < size)
+      exchange_receive(exchange, tree.parent, buffer_at(dest, at), shmemi_min(step, size - at));
+    for (int i = 0; at >= lag && i < tree.count; i++)
+      exchange_send(exchange, tree.children[i], buffer_at(lag ? dest : source, at - lag),
+                    shmemi_min(step, size - (at - lag)));
+    marks[at / step % AHEAD] = exchange->started;
+    if (!lag && !at) exchange_keep(exchange, dest, source, size);
   }
   exchange_finish(exchange);
 }
@@ -157,7 +154,7 @@ void gather_in_ring(exchange_t *exchange, blocks_t dest, buffer_t source) {
                      block_size(dest, coming));
     exchange_send(exchange, rank_in_seat(team, (seat + count - 1) % count),
                   step ? block_of(dest, passed) : source, block_size(dest, passed));
-    if (!step) buffer_copy(block_of(dest, passed), source, block_size(dest, passed));
+    if (!step) exchange_keep(exchange, block_of(dest, passed), source, block_size(dest, passed));
     exchange_finish(exchange);
   }
 }
@@ -202,12 +199,12 @@ void alltoall_in_pairs(exchange_t *exchange, blocks_t dest, blocks_t source) {
   for (int step = 1; step < exchange->size; step++) {
     int from = rank_after(exchange, step);
     int to = rank_after(exchange, -step);
-    exchange_await(exchange, marks[step % TUNE(WINDOW, RADIX)]);
+    exchange_await(exchange, marks[step % RADIX]);
     exchange_receive(exchange, from, block_of(dest, from), block_size(dest, from));
     exchange_send(exchange, to, block_of(source, to), block_size(source, to));
-    marks[step % TUNE(WINDOW, RADIX)] = exchange->started;
+    marks[step % RADIX] = exchange->started;
   }
   int own = exchange->rank;
-  buffer_copy(block_of(dest, own), block_of(source, own), block_size(dest, own));
+  exchange_keep(exchange, block_of(dest, own), block_of(source, own), block_size(dest, own));
   exchange_finish(exchange);
 }

@@ -4,6 +4,7 @@
 #include "collectives/offers.h"
 
 enum { LINE = 64 }; /* holds whole elements of every type */
+enum { LEAST_LANE = 1024, MOST_IN_PAIRS = 256 << 10 };
 
 void reduce_after_gathering(exchange_t *exchange, reduction_t reduction) {
   size_t size = reduction.size;
@@ -48,8 +49,10 @@ static int rank_in(const level_t *level, int index) {
   return level->nodes ? level->nodes->ranks[index] : index;
 }
 
-static int runs_among(int size) {
-  return (size + (int)TUNE(RADIX, RADIX) - 1) / (int)TUNE(RADIX, RADIX);
+/* Data of middle size costs least in the fewest messages, which pairs need. */
+static int runs_among(int size, size_t bytes) {
+  if (size > 1 && bytes >= LEAST_LANE && bytes <= TUNE(PAIRS, MOST_IN_PAIRS)) return size / 2;
+  return (size + RADIX - 1) / RADIX;
 }
 
 /* While one stage of a lane is summed, the next arrives and the last leaves. */
@@ -65,6 +68,8 @@ typedef struct {
   int first, count, own; /* this PE's group, and its place there */
   int lanes;
   size_t given, lane_size, stage_size;
+  size_t lane_step;                /* from one's start to the next's; 0 if each PE sums all */
+  bool returns;                    /* a lane's result goes to the rest of the group */
   bool shares_source, shares_dest; /* the PEs of a node work on each other's buffers in place */
   char *room; /* for each of STAGES: a slot for each PE of the group, and a wide total */
 } lanes_t;
@@ -78,12 +83,12 @@ static char *slot_of(const lanes_t *work, size_t stage, int index) {
 }
 
 static size_t start_of(const lanes_t *work, int lane, size_t stage) {
-  return (size_t)lane * work->lane_size + stage * work->stage_size;
+  return (size_t)lane * work->lane_step + stage * work->stage_size;
 }
 
 static size_t size_of(const lanes_t *work, int lane, size_t stage) {
   size_t start = start_of(work, lane, stage);
-  size_t end = shmemi_min((size_t)(lane + 1) * work->lane_size, work->given);
+  size_t end = shmemi_min(start_of(work, lane, 0) + work->lane_size, work->given);
   return lane < work->lanes && start < end ? shmemi_min(end - start, work->stage_size) : 0;
 }
 
@@ -169,7 +174,7 @@ static void sum_group(const lanes_t *work, size_t stage, size_t size, char *tota
 }
 
 static void deliver(const lanes_t *work, size_t stage, size_t size, const void *result) {
-  int lane = work->reduction.delivery == SHMEMI_TO_SELF ? 0 : work->own;
+  int lane = work->returns ? work->own : 0;
   buffer_t own = buffer_at(work->reduction.dest, start_of(work, lane, stage));
   for (int i = 0; i < (work->shares_dest ? work->count : 1); i++)
     buffer_copy(work->shares_dest ? buffer_in_group(work, own, i) : own, own_buffer(result), size);
@@ -185,46 +190,57 @@ static const void *sum_stage(const lanes_t *work, size_t stage, size_t size) {
   char *total = slot_of(work, stage, shmemi_reducer_widens(combine->reducer) ? work->count : 0);
   sum_group(work, stage, size, total);
   if (level->groups > 1) {
+    size_t total_size = combine_total_size(combine, size);
     const level_t above = {level,         work->own,        NULL,
-                           level->groups, own_group(level), runs_among(level->groups)};
+                           level->groups, own_group(level), runs_among(level->groups, total_size)};
     const combine_t of_totals = {combine->apply};
     reduce_on_level(work->exchange, &above,
-                    (reduction_t){own_buffer(total), own_buffer(total),
-                                  combine_total_size(combine, size), &of_totals});
+                    (reduction_t){own_buffer(total), own_buffer(total), total_size, &of_totals});
   }
   return combine_result(combine, total, slot_of(work, stage, 0), size, work->exchange->size);
 }
 
 /* All groups of a level must cut the data alike, whatever their own size. */
 static lanes_t plan_lanes(exchange_t *exchange, const level_t *level, reduction_t reduction) {
-  enum { LEAST_LANE = 1024, MOST_STAGE_ROOM = 2 << 20 };
+  enum { MOST_STAGE_ROOM = 4 << 20 };
   int fewest = level->nodes ? level->nodes->fewest : level->size / level->groups;
   int most = level->nodes ? level->nodes->most : (level->size - 1) / level->groups + 1;
   int first = group_start(level, own_group(level));
   lanes_t work = {
       exchange,          level, reduction, first, group_start(level, own_group(level) + 1) - first,
       level->own - first};
-  bool scatters = reduction.delivery == SHMEMI_TO_SELF;
-  work.lanes = scatters ? fewest : (int)shmemi_min(reduction.size / LEAST_LANE + 1, (size_t)fewest);
-  work.given = scatters ? reduction.size * (size_t)fewest : reduction.size;
-  work.lane_size = scatters ? reduction.size
-                            : shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
+  work.lanes = fewest;
+  work.given = work.lane_size = reduction.size;
+  if (reduction.delivery == SHMEMI_TO_SELF) {
+    work.given *= (size_t)fewest;
+    work.lane_step = reduction.size;
+  } else if (level->nodes || level->size != 2 || reduction.size > TUNE(WHOLE, MOST_IN_PAIRS)) {
+    work.lanes = (int)shmemi_min(reduction.size / LEAST_LANE + 1, (size_t)fewest);
+    work.lane_step = work.lane_size =
+        shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
+    work.returns = true;
+  } /* else the last two swap all their data, which is no more bytes and one step less */
   work.stage_size = shmemi_round_up(
       shmemi_min(shmemi_min(work.lane_size, TUNE(LANE, 512 << 10)), MOST_STAGE_ROOM / (size_t)most),
       LINE);
   return work;
 }
 
+/* Neighbours in a group exchange data at once, if there is enough for all who may have a lane. */
+static unsigned first_step_of(const lanes_t *work) {
+  const level_t *level = work->level;
+  if (!size_of(work, level->size / level->groups - 1, 0)) return 0;
+  if (level->groups == 1) return SHIFTS;
+  return (work->own ? SENDS_BACK : 0) | (work->own + 1 < work->count ? HEARS_NEXT : 0);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion)
 static void reduce_on_level(exchange_t *exchange, const level_t *level, reduction_t reduction) {
   lanes_t work = plan_lanes(exchange, level, reduction);
-  bool scatters = reduction.delivery == SHMEMI_TO_SELF;
   ROOM(room, exchange->call.routine, STAGES * stage_room(&work));
   work.room = room;
   mark_t left[STAGES] = {0};
-  if (!level->below)
-    exchange_compare(exchange,
-                     level->groups == 1 && size_of(&work, work.count - 1, 0) ? SHIFTS : 0);
+  if (!level->below) exchange_compare(exchange, first_step_of(&work));
   if (level->nodes && work.count > 1 && reduction.size >= LEAST_SHARED) share_buffers(&work);
   mark_t next = pass_stage(&work, 0, false, NULL);
   for (size_t stage = 0; size_of(&work, 0, stage); stage++) {
@@ -234,7 +250,7 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
     exchange_await(exchange, arrived);
     size_t size = size_of(&work, work.own, stage);
     const void *result = size ? sum_stage(&work, stage, size) : NULL;
-    if (!scatters) left[stage % STAGES] = pass_stage(&work, stage, true, result);
+    if (work.returns) left[stage % STAGES] = pass_stage(&work, stage, true, result);
     if (size) deliver(&work, stage, size, result);
   }
   exchange_finish(exchange);
@@ -245,10 +261,11 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
 /* A reduce-scatter needs the team to be one group. */
 void reduce_in_lanes(exchange_t *exchange, reduction_t reduction) {
   const leaders_t *leaders = exchange->team->leaders;
-  level_t level = {
-      .size = exchange->size,
-      exchange->rank,
-      leaders && reduction.delivery != SHMEMI_TO_SELF ? runs_among(exchange->size) : 1};
+  level_t level = {.size = exchange->size,
+                   exchange->rank,
+                   leaders && reduction.delivery != SHMEMI_TO_SELF
+                       ? runs_among(exchange->size, reduction.size)
+                       : 1};
   if (leaders && leaders->most > 1)
     level =
         (level_t){.nodes = leaders, exchange->size, leaders->seats[exchange->rank], leaders->nodes};

@@ -80,22 +80,31 @@ static void start_round(void) {
   if (copy_threads.sleepers) wait_wake_all(&copy_threads.round);
 }
 
-void parallel_copy(void *dest, const void *source, size_t size) {
-  if (size < LEAST_SHARED || pthread_mutex_trylock(&copy_threads.lock) != 0) {
-    stream_copy(dest, source, size);
-    stream_fence();
-    return;
-  }
+bool parallel_copy_begin(void *dest, const void *source, size_t size) {
+  if (size < LEAST_SHARED || pthread_mutex_trylock(&copy_threads.lock) != 0) return false;
   copy_threads.dest = dest;
   copy_threads.source = source;
   copy_threads.size = size;
   copy_threads.unfinished = (int64_t)((size - 1) / SLICE + 1);
   copy_threads.unclaimed = copy_threads.unfinished;
   start_round();
+  return true;
+}
+
+void parallel_copy_end(void) {
   copy_slices();
   for (waiter_t waiter = {&node.progress, .is_local = true}; copy_threads.unfinished;)
     wait_step(&waiter);
   pthread_mutex_unlock(&copy_threads.lock);
+}
+
+void parallel_copy(void *dest, const void *source, size_t size) {
+  if (parallel_copy_begin(dest, source, size)) {
+    parallel_copy_end();
+  } else {
+    stream_copy(dest, source, size);
+    stream_fence();
+  }
 }
 
 void parallel_copy_retain(void) {

@@ -201,7 +201,7 @@ static void close_job(void) {
   device_state_close();
   route_allow_own_gpu_memory(false);
   copy_close();
-  rooms_free();
+  buffers_close();
   slabs_close();
   heaps_close();
   shortcut_range_close();
