@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/system/os.h"
 #include "bootstrap/placement.h"
 #include "copy/parallel_copy.h"
 #include "gpu/offload.h"
@@ -63,7 +64,7 @@ void buffer_copy(buffer_t dest, buffer_t source, size_t size) {
   } else if (is_for_cpu(dest) || is_for_cpu(source)) {
     copy_across(dest, source, (strides_t){0, 0, size, 1});
   } else {
-    ROOM(room, dest.caller->routine, shmemi_min(size, STEP));
+    ROOM(room, dest.caller, shmemi_min(size, STEP));
     for (size_t done = 0; done < size; done += STEP) {
       strides_t part = {0, 0, shmemi_min(STEP, size - done), 1};
       copy_across(own_buffer(room), buffer_at(source, done), part);
@@ -126,44 +127,63 @@ enum { LEAST_CLASS = 8, LAST_CLASS = 23 };
 
 typedef struct room {
   alignas(64) struct room *next;
-  int size_class;
+  struct room **home; /* NULL if it is not kept */
 } room_t;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static room_t *vacant[LAST_CLASS + 1];
+typedef struct shelf {
+  struct shelf *next;
+  room_t *vacant[LAST_CLASS + 1];
+} shelf_t;
 
-void *room_take(const char *routine, size_t size) {
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static shelf_t *idle_shelves;
+
+void shelf_borrow(caller_t *caller) {
+  pthread_mutex_lock(&lock);
+  caller->shelf = idle_shelves;
+  if (idle_shelves) idle_shelves = idle_shelves->next;
+  pthread_mutex_unlock(&lock);
+  if (!caller->shelf) caller->shelf = os_calloc(1, sizeof(shelf_t));
+  job_require(caller->routine, !caller->shelf);
+}
+
+void shelf_return(caller_t *caller) {
+  pthread_mutex_lock(&lock);
+  caller->shelf->next = idle_shelves;
+  idle_shelves = caller->shelf;
+  pthread_mutex_unlock(&lock);
+}
+
+void *room_take(const caller_t *caller, size_t size) {
   int size_class = size <= 1 << LEAST_CLASS ? LEAST_CLASS : 64 - __builtin_clzll(size - 1);
-  room_t *room = NULL;
-  if (size_class <= LAST_CLASS) {
-    size = (size_t)1 << size_class;
-    pthread_mutex_lock(&lock);
-    room = vacant[size_class];
-    if (room) vacant[size_class] = room->next;
-    pthread_mutex_unlock(&lock);
+  room_t **home = size_class <= LAST_CLASS ? &caller->shelf->vacant[size_class] : NULL;
+  room_t *room = home ? *home : NULL;
+  if (room) {
+    *home = room->next;
+    return room + 1;
   }
-  if (!room &&
-      (size > PTRDIFF_MAX || posix_memalign((void **)&room, alignof(room_t), sizeof *room + size)))
-    job_fail(routine, "there is no memory for a copy of %s", SIZE_TEXT(size));
-  room->size_class = size_class;
+  if (home) size = (size_t)1 << size_class;
+  if (size > PTRDIFF_MAX || posix_memalign((void **)&room, alignof(room_t), sizeof *room + size))
+    job_fail(caller->routine, "there is no memory for a copy of %s", SIZE_TEXT(size));
+  room->home = home;
   return room + 1;
 }
 
 void room_give_back(void *bytes) {
-  if (!bytes) return;
-  room_t *room = (room_t *)bytes - 1;
-  if (room->size_class > LAST_CLASS) {
+  room_t *room = bytes ? (room_t *)bytes - 1 : NULL;
+  if (room && room->home) {
+    room->next = *room->home;
+    *room->home = room;
+  } else if (room) {
     free(room);
-    return;
   }
-  pthread_mutex_lock(&lock);
-  room->next = vacant[room->size_class];
-  vacant[room->size_class] = room;
-  pthread_mutex_unlock(&lock);
 }
 
 void buffers_close(void) {
   if (atomic_exchange(&has_copy_threads, false)) parallel_copy_release();
-  for (int size_class = 0; size_class <= LAST_CLASS; size_class++)
-    for (room_t *room; (room = vacant[size_class]); free(room)) vacant[size_class] = room->next;
+  for (shelf_t *shelf; (shelf = idle_shelves); free(shelf)) {
+    idle_shelves = shelf->next;
+    for (room_t **home = shelf->vacant; home <= shelf->vacant + LAST_CLASS; home++)
+      for (room_t *room; (room = *home); free(room)) *home = room->next;
+  }
 }

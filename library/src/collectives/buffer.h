@@ -14,7 +14,8 @@ typedef struct caller {
                strides_t strides);
   /* It also carries out a reduction with SHMEMI_AS_TOTALS. */
   void (*sum)(const struct caller *caller, shmemi_reduction_t share);
-  uint64_t digest; /* of a kernel's call */
+  uint64_t digest;     /* of a kernel's call */
+  struct shelf *shelf; /* of rooms, during the call */
 } caller_t;
 
 /* The most direct way to a buffer's bytes. */
@@ -77,14 +78,16 @@ const char *buffer_view(buffer_t buffer, size_t size, char *room);
 bool buffer_sum_on_gpu(char *total, buffer_t source, size_t size, members_t members,
                        shmemi_reducer_t reducer);
 
-/* Memory of the library's own, which stays with it for the next call. Ends the job if there is
- * none. */
-void *room_take(const char *routine, size_t size);
+/* A room is memory of the library's own. A call takes its rooms from a shelf that it has to itself,
+ * and that keeps them for a later call. These end the job if there is no memory. */
+void shelf_borrow(caller_t *caller);
+void shelf_return(caller_t *caller);
+void *room_take(const caller_t *caller, size_t size);
 void room_give_back(void *room);
 
 /* Room until the end of the enclosing block. */
-#define ROOM(name, routine, size) \
-  __attribute__((cleanup(room_leave))) char *name = room_take(routine, size)
+#define ROOM(name, caller, size) \
+  __attribute__((cleanup(room_leave))) char *name = room_take(caller, size)
 static inline void room_leave(char **room) { room_give_back(*room); }
 
 /* At the end of the job. */

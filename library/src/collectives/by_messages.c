@@ -26,7 +26,7 @@ static void compare_kernels_calls(exchange_t *exchange) {
   call_t call = exchange->call;
   kernel_call_t own = {call_identity(call), exchange->caller->digest, node.pe, node.pe};
   snprintf(own.routine, sizeof own.routine, "%s", call.routine);
-  ROOM(room, call.routine, 2 * sizeof own);
+  ROOM(room, exchange->caller, 2 * sizeof own);
   const kernel_call_t *other = (kernel_call_t *)(void *)room + 1;
   for (int distance = 1; distance < exchange->size; distance *= 2) {
     memcpy(room, &own, sizeof own);
@@ -82,7 +82,7 @@ static operands_t operands_of(exchange_t *exchange, const shmemi_collective_t *a
     exchange->is_agreed = true;
   }
   if (is_in_place || !shmemi_overlap(args->dest, written, args->source, given)) return operands;
-  operands.copy = room_take(exchange->call.routine, given);
+  operands.copy = room_take(exchange->caller, given);
   buffer_copy(own_buffer(operands.copy), operands.source, given);
   operands.source = own_buffer(operands.copy);
   return operands;
@@ -125,7 +125,7 @@ static size_t add_up(size_t *starts, int count) {
 }
 
 static void collect_by_messages(exchange_t *exchange, const shmemi_collective_t *args) {
-  ROOM(room, exchange->call.routine, ((size_t)exchange->size + 1) * sizeof(size_t));
+  ROOM(room, exchange->caller, ((size_t)exchange->size + 1) * sizeof(size_t));
   size_t *starts = (size_t *)(void *)room;
   size_t largest = 0;
   gather_by_doubling(exchange, own_buffer(starts + 1), own_buffer(&args->size), sizeof(size_t));
@@ -139,7 +139,7 @@ static void collect_by_messages(exchange_t *exchange, const shmemi_collective_t 
       for_all(exchange, largest) / 4 > total + MOST_GATHERED_BY_DOUBLING) {
     gather_large(exchange, dest, operands.source);
   } else if (total) { /* padding makes all blocks alike */
-    ROOM(padded, exchange->call.routine, for_all(exchange, largest));
+    ROOM(padded, exchange->caller, for_all(exchange, largest));
     memset(padded, 0, largest);
     buffer_copy(own_buffer(padded), operands.source, args->size);
     gather_by_doubling(exchange, own_buffer(padded), own_buffer(padded), largest);
@@ -182,8 +182,8 @@ static void alltoalls_by_messages(exchange_t *exchange, const shmemi_collective_
       strided_buffer(exchange, args->source, in.source_stride, in.count, in.size, ACCESS_READ);
   buffer_t dest =
       strided_buffer(exchange, args->dest, out.dest_stride, in.count, in.size, ACCESS_WRITE);
-  ROOM(leaving, exchange->call.routine, total);
-  ROOM(coming, exchange->call.routine, total);
+  ROOM(leaving, exchange->caller, total);
+  ROOM(coming, exchange->caller, total);
   buffer_copy_strided(own_buffer(leaving), source, in);
   swap_blocks(exchange, own_buffer(coming), own_buffer(leaving), args->size);
   buffer_copy_strided(dest, own_buffer(coming), out);
@@ -209,7 +209,7 @@ static int agree_on_capacity(exchange_t *exchange, size_t total, size_t capacity
 static int alltoallv_by_messages(exchange_t *exchange, const shmemi_collective_t *args) {
   size_t count = (size_t)exchange->size;
   size_t row = count * sizeof(size_t);
-  ROOM(room, exchange->call.routine, 3 * row + 2 * sizeof(size_t));
+  ROOM(room, exchange->caller, 3 * row + 2 * sizeof(size_t));
   size_t *leaving = (size_t *)(void *)room;
   size_t *coming = leaving + count + 1;
   size_t *parts = coming + count + 1;

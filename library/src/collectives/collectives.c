@@ -68,11 +68,14 @@ static int run_directly(group_t group, const shmemi_collective_t *args, const co
   return SHMEMX_SUCCESS;
 }
 
-static int run_by_messages(team_t *team, call_t call, const caller_t *caller,
-                           shmemi_collective_t args, const combine_t *combine) {
+static int run_by_messages(team_t *team, call_t call, caller_t *caller, shmemi_collective_t args,
+                           const combine_t *combine) {
   args.kind = plain_kind(&args);
   strides_of(call.routine, &args, team->members.size); /* for its check */
-  return collective_by_messages(team, call, caller, &args, combine);
+  shelf_borrow(caller);
+  int status = collective_by_messages(team, call, caller, &args, combine);
+  shelf_return(caller);
+  return status;
 }
 
 static bool is_private(const void *buffer) { return buffer && !segment_find(buffer); }
@@ -123,7 +126,7 @@ int collective_on_any_memory(team_t *team, const char *routine, const shmemi_col
   return run(&group, args, combine_of(routine, args), true);
 }
 
-int collective_of_kernel(team_t *team, const caller_t *kernel, const shmemi_collective_t *args) {
+int collective_of_kernel(team_t *team, caller_t *kernel, const shmemi_collective_t *args) {
   const combine_t *combine = combine_of(kernel->routine, args);
   shmemi_collective_t named = *args; /* messages are packed, so each PE may have its own strides */
   if (named.kind == SHMEMI_ALLTOALLS) named.kind = SHMEMI_ALLTOALL;

@@ -46,7 +46,7 @@ static void start_piece(const exchange_t *exchange, message_t *message) {
   size_t size =
       message->head && !message->sends ? ENVELOPE_BYTES : message->head + size_of(message, index);
   bool is_direct = !message->head && message->buffer.reach == REACH_NETWORK;
-  piece->room = is_direct ? NULL : room_take(exchange->call.routine, size);
+  piece->room = is_direct ? NULL : room_take(exchange->caller, size);
   char *bytes = is_direct ? message->buffer.bytes + index * message->piece_size : piece->room;
   int tag = exchange->team->leaders->tag + (int)origin_of(exchange);
   if (!message->sends) {
@@ -98,7 +98,7 @@ static void start_pieces(const exchange_t *exchange, message_t *message) {
 static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, size_t size) {
   team_t *team = exchange->team;
   int pe = team_pe(team, rank);
-  message_t *message = room_take(exchange->call.routine, sizeof *message);
+  message_t *message = room_take(exchange->caller, sizeof *message);
   *message = (message_t){NULL,
                          ++exchange->started,
                          pe,

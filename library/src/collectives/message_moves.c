@@ -126,20 +126,23 @@ void gather_by_doubling(exchange_t *exchange, buffer_t dest, buffer_t source, si
   size_t total = (size_t)exchange->size * size;
   int seat = seat_of(team, team->rank);
   tree_t tree = {-1};
-  add_node(team, &tree, 0, total);
+  if (team->near.size > 1) add_node(team, &tree, 0, total);
   exchange_compare(exchange, SHIFTS);
   if (team->near_rank) {
     exchange_send(exchange, rank_in_seat(team, seat - team->near_rank), source, size);
     pass_down(exchange, tree, dest, dest, total);
     return;
   }
-  ROOM(held, exchange->call.routine, 2 * total);
+  ROOM(held, exchange->caller, 2 * total);
   buffer_t sorted = dest.reach <= REACH_CPU ? dest : own_buffer(held + total);
   gather_at_leader(exchange, own_buffer(held), source, size);
   for (int i = 0; i < exchange->size; i++)
     memcpy(sorted.bytes + (size_t)rank_in_seat(team, (seat + i) % exchange->size) * size,
            held + (size_t)i * size, size);
-  pass_down(exchange, tree, dest, sorted, total);
+  if (tree.count)
+    pass_down(exchange, tree, dest, sorted, total);
+  else
+    buffer_copy(dest, sorted, total);
 }
 
 /* The ring goes node by node, so each block crosses to each node once. */
@@ -174,7 +177,7 @@ static size_t pack(char *blocks, char *packed, int count, size_t size, int bit, 
 void alltoall_by_doubling(exchange_t *exchange, buffer_t dest, buffer_t source, size_t size) {
   int count = exchange->size;
   size_t total = (size_t)count * size;
-  ROOM(blocks, exchange->call.routine, 3 * total);
+  ROOM(blocks, exchange->caller, 3 * total);
   char *leaving = blocks + total;
   char *coming = leaving + total;
   const char *given = buffer_view(source, total, coming);

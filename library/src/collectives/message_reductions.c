@@ -11,7 +11,7 @@ void reduce_after_gathering(exchange_t *exchange, reduction_t reduction) {
   bool scatters = reduction.delivery == SHMEMI_TO_SELF;
   size_t given = scatters ? size * (size_t)exchange->size : size;
   int end = combine_ranks(reduction.delivery, exchange->rank, exchange->size);
-  ROOM(total, exchange->call.routine, MOST_WIDENING * size + given * (size_t)exchange->size);
+  ROOM(total, exchange->caller, MOST_WIDENING * size + given * (size_t)exchange->size);
   char *all = total + MOST_WIDENING * size;
   gather_by_doubling(exchange, own_buffer(all), reduction.source, given);
   if (!end) memset(total, 0, size);
@@ -120,7 +120,7 @@ typedef struct {
 
 /* A barrier of the node. Returns zeros for each of the two places on which its PEs differ. */
 static places_t agree_on_node(const lanes_t *work, places_t own) {
-  ROOM(room, work->exchange->call.routine, (size_t)work->count * sizeof own);
+  ROOM(room, work->exchange->caller, (size_t)work->count * sizeof own);
   places_t *all = (places_t *)(void *)room;
   all[work->own] = own;
   for (int i = 0; i < work->count; i++) {
@@ -237,7 +237,7 @@ static unsigned first_step_of(const lanes_t *work) {
 // NOLINTNEXTLINE(misc-no-recursion)
 static void reduce_on_level(exchange_t *exchange, const level_t *level, reduction_t reduction) {
   lanes_t work = plan_lanes(exchange, level, reduction);
-  ROOM(room, exchange->call.routine, STAGES * stage_room(&work));
+  ROOM(room, exchange->caller, STAGES * stage_room(&work));
   work.room = room;
   mark_t left[STAGES] = {0};
   if (!level->below) exchange_compare(exchange, first_step_of(&work));
@@ -278,7 +278,7 @@ void reduce_and_pick(exchange_t *exchange, reduction_t reduction) {
   enum { STEP = 8 << 20 };
   size_t given = reduction.size * (size_t)exchange->size;
   size_t own = reduction.size * (size_t)exchange->rank;
-  ROOM(result, exchange->call.routine, shmemi_min(STEP, given));
+  ROOM(result, exchange->caller, shmemi_min(STEP, given));
   for (size_t at = 0; at < given; at += STEP) {
     size_t part = shmemi_min(STEP, given - at);
     reduce_in_lanes(exchange, (reduction_t){own_buffer(result), buffer_at(reduction.source, at),
@@ -295,7 +295,7 @@ void reduce_and_pick(exchange_t *exchange, reduction_t reduction) {
 void scan_in_chain(exchange_t *exchange, reduction_t scan) {
   int rank = exchange->rank;
   size_t step = shmemi_min(STAGE_BYTES, scan.size);
-  ROOM(room, exchange->call.routine, (size_t)2 * STAGES * step);
+  ROOM(room, exchange->caller, (size_t)2 * STAGES * step);
   mark_t left[STAGES] = {0};
   exchange_compare(exchange, first_step_of_chain(exchange, 0));
   if (rank) exchange_receive(exchange, rank - 1, own_buffer(room), step);
@@ -327,7 +327,7 @@ void scan_in_chain(exchange_t *exchange, reduction_t scan) {
 void scan_by_doubling(exchange_t *exchange, reduction_t scan) {
   int rank = exchange->rank;
   size_t step = shmemi_min(STAGE_BYTES, scan.size);
-  ROOM(total, exchange->call.routine, 3 * step);
+  ROOM(total, exchange->caller, 3 * step);
   char *before = total + step;
   char *coming = before + step;
   exchange_compare(exchange, 0);

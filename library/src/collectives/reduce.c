@@ -1,10 +1,13 @@
 /* Reductions and scans. They combine in a fixed order, so every PE gets the same bits. */
 #include <slabshmem/arch/portable.h>
+#include <stdlib.h>
 
+#include "base/system/os.h"
 #include "collectives/direct.h"
 #include "collectives/fetches.h"
 #include "copy/parallel_copy.h"
 #include "gpu/offload.h"
+#include "process/ending.h"
 
 /* A block stays in the first-level cache, and holds whole elements of every type. */
 enum { BLOCK = 8192, LINE = 64 };
@@ -106,8 +109,8 @@ static void reduce_alone(const offers_t *offers, shmemi_reduction_t whole,
       result_place(routine, whole.dest, whole.size,
                    shmemi_overlap(whole.dest, whole.size, whole.source, offers->own.size));
   int end = whole.size ? combine_ranks(whole.delivery, group.rank, group.members.size) : 0;
-  ROOM(room, routine, (size_t)end * sizeof(char *));
-  const char **sources = (const char **)(void *)room;
+  const char **sources = os_calloc((size_t)end + 1, sizeof *sources);
+  if (!sources) job_fail(routine, "%s", failure_cause());
   for (int rank = 0; rank < end; rank++) sources[rank] = offered_source(offers, rank) + start;
   for (size_t done = 0; done < whole.size; done += BLOCK) {
     size_t part = shmemi_min(BLOCK, whole.size - done);
@@ -118,6 +121,7 @@ static void reduce_alone(const offers_t *offers, shmemi_reduction_t whole,
     rma_copy(routine, place + done,
              combine_result(combine, total, fetched, part, group.members.size), part);
   }
+  free(sources);
   offers_withdraw(offers);
   result_deliver(routine, whole.dest, place, whole.size);
 }

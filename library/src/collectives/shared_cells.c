@@ -129,8 +129,8 @@ bool through_shared_cells(const exchange_t *exchange, const shmemi_collective_t 
       args->size < LEAST_BYTES / parts || pipe_cell_bytes(team) < LEAST_CELL)
     return false;
 
-  ROOM(pipes, routine, ranks * sizeof(pipe_t *));
-  ROOM(room, routine, MOST_CELL);
+  ROOM(pipes, exchange->caller, ranks * sizeof(pipe_t *));
+  ROOM(room, exchange->caller, MOST_CELL);
   ring_t ring = {exchange, args, dest, source, combine, (pipe_t **)(void *)pipes, room, parts};
   /* Small calls get small cells, so that all PEs are soon at work. */
   size_t wanted = shmemi_min(args->size / (ranks / parts * PIPE_CELLS), MOST_CELL);
