@@ -21,9 +21,9 @@ import slabshmem.torch
 US = "SlabSHMEM"
 # The bytes of the larger tensor, and the calls in a round.
 SIZES = {
-    "4 KiB": (4 << 10, 100),
-    "1 MiB": (1 << 20, 12),
-    "8 MiB": (8 << 20, 3),
+    "4 KiB": (4 << 10, 40),
+    "1 MiB": (1 << 20, 8),
+    "8 MiB": (8 << 20, 2),
     "64 MiB": (64 << 20, 1),
 }
 Contenders = dict[str, Callable[[], object]]

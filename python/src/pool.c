@@ -85,6 +85,25 @@ static PyObject *pool_use(PyObject *Py_UNUSED(module), PyObject *handle) {
                        (unsigned long long)(uintptr_t)release);
 }
 
+/* pool_allocate(size) returns an address, or 0. */
+static PyObject *pool_allocate(PyObject *Py_UNUSED(module), PyObject *number) {
+  size_t size = PyLong_AsSize_t(number);
+  if (PyErr_Occurred()) return NULL;
+  PyThreadState *thread = PyEval_SaveThread();
+  void *address = allocate(size, shmemi_gpu_index(), NULL);
+  PyEval_RestoreThread(thread);
+  return PyLong_FromVoidPtr(address);
+}
+
+static PyObject *pool_release(PyObject *Py_UNUSED(module), PyObject *number) {
+  void *address = PyLong_AsVoidPtr(number);
+  if (PyErr_Occurred()) return NULL;
+  PyThreadState *thread = PyEval_SaveThread();
+  release(address, 0, 0, NULL);
+  PyEval_RestoreThread(thread);
+  return Py_NewRef(Py_None);
+}
+
 static PyObject *pool_is_empty(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
   pthread_mutex_lock(&lock);
   bool is_empty = !segments;
@@ -93,7 +112,10 @@ static PyObject *pool_is_empty(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
 }
 
 int pool_add_to(PyObject *module) {
-  static PyMethodDef functions[] = {
-      {"pool_use", pool_use, METH_O}, {"pool_is_empty", pool_is_empty, METH_NOARGS}, {0}};
+  static PyMethodDef functions[] = {{"pool_use", pool_use, METH_O},
+                                    {"pool_allocate", pool_allocate, METH_O},
+                                    {"pool_release", pool_release, METH_O},
+                                    {"pool_is_empty", pool_is_empty, METH_NOARGS},
+                                    {0}};
   return PyModule_AddFunctions(module, functions);
 }

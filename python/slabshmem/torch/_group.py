@@ -21,6 +21,7 @@ from ._messages import Transfer
 from ._parts import Part, checked, split, whole
 from ._queues import HostQueue, StreamQueue, waits_of_at_most
 from ._reductions import MOVE, Handling, reduction
+from ._staging import release_workspaces
 from ._tasks import Task
 from ._work import HostWork, JointWork, StreamWork, Work
 
@@ -119,6 +120,7 @@ class Group(dist.ProcessGroup):  # type: ignore[misc]
         self._session.queues.remove(self._host)
         if self._session.gpu is not None:
             torch.cuda.synchronize(self._session.gpu)
+            release_workspaces(teams[-1]._handle)
         with waits_of_at_most(self.timeout):
             with contextlib.suppress(_failures.JobError):
                 for team in teams:

@@ -11,21 +11,16 @@ import torch
 from torch import Tensor
 
 from .. import _core
-from .._core import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, BROADCAST, REDUCE_SCATTER
+from .._core import ALL_REDUCE, ALL_TO_ALL, BROADCAST
 from ._parts import Part, checked, is_flat, split, whole
 from ._reductions import Handling
+from ._staging import on_current_stream, rows_of
 
 ON_HOST = -1
 # It takes a team's handle, and a stream's or ON_HOST.
 Task = Callable[[int, int], None]
 
 _HOST_PIECE, _GPU_PIECE = 8 << 20, 64 << 20
-
-
-def _rows(kind: int, ranks: int) -> tuple[int, int]:
-    """The parts of the output, and of the input."""
-    rows_out = ranks if kind in (ALL_TO_ALL, ALL_GATHER) else 1
-    return rows_out, ranks if kind in (ALL_TO_ALL, REDUCE_SCATTER) else 1
 
 
 def _most_in_piece(like: Tensor, handling: Handling, rows: int) -> int:
@@ -46,7 +41,8 @@ def _pieces(count: int, most: int) -> Iterator[tuple[int, int]]:
 
 
 def _at_once(code: int, dest: int, source: int, size: int, team: int, stream: int) -> None:
-    _core.raw_collective(team, stream, code, dest, source, size)
+    call = _core.raw_collective if stream == ON_HOST else on_current_stream
+    call(team, stream, code, dest, source, size)
 
 
 def through_buffer(
@@ -62,7 +58,7 @@ def through_buffer(
     fewer than `count` elements are padded."""
     like = (dests or sources)[0].tensor
     require_all_alike([*dests, *sources])
-    rows_out, rows_in = _rows(kind, ranks)
+    rows_out, rows_in = rows_of(kind, ranks)
     most = most or _most_in_piece(like, handling, max(rows_in, rows_out))
     new = partial(torch.empty, dtype=handling.dtype or like.dtype, device=like.device)
 
@@ -74,7 +70,7 @@ def through_buffer(
         if handling.factor is not None:
             given.mul_(handling.factor)
         code, size = kind | handling.detail << 8, length * given.itemsize
-        _core.raw_collective(team, stream, code, result.data_ptr(), given.data_ptr(), size)
+        _at_once(code, result.data_ptr(), given.data_ptr(), size, team, stream)
         if handling.divides:
             result.div_(ranks, rounding_mode="trunc")
         for part, row in zip(dests, result, strict=False):
@@ -134,7 +130,7 @@ def _require_counts(dest: Tensor, source: Tensor, rows_out: int, rows_in: int) -
 def in_equal_parts(kind: int, handling: Handling, dest: Tensor, source: Tensor, ranks: int) -> Task:
     """Any collective whose ranks' parts lie in one tensor."""
     dest, source = checked(dest), checked(source)
-    rows_out, rows_in = _rows(kind, ranks)
+    rows_out, rows_in = rows_of(kind, ranks)
     _require_counts(dest, source, rows_out, rows_in)
     count = source.numel() // rows_in
 

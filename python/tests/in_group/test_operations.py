@@ -134,6 +134,8 @@ def test_large_tensors(device: str) -> None:
     assert_equal(gathered, torch.cat([tensor + rank for rank in range(n)]))
     dist.reduce_scatter_tensor(total, gathered)
     assert_equal(total, n * (tensor + me))
+    dist.broadcast(total, 1)
+    assert_equal(total, n * (tensor + 1))
 
 
 MODELS = {
@@ -371,10 +373,11 @@ def test_calls_keep_the_order_of_their_streams(gpu: str) -> None:
     assert_equal(tensors[1], tensors[0])
 
 
+@pytest.mark.parametrize("width", [300, 300_000])
 @pytest.mark.parametrize("async_op", [False, True])
-def test_a_graph_replays_collectives(gpu: str, async_op: bool) -> None:
+def test_a_graph_replays_collectives(gpu: str, async_op: bool, width: int) -> None:
     me, n = get_rank(), get_world_size()
-    x, graph = torch.zeros(n, 300, device=gpu), torch.cuda.CUDAGraph()
+    x, graph = torch.zeros(n, width, device=gpu), torch.cuda.CUDAGraph()
     total, gathered, swapped = x.clone(), list(x.repeat(n, 1, 1)), x.clone()
     with torch.cuda.graph(graph):
         total.copy_(x)
@@ -388,7 +391,7 @@ def test_a_graph_replays_collectives(gpu: str, async_op: bool) -> None:
         with pytest.raises(RuntimeError, match="no send or receive"):
             dist.isend(x, 0)
     for turn in range(1, 4):
-        given = turn * of_all(n, 300)
+        given = turn * of_all(n, width)
         x.copy_(given[me])
         graph.replay()
         assert_equal([total, torch.stack(gathered), swapped], [given.sum(0), given, given[:, me]])
