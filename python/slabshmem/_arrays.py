@@ -98,4 +98,6 @@ class Array(_core.Exporter):
         if self._usage and device[0] != CPU and stream != -1:
             for each in current_streams().values():
                 self._usage.note(each)
+            if self._usage.ready:
+                self._usage.hold_up(stream if stream and stream != 1 else 0)  # CUDA's default is 1.
         return self._capsule(max_version is not None and max_version[0] >= 1, *device)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 from . import _core, _state
+from ._allocation import TOO_LARGE, allocate
 from ._arrays import Array
 from ._blocks import Blocks
 from ._dtypes import dtype_named
@@ -20,7 +21,6 @@ Shape = int | Sequence[int]
 
 _MEMORIES = {"host": 0, "pinned": 1, "managed": 2, "device": 3}
 _DEFAULT_HEAP_HANDLE = 1
-_TOO_LARGE = 2**62  # Larger sizes are cut to this, which still fails on every PE.
 _list_lock = threading.Lock()
 
 
@@ -72,7 +72,7 @@ def size_argument(size: int | None, name: str = "size") -> int:
 def bytes_argument(nbytes: int, name: str) -> int:
     if operator.index(nbytes) < 0:
         raise ValueError(f"{name} is {nbytes}, and must not be negative")
-    return min(operator.index(nbytes), _TOO_LARGE)
+    return min(operator.index(nbytes), TOO_LARGE)
 
 
 def strategy_argument(strategy: str | None) -> bytes | int:
@@ -122,7 +122,7 @@ class Heap:
         self._addresses = range(base, base + _core.shmemx_heap_stat(handle, 0))
         # Memory can be pinned where there is no GPU, too.
         self._serves_gpu = self.memory != "host" and _core.shmemi_gpu_index() >= 0
-        self._blocks = Blocks(handle, self._serves_gpu)
+        self._blocks = Blocks(handle, self._serves_gpu, keeps_spares=self.memory == "device")
         self._slabs: list[_Viewed] = []
         _relist(lambda heaps: (*heaps, self))
 
@@ -142,38 +142,19 @@ class Heap:
         for slab in self._slabs:
             slab._finish_streams()
 
-    def _allocate(
-        self, name: bytes, routine: Callable[..., int], shape: Shape, dtype: object
-    ) -> Array:
+    def _allocate(self, routine: bytes, shape: Shape, dtype: object, zeroes: bool) -> Array:
         self._require_open()
         axes, element = _axes_of(shape), dtype_named(dtype)
-        nbytes = math.prod(axes) * element.size
-        size = min(max(nbytes, 1), _TOO_LARGE)
-        self._blocks.release_dropped()
-        if not _core.shmemi_all_equal(name, self.team._handle, min(nbytes, _TOO_LARGE)):
-            raise ValueError(f"the PEs ask for different sizes; this one for {nbytes} bytes")
-        address = routine(self._handle, size)
-        if not address:
-            # All PEs fail alike, so all try again, with what cycles and streams were holding.
-            gc.collect()
-            self._blocks.release_dropped(waits=True)
-            address = routine(self._handle, size)
-        if not address:
-            stats = self.stats()
-            raise MemoryError(
-                f"cannot allocate {nbytes} bytes of {self.memory} memory: the heap has "
-                f"{stats.avail} bytes free, and its largest free block has {stats.largest_free}"
-            )
-        owner = self._blocks.add(address, size)
-        return Array(owner, address, axes, element, self.memory, owner.block)
+        owner = allocate(self, routine, math.prod(axes) * element.size, zeroes)
+        return Array(owner, owner.block.address, axes, element, self.memory, owner.block)
 
     def empty(self, shape: Shape, dtype: object = "float64") -> Array:
         """Allocates an array with any contents. Collective over the heap's team."""
-        return self._allocate(b"slabshmem.empty", _core.shmemx_heap_malloc, shape, dtype)
+        return self._allocate(b"slabshmem.empty", shape, dtype, False)
 
     def zeros(self, shape: Shape, dtype: object = "float64") -> Array:
         """Allocates an array of zeros. Collective over the heap's team."""
-        return self._allocate(b"slabshmem.zeros", _core.shmemx_heap_calloc, shape, dtype)
+        return self._allocate(b"slabshmem.zeros", shape, dtype, True)
 
     def stats(self) -> Stats:
         """Not collective. A dropped array counts until all PEs drop it and then allocate."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import _core, _state
+from ._allocation import waiting_streams
 from ._arrays import Array
 from ._core import Operand, operand
 from ._dlpack import stream_for_foreign
@@ -28,9 +29,11 @@ def _is_foreign(each: Operand) -> bool:
 def _note_use(stream: Stream, used: Operand) -> bool:
     """Keeps the operand's block from reuse while the stream works. Returns whether a GPU can
     reach the operand."""
+    if not used.on_gpu and not heap_holding(used.address, _state.running().gpu_heaps):
+        return False
     if usage := _core.usage_at(used.address):
         usage.note(stream)
-    return used.on_gpu or heap_holding(used.address, _state.running().gpu_heaps) is not None
+    return True
 
 
 def _complete_on_host(stream: Stream) -> None:
@@ -60,6 +63,14 @@ def stream_handle(given: Any, *operands: Operand, has_stream_form: bool = True) 
         return stream.handle
     _complete_on_host(stream)
     return None
+
+
+def note_wait(given: Any, element: Operand) -> None:
+    """For an allocation to know that the stream may be waiting for another PE."""
+    if (
+        stream := _stream_for(given, (element,))
+    ) and stream not in _state.running().waiting_streams:
+        waiting_streams().add(stream)
 
 
 def streams_meet(team: Team) -> bool:

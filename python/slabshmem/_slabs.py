@@ -21,7 +21,7 @@ from ._heaps import (
     size_argument,
     strategy_argument,
 )
-from ._streams import current_streams
+from ._streams import Stream, current_streams
 
 # A program may take its view before any kernel has made the slab grow.
 _DEFAULT_VIEW_SIZE = 256 << 20
@@ -89,6 +89,7 @@ class Slab:
     def _finish_streams(self) -> None:
         if self.heap._serves_gpu:
             for stream in {*self._usage.streams.values(), *current_streams().values()}:
+                assert isinstance(stream, Stream)  # Only blocks note graphs.
                 stream.synchronize()
 
     @property

@@ -10,6 +10,7 @@ from . import _core
 
 if TYPE_CHECKING:
     from ._heaps import Heap
+    from ._streams import Stream
     from ._teams import Team
 
 
@@ -23,6 +24,7 @@ class Job:
     heaps: tuple[Heap, ...] = ()
     gpu_heaps: tuple[Heap, ...] = ()  # those that streams can reach
     stream_teams: set[Team] = dataclasses.field(default_factory=set)  # known to lie within those
+    waiting_streams: set[Stream] = dataclasses.field(default_factory=set)  # perhaps in wait_until
     # The heaps behind zeros and empty, by their memory argument.
     implicit_heaps: dict[str | None, Heap] = dataclasses.field(default_factory=dict)
 

@@ -12,6 +12,8 @@ class Event(NamedTuple):
 
     is_reached: Callable[[], bool]
     wait: Callable[[], None]
+    handle: int = 0
+    native: Any = None
 
 
 class Stream:
@@ -19,6 +21,7 @@ class Stream:
 
     def __init__(self, native: Any) -> None:
         self._native = native
+        self._mark: Event | None = None
         self._is_torch = hasattr(native, "cuda_stream")
         if not self._is_torch and not (hasattr(native, "ptr") and hasattr(native, "record")):
             raise TypeError(
@@ -36,9 +39,17 @@ class Stream:
     def record(self) -> Event:
         if self._is_torch:
             event = self._native.record_event()
-            return Event(event.query, event.synchronize)
+            return Event(event.query, event.synchronize, event.cuda_event, event)
         event = self._native.record()
-        return Event(lambda: bool(event.done), event.synchronize)
+        return Event(lambda: bool(event.done), event.synchronize, event.ptr, event)
+
+    def mark(self) -> Event:
+        """Quicker than `record`, but the event moves on with the next mark."""
+        if self._mark is None:
+            self._mark = self.record()
+        else:
+            self._mark.native.record(self._native)
+        return self._mark
 
     def is_capturing(self) -> bool:
         if not self._is_torch:

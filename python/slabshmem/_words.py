@@ -8,7 +8,7 @@ from ._autograd import note_write
 from ._core import Operand, operand
 from ._dtypes import DType, dtype_of_key
 from ._errors import choose
-from ._ordering import stream_handle
+from ._ordering import note_wait, stream_handle
 
 SIGNAL_SET, SIGNAL_ADD = "set", "add"
 CMP_EQ, CMP_NE, CMP_GT, CMP_GE, CMP_LT, CMP_LE = "==", "!=", ">", ">=", "<", "<="
@@ -163,9 +163,14 @@ def wait_until(element: Any, cmp: str, value: int, *, stream: Any = None) -> Non
     """Waits until this PE's own element compares so with `value`. On the GPU, the stream waits."""
     word, comparison, bits = _condition(element, cmp, value, stream)
     _call_in_order(f"{word.dtype.name}_wait_until", word, stream, comparison, bits)
+    if word.operand.on_gpu or stream is not None:
+        note_wait(stream, word.operand)
 
 
 def test(element: Any, cmp: str, value: int) -> bool:
     """Whether this PE's own element compares so with `value` now. It waits for no stream."""
     word, comparison, bits = _condition(element, cmp, value)
+    if (usage := _core.usage_at(word.operand.address)) and usage.ready:
+        usage.ready.wait()  # Until then it may hold an earlier array's value.
+        usage.ready = None
     return bool(getattr(_core, f"shmem_{word.dtype.name}_test")(word.operand, comparison, bits))

@@ -125,9 +125,14 @@ static bool holds(PyObject *owner, int name, PyObject *key) {
   return found > 0;
 }
 
-static bool is_noted(const operand_t *operand, PyObject *stream) {
-  PyObject *usage = usage_at(operand->address);
-  return !usage || holds(usage, STREAMS, stream);
+/* Whether the operands' blocks, if they lie in any, know of all that is about to use them. */
+static bool is_noted(const request_t *request, PyObject *stream) {
+  PyObject *written = usage_at(request->dest->address);
+  PyObject *read = usage_at(request->source->address);
+  if (!written && !read) return true;
+  return (!written || holds(written, STREAMS, stream)) &&
+         (!read || read == written || holds(read, STREAMS, stream)) &&
+         !shmemi_capture_of(PyLong_AsVoidPtr(stream));
 }
 
 static bool is_tensor_on_own_gpu(const operand_t *operand) {
@@ -145,7 +150,7 @@ static PyObject *usual_stream(const request_t *request) {
                          : PyObject_GetAttr(request->given_stream, names[CUDA_STREAM]);
   if (!stream)
     PyErr_Clear();
-  else if (!is_noted(request->dest, stream) || !is_noted(request->source, stream))
+  else if (!is_noted(request, stream))
     Py_CLEAR(stream);
   return stream;
 }

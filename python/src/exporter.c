@@ -4,8 +4,8 @@
  * back. */
 #include "core.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
   PyObject ob_base;
@@ -57,7 +57,7 @@ static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED
   self->tensor =
       (dlpack_tensor_t){(void *)address, .ndim = (int32_t)PyTuple_Size(shape),
                         .code = (uint8_t)(dtype >> 8), .bits = (uint8_t)dtype, .lanes = 1};
-  snprintf(self->format, sizeof self->format, "%s", format);
+  memcpy(self->format, format, strnlen(format, sizeof self->format - 1));
   return set_shape(self, shape);
 }
 

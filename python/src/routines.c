@@ -71,6 +71,12 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(TEXT, getenv, P(0)) \
   X(INT, shmemi_gpu_index, ) \
   X(INT, shmemi_finish_default_stream, ) \
+  X(INT, shmemi_stream_is_idle, P(0)) \
+  X(INT, shmemi_stream_wait_for_event, P(0), P(1)) \
+  X(INT, shmemi_zero_on_stream, P(0), W(1), P(2)) \
+  X(WORD, shmemi_capture_of, P(0)) \
+  X(INT, shmemi_graph_watch, P(0), P(1)) \
+  X(INT, shmemi_graph_has_ended, P(0)) \
   X(INT, shmem_team_my_pe, P(0)) \
   X(INT, shmem_team_n_pes, P(0)) \
   X(INT, shmem_team_translate_pe, P(0), I(1), P(2)) \

@@ -1,11 +1,14 @@
 """Whole jobs, judged from outside."""
 
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from jobs import launcher, program, require, run
+
+from slabshmem import _core
 
 TESTS = Path(__file__).parent
 EXAMPLES = TESTS.parents[1] / "examples"
@@ -66,6 +69,39 @@ SUMS_THE_PES = """
         shmem.all_reduce(total, total)
         print(f"sum {memoryview(total)[0]}", flush=True)
 """
+
+
+def require_cuda() -> None:
+    require("torch")
+    if not _core.GPU_DEVICE_TYPE or _core.shmemi_gpu_index() < 0:
+        pytest.skip("there is no GPU")
+
+
+def test_an_ordinary_tensor_is_reduced_with_no_heap_made_beforehand() -> None:
+    require_cuda()
+    text = """
+        import pytest, torch
+        shmem.init()
+        x = torch.full((1000,), shmem.my_pe() + 1.0, device="cuda")
+        with pytest.raises(ValueError, match="streams meet only"):
+            shmem.all_reduce(x, x, team=shmem.TEAM_SHARED)
+        shmem.all_reduce(x, x, "avg")
+        assert x.tolist() == [1.5] * 1000
+    """
+    run([*launcher("oshrun", 2), *program(text)])
+
+
+def test_pes_that_differ_in_the_size_of_a_collective_on_a_stream_are_named() -> None:
+    require_cuda()
+    text = """
+        import torch
+        shmem.init()
+        x = torch.ones(1024 * (shmem.my_pe() + 1), device="cuda")
+        shmem.all_reduce(x, x)
+        shmem.barrier_all()
+    """
+    output = run([*launcher("oshrun", 2), *program(text)], status=1)
+    assert re.search(r"slabshmem: PE \d: .*all_reduce", output), output
 
 
 def test_a_process_group_starts_a_job_on_its_members() -> None:

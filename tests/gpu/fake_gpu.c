@@ -297,5 +297,7 @@ void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) { if (event) fake_ev
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) { fake_event_record(event, stream); return SHMEMX_SUCCESS; }
 int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { *reached = fake_event_is_reached(event); return SHMEMX_SUCCESS; }
 int gpu_load_kernels(gpu_t *gpu) { return succeed_or_not(); }
+bool gpu_stream_is_idle(const gpu_t *gpu, void *stream) { return fake_stream_is_done(stream); }
+int gpu_graph_watch(const gpu_t *gpu, void *stream, void (*on_end)(void *), void *argument) { return succeed_or_not(); }
 /* clang-format on */
 /* NOLINTEND(misc-unused-parameters) */

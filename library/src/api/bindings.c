@@ -1,5 +1,7 @@
 #include "api/bindings.h"
 
+#include <stdlib.h>
+
 #include "api/entry.h"
 #include "base/log.h"
 #include "base/wait.h"
@@ -21,6 +23,38 @@ int shmemi_gpu_index(void) { return own_gpu_index(); }
 int shmemi_finish_default_stream(void) {
   int status = own_gpu_open();
   return status ? status : gpu_stream_wait(&own_gpu, NULL);
+}
+
+int shmemi_stream_is_idle(void *stream) {
+  return !own_gpu_open() && gpu_stream_is_idle(&own_gpu, stream);
+}
+
+int shmemi_stream_wait_for_event(void *stream, void *event) {
+  return gpu_stream_wait_for_event(&own_gpu, stream, event);
+}
+
+int shmemi_zero_on_stream(void *dest, size_t size, void *stream) {
+  return gpu_zero(&own_gpu, dest, size, stream);
+}
+
+/* The default stream is never captured. */
+uint64_t shmemi_capture_of(void *stream) {
+  gpu_stream_ids_t ids;
+  return !stream || own_gpu_open() || gpu_stream_identify(&own_gpu, stream, &ids) ? 0 : ids.capture;
+}
+
+static void note_end(void *watch) { atomic_store((atomic_bool *)watch, true); }
+
+int shmemi_graph_watch(void *stream, void **watch) {
+  *watch = calloc(1, sizeof(atomic_bool));
+  return *watch ? gpu_graph_watch(&own_gpu, stream, note_end, *watch)
+                : fail_because(SHMEMX_ERR_NO_MEMORY, "no memory for the library's own records");
+}
+
+int shmemi_graph_has_ended(void *watch) {
+  bool has_ended = atomic_load((atomic_bool *)watch);
+  if (has_ended) free(watch);
+  return has_ended;
 }
 
 void shmemi_set_wait_listener(wait_listener_t *listener) { wait_set_listener(listener); }

@@ -24,6 +24,19 @@ SHMEMI_EXPORT int shmemi_gpu_index(void);
 /* Waits for the program's default stream on that GPU. Returns a status. */
 SHMEMI_EXPORT int shmemi_finish_default_stream(void);
 
+/* A stream of the program's, on that GPU. */
+SHMEMI_EXPORT int shmemi_stream_is_idle(void *stream);
+/* These two return a status. */
+SHMEMI_EXPORT int shmemi_stream_wait_for_event(void *stream, void *event);
+SHMEMI_EXPORT int shmemi_zero_on_stream(void *dest, size_t size, void *stream);
+
+/* A number for the capture that the stream is in, which is never used again, or 0. */
+SHMEMI_EXPORT uint64_t shmemi_capture_of(void *stream);
+/* Watches the graph of that capture, and returns a status. The watch goes when it tells of the end
+ * of the graph and its replays. */
+SHMEMI_EXPORT int shmemi_graph_watch(void *stream, void **watch);
+SHMEMI_EXPORT int shmemi_graph_has_ended(void *watch);
+
 /* Any thread that waits for other PEs keeps calling the listener; see base/wait.h. If it returns
  * true, wait_until returns early, and a start from an id fails. */
 SHMEMI_EXPORT void shmemi_set_wait_listener(bool (*listener)(uint64_t now_ns, bool awaits_program));

@@ -33,6 +33,43 @@ def test_100000_arrays_dropped_in_different_orders_keep_the_heap_small() -> None
         assert heap.stats().peak <= 2 * 100 * 800
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_arrays_are_symmetric_and_apart_whenever_each_pe_drops_them(
+    views: Views, seed: int
+) -> None:
+    """A model knows which arrays each PE still holds. No new one may overlap any of those."""
+    me, n, _, _ = ring()
+    choices = random.Random(seed)
+    with own_heap(views.memory, size=1 << 24) as heap:
+        own: dict[range, Any] = {}
+        held: list[list[range]] = [[] for _ in range(n)]
+        offsets, lowest = [], numpy.asarray(shmem.zeros(300, "int64"))
+        for _ in lowest:
+            size = choices.choice([256, 256, 300, 4096])
+            array = heap.empty(size, "uint8")
+            start = array.address - heap._addresses.start
+            new = range(start, start + size)
+            assert not any(
+                new.start < old.stop and old.start < new.stop for each in held for old in each
+            )
+            offsets.append(start)
+            own[new] = views.view(array)
+            own[new] += 1  # which keeps a GPU's stream busy
+            del array
+            drops_together = choices.random() < 0.5
+            for pe, each in enumerate(held):
+                each.append(new)
+                while each and (drops_together or choices.random() < 0.6):
+                    old = each.pop(choices.randrange(len(each)))
+                    if pe == me:
+                        del own[old]
+        own.clear()
+        lowest[:] = offsets
+        shmem.all_reduce(lowest, lowest, "min")
+        assert lowest.tolist() == offsets
+        assert heap.stats().peak < 300 * 256
+
+
 def test_a_block_stays_until_the_last_view_of_the_last_pe(views: Views) -> None:
     me, n, _, _ = ring()
     with own_heap(views.memory, size=1 << 22) as heap:
@@ -123,7 +160,7 @@ def test_a_forked_child_frees_nothing_and_is_no_pe() -> None:
 class ManualStream:
     """Has the methods of a stream of CuPy, and finishes only when it is waited for."""
 
-    ptr = 1
+    ptr = 0
     done = False
 
     def record(self) -> "ManualStream":
@@ -133,9 +170,10 @@ class ManualStream:
         self.done = True
 
 
-def test_a_dropped_block_waits_for_its_own_streams_only() -> None:
+def test_a_dropped_block_waits_for_its_own_streams_only(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(_core, "shmemi_stream_is_idle", lambda handle: False)
     with own_heap(team=shmem.TEAM_SELF) as heap:
-        heap._blocks = Blocks(heap._handle, has_streams=True)
+        heap._blocks = Blocks(heap._handle, has_streams=True, keeps_spares=False)
         used, unused = heap.empty(100, "uint8"), heap.empty(100, "uint8")
         usage = _core.usage_at(used.address + 99)
         assert usage is not None

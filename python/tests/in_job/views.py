@@ -62,6 +62,9 @@ class Views:
         """Keeps the current stream busy for about a third of a second."""
         raise NotImplementedError
 
+    def is_busy(self) -> bool:
+        raise NotImplementedError
+
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         raise NotImplementedError
 
@@ -94,6 +97,9 @@ class TorchViews(Views):
     def delay(self) -> None:
         self.module.cuda._sleep(_DELAY_CYCLES)
 
+    def is_busy(self) -> bool:
+        return not self.module.cuda.current_stream().query()
+
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         graph = self.module.cuda.CUDAGraph()
         with self.module.cuda.graph(graph):
@@ -120,6 +126,9 @@ class CupyViews(Views):
         loop = f"for (long long end = clock64() + {_DELAY_CYCLES}; clock64() < end;) {{}}"
         source = f'extern "C" __global__ void delay() {{ {loop} }}'
         self.module.RawKernel(source, "delay")((1,), (1,), ())
+
+    def is_busy(self) -> bool:
+        return not self.module.cuda.get_current_stream().done
 
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         with self.new_stream() as stream:

@@ -110,6 +110,22 @@ int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, vo
   return upload_rows((char *)dest + odd, (const char *)source + odd, (size - odd) / 2, 2, stream);
 }
 
+int gpu_graph_watch(const gpu_t *gpu, void *stream, void (*on_end)(void *), void *argument) {
+  static void *cache; /* the header's call has another parameter from CUDA 13 on */
+  PFN_cuStreamGetCaptureInfo_v11030 describe = __extension__(PFN_cuStreamGetCaptureInfo_v11030)
+      gpu_driver_entry("cuStreamGetCaptureInfo", &cache);
+  CUstreamCaptureStatus state;
+  CUgraph graph = NULL;
+  CUuserObject object;
+  SELECT(gpu);
+  CUresult error = describe(stream, &state, NULL, &graph, NULL, NULL);
+  if (!error)
+    error =
+        DRIVER(UserObjectCreate)(&object, argument, on_end, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+  if (!error) error = DRIVER(GraphRetainUserObject)(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+  return gpu_check_driver(error, "watch a graph");
+}
+
 bool gpu_has_fine_grain(void) { return false; }
 
 bool gpu_is_open_to_cpu(int device) {

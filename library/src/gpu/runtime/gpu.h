@@ -107,6 +107,11 @@ int gpu_stream_create(const gpu_t *gpu, void **stream);
 /* Waits for its work first. Does nothing for NULL. */
 void gpu_stream_destroy(const gpu_t *gpu, void *stream);
 
+bool gpu_stream_is_idle(const gpu_t *gpu, void *stream);
+/* For the graph that the stream is captured into: a thread of the runtime calls on_end once the
+ * graph, its copies and their launches are gone. On HIP that call never comes. */
+int gpu_graph_watch(const gpu_t *gpu, void *stream, void (*on_end)(void *), void *argument);
+
 int gpu_stream_wait(const gpu_t *gpu, void *stream);
 /* For all of its streams. */
 int gpu_wait(const gpu_t *gpu);

@@ -82,6 +82,12 @@ int gpu_upload(const gpu_t *gpu, void *dest, const void *source, size_t size, vo
   return gpu_copy_by_engine(gpu, dest, source, size, stream);
 }
 
+/* The oldest releases that the library supports have no user objects. */
+int gpu_graph_watch(const gpu_t *gpu, void *stream, void (*on_end)(void *), void *argument) {
+  (void)gpu, (void)stream, (void)on_end, (void)argument;
+  return SHMEMX_SUCCESS;
+}
+
 bool gpu_has_fine_grain(void) { return true; }
 
 bool gpu_is_open_to_cpu(int device) {

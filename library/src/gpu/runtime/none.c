@@ -52,6 +52,10 @@ int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { ret
 void gpu_close_handle(const gpu_t *gpu, void *address) {}
 bool gpu_takes_turns(const gpu_t *gpu) { return false; }
 bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) { return false; }
+bool gpu_stream_is_idle(const gpu_t *gpu, void *stream) { return false; }
+int gpu_graph_watch(const gpu_t *gpu, void *stream, void (*on_end)(void *), void *argument) {
+  return absent();
+}
 int gpu_stream_create(const gpu_t *gpu, void **stream) { return absent(); }
 void gpu_stream_destroy(const gpu_t *gpu, void *stream) {}
 int gpu_stream_wait(const gpu_t *gpu, void *stream) { return absent(); }

@@ -152,6 +152,13 @@ int gpu_stream_wait(const gpu_t *gpu, void *stream) {
 
 int gpu_wait(const gpu_t *gpu) { return CALL("finish its work", RUNTIME(DeviceSynchronize)()); }
 
+bool gpu_stream_is_idle(const gpu_t *gpu, void *stream) {
+  SELECT(gpu);
+  if (RUNTIME(StreamQuery)(stream) == RUNTIME(Success)) return true;
+  (void)RUNTIME(GetLastError)();
+  return false;
+}
+
 int gpu_stream_check(const gpu_t *gpu, void *stream) {
   SELECT(gpu);
   RUNTIME(Error_t) error = RUNTIME(StreamQuery)(stream);
