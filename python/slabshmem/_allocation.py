@@ -71,7 +71,8 @@ def _look_at_streams(heap: Heap) -> tuple[Users, int]:
 
 def _may_reuse(heap: Heap, users: Users, state: int) -> bool:
     if state == _IDLE:
-        return bool(users) == (heap.memory == "device")
+        # Another PE's stream may be busy, and then this one needs a stream to meet it on.
+        return bool(users) if heap.memory == "device" else not users
     if state == _CAPTURED:
         return True
     # Another PE may end a stream's wait only after this allocation, so it must not wait for that.

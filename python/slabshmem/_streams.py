@@ -66,10 +66,12 @@ class Stream:
 
 # By device and handle. PyTorch takes microseconds to make the object for a stream.
 _torch_streams: dict[tuple[int, int], Stream] = {}
+_last_of_cupy: Stream | None = None
 
 
 def current_streams() -> dict[str, Stream]:
     """The current stream of each library that the program uses the GPU through, PyTorch first."""
+    global _last_of_cupy
     streams = {}
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         device = torch._C._cuda_getDevice()
@@ -78,7 +80,10 @@ def current_streams() -> dict[str, Stream]:
             _torch_streams[key] = Stream(torch.cuda.current_stream())
         streams["torch"] = _torch_streams[key]
     if cupy := sys.modules.get("cupy"):
-        streams["cupy"] = Stream(cupy.cuda.get_current_stream())
+        native = cupy.cuda.get_current_stream()
+        if (stream := _last_of_cupy) is None or stream._native is not native:
+            stream = _last_of_cupy = Stream(native)
+        streams["cupy"] = stream
     return streams
 
 

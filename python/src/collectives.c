@@ -135,19 +135,21 @@ static bool is_noted(const request_t *request, PyObject *stream) {
          !shmemi_capture_of(PyLong_AsVoidPtr(stream));
 }
 
-static bool is_tensor_on_own_gpu(const operand_t *operand) {
-  return operand->is_tensor && operand->on_gpu && operand->device == shmemi_gpu_index();
+static bool has_known_stream(const operand_t *operand) {
+  return (operand->is_tensor || operand->is_cupy) && operand->on_gpu &&
+         operand->device == shmemi_gpu_index();
 }
 
-/* The handle of PyTorch's stream, if there is nothing to decide or to note. Otherwise NULL, with no
+/* The handle of the stream, if there is nothing to decide or to note. Otherwise NULL, with no
  * exception. */
 static PyObject *usual_stream(const request_t *request) {
   if (!job.state || !holds(job.state, STREAM_TEAMS, request->team) ||
-      !is_tensor_on_own_gpu(request->dest) || !is_tensor_on_own_gpu(request->source))
+      !has_known_stream(request->dest) || !has_known_stream(request->source))
     return NULL;
-  PyObject *stream = request->given_stream == Py_None
-                         ? tensor_current_stream(request->dest)
-                         : PyObject_GetAttr(request->given_stream, names[CUDA_STREAM]);
+  PyObject *stream = request->given_stream != Py_None
+                         ? PyObject_GetAttr(request->given_stream, names[CUDA_STREAM])
+                     : request->dest->is_cupy ? cupy_current_stream()
+                                              : tensor_current_stream(request->dest);
   if (!stream)
     PyErr_Clear();
   else if (!is_noted(request, stream))

@@ -36,6 +36,7 @@ typedef struct {
   int device; /* the number of its GPU, or -1 if DLPack has not said */
   char on_gpu;
   char is_tensor; /* of PyTorch */
+  bool is_cupy;
 } operand_t;
 
 /* Python's table of types has the same keys. */
@@ -68,6 +69,15 @@ PyObject *tensor_current_stream(const operand_t *operand);
 /* note_write of _autograd.py, for an operand's tensor. Returns 0 or -1. */
 int tensor_note_write(PyObject *tensor);
 
+/* Looks for CuPy among the imported modules, for the next function to know its arrays. */
+void cupy_find(void);
+
+/* Returns whether it has taken the capsule of a plain array of CuPy. */
+bool cupy_recognize(operand_t *operand);
+
+/* The handle of CuPy's current stream, after that. NULL leaves an exception. */
+PyObject *cupy_current_stream(void);
+
 /* The Usage of the block or slab around the address, borrowed, or NULL. */
 PyObject *usage_at(const void *address);
 
@@ -77,6 +87,7 @@ PyObject *import_from(const char *module, const char *name);
 /* Each adds the names of its file to the module, and returns 0 or -1. */
 int operand_add_to(PyObject *module);
 int tensors_add_to(PyObject *module);
+int cupy_add_to(PyObject *module);
 int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int collectives_add_to(PyObject *module);

@@ -92,6 +92,7 @@ static int read_capsule(operand_t *self, PyObject *name, bool is_written) {
 
 static int read_array(operand_t *self, PyObject *name, bool is_written, PyObject *stream) {
   if (exporter_describe(self)) return 0;
+  if (cupy_recognize(self)) return read_capsule(self, name, is_written);
   if (PyObject_CheckBuffer(self->array)) {
     if (!PyObject_GetBuffer(self->array, &self->view, PyBUF_RECORDS_RO))
       return read_buffer(self, name, is_written);
@@ -102,6 +103,7 @@ static int read_array(operand_t *self, PyObject *name, bool is_written, PyObject
   if (is_described)
     return is_described < 0 || read_tensor(self, name, &description) ? -1
                                                                      : tensor_check(self, name);
+  if (!self->is_tensor) cupy_find();
   if (!self->holder)
     self->holder = PyObject_CallFunctionObjArgs(capsule_of, name, self->array,
                                                 is_written ? Py_True : Py_False, stream, NULL);
