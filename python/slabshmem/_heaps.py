@@ -157,7 +157,8 @@ class Heap:
         return self._allocate(b"slabshmem.zeros", shape, dtype, True)
 
     def stats(self) -> Stats:
-        """Not collective. A dropped array counts until all PEs drop it and then allocate."""
+        """Not collective. A dropped array counts until all PEs release it, as this call or a new
+        block does, and then allocate."""
         self._require_open()
         self._blocks.release_dropped()
         return read_stats(_core.shmemx_heap_stat, self._handle)
