@@ -29,10 +29,9 @@ _RELEASE_EVERY = 256
 
 
 def allocate(heap: Heap, routine: bytes, nbytes: int, zeroes: bool) -> Owner:
-    blocks, size = heap._blocks, min(nbytes or 1, TOO_LARGE)
-    users, state = _look_at_streams(heap) if heap._serves_gpu else ({}, _IDLE)
-    shelf = tuple(users)
-    spare = blocks.take_spare(shelf, size) if _may_reuse(heap, users, state) else None
+    blocks, size = heap._blocks, TOO_LARGE if nbytes > TOO_LARGE else nbytes or 1
+    shelf, state, may_reuse = _look_at_streams(heap) if heap._serves_gpu else ((), _IDLE, True)
+    spare = blocks.take_spare(shelf, size) if may_reuse else None
     if spare:
         _core.shmem_quiet()  # as the library's allocation does
     choice = hash((nbytes, state, spare.serial if spare else 0))
@@ -43,40 +42,42 @@ def allocate(heap: Heap, routine: bytes, nbytes: int, zeroes: bool) -> Owner:
         blocks.put_back(spare)
         spare = None
 
-    owner = blocks.hand_out(spare or _new_block(heap, nbytes, size, zeroes), users)
+    block = spare or _new_block(heap, nbytes, size, zeroes)
+    owner = blocks.hand_out(block)
+    if tuple(block.streams) != shelf:
+        users = _current_users()
+        block.streams = {handle: users[handle] for handle in shelf}
     if state == _CAPTURED or (spare and state == _BUSY):
-        _hand_over_on_stream(heap, owner.block, size if zeroes else 0, state)
-    if owner.block.serial % _RELEASE_EVERY == 0:
+        _hand_over_on_stream(heap, block, size if zeroes else 0, state)
+    if block.serial % _RELEASE_EVERY == 0:
         blocks.release_dropped()
     return owner
 
 
-def _look_at_streams(heap: Heap) -> tuple[Users, int]:
-    """The first users of a new block, and what they are doing."""
-    users: Users = {}
+def _current_users() -> Users:
+    """In a capture: its graph, the stream that is captured, and any other."""
+    users: Users = {stream.handle: stream for stream in current_streams().values()}
     for stream in current_streams().values():
-        if stream.handle and (graph := graph_of(stream)):
+        if graph := graph_of(stream):
+            return {graph.handle: graph, stream.handle: stream, **users}
+    return users
+
+
+def _look_at_streams(heap: Heap) -> tuple[tuple[int, ...], int, bool]:
+    """The handles of a new block's first users, their state, and whether it may be a spare."""
+    handles = _core.current_handles()
+    for handle in handles:
+        if handle and _core.shmemi_capture_of(handle):
             # Only here does a graph come first, so its shelf has no block from before the capture.
-            users = {graph.handle: graph, stream.handle: stream}
-            users |= {each.handle: each for each in current_streams().values()}
-            return users, _IDLE if heap.memory == "pinned" else _CAPTURED
-        users[stream.handle] = stream
+            shelf = tuple(_current_users())
+            return (shelf, _IDLE, False) if heap.memory == "pinned" else (shelf, _CAPTURED, True)
     if heap.memory != "device":
-        return {}, _IDLE  # The CPU may touch it at once, so it is never handed over on a stream.
-    for handle in users:
+        return (), _IDLE, True  # The CPU may touch it at once, so no stream hands it over.
+    for handle in handles:
         if not _core.shmemi_stream_is_idle(handle):
-            return users, _BUSY
-    return users, _IDLE
-
-
-def _may_reuse(heap: Heap, users: Users, state: int) -> bool:
-    if state == _IDLE:
-        # Another PE's stream may be busy, and then this one needs a stream to meet it on.
-        return bool(users) if heap.memory == "device" else not users
-    if state == _CAPTURED:
-        return True
-    # Another PE may end a stream's wait only after this allocation, so it must not wait for that.
-    return len(users) == 1 and not waiting_streams()
+            # Another PE may end a stream's wait only after this allocation.
+            return handles, _BUSY, len(handles) == 1 and not waiting_streams()
+    return handles, _IDLE, bool(handles)  # Another PE may be busy, and they meet on a stream.
 
 
 def waiting_streams() -> set[Stream]:

@@ -2,14 +2,41 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core
 from ._blocks import Usage
 from ._dlpack import CPU
-from ._dtypes import DType
-from ._streams import current_streams
+from ._dtypes import DType, dtype_named
+
+
+class Layout(NamedTuple):
+    """All that describes an array but its address. exporter.c reads the first four."""
+
+    shape: tuple[int, ...]
+    dtype_key: int
+    buffer_format: str
+    on_gpu: bool
+    dtype: DType
+    memory: str
+    nbytes: int
+    device: tuple[int, int]  # for DLPack
+
+
+@functools.lru_cache(maxsize=1024, typed=True)
+def layout_of(shape: tuple[int, ...], dtype: object, memory: str) -> Layout:
+    # An empty array gets no MemoryError, but its strides must not overflow either.
+    overflows = 0 in shape and math.prod(filter(None, shape)) >= 2**59
+    if len(shape) > 64 or min(shape, default=0) < 0 or overflows:
+        raise ValueError(f"{shape} is not a valid shape")
+    element, on_gpu = dtype_named(dtype), memory in ("managed", "device")
+    buffer_format = "" if memory == "device" else element.format
+    nbytes = math.prod(shape) * element.size
+    # PyTorch refuses DLPack's own device type for managed memory.
+    device = (_core.GPU_DEVICE_TYPE, _core.shmemi_gpu_index()) if on_gpu else (CPU, 0)
+    return Layout(shape, element.key, buffer_format, on_gpu, element, memory, nbytes, device)
 
 
 class Array(_core.Exporter):
@@ -18,50 +45,29 @@ class Array(_core.Exporter):
     `numpy.asarray`, `torch.from_dlpack` and `cupy.from_dlpack` give views of it, with no copy.
     """
 
-    __slots__ = ("_address", "_dtype", "_gpu", "_memory", "_shape", "_usage")
-
-    def __init__(
-        self,
-        owner: object,
-        address: int,
-        shape: tuple[int, ...],
-        dtype: DType,
-        memory: str,
-        usage: Usage | None = None,
-    ) -> None:
-        on_gpu = memory in ("managed", "device")
-        buffer_format = "" if memory == "device" else dtype.format
-        super().__init__(owner, address, shape, dtype.key, buffer_format, on_gpu)
-        self._address = address
-        self._shape = shape
-        self._dtype = dtype
-        self._memory = memory
-        self._usage = usage
-        self._gpu = _core.shmemi_gpu_index() if on_gpu else None
+    __slots__ = ()
+    _layout: Layout
+    _usage: Usage | None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape
+        return self._layout.shape
 
     @property
     def dtype(self) -> str:
-        return self._dtype.name
+        return self._layout.dtype.name
 
     @property
     def size(self) -> int:
-        return math.prod(self._shape)
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
-        return self.size * self._dtype.size
+        return self._layout.nbytes
 
     @property
     def memory(self) -> str:
-        return self._memory
-
-    @property
-    def address(self) -> int:
-        return self._address
+        return self._layout.memory
 
     def __repr__(self) -> str:
         return f"slabshmem.Array(shape={self.shape}, dtype={self.dtype!r}, memory={self.memory!r})"
@@ -71,15 +77,14 @@ class Array(_core.Exporter):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         # NumPy comes here if it gets no buffer. Otherwise it would make an array of one object.
-        if self.memory == "device" or not self._dtype.format:
+        if not self._layout.buffer_format:
             raise TypeError(f"NumPy cannot view {self!r}; use from_dlpack of PyTorch or CuPy")
         import numpy
 
         return numpy.array(memoryview(self), dtype=dtype, copy=bool(copy))
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        # PyTorch refuses DLPack's own device type for managed memory.
-        return (CPU, 0) if self._gpu is None else (_core.GPU_DEVICE_TYPE, self._gpu)
+        return self._layout.device
 
     def __dlpack__(
         self,
@@ -89,15 +94,13 @@ class Array(_core.Exporter):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        device = self.__dlpack_device__()
+        device = self._layout.device
         if dl_device == (CPU, 0) and self.memory == "managed":
             device = dl_device
         if copy or dl_device not in (None, device):
             raise BufferError("a symmetric array is shared where it lies, and never copied")
-        # The consumer passes only the handle of its current stream, or -1 for none.
-        if self._usage and device[0] != CPU and stream != -1:
-            for each in current_streams().values():
-                self._usage.note(each)
-            if self._usage.ready:
-                self._usage.hold_up(stream if stream and stream != 1 else 0)  # CUDA's default is 1.
+        if (usage := self._usage) and device[0] != CPU and stream != -1:
+            usage.note_current_streams()  # The consumer passes only a handle, or -1 for none.
+            if usage.ready:
+                usage.hold_up(stream if stream and stream != 1 else 0)  # CUDA's default is 1.
         return self._capsule(max_version is not None and max_version[0] >= 1, *device)

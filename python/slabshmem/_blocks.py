@@ -38,6 +38,13 @@ class Usage:
     def note(self, stream: Stream) -> None:
         self.streams[stream.handle] = stream
 
+    def note_current_streams(self) -> None:
+        for handle in _core.current_handles():
+            if handle not in self.streams or (handle and _core.shmemi_capture_of(handle)):
+                for stream in current_streams().values():
+                    self.note(stream)
+                return
+
     def hold_up(self, handle: int) -> None:
         """Makes a stream that is new to the memory wait until that is ready."""
         if self.ready and handle not in self.streams and not _core.shmemi_capture_of(handle):
@@ -90,7 +97,8 @@ class Blocks:
         self._lock = threading.RLock()
         self._serials = itertools.count(1)
         self._dropped: collections.deque[Block] = collections.deque()
-        self._owned_count = self._spare_count = 0
+        self._owned_count = 0  # live, or dropped and not yet on a shelf
+        self._spare_count = 0
         # By shelf and by size, with the newest last.
         self._spares: dict[tuple[int, ...], dict[int, list[Block]]] = {}
         self._unrecorded: set[Block] = set()  # spares that have no events yet
@@ -100,16 +108,15 @@ class Blocks:
     def add(self, address: int, size: int) -> Block:
         block = Block(address, size)
         _core.add_span(address, address + size, block)
-        self._has_released = False
+        with self._lock:
+            self._owned_count += 1
+            self._has_released = False
         return block
 
-    def hand_out(self, block: Block, users: Users) -> Owner:
+    def hand_out(self, block: Block) -> Owner:
         owner = Owner()
         owner.block, owner.dropped = block, self._dropped
-        block.new_owner, block.streams, block.ready = weakref.ref(owner), users, None
-        with self._lock:
-            block.serial = next(self._serials)
-            self._owned_count += 1
+        block.new_owner, block.serial, block.ready = weakref.ref(owner), next(self._serials), None
         return owner
 
     def count_live(self) -> int:
@@ -120,18 +127,26 @@ class Blocks:
         """The newest spare of that size, up to a serial if one is given. Failing that, a spare of
         up to twice the size."""
         with self._lock:
-            if self._dropped:
-                self._shelve_dropped()
-            by_size = self._spares.get(shelf)
-            if not by_size or self._has_released:
+            if self._has_released:
                 return None
-            if self._spare_count > 1 and not self._keeps_spares:
+            dropped = self._dropped
+            if len(dropped) == 1 and not newest and (self._keeps_spares or not self._spare_count):
+                block = dropped[0]  # A loop's one block need not go on a shelf.
+                if block.size == size and tuple(block.streams) == shelf:
+                    block.shelf = shelf
+                    return dropped.popleft()
+            self._shelve_dropped()
+            by_size = self._spares.get(shelf)
+            if not by_size or (self._spare_count > 1 and not self._keeps_spares):
                 return None
             if size not in by_size:
                 size = min((each for each in by_size if size < each <= 2 * size), default=0)
             spares = by_size.get(size, [])
             count = bisect.bisect(spares, newest, key=_serial_of) if newest else len(spares)
-            return self._unshelve(spares[count - 1]) if count else None
+            if not count:
+                return None
+            self._owned_count += 1
+            return self._unshelve(spares[count - 1])
 
     def put_back(self, block: Block) -> None:
         with self._lock:
@@ -141,13 +156,13 @@ class Blocks:
         while self._dropped:
             block = self._dropped.popleft()
             block.shelf = tuple(block.streams)
-            self._owned_count -= 1
             self._shelve(block)
 
     def _shelve(self, block: Block) -> None:
         spares = self._spares.setdefault(block.shelf, {}).setdefault(block.size, [])
         bisect.insort(spares, block, key=_serial_of)
         block.is_spare = True
+        self._owned_count -= 1
         self._spare_count += 1
         self._unrecorded.add(block)
 

@@ -1,17 +1,15 @@
 """The element types, under the names that each side knows them by."""
 
-import dataclasses
-import functools
+from typing import NamedTuple
 
 
-@dataclasses.dataclass(frozen=True)
-class DType:
+class DType(NamedTuple):
     name: str
     kind: str  # int, uint, float, bfloat, complex or bool; a float8 is a kind of its own
     size: int
     format: str  # for the buffer protocol, or empty
 
-    @functools.cached_property
+    @property
     def key(self) -> int:
         """DLPack's code and width, as dtype_key in core.h joins them."""
         return _DLPACK_CODES[self.kind] << 8 | 8 * self.size
@@ -54,8 +52,6 @@ _ALIASES = {"int": "int64", "float": "float64", "complex": "complex128", "bool_"
 
 def dtype_named(given: object) -> DType:
     """Takes a name, a type of Python or NumPy, or a dtype of NumPy or PyTorch."""
-    if type(given) is str and given in _BY_NAME:
-        return _BY_NAME[given]
     name = given.__name__ if isinstance(given, type) else str(given).removeprefix("torch.")
     dtype = _BY_NAME.get(_ALIASES.get(name, name))
     if dtype is None:

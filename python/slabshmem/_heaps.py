@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import math
 import operator
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -11,9 +10,8 @@ from typing import NamedTuple, Protocol
 
 from . import _core, _state
 from ._allocation import TOO_LARGE, allocate
-from ._arrays import Array
+from ._arrays import Array, layout_of
 from ._blocks import Blocks
-from ._dtypes import dtype_named
 from ._errors import check, choose
 from ._teams import TEAM_WORLD, Team, live_team, new_handle, read_handle
 
@@ -82,14 +80,7 @@ def strategy_argument(strategy: str | None) -> bytes | int:
 
 
 def _axes_of(shape: Shape) -> tuple[int, ...]:
-    if type(shape) is int and shape >= 0:
-        return (shape,)
-    axes = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
-    # An empty array gets no MemoryError, but its strides must not overflow either.
-    overflows = 0 in axes and math.prod(filter(None, axes)) >= 2**59
-    if len(axes) > 64 or min(axes, default=0) < 0 or overflows:
-        raise ValueError(f"{axes} is not a valid shape")
-    return axes
+    return tuple(map(operator.index, shape if isinstance(shape, (tuple, Iterable)) else [shape]))
 
 
 class Heap:
@@ -144,9 +135,9 @@ class Heap:
 
     def _allocate(self, routine: bytes, shape: Shape, dtype: object, zeroes: bool) -> Array:
         self._require_open()
-        axes, element = _axes_of(shape), dtype_named(dtype)
-        owner = allocate(self, routine, math.prod(axes) * element.size, zeroes)
-        return Array(owner, owner.block.address, axes, element, self.memory, owner.block)
+        layout = layout_of((shape,) if type(shape) is int else _axes_of(shape), dtype, self.memory)
+        owner = allocate(self, routine, layout.nbytes, zeroes)
+        return Array(owner, owner.block.address, layout, owner.block)
 
     def empty(self, shape: Shape, dtype: object = "float64") -> Array:
         """Allocates an array with any contents. Collective over the heap's team."""

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from . import _core, _state
-from ._arrays import Array
+from ._arrays import Array, layout_of
 from ._autograd import note_write
 from ._core import operand, try_copy
 from ._dtypes import dtype_of_key
@@ -95,7 +95,9 @@ def peer(array: Any, pe: int) -> Any:
     # The collector cannot see what a view holds. If that were the array, which may hold the view in
     # an attribute, neither would ever go.
     owner = usage.new_owner() if usage else None
-    theirs = Array(owner, address, shape, dtype, heap.memory if heap else "host", usage)
+    theirs = Array(
+        owner, address, layout_of(shape, dtype.name, heap.memory if heap else "host"), usage
+    )
     if library == "numpy":
         return sys.modules[library].asarray(theirs)
     return sys.modules[library].from_dlpack(theirs) if library else theirs

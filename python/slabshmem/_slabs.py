@@ -7,7 +7,7 @@ import threading
 import weakref
 
 from . import _core, _state
-from ._arrays import Array
+from ._arrays import Array, layout_of
 from ._blocks import Usage
 from ._dtypes import dtype_named
 from ._errors import check
@@ -113,8 +113,8 @@ class Slab:
                 self._least_view = 0
             check(_core.shmemi_slab_cover(handle, place))
             owner = self._new_owner(int.from_bytes(place, sys.byteorder))
-        shape = (owner.nbytes // element.size,)
-        return Array(owner, self._addresses.start, shape, element, self.heap.memory, self._usage)
+        layout = layout_of((owner.nbytes // element.size,), element.name, self.heap.memory)
+        return Array(owner, self._addresses.start, layout, self._usage)
 
     def reserve(self, nbytes: int) -> None:
         """Commits at least so much of this PE's slab, or raises MemoryError. Not collective."""

@@ -149,10 +149,10 @@ static PyObject *usual_stream(const request_t *request) {
   PyObject *stream = request->given_stream != Py_None
                          ? PyObject_GetAttr(request->given_stream, names[CUDA_STREAM])
                      : request->dest->is_cupy ? cupy_current_stream()
-                                              : tensor_current_stream(request->dest);
+                                              : torch_current_stream(request->dest->device);
   if (!stream)
     PyErr_Clear();
-  else if (!is_noted(request, stream))
+  else if (!PyLong_Check(stream) || !is_noted(request, stream))
     Py_CLEAR(stream);
   return stream;
 }

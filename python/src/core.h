@@ -63,8 +63,9 @@ int tensor_recognize(operand_t *operand, PyObject *name, dlpack_tensor_t *descri
 /* Checks that the operand's bytes exist, and are the tensor's values, and holds them. 0 or -1. */
 int tensor_check(operand_t *operand, PyObject *name);
 
-/* The handle of PyTorch's current stream on the operand's GPU. NULL leaves an exception. */
-PyObject *tensor_current_stream(const operand_t *operand);
+/* The handle of PyTorch's current stream on a GPU, or with -1 on the current one. None if it has
+ * not used a GPU. NULL leaves an exception. */
+PyObject *torch_current_stream(int device);
 
 /* note_write of _autograd.py, for an operand's tensor. Returns 0 or -1. */
 int tensor_note_write(PyObject *tensor);
@@ -75,7 +76,7 @@ void cupy_find(void);
 /* Returns whether it has taken the capsule of a plain array of CuPy. */
 bool cupy_recognize(operand_t *operand);
 
-/* The handle of CuPy's current stream, after that. NULL leaves an exception. */
+/* The handle of CuPy's current stream, or None if it is not imported. NULL leaves an exception. */
 PyObject *cupy_current_stream(void);
 
 /* The Usage of the block or slab around the address, borrowed, or NULL. */
@@ -91,6 +92,7 @@ int cupy_add_to(PyObject *module);
 int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int collectives_add_to(PyObject *module);
+int streams_add_to(PyObject *module);
 int spans_add_to(PyObject *module);
 int raw_collectives_add_to(PyObject *module);
 int pool_add_to(PyObject *module);

@@ -26,6 +26,8 @@ bool cupy_recognize(operand_t *operand) {
 }
 
 PyObject *cupy_current_stream(void) {
+  cupy_find();
+  if (!array_type) return Py_NewRef(Py_None);
   PyObject *stream = PyObject_CallNoArgs(get_current_stream);
   PyObject *handle = stream ? PyObject_GetAttr(stream, ptr_name) : NULL;
   Py_XDECREF(stream);

@@ -6,10 +6,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <structmember.h>
 
 typedef struct {
   PyObject ob_base;
-  PyObject *owner;
+  PyObject *owner, *layout, *usage;
   dlpack_tensor_t tensor; /* its device is filled in for each export */
   Py_ssize_t *byte_strides;
   Py_ssize_t nbytes;
@@ -40,19 +41,25 @@ static int set_shape(exporter_t *self, PyObject *shape) {
   return 0;
 }
 
-/* Exporter(owner, address, shape, dtype_key, format, on_gpu) */
+/* Exporter(owner, address, layout, usage), with a Layout of _arrays.py */
 static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
   PyObject *owner;
+  PyObject *layout;
+  PyObject *usage;
   PyObject *shape;
+  PyObject *unread;
   unsigned long address;
   int dtype;
   int on_gpu;
   const char *format;
-  if (!PyArg_ParseTuple(arguments, "OkO!isp", &owner, &address, &PyTuple_Type, &shape, &dtype,
-                        &format, &on_gpu))
+  if (!PyArg_ParseTuple(arguments, "OkOO", &owner, &address, &layout, &usage) ||
+      !PyArg_ParseTuple(layout, "O!isp|OOOO", &PyTuple_Type, &shape, &dtype, &format, &on_gpu,
+                        &unread, &unread, &unread, &unread))
     return -1;
   if (self->owner) return PyErr_Format(PyExc_TypeError, "an array cannot be initialized twice"), -1;
   self->owner = Py_NewRef(owner);
+  self->layout = Py_NewRef(layout);
+  self->usage = Py_NewRef(usage);
   self->on_gpu = on_gpu;
   self->tensor =
       (dlpack_tensor_t){(void *)address, .ndim = (int32_t)PyTuple_Size(shape),
@@ -64,6 +71,8 @@ static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED
 static void destroy(exporter_t *self) {
   PyTypeObject *type = Py_TYPE(&self->ob_base);
   Py_XDECREF(self->owner);
+  Py_XDECREF(self->layout);
+  Py_XDECREF(self->usage);
   PyMem_Free(self->tensor.shape);
   ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
   Py_DECREF(type);
@@ -142,11 +151,13 @@ static PyObject *make_capsule(exporter_t *self, PyObject *arguments) {
 
 int exporter_add_to(PyObject *module) {
   static PyMethodDef methods[] = {{"_capsule", AS_METHOD(make_capsule), METH_VARARGS}, {0}};
-  static PyType_Slot slots[] = {{Py_tp_init, initialize},
-                                {Py_tp_dealloc, destroy},
-                                {Py_bf_getbuffer, get_buffer},
-                                {Py_tp_methods, methods},
-                                {0}};
+  static PyMemberDef members[] = {{"address", T_ULONG, offsetof(exporter_t, tensor.data), READONLY},
+                                  {"_layout", T_OBJECT_EX, offsetof(exporter_t, layout), READONLY},
+                                  {"_usage", T_OBJECT_EX, offsetof(exporter_t, usage), READONLY},
+                                  {0}};
+  static PyType_Slot slots[] = {{Py_tp_members, members}, {Py_tp_init, initialize},
+                                {Py_tp_dealloc, destroy}, {Py_bf_getbuffer, get_buffer},
+                                {Py_tp_methods, methods}, {0}};
   static PyType_Spec spec = {"slabshmem._core.Exporter", sizeof(exporter_t), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
   exporter_type = (PyTypeObject *)PyType_FromSpec(&spec);

@@ -32,8 +32,9 @@ static const char *const PATHS[PARTS][3] = {
 static const char *const EXCHANGE_PATH[3] = {"Tensor", "__dlpack_c_exchange_api__"};
 static const char *const INCREMENT_VERSIONS_PATH[3] = {"_C", "_increment_version"};
 static const char *const RAW_STREAM_PATH[3] = {"_C", "_cuda_getCurrentRawStream"};
+static const char *const HAS_GPU_PATH[3] = {"cuda", "is_initialized"};
 static const dlpack_exchange_t *exchange;
-static PyObject *increment_versions, *raw_stream;
+static PyObject *increment_versions, *raw_stream, *is_gpu_initialized;
 
 static PyObject *torch[PARTS]; /* set in order, once the program has imported it */
 static PyObject *torch_name, *requires_grad_name;
@@ -52,6 +53,7 @@ static PyObject *find_part(const char *const path[3]) {
 
 static void find_shorter_ways(void) {
   raw_stream = find_part(RAW_STREAM_PATH);
+  is_gpu_initialized = find_part(HAS_GPU_PATH);
   PyObject *capsule = find_part(EXCHANGE_PATH);
   if (PyCapsule_IsValid(capsule, DLPACK_EXCHANGE_CAPSULE)) {
     const dlpack_exchange_t *table = PyCapsule_GetPointer(capsule, DLPACK_EXCHANGE_CAPSULE);
@@ -144,11 +146,19 @@ int tensor_check(operand_t *operand, PyObject *name) {
   return 0;
 }
 
-PyObject *tensor_current_stream(const operand_t *operand) {
-  if (!raw_stream) return PyErr_Format(PyExc_RuntimeError, "this PyTorch has no streams");
-  PyObject *device = PyLong_FromLong(operand->device);
-  PyObject *stream = device ? PyObject_CallFunctionObjArgs(raw_stream, device, NULL) : NULL;
-  Py_XDECREF(device);
+PyObject *torch_current_stream(int device) {
+  static bool uses_gpu;
+  if (!uses_gpu) {
+    if (!find_torch() || !raw_stream || !is_gpu_initialized) return Py_NewRef(Py_None);
+    PyObject *answer = PyObject_CallNoArgs(is_gpu_initialized);
+    if (!answer) return NULL;
+    uses_gpu = answer == Py_True;
+    Py_DECREF(answer);
+    if (!uses_gpu) return Py_NewRef(Py_None);
+  }
+  PyObject *number = PyLong_FromLong(device);
+  PyObject *stream = number ? PyObject_CallFunctionObjArgs(raw_stream, number, NULL) : NULL;
+  Py_XDECREF(number);
   return stream;
 }
 
