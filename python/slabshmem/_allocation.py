@@ -24,18 +24,14 @@ TOO_LARGE = 2**62  # Larger sizes are cut to this, which still fails on every PE
 # What a PE's current streams are doing. The highest among the PEs counts.
 _IDLE, _BUSY, _CAPTURED = range(3)
 
-# So many allocations may pass before spares of other sizes are released.
-_RELEASE_EVERY = 256
 
-
-def allocate(heap: Heap, routine: bytes, nbytes: int, zeroes: bool) -> Owner:
+def allocate(heap: Heap, routine: bytes, nbytes: int, zeroes: bool, has_voted: bool) -> Owner:
+    """has_voted says that reuse.c has found the PEs' choices to differ."""
     blocks, size = heap._blocks, TOO_LARGE if nbytes > TOO_LARGE else nbytes or 1
     shelf, state, may_reuse = _look_at_streams(heap) if heap._serves_gpu else ((), _IDLE, True)
     spare = blocks.take_spare(shelf, size) if may_reuse else None
-    if spare:
-        _core.shmem_quiet()  # as the library's allocation does
-    choice = hash((nbytes, state, spare.serial if spare else 0))
-    if not _core.shmemi_all_equal(routine, heap.team._handle, choice % TOO_LARGE):
+    choice = min(nbytes, TOO_LARGE), state, spare.serial if spare else 0
+    if has_voted or not _core.vote(routine, heap.team._handle, *choice):
         spare, state = _reconcile(heap, routine, nbytes, shelf, spare, state)
     # With idle streams, the library can fit the size and zero the block at no risk.
     if spare and state == _IDLE and (zeroes or spare.size != size):
@@ -43,14 +39,12 @@ def allocate(heap: Heap, routine: bytes, nbytes: int, zeroes: bool) -> Owner:
         spare = None
 
     block = spare or _new_block(heap, nbytes, size, zeroes)
-    owner = blocks.hand_out(block)
+    owner: Owner = _core.hand_out(blocks, block)
     if tuple(block.streams) != shelf:
         users = _current_users()
         block.streams = {handle: users[handle] for handle in shelf}
     if state == _CAPTURED or (spare and state == _BUSY):
         _hand_over_on_stream(heap, block, size if zeroes else 0, state)
-    if block.serial % _RELEASE_EVERY == 0:
-        blocks.release_dropped()
     return owner
 
 

@@ -10,6 +10,7 @@ from . import _core
 from ._blocks import Usage
 from ._dlpack import CPU
 from ._dtypes import DType, dtype_named
+from ._streams import current_streams
 
 
 class Layout(NamedTuple):
@@ -18,11 +19,10 @@ class Layout(NamedTuple):
     shape: tuple[int, ...]
     dtype_key: int
     buffer_format: str
-    on_gpu: bool
+    device: tuple[int, int]  # for DLPack
     dtype: DType
     memory: str
     nbytes: int
-    device: tuple[int, int]  # for DLPack
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -36,7 +36,7 @@ def layout_of(shape: tuple[int, ...], dtype: object, memory: str) -> Layout:
     nbytes = math.prod(shape) * element.size
     # PyTorch refuses DLPack's own device type for managed memory.
     device = (_core.GPU_DEVICE_TYPE, _core.shmemi_gpu_index()) if on_gpu else (CPU, 0)
-    return Layout(shape, element.key, buffer_format, on_gpu, element, memory, nbytes, device)
+    return Layout(shape, element.key, buffer_format, device, element, memory, nbytes)
 
 
 class Array(_core.Exporter):
@@ -86,7 +86,7 @@ class Array(_core.Exporter):
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._layout.device
 
-    def __dlpack__(
+    def _export(
         self,
         *,
         stream: int | None = None,
@@ -94,13 +94,16 @@ class Array(_core.Exporter):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
+        """The cases of `__dlpack__` that exporter.c passes on."""
         device = self._layout.device
         if dl_device == (CPU, 0) and self.memory == "managed":
             device = dl_device
         if copy or dl_device not in (None, device):
             raise BufferError("a symmetric array is shared where it lies, and never copied")
         if (usage := self._usage) and device[0] != CPU and stream != -1:
-            usage.note_current_streams()  # The consumer passes only a handle, or -1 for none.
+            # The consumer passes only the handle of its current stream, or -1 for none.
+            for each in current_streams().values():
+                usage.note(each)
             if usage.ready:
                 usage.hold_up(stream if stream and stream != 1 else 0)  # CUDA's default is 1.
         return self._capsule(max_version is not None and max_version[0] >= 1, *device)

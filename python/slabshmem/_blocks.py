@@ -11,7 +11,6 @@ import collections
 import itertools
 import operator
 import threading
-import weakref
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -38,13 +37,6 @@ class Usage:
     def note(self, stream: Stream) -> None:
         self.streams[stream.handle] = stream
 
-    def note_current_streams(self) -> None:
-        for handle in _core.current_handles():
-            if handle not in self.streams or (handle and _core.shmemi_capture_of(handle)):
-                for stream in current_streams().values():
-                    self.note(stream)
-                return
-
     def hold_up(self, handle: int) -> None:
         """Makes a stream that is new to the memory wait until that is ready."""
         if self.ready and handle not in self.streams and not _core.shmemi_capture_of(handle):
@@ -70,12 +62,12 @@ class Block(Usage):
 
 
 class Owner:
-    """Holds a block for an array. It goes when the last view does."""
+    """Holds a block for an array. It goes when the last view does. reuse.c makes it."""
 
     __slots__ = ("__weakref__", "block", "dropped")
 
     block: Block
-    dropped: collections.deque[Block]
+    dropped: list[Block]
 
     def __del__(self) -> None:
         self.dropped.append(self.block)
@@ -96,7 +88,7 @@ class Blocks:
         self._keeps_spares = keeps_spares  # otherwise an allocation leaves none behind
         self._lock = threading.RLock()
         self._serials = itertools.count(1)
-        self._dropped: collections.deque[Block] = collections.deque()
+        self._dropped: list[Block] = []
         self._owned_count = 0  # live, or dropped and not yet on a shelf
         self._spare_count = 0
         # By shelf and by size, with the newest last.
@@ -113,12 +105,6 @@ class Blocks:
             self._has_released = False
         return block
 
-    def hand_out(self, block: Block) -> Owner:
-        owner = Owner()
-        owner.block, owner.dropped = block, self._dropped
-        block.new_owner, block.serial, block.ready = weakref.ref(owner), next(self._serials), None
-        return owner
-
     def count_live(self) -> int:
         with self._lock:
             return self._owned_count - len(self._dropped)
@@ -129,12 +115,6 @@ class Blocks:
         with self._lock:
             if self._has_released:
                 return None
-            dropped = self._dropped
-            if len(dropped) == 1 and not newest and (self._keeps_spares or not self._spare_count):
-                block = dropped[0]  # A loop's one block need not go on a shelf.
-                if block.size == size and tuple(block.streams) == shelf:
-                    block.shelf = shelf
-                    return dropped.popleft()
             self._shelve_dropped()
             by_size = self._spares.get(shelf)
             if not by_size or (self._spare_count > 1 and not self._keeps_spares):
@@ -154,7 +134,10 @@ class Blocks:
 
     def _shelve_dropped(self) -> None:
         while self._dropped:
-            block = self._dropped.popleft()
+            try:
+                block = self._dropped.pop()
+            except IndexError:  # reuse.c takes blocks without the lock.
+                return
             block.shelf = tuple(block.streams)
             self._shelve(block)
 

@@ -136,7 +136,10 @@ class Heap:
     def _allocate(self, routine: bytes, shape: Shape, dtype: object, zeroes: bool) -> Array:
         self._require_open()
         layout = layout_of((shape,) if type(shape) is int else _axes_of(shape), dtype, self.memory)
-        owner = allocate(self, routine, layout.nbytes, zeroes)
+        nbytes = layout.nbytes
+        owner = None if zeroes else _core.reuse(self._blocks, routine, self.team._handle, nbytes)
+        if not owner:
+            owner = allocate(self, routine, nbytes, zeroes, has_voted=owner is False)
         return Array(owner, owner.block.address, layout, owner.block)
 
     def empty(self, shape: Shape, dtype: object = "float64") -> Array:

@@ -18,7 +18,7 @@ static struct {
   PyObject *live_team, *require_match, *reducer_of, *collective_stream;
 } python;
 
-enum { DEST, SOURCE, JOB, HANDLE, OUTLINE, STREAM_TEAMS, STREAMS, CUDA_STREAM, NAMES };
+enum { DEST, SOURCE, JOB, HANDLE, OUTLINE, STREAM_TEAMS, CUDA_STREAM, NAMES };
 static PyObject *names[NAMES];
 
 typedef struct {
@@ -116,11 +116,10 @@ static bool read_op(request_t *request, PyObject *op) {
   return true;
 }
 
-/* Whether an attribute, which is a set or a dict, holds the key. */
-static bool holds(PyObject *owner, int name, PyObject *key) {
-  PyObject *container = PyObject_GetAttr(owner, names[name]);
-  int found = container ? PySequence_Contains(container, key) : -1;
-  Py_XDECREF(container);
+static bool is_stream_team(PyObject *team) {
+  PyObject *teams = job.state ? PyObject_GetAttr(job.state, names[STREAM_TEAMS]) : NULL;
+  int found = teams ? PySet_Contains(teams, team) : -1;
+  Py_XDECREF(teams);
   if (found < 0) PyErr_Clear();
   return found > 0;
 }
@@ -129,10 +128,8 @@ static bool holds(PyObject *owner, int name, PyObject *key) {
 static bool is_noted(const request_t *request, PyObject *stream) {
   PyObject *written = usage_at(request->dest->address);
   PyObject *read = usage_at(request->source->address);
-  if (!written && !read) return true;
-  return (!written || holds(written, STREAMS, stream)) &&
-         (!read || read == written || holds(read, STREAMS, stream)) &&
-         !shmemi_capture_of(PyLong_AsVoidPtr(stream));
+  return (!written || streams_is_noted(written, stream)) &&
+         (!read || read == written || streams_is_noted(read, stream));
 }
 
 static bool has_known_stream(const operand_t *operand) {
@@ -143,8 +140,8 @@ static bool has_known_stream(const operand_t *operand) {
 /* The handle of the stream, if there is nothing to decide or to note. Otherwise NULL, with no
  * exception. */
 static PyObject *usual_stream(const request_t *request) {
-  if (!job.state || !holds(job.state, STREAM_TEAMS, request->team) ||
-      !has_known_stream(request->dest) || !has_known_stream(request->source))
+  if (!is_stream_team(request->team) || !has_known_stream(request->dest) ||
+      !has_known_stream(request->source))
     return NULL;
   PyObject *stream = request->given_stream != Py_None
                          ? PyObject_GetAttr(request->given_stream, names[CUDA_STREAM])
@@ -250,8 +247,8 @@ static PyObject *set_helpers(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 int collectives_add_to(PyObject *module) {
-  static const char *const TEXTS[NAMES] = {"dest",     "source",       "_job",    "_handle",
-                                           "_outline", "stream_teams", "streams", "cuda_stream"};
+  static const char *const TEXTS[NAMES] = {"dest",     "source",       "_job",       "_handle",
+                                           "_outline", "stream_teams", "cuda_stream"};
   static PyMethodDef functions[] = {{"collective", AS_METHOD(collective), METH_FASTCALL},
                                     {"set_collective_helpers", set_helpers, METH_VARARGS},
                                     {0}};

@@ -79,6 +79,15 @@ bool cupy_recognize(operand_t *operand);
 /* The handle of CuPy's current stream, or None if it is not imported. NULL leaves an exception. */
 PyObject *cupy_current_stream(void);
 
+/* The handles of current_streams in _streams.py, each once. NULL leaves an exception. */
+PyObject *streams_current_handles(void);
+
+/* Whether a Usage knows of a stream, and no graph is being captured there that it must know of. */
+bool streams_is_noted(PyObject *usage, PyObject *handle);
+
+/* Whether that is so for the current streams, and the memory is ready for any other. */
+bool streams_allow_view(PyObject *usage);
+
 /* The Usage of the block or slab around the address, borrowed, or NULL. */
 PyObject *usage_at(const void *address);
 
@@ -93,6 +102,7 @@ int exporter_add_to(PyObject *module);
 int copies_add_to(PyObject *module);
 int collectives_add_to(PyObject *module);
 int streams_add_to(PyObject *module);
+int reuse_add_to(PyObject *module);
 int spans_add_to(PyObject *module);
 int raw_collectives_add_to(PyObject *module);
 int pool_add_to(PyObject *module);

@@ -4,11 +4,11 @@
 /* Set once the program has imported it. */
 static PyObject *array_type, *get_current_stream;
 
-static PyObject *dlpack_name, *ptr_name, *no_arguments, *unordered;
+static PyObject *cupy_name, *dlpack_name, *ptr_name, *no_arguments, *unordered;
 
 void cupy_find(void) {
   if (array_type) return;
-  PyObject *cupy = PyDict_GetItemString(PyImport_GetModuleDict(), "cupy");
+  PyObject *cupy = PyDict_GetItem(PyImport_GetModuleDict(), cupy_name);
   if (!cupy) return;
   if (!get_current_stream) get_current_stream = import_from("cupy.cuda", "get_current_stream");
   if (get_current_stream) array_type = import_from("cupy", "ndarray");
@@ -35,9 +35,10 @@ PyObject *cupy_current_stream(void) {
 }
 
 int cupy_add_to(PyObject *Py_UNUSED(module)) {
+  cupy_name = PyUnicode_InternFromString("cupy");
   dlpack_name = PyUnicode_InternFromString("__dlpack__");
   ptr_name = PyUnicode_InternFromString("ptr");
   no_arguments = PyTuple_New(0);
   unordered = Py_BuildValue("{si}", "stream", -1); /* The operation goes on the array's stream. */
-  return dlpack_name && ptr_name && no_arguments && unordered ? 0 : -1;
+  return cupy_name && dlpack_name && ptr_name && no_arguments && unordered ? 0 : -1;
 }

@@ -11,14 +11,14 @@
 typedef struct {
   PyObject ob_base;
   PyObject *owner, *layout, *usage;
-  dlpack_tensor_t tensor; /* its device is filled in for each export */
+  dlpack_tensor_t tensor;
   Py_ssize_t *byte_strides;
   Py_ssize_t nbytes;
   char format[4]; /* empty if the CPU cannot read the memory, or Python has no name for the type */
-  int on_gpu;
 } exporter_t;
 
 static PyTypeObject *exporter_type;
+static PyObject *stream_name, *max_version_name;
 
 _Static_assert(sizeof(Py_ssize_t) == sizeof(int64_t), "both protocols share one shape");
 
@@ -50,20 +50,24 @@ static int initialize(exporter_t *self, PyObject *arguments, PyObject *Py_UNUSED
   PyObject *unread;
   unsigned long address;
   int dtype;
-  int on_gpu;
+  int device_type;
+  int device_id;
   const char *format;
   if (!PyArg_ParseTuple(arguments, "OkOO", &owner, &address, &layout, &usage) ||
-      !PyArg_ParseTuple(layout, "O!isp|OOOO", &PyTuple_Type, &shape, &dtype, &format, &on_gpu,
-                        &unread, &unread, &unread, &unread))
+      !PyArg_ParseTuple(layout, "O!is(ii)OOO", &PyTuple_Type, &shape, &dtype, &format, &device_type,
+                        &device_id, &unread, &unread, &unread))
     return -1;
   if (self->owner) return PyErr_Format(PyExc_TypeError, "an array cannot be initialized twice"), -1;
   self->owner = Py_NewRef(owner);
   self->layout = Py_NewRef(layout);
   self->usage = Py_NewRef(usage);
-  self->on_gpu = on_gpu;
-  self->tensor =
-      (dlpack_tensor_t){(void *)address, .ndim = (int32_t)PyTuple_Size(shape),
-                        .code = (uint8_t)(dtype >> 8), .bits = (uint8_t)dtype, .lanes = 1};
+  self->tensor = (dlpack_tensor_t){(void *)address,
+                                   device_type,
+                                   device_id,
+                                   .ndim = (int32_t)PyTuple_Size(shape),
+                                   .code = (uint8_t)(dtype >> 8),
+                                   .bits = (uint8_t)dtype,
+                                   .lanes = 1};
   memcpy(self->format, format, strnlen(format, sizeof self->format - 1));
   return set_shape(self, shape);
 }
@@ -84,7 +88,7 @@ bool exporter_describe(operand_t *operand) {
   operand->address = self->tensor.data;
   operand->nbytes = self->nbytes;
   operand->dtype = dtype_key(self->tensor.code, self->tensor.bits);
-  operand->on_gpu = (char)self->on_gpu;
+  operand->on_gpu = (char)(self->tensor.device_type != DLPACK_CPU);
   return true;
 }
 
@@ -127,12 +131,7 @@ static void destroy_capsule(PyObject *capsule) {
     release_versioned(PyCapsule_GetPointer(capsule, DLPACK_VERSIONED_CAPSULE));
 }
 
-/* _capsule(is_versioned, device_type, device_id) */
-static PyObject *make_capsule(exporter_t *self, PyObject *arguments) {
-  dlpack_tensor_t tensor = self->tensor;
-  int is_versioned;
-  if (!PyArg_ParseTuple(arguments, "pii", &is_versioned, &tensor.device_type, &tensor.device_id))
-    return NULL;
+static PyObject *make_capsule(exporter_t *self, dlpack_tensor_t tensor, bool is_versioned) {
   union {
     dlpack_legacy_t legacy;
     dlpack_versioned_t versioned;
@@ -149,8 +148,42 @@ static PyObject *make_capsule(exporter_t *self, PyObject *arguments) {
   return capsule;
 }
 
+/* _capsule(is_versioned, device_type, device_id) */
+static PyObject *export_to(exporter_t *self, PyObject *arguments) {
+  dlpack_tensor_t tensor = self->tensor;
+  int is_versioned;
+  if (!PyArg_ParseTuple(arguments, "pii", &is_versioned, &tensor.device_type, &tensor.device_id))
+    return NULL;
+  return make_capsule(self, tensor, is_versioned);
+}
+
+/* Whether the options are those of a plain from_dlpack, with DLPack 1. */
+static bool are_usual(PyObject *arguments, PyObject *options) {
+  PyObject *version = options ? PyDict_GetItem(options, max_version_name) : NULL;
+  if (PyTuple_Size(arguments) || !version || !PyTuple_Check(version) || !PyTuple_Size(version) ||
+      PyDict_Size(options) != (PyDict_GetItem(options, stream_name) ? 2 : 1))
+    return false;
+  PyObject *major = PyTuple_GetItem(version, 0);
+  return PyLong_CheckExact(major) && PyLong_AsUnsignedLongMask(major) == 1;
+}
+
+/* __dlpack__, which leaves whatever needs a decision or a note to Array._export. */
+static PyObject *export_view(exporter_t *self, PyObject *arguments, PyObject *options) {
+  if (self->usage && are_usual(arguments, options) &&
+      (self->usage == Py_None || self->tensor.device_type == DLPACK_CPU ||
+       streams_allow_view(self->usage)))
+    return make_capsule(self, self->tensor, true);
+  PyObject *method = PyObject_GetAttrString(&self->ob_base, "_export");
+  PyObject *capsule = method ? PyObject_Call(method, arguments, options) : NULL;
+  Py_XDECREF(method);
+  return capsule;
+}
+
 int exporter_add_to(PyObject *module) {
-  static PyMethodDef methods[] = {{"_capsule", AS_METHOD(make_capsule), METH_VARARGS}, {0}};
+  static PyMethodDef methods[] = {
+      {"_capsule", AS_METHOD(export_to), METH_VARARGS},
+      {"__dlpack__", AS_METHOD(export_view), METH_VARARGS | METH_KEYWORDS},
+      {0}};
   static PyMemberDef members[] = {{"address", T_ULONG, offsetof(exporter_t, tensor.data), READONLY},
                                   {"_layout", T_OBJECT_EX, offsetof(exporter_t, layout), READONLY},
                                   {"_usage", T_OBJECT_EX, offsetof(exporter_t, usage), READONLY},
@@ -160,6 +193,9 @@ int exporter_add_to(PyObject *module) {
                                 {Py_tp_methods, methods}, {0}};
   static PyType_Spec spec = {"slabshmem._core.Exporter", sizeof(exporter_t), 0,
                              Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots};
+  stream_name = PyUnicode_InternFromString("stream");
+  max_version_name = PyUnicode_InternFromString("max_version");
+  if (!stream_name || !max_version_name) return -1;
   exporter_type = (PyTypeObject *)PyType_FromSpec(&spec);
   return exporter_type ? PyModule_AddType(module, exporter_type) : -1;
 }

@@ -15,9 +15,9 @@ PyMODINIT_FUNC PyInit__core(void) {
   PyObject *module = PyModule_Create(&definition);
   if (module && (operand_add_to(module) || tensors_add_to(module) || cupy_add_to(module) ||
                  exporter_add_to(module) || copies_add_to(module) || collectives_add_to(module) ||
-                 spans_add_to(module) || streams_add_to(module) || raw_collectives_add_to(module) ||
-                 pool_add_to(module) || routines_add_to(module) || start_add_to(module) ||
-                 calls_add_to(module) || failures_add_to(module) ||
+                 spans_add_to(module) || streams_add_to(module) || reuse_add_to(module) ||
+                 raw_collectives_add_to(module) || pool_add_to(module) || routines_add_to(module) ||
+                 start_add_to(module) || calls_add_to(module) || failures_add_to(module) ||
                  PyModule_AddStringConstant(module, "VERSION", SLABSHMEM_VERSION) ||
                  PyModule_AddIntConstant(module, "GPU_DEVICE_TYPE", GPU_DEVICE_TYPE)))
     Py_CLEAR(module);

@@ -1,8 +1,11 @@
 /* The current streams of the program's array libraries, as quickly as they can be had. */
 #include "core.h"
 
-/* current_handles() gives those of current_streams in _streams.py, each once. */
-static PyObject *current_handles(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+#include "api/bindings.h"
+
+static PyObject *streams_name, *ready_name;
+
+PyObject *streams_current_handles(void) {
   PyObject *of_torch = torch_current_stream(-1);
   PyObject *of_cupy = of_torch ? cupy_current_stream() : NULL;
   PyObject *handles = NULL;
@@ -17,7 +20,33 @@ static PyObject *current_handles(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
   return handles;
 }
 
+bool streams_is_noted(PyObject *usage, PyObject *handle) {
+  PyObject *streams = PyObject_GetAttr(usage, streams_name);
+  int is_noted = streams && PyLong_Check(handle) ? PyDict_Contains(streams, handle) : -1;
+  Py_XDECREF(streams);
+  if (is_noted < 0) PyErr_Clear();
+  return is_noted > 0 && !shmemi_capture_of(PyLong_AsVoidPtr(handle));
+}
+
+bool streams_allow_view(PyObject *usage) {
+  PyObject *ready = PyObject_GetAttr(usage, ready_name);
+  PyObject *handles = ready == Py_None ? streams_current_handles() : NULL;
+  if (!handles) PyErr_Clear();
+  bool allows = handles;
+  for (Py_ssize_t i = 0; allows && i < PyTuple_Size(handles); i++)
+    allows = streams_is_noted(usage, PyTuple_GetItem(handles, i));
+  Py_XDECREF(handles);
+  Py_XDECREF(ready);
+  return allows;
+}
+
+static PyObject *current_handles(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+  return streams_current_handles();
+}
+
 int streams_add_to(PyObject *module) {
   static PyMethodDef functions[] = {{"current_handles", current_handles, METH_NOARGS}, {0}};
-  return PyModule_AddFunctions(module, functions);
+  streams_name = PyUnicode_InternFromString("streams");
+  ready_name = PyUnicode_InternFromString("ready");
+  return streams_name && ready_name ? PyModule_AddFunctions(module, functions) : -1;
 }
