@@ -60,6 +60,9 @@ class Slab:
         place = bytearray(_core.SLAB_BYTES)
         check(create(self.heap._handle, *options, place))
         self._handle = bytes(place)
+        place = bytearray(8)
+        check(_core.shmemi_slab_pointer(self._handle, place))
+        self._pointer = int.from_bytes(place, sys.byteorder)
         base = _core.slab_base(self._handle)
         self._addresses = range(base, base + _core.shmemx_slab_stat(self._handle, 0))
         has_room = len(self._addresses) >= _DEFAULT_VIEW_SIZE
@@ -92,13 +95,24 @@ class Slab:
                 assert isinstance(stream, Stream)  # Only blocks note graphs.
                 stream.synchronize()
 
-    @property
-    def handle(self) -> bytes:
-        """The bytes of its shmemx_slab_t, to pass to a kernel by value."""
+    def _require_open(self) -> None:
         _state.running()
         if not self._is_open():
             raise ValueError("the slab has been closed, or its heap or job has ended")
+
+    @property
+    def handle(self) -> bytes:
+        """The bytes of its shmemx_slab_t, to pass to a kernel by value."""
+        self._require_open()
         return self._handle
+
+    @property
+    def pointer(self) -> int:
+        """The address of its shmemx_slab_t, for kernels that take no struct, such as Triton's."""
+        self._require_open()
+        if self.heap.memory == "host":
+            raise ValueError("no kernel reaches host memory; use a device, managed or pinned slab")
+        return self._pointer
 
     def array(self, dtype: object = "uint8") -> Array:
         """What this PE's slab has committed, in which a block lies at its `shmemx_slab_offset`.

@@ -128,6 +128,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(INT, shmemx_slab_reserve, SLAB(0), W(1)) \
   X(WORD, shmemx_slab_trim, SLAB(0), W(1)) \
   X(INT, shmemi_slab_cover, SLAB(0), P(1)) \
+  X(INT, shmemi_slab_pointer, SLAB(0), P(1)) \
   X(VOID, shmemx_slab_reset, SLAB(0)) \
   X(WORD, shmemx_slab_stat, SLAB(0), (shmemx_stat_t)I(1)) \
   X(INT, shmemx_module_register, P(0)) \

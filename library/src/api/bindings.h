@@ -18,6 +18,15 @@ SHMEMI_EXPORT shmemx_mem_t shmemi_heap_memory(shmemx_heap_t heap);
 /* Makes all of a slab readable from its start to the end of its memory, and gives that size. */
 SHMEMI_EXPORT int shmemi_slab_cover(shmemx_slab_t slab, size_t *size);
 
+/* Puts a copy of the handle where all that use the slab can read it. Returns a status. */
+SHMEMI_EXPORT int shmemi_slab_pointer(shmemx_slab_t slab, const shmemx_slab_t **pointer);
+
+/* A slab on the current GPU that needs no job, and grows in small steps. Its messages name the
+ * routine. The public calls reserve, trim, reset and stat it. Closing it waits for the GPU. */
+SHMEMI_EXPORT int shmemi_private_slab_open(const char *routine, size_t limit,
+                                           shmemx_slab_t *handle);
+SHMEMI_EXPORT void shmemi_private_slab_close(shmemx_slab_t handle);
+
 /* The runtime's number for this PE's GPU, or -1 if there is none. */
 SHMEMI_EXPORT int shmemi_gpu_index(void);
 

@@ -63,7 +63,8 @@ typedef struct {
   uint64_t present;  /* how many pages are */
   uint64_t team_end; /* team blocks lie below this page */
   uint64_t has_told_limit;
-  uint64_t padding[11];
+  shmemx_slab_t handle; /* of any slab, for kernels that can take no struct */
+  uint64_t padding[5];
 } shmemi_slab_growth_t;
 
 /* The start of every slab's records. A reset clears it from the rover on. */
@@ -122,6 +123,7 @@ SHMEMI_ABI_OFFSET(shmemi_slab_growth_t, top, 8);
 SHMEMI_ABI_OFFSET(shmemi_slab_growth_t, present, 16);
 SHMEMI_ABI_OFFSET(shmemi_slab_growth_t, team_end, 24);
 SHMEMI_ABI_OFFSET(shmemi_slab_growth_t, has_told_limit, 32);
+SHMEMI_ABI_OFFSET(shmemi_slab_growth_t, handle, 40);
 
 SHMEMI_ABI_SIZE(shmemi_slab_head_t, 3456);
 SHMEMI_ABI_OFFSET(shmemi_slab_head_t, growth, 512);

@@ -1,7 +1,8 @@
-/* The heap behind shmemx_dev_malloc: one private slab, whose handle kernels find in their
- * constants. */
+/* Private slabs, which need no job: the heap behind shmemx_dev_malloc, whose handle kernels find in
+ * their constants, and those of bindings. */
 #include "api/shmemx/dev_heap.h"
 
+#include "api/bindings.h"
 #include "api/entry.h"
 #include "base/config.h"
 #include "device_state/modules.h"
@@ -18,8 +19,7 @@ __attribute__((destructor)) static void pass_on_last_news(void) {
   if (heap) slab_pass_on_news(heap);
 }
 
-static int open_heap(size_t limit) {
-  if (heap) return fail_because(SHMEMX_ERR_INVALID, "the heap is open already");
+static int open_private(size_t limit, growth_terms_t terms, slab_t **slab) {
   if (!node.control && !config_read(true)) return SHMEMX_ERR_INVALID;
   int status = own_gpu_open();
   if (status) return status;
@@ -28,8 +28,20 @@ static int open_heap(size_t limit) {
     return fail_because(SHMEMX_ERR_UNSUPPORTED,
                         "GPU %d is current, but the library uses GPU %d in this process", current,
                         own_gpu.device);
-  slab_t *slab;
-  status = slab_create_private(limit, &slab);
+  return slab_create_private(limit, terms, slab);
+}
+
+static void close_private(slab_t *slab) {
+  slab_pass_on_news(slab);
+  slab_destroy_private(slab);
+}
+
+static int open_heap(size_t limit) {
+  if (heap) return fail_because(SHMEMX_ERR_INVALID, "the heap is open already");
+  slab_t *slab = NULL;
+  int status = open_private(
+      limit, (growth_terms_t){"shmemx_dev_malloc", "the limit given to shmemx_dev_heap_open"},
+      &slab);
   if (status) return status;
   status = modules_set(SHMEMI_CONSTANT_DEV_SLAB, &slab->handle);
   if (!status) {
@@ -53,9 +65,23 @@ void shmemx_dev_heap_close(void) {
   slab_t *slab = atomic_exchange(&heap, NULL);
   if (slab) {
     gpu_wait(&own_gpu);
-    slab_pass_on_news(slab);
     modules_set(SHMEMI_CONSTANT_DEV_SLAB, NULL);
-    slab_destroy_private(slab);
+    close_private(slab);
   }
   pthread_mutex_unlock(&lock);
+}
+
+int shmemi_private_slab_open(const char *routine, size_t limit, shmemx_slab_t *handle) {
+  enum { STEP_SHARE = 32 };
+  slab_t *slab = NULL;
+  pthread_mutex_lock(&lock);
+  int status = open_private(limit, (growth_terms_t){routine, "the limit", STEP_SHARE}, &slab);
+  pthread_mutex_unlock(&lock);
+  if (slab) *handle = slab->handle;
+  return status;
+}
+
+void shmemi_private_slab_close(shmemx_slab_t handle) {
+  gpu_wait(&own_gpu);
+  close_private(slab_find(handle));
 }

@@ -67,10 +67,16 @@ int shmemi_slab_cover(shmemx_slab_t slab, size_t *size) {
   return own->growing ? growing_fill_holes(own->growing, size) : SHMEMX_SUCCESS;
 }
 
+int shmemi_slab_pointer(shmemx_slab_t slab, const shmemx_slab_t **pointer) {
+  shmemx_slab_t *place = &shmemi_growth(slab)->handle;
+  *pointer = place;
+  return slab_copy(slab, place, &slab, sizeof slab);
+}
+
 size_t shmemx_slab_trim(shmemx_slab_t slab, size_t keep) {
   size_t freed = 0;
   slab_t *own = slab_of(__func__, slab);
-  rma_complete(__func__);
+  if (own->heap) rma_complete(__func__);
   if (own->growing) job_require(__func__, growing_trim(own->growing, keep, &freed));
   return freed;
 }

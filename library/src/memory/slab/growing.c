@@ -110,7 +110,7 @@ static int open_alone(growing_t *slab) {
   return status || !pages->is_from_gpu || !slab->heap ? status : peers_join(&slab->region);
 }
 
-int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name,
+int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, growth_terms_t terms,
                  growing_t **made) {
   /* In pages of its own, since the link is registered with the GPU. */
   growing_t *slab = os_map_private(sizeof *slab);
@@ -119,7 +119,8 @@ int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limi
   if (!slab) return status;
   slab->handle = plan;
   slab->heap = heap;
-  slab->limit_name = limit_name;
+  slab->terms = terms;
+  if (!terms.step_share) slab->terms.step_share = STEP_SHARE;
   pthread_mutex_init(&slab->lock, NULL);
   if (!status && heap) status = open_region(slab, call);
   if (!status) {
@@ -203,7 +204,8 @@ static int commit(growing_t *slab, size_t offset, size_t end) {
 
   /* Even a slab that is committed at once can be trimmed in parts. */
   size_t largest = shmemi_min(
-      LARGEST_PIECE, shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / STEP_SHARE));
+      LARGEST_PIECE,
+      shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / slab->terms.step_share));
   status = commit_records(slab, offset / leaf_size(slab), leaves_up_to(slab, end));
   if (!status) status = pieces_commit(&slab->pages, offset, end, largest, &slab->link.mappings);
   if (!status) {
@@ -227,15 +229,14 @@ static size_t end_of_missing(const growing_t *slab, size_t offset, size_t bytes)
 
 static void complain(growing_t *slab) {
   if (!slab->has_complained)
-    log_line(slab->heap ? "shmemx_slab_malloc" : "shmemx_dev_malloc",
-             "a call gives NULL, with %s committed: %s", SIZE_TEXT(slab->pages.committed),
-             failure_cause());
+    log_line(slab->terms.routine, "a call gives NULL, with %s committed: %s",
+             SIZE_TEXT(slab->pages.committed), failure_cause());
   slab->has_complained = true;
 }
 
 static int refuse_beyond_limit(const growing_t *slab) {
   return fail_because(SHMEMX_ERR_NO_MEMORY, "there is no room within the limit of %s; raise %s",
-                      SIZE_TEXT(slab->pages.size), slab->limit_name);
+                      SIZE_TEXT(slab->pages.size), slab->terms.limit_name);
 }
 
 /* Commits what was asked for, and up to a step in all if that is to be had. */
@@ -245,7 +246,7 @@ static int grow(growing_t *slab, uint64_t request) {
       (request >> SHMEMI_REQUEST_LEAF_BITS & shmemi_low_bits(SHMEMI_REQUEST_LEAF_BITS)) *
       leaf_size(slab);
   size_t granule = shmemi_bit(slab->pages.granule_shift);
-  size_t step = shmemi_max(slab->pages.committed / STEP_SHARE,
+  size_t step = shmemi_max(slab->pages.committed / slab->terms.step_share,
                            shmemi_min(LEAST_STEP, slab->pages.size / STEP_SHARE));
   if (step > LARGEST_PIECE) step -= step % LARGEST_PIECE;
   if (!pieces_missing(&slab->pages, offset, end)) return SHMEMX_SUCCESS;

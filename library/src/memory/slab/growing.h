@@ -9,12 +9,18 @@
 #include "memory/heap/heap.h"
 #include "memory/slab/pieces.h"
 
+typedef struct {
+  const char *routine;    /* that gives NULL when there is no room */
+  const char *limit_name; /* what to raise for a higher limit */
+  unsigned step_share;    /* a step is this part of what is committed; 0 means the usual eighth */
+} growth_terms_t;
+
 typedef struct growing {
   shmemi_slab_link_t link; /* comes first, so that a thread's link leads here */
   shmemx_slab_t handle;
-  heap_t *heap;           /* NULL for the heap of shmemx_dev_malloc */
-  const char *limit_name; /* what to raise for a higher limit */
-  region_t region;        /* unused without a heap */
+  heap_t *heap; /* NULL for a private slab */
+  growth_terms_t terms;
+  region_t region; /* unused without a heap */
   bool is_registered;
   struct growing *next; /* for growth_thread.c */
 
@@ -27,7 +33,7 @@ typedef struct growing {
 bool growing_is_possible(const heap_t *heap, bool beside_kernels);
 
 /* Collective over the heap's team, with one status for all. plan lacks only its addresses. */
-int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, const char *limit_name,
+int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, growth_terms_t terms,
                  growing_t **made);
 /* After a barrier at which all PEs had stopped growing. */
 void growing_close(growing_t *slab);

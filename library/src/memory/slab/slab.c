@@ -12,8 +12,23 @@
 static const size_t LARGEST_SLAB = (size_t)SHMEMI_MOST_PAGES << SHMEMI_MOST_PAGE_SHIFT;
 enum { FIXED_SIZE = 256 << 20 }; /* of a slab that is given no size, and cannot grow */
 
-static slab_t *all_slabs;
+static slab_t *all_slabs;     /* of the job */
+static slab_t *private_slabs; /* which outlive it */
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void add_to(slab_t **list, slab_t *slab) {
+  pthread_mutex_lock(&list_lock);
+  slab->next = *list;
+  *list = slab;
+  pthread_mutex_unlock(&list_lock);
+}
+
+static void remove_from(slab_t **list, const slab_t *slab) {
+  pthread_mutex_lock(&list_lock);
+  while (*list != slab) list = &(*list)->next;
+  *list = slab->next;
+  pthread_mutex_unlock(&list_lock);
+}
 
 static uint32_t access_to(shmemx_mem_t memory) {
   bool for_gpu = memory != SHMEMX_MEM_HOST && own_gpu.is_open;
@@ -106,9 +121,9 @@ static int shared_status(const slab_t *slab, call_t call, int status) {
 }
 
 /* Every PE has its thread before any asks the others to map its first memory. */
-static int open_growing(slab_t *slab, call_t call, size_t initial, const char *limit_name) {
+static int open_growing(slab_t *slab, call_t call, size_t initial, growth_terms_t terms) {
   slab->handle.access |= SHMEMI_SLAB_GROWS;
-  int status = growing_open(slab->heap, call, slab->handle, limit_name, &slab->growing);
+  int status = growing_open(slab->heap, call, slab->handle, terms, &slab->growing);
   if (status) return status;
   slab->handle = slab->growing->handle;
   if (slab->handle.access & SHMEMI_SLAB_FOR_GPU) {
@@ -199,9 +214,11 @@ int slab_create(heap_t *heap, const char *routine, slab_options_t options, slab_
   if (!status) status = create_team(team, routine, &slab->handle);
   if (!status && !grows) status = open_fixed(slab, call, options.site);
   if (!status && grows)
-    status = open_growing(
-        slab, call, options.initial,
-        options.size ? "the limit given to shmemx_slab_create_growing" : heap_limit_name(heap));
+    status =
+        open_growing(slab, call, options.initial,
+                     (growth_terms_t){"shmemx_slab_malloc",
+                                      options.size ? "the limit given to shmemx_slab_create_growing"
+                                                   : heap_limit_name(heap)});
   if (heap_is_fatal(status)) return status;
   if (status) {
     void *block = grows ? NULL : slab->handle.base;
@@ -209,10 +226,8 @@ int slab_create(heap_t *heap, const char *routine, slab_options_t options, slab_
     int freed = block ? heap_free(heap, routine, block) : SHMEMX_SUCCESS;
     return freed ? freed : status;
   }
-  pthread_mutex_lock(&list_lock);
-  slab->next = all_slabs;
-  all_slabs = *made = slab;
-  pthread_mutex_unlock(&list_lock);
+  add_to(&all_slabs, slab);
+  *made = slab;
   return status;
 }
 
@@ -230,7 +245,7 @@ static int open_private_fixed(slab_t *slab) {
   return status ? status : start_records(*handle);
 }
 
-int slab_create_private(size_t limit, slab_t **made) {
+int slab_create_private(size_t limit, growth_terms_t terms, slab_t **made) {
   size_t unused;
   size_t total;
   int status = gpu_memory_size(&own_gpu, &unused, &total);
@@ -240,10 +255,9 @@ int slab_create_private(size_t limit, slab_t **made) {
   size_t size = limit ? limit : grows ? total : FIXED_SIZE;
   slab->handle = slab_plan(SHMEMI_SLAB_FINEBINS, shmemi_min(size, shmemi_min(total, LARGEST_SLAB)));
   slab->handle.access = access_to(SHMEMX_MEM_DEVICE);
-  status = grows ? open_growing(slab, (call_t){0}, 0,
-                                size < total ? "the limit given to shmemx_dev_heap_open"
-                                             : "the GPU's memory")
-                 : open_private_fixed(slab);
+  if (size >= total) terms.limit_name = "the GPU's memory";
+  status = grows ? open_growing(slab, (call_t){0}, 0, terms) : open_private_fixed(slab);
+  add_to(&private_slabs, slab);
   if (status)
     slab_destroy_private(slab);
   else
@@ -252,17 +266,23 @@ int slab_create_private(size_t limit, slab_t **made) {
 }
 
 void slab_destroy_private(slab_t *slab) {
+  remove_from(&private_slabs, slab);
   stop_growing(slab);
   close_growing(slab);
   gpu_free(&own_gpu, GPU_DEVICE, slab->allocation);
   free(slab);
 }
 
-slab_t *slab_find(shmemx_slab_t handle) {
-  pthread_mutex_lock(&list_lock);
-  slab_t *slab = all_slabs;
+static slab_t *find_in(slab_t *slab, shmemx_slab_t handle) {
   while (slab && (slab->handle.base != handle.base || slab->handle.records != handle.records))
     slab = slab->next;
+  return slab;
+}
+
+slab_t *slab_find(shmemx_slab_t handle) {
+  pthread_mutex_lock(&list_lock);
+  slab_t *slab = find_in(all_slabs, handle);
+  if (!slab) slab = find_in(private_slabs, handle);
   pthread_mutex_unlock(&list_lock);
   if (!slab) note_cause("this is no slab, or it has been destroyed");
   return slab;
@@ -300,11 +320,7 @@ static void conclude(slab_t *slab) {
 }
 
 void slab_discard(slab_t *slab, const char *routine) {
-  pthread_mutex_lock(&list_lock);
-  slab_t **link = &all_slabs;
-  while (*link != slab) link = &(*link)->next;
-  *link = slab->next;
-  pthread_mutex_unlock(&list_lock);
+  remove_from(&all_slabs, slab);
   conclude(slab);
   dismantle(slab, routine);
 }

@@ -8,7 +8,7 @@
 
 typedef struct slab {
   shmemx_slab_t handle;
-  heap_t *heap;        /* NULL for the heap of shmemx_dev_malloc */
+  heap_t *heap;        /* NULL for a private slab */
   heap_t *records;     /* of a fixed slab in a heap; on this PE alone */
   void *allocation;    /* of a fixed slab without one */
   growing_t *growing;  /* NULL if it is fixed */
@@ -33,10 +33,10 @@ int slab_destroy(slab_t *slab, const char *routine);
 void slab_discard(slab_t *slab, const char *routine);
 
 /* A slab on this PE's GPU that belongs to no job. It grows where the GPU's runtime lets it. */
-int slab_create_private(size_t limit, slab_t **made);
+int slab_create_private(size_t limit, growth_terms_t terms, slab_t **made);
 void slab_destroy_private(slab_t *slab);
 
-/* NULL, with a cause, unless the handle is that of a live slab in a heap. */
+/* NULL, with a cause, unless the handle is that of a live slab. */
 slab_t *slab_find(shmemx_slab_t handle);
 slab_t *slab_newest_in(const heap_t *heap);
 
