@@ -26,6 +26,10 @@ set(device_type_hip DLPACK_ROCM)
 target_compile_definitions(python_core PRIVATE SLABSHMEM_VERSION="${PROJECT_VERSION}"
                            GPU_DEVICE_TYPE=${device_type_${gpu_backend}})
 
+if(NOT gpu_backend STREQUAL "none")
+  add_subdirectory(kernels)
+endif()
+
 install(TARGETS python_core DESTINATION slabshmem COMPONENT python EXCLUDE_FROM_ALL)
 # A wheel cannot hold links, so the library goes in once, under the name that the loader asks for.
 if(SKBUILD)

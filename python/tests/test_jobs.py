@@ -32,6 +32,17 @@ def test_the_examples_check_their_results(name: str, example: str) -> None:
     assert "on 2 PEs" in run([*launcher(name, 2), str(EXAMPLES / example)])
 
 
+@pytest.mark.parametrize(
+    ("pes", "example", "text"),
+    [(1, "torch_experts.py", "the same gradients"), (2, "triton_handover.py", "on 2 PEs")],
+)
+def test_the_examples_for_a_gpu_check_their_results(pes: int, example: str, text: str) -> None:
+    require("triton")
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("there is no GPU")
+    assert text in run([*launcher("torchrun", pes), str(EXAMPLES / example)])
+
+
 def test_the_manuals_programs_run() -> None:
     blocks = (TESTS.parents[1] / "docs/python.md").read_text().split("```python\n")[1:]
     assert blocks

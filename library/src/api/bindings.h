@@ -21,7 +21,7 @@ SHMEMI_EXPORT int shmemi_slab_cover(shmemx_slab_t slab, size_t *size);
 /* Puts a copy of the handle where all that use the slab can read it. Returns a status. */
 SHMEMI_EXPORT int shmemi_slab_pointer(shmemx_slab_t slab, const shmemx_slab_t **pointer);
 
-/* A slab on the current GPU that needs no job, and grows in small steps. Its messages name the
+/* A slab on the current GPU that needs no job, and commits little to spare. Its messages name the
  * routine. The public calls reserve, trim, reset and stat it. Closing it waits for the GPU. */
 SHMEMI_EXPORT int shmemi_private_slab_open(const char *routine, size_t limit,
                                            shmemx_slab_t *handle);

@@ -1,5 +1,6 @@
-"""SlabSHMEM for PyTorch. Importing it needs no job. See docs/pytorch.md."""
+"""SlabSHMEM for PyTorch. Importing it needs no job. See docs/pytorch.md and docs/stash.md."""
 
 from ._session import mem_pool
+from ._stash import Stash
 
-__all__ = ["mem_pool"]
+__all__ = ["Stash", "mem_pool"]

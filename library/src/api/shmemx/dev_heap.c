@@ -72,10 +72,9 @@ void shmemx_dev_heap_close(void) {
 }
 
 int shmemi_private_slab_open(const char *routine, size_t limit, shmemx_slab_t *handle) {
-  enum { STEP_SHARE = 32 };
   slab_t *slab = NULL;
   pthread_mutex_lock(&lock);
-  int status = open_private(limit, (growth_terms_t){routine, "the limit", STEP_SHARE}, &slab);
+  int status = open_private(limit, (growth_terms_t){routine, "the limit", true}, &slab);
   pthread_mutex_unlock(&lock);
   if (slab) *handle = slab->handle;
   return status;

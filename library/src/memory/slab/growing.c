@@ -12,6 +12,7 @@
  * live block keeps its whole piece from being trimmed. */
 enum {
   STEP_SHARE = 8,
+  TIGHT_STEP_SHARE = 32,
   LEAST_STEP = 16 << 20,
   LARGEST_PIECE = 256 << 20,
   RECORDS_GRANULE = 64 << 10
@@ -19,6 +20,10 @@ enum {
 
 /* Polls of a few microseconds each. */
 enum { PATIENCE = 1 << 21 };
+
+static size_t step_share(const growing_t *slab) {
+  return slab->terms.is_tight ? TIGHT_STEP_SHARE : STEP_SHARE;
+}
 
 static size_t leaf_size(const growing_t *slab) { return shmemi_bit(slab->handle.page_shift + 6); }
 
@@ -120,7 +125,6 @@ int growing_open(heap_t *heap, call_t call, shmemx_slab_t plan, growth_terms_t t
   slab->handle = plan;
   slab->heap = heap;
   slab->terms = terms;
-  if (!terms.step_share) slab->terms.step_share = STEP_SHARE;
   pthread_mutex_init(&slab->lock, NULL);
   if (!status && heap) status = open_region(slab, call);
   if (!status) {
@@ -204,8 +208,7 @@ static int commit(growing_t *slab, size_t offset, size_t end) {
 
   /* Even a slab that is committed at once can be trimmed in parts. */
   size_t largest = shmemi_min(
-      LARGEST_PIECE,
-      shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / slab->terms.step_share));
+      LARGEST_PIECE, shmemi_max(LEAST_STEP, (slab->pages.committed + missing) / step_share(slab)));
   status = commit_records(slab, offset / leaf_size(slab), leaves_up_to(slab, end));
   if (!status) status = pieces_commit(&slab->pages, offset, end, largest, &slab->link.mappings);
   if (!status) {
@@ -246,7 +249,7 @@ static int grow(growing_t *slab, uint64_t request) {
       (request >> SHMEMI_REQUEST_LEAF_BITS & shmemi_low_bits(SHMEMI_REQUEST_LEAF_BITS)) *
       leaf_size(slab);
   size_t granule = shmemi_bit(slab->pages.granule_shift);
-  size_t step = shmemi_max(slab->pages.committed / slab->terms.step_share,
+  size_t step = shmemi_max(slab->pages.committed / step_share(slab),
                            shmemi_min(LEAST_STEP, slab->pages.size / STEP_SHARE));
   if (step > LARGEST_PIECE) step -= step % LARGEST_PIECE;
   if (!pieces_missing(&slab->pages, offset, end)) return SHMEMX_SUCCESS;

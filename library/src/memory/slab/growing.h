@@ -12,7 +12,7 @@
 typedef struct {
   const char *routine;    /* that gives NULL when there is no room */
   const char *limit_name; /* what to raise for a higher limit */
-  unsigned step_share;    /* a step is this part of what is committed; 0 means the usual eighth */
+  bool is_tight;          /* it grows in small steps, and few of its bins are partly filled */
 } growth_terms_t;
 
 typedef struct growing {

@@ -10,6 +10,7 @@
 #include "memory/slab/records.h"
 
 static const size_t LARGEST_SLAB = (size_t)SHMEMI_MOST_PAGES << SHMEMI_MOST_PAGE_SHIFT;
+enum { TIGHT_CURSORS = 8 };
 enum { FIXED_SIZE = 256 << 20 }; /* of a slab that is given no size, and cannot grow */
 
 static slab_t *all_slabs;     /* of the job */
@@ -255,6 +256,7 @@ int slab_create_private(size_t limit, growth_terms_t terms, slab_t **made) {
   size_t size = limit ? limit : grows ? total : FIXED_SIZE;
   slab->handle = slab_plan(SHMEMI_SLAB_FINEBINS, shmemi_min(size, shmemi_min(total, LARGEST_SLAB)));
   slab->handle.access = access_to(SHMEMX_MEM_DEVICE);
+  if (terms.is_tight) slab->handle.cursor_mask &= TIGHT_CURSORS - 1;
   if (size >= total) terms.limit_name = "the GPU's memory";
   status = grows ? open_growing(slab, (call_t){0}, 0, terms) : open_private_fixed(slab);
   add_to(&private_slabs, slab);
