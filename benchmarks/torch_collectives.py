@@ -2,7 +2,8 @@
 
 A bfloat16 sum stands beside the all-reduces of PyTorch's symmetric memory. The size of the other
 collectives is that of their larger buffer. Every result is checked. Run it under oshrun and MPS,
-with 2, 4 or 8 PEs. Arguments choose other sizes, in KiB.
+with 2, 4 or 8 PEs. Arguments choose other sizes, in KiB. NCCL 2.30 or later joins in with
+NCCL_MULTI_RANK_GPU_ENABLE=1 NCCL_NVLS_ENABLE=0, and its library in LD_PRELOAD.
 """
 
 import os
@@ -75,12 +76,18 @@ def contenders(count: int) -> list[Contender]:
     def two_shot() -> Any:  # In place, so each further call multiplies by n.
         return ops.two_shot_all_reduce_(theirs, "sum", name)
 
+    def by_nccl() -> Any:  # In place too.
+        dist.all_reduce(source, group=nccl)
+        return source
+
+    def repeated(calls: int) -> Any:
+        return total * n ** (calls - 1.0)
+
     return [
+        *([Contender("all-reduce", "NCCL", source, by_nccl, repeated)] if nccl else []),
         Contender("all-reduce", US, source, all_reduce, lambda _: total),
         Contender("all-reduce", "PyTorch one-shot", theirs, one_shot, lambda _: total),
-        Contender(
-            "all-reduce", "PyTorch two-shot", theirs, two_shot, lambda k: total * n ** (k - 1.0)
-        ),
+        Contender("all-reduce", "PyTorch two-shot", theirs, two_shot, repeated),
         ours(
             "all-gather",
             lambda: shmem.all_gather(dest, source_part),
@@ -146,6 +153,8 @@ me, n = shmem.my_pe(), shmem.n_pes()
 assert n in (2, 4, 8), "only a power of two keeps the sums exact"
 with tempfile.TemporaryDirectory() as scratch:
     dist = start_gloo(scratch)
+    os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
+    nccl = dist.new_group(backend="nccl") if "NCCL_MULTI_RANK_GPU_ENABLE" in os.environ else None
     rounds = numpy.asarray(shmem.zeros(1 + ROUNDS))
     capture_stream = torch.cuda.Stream()
     most = max(SIZES) // 2

@@ -1,8 +1,8 @@
-# mypy: ignore-errors
-# ruff: noqa: ANN
 """A program-wide malloc and free in Triton, beside the block-wide ones in CUDA, through CuPy."""
 
 import statistics
+from collections.abc import Callable
+from typing import Any
 
 import cupy
 import numpy
@@ -29,35 +29,35 @@ extern "C" __global__ void give(shmemx_slab_t slab, void **blocks) {
 
 @st.requires
 @triton.jit
-def take(slab, blocks, size):
+def take(slab: tl.tensor, blocks: tl.tensor, size: tl.tensor) -> None:
     tl.store(blocks + tl.program_id(0), st.malloc(slab, size).to(tl.int64))
 
 
 @st.requires
 @triton.jit
-def give(slab, blocks):
+def give(slab: tl.tensor, blocks: tl.tensor) -> None:
     st.free(slab, tl.load(blocks + tl.program_id(0)))
 
 
-def rate(launch, *arguments):
+def rate(launch: Callable[..., object], *arguments: int) -> float:
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     torch.cuda._sleep(1 << 20)  # so that the host is ahead
     start.record()
     launch(*arguments)
     end.record()
     end.synchronize()
-    return PROGRAMS / start.elapsed_time(end) / 1e3
+    return PROGRAMS / float(start.elapsed_time(end)) / 1e3
 
 
-def measure(kind, slab, module):
+def measure(kind: str, slab: shmem.Slab, module: Any) -> None:
     blocks = torch.zeros(PROGRAMS, dtype=torch.int64, device="cuda")
     by_value = numpy.frombuffer(slab.handle, [("bytes", "u1", len(slab.handle))])
 
-    def in_cuda(name):
+    def in_cuda(name: str) -> Callable[..., object]:
         kernel, first = module.get_function(name), (by_value, numpy.uint64(blocks.data_ptr()))
         return lambda *rest: kernel((PROGRAMS,), (THREADS,), (*first, *map(numpy.uint64, rest)))
 
-    def in_triton(kernel):
+    def in_triton(kernel: Any) -> Callable[..., object]:
         return lambda *rest: kernel[(PROGRAMS,)](slab.pointer, blocks, *rest)
 
     contenders = {
@@ -78,7 +78,7 @@ def measure(kind, slab, module):
                 print("figure", what, "M/s", who, f"{median:.6g}", sep="\t", flush=True)
 
 
-def main():
+def main() -> None:
     torch.cuda.init()
     shmem.init()
     module = cupy.RawModule(code=SOURCE, options=("-std=c++17", f"-I{shmem.get_include()}"))

@@ -39,3 +39,23 @@ endif()
 list(JOIN private_libraries " " private_libraries)
 configure_file(cmake/slabshmem.pc.in ${generated}/slabshmem.pc @ONLY)
 install(FILES ${generated}/slabshmem.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+include(${CMAKE_CURRENT_LIST_DIR}/Compat.cmake)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  foreach(tool IN LISTS scripts ITEMS shmem-info)
+    cmake_path(GET tool FILENAME name)
+    add_custom_command(OUTPUT ${generated}/${name}.1
+                       COMMAND ${PROJECT_SOURCE_DIR}/tools/man_page.sh ${PROJECT_BINARY_DIR}/bin/${name} ${generated}/${name}.1
+                       DEPENDS ${tool} tools/man_page.sh VERBATIM)
+    list(APPEND pages ${generated}/${name}.1)
+  endforeach()
+  add_custom_target(slabshmem_man_pages ALL DEPENDS ${pages})
+  install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+# CMake takes its own run paths out of the parent's programs when it installs them, but leaves this one.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  target_link_options(slabshmem INTERFACE "$<BUILD_INTERFACE:$<HOST_LINK:@${generated}/run-path>>")
+  file(CONFIGURE OUTPUT ${generated}/run-path CONTENT "-Wl,-rpath,$ORIGIN/../${installed_lib_dir}\n" @ONLY)
+endif()

@@ -1,5 +1,3 @@
-# mypy: ignore-errors
-# ruff: noqa: ANN001, ANN201
 """A Triton kernel allocates a buffer of a size that it computes, and hands it to the next PE.
 
 Each program keeps the positive numbers of its row. Only the GPU learns how many there are.
@@ -21,7 +19,14 @@ ROWS, COLUMNS = 16, 1024
 
 @st.requires
 @triton.jit
-def hand_over(slab, numbers, notes, signals, received, COLUMNS: tl.constexpr):
+def hand_over(
+    slab: tl.tensor,
+    numbers: tl.tensor,
+    notes: tl.tensor,
+    signals: tl.tensor,
+    received: tl.tensor,
+    COLUMNS: tl.constexpr,
+) -> None:
     row, columns = tl.program_id(0), tl.arange(0, COLUMNS)
     me, n = st.my_pe(), st.n_pes()
     left, right = (me + n - 1) % n, (me + 1) % n

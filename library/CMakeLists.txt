@@ -54,12 +54,14 @@ if(NOT gpu_backend STREQUAL "none")
 endif()
 
 # The archive is one object whose private names are local, so that none clashes with a program's.
+# Its code has a section of its own, by which a fatal error tells the program's frames from ours.
 set(archive ${PROJECT_BINARY_DIR}/lib/libslabshmem.a)
 find_program(SLABSHMEM_GNU_LD NAMES ld.bfd ld REQUIRED) # older lld cannot dissolve section groups
 add_custom_command(
   OUTPUT ${archive}
   COMMAND ${SLABSHMEM_GNU_LD} -r --force-group-allocation -o slabshmem.o $<TARGET_OBJECTS:slabshmem_objects> ${kernels}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden slabshmem.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden --rename-section .text=slabshmem_text
+          --rename-section .text.unlikely=slabshmem_text slabshmem.o
   COMMAND ${CMAKE_AR} rcs ${archive} slabshmem.o
   DEPENDS slabshmem
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -17,7 +17,7 @@
 
 /* Any GPU thread, divergent or not; any CPU thread on a slab that is not in device memory. */
 
-SHMEMI_INLINE void *shmemx_slab_malloc(shmemx_slab_t slab, size_t size) {
+SHMEMI_GPU_INLINE void *shmemx_slab_malloc(shmemx_slab_t slab, size_t size) {
   return shmemi_slab_malloc(slab, size);
 }
 

@@ -24,13 +24,7 @@ struct Stash {
 /* NONE, REFUSED, or a chunk's offset in the slab, in KiB, above those two. */
 using Chunk = uint32_t;
 enum : Chunk { NONE, REFUSED, FIRST_CHUNK };
-#ifndef V_CHUNK
-#define V_CHUNK 32
-#define V_MOVERS 256
-#define V_BLOCKS 4
-#define V_WAVES 1
-#endif
-constexpr uint32_t KIB = 1024, CHUNK_SIZE = V_CHUNK * KIB;
+constexpr uint32_t KIB = 1024, CHUNK_SIZE = 32 * KIB;
 
 constexpr int MOST_POPS = 1 << 17; /* at one time: more than the keepers that any GPU holds */
 

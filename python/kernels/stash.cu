@@ -1,6 +1,8 @@
 /* The kernels of slabshmem.torch.Stash, and their launches.
  *
- * A saved tensor lies in chunks, which a table lists. A block moves one chunk at a time, through the registers of its movers. Its last threads, the keepers, pop or push its chunks while the first loads are under way. */
+ * A saved tensor lies in chunks, which a table lists. A block moves one chunk at a time, through
+ * the registers of its movers. Its last threads, the keepers, pop or push its chunks while the
+ * first loads are under way. */
 #define SHMEMI_JOB_IS_FILLED_DIRECTLY /* these kernels need no job */
 #include "chunks.h"
 
@@ -20,7 +22,7 @@ struct Table {
 namespace {
 
 using Unit = uint4;
-constexpr uint32_t MOVERS = V_MOVERS, BLOCKS_PER_COMPUTE_UNIT = V_BLOCKS;
+constexpr uint32_t MOVERS = 256, BLOCKS_PER_COMPUTE_UNIT = 4;
 constexpr uint32_t DEPTH = CHUNK_SIZE / MOVERS / sizeof(Unit);
 /* Keepers wait for each other, which lanes that move in lockstep cannot. */
 #ifdef __HIP__
@@ -42,6 +44,12 @@ __host__ __device__ uint64_t chunks_for(uint64_t bytes) {
 __device__ uint32_t bytes_in(uint64_t index, uint64_t live) {
   return static_cast<uint32_t>(shmemi_min(live - index * CHUNK_SIZE, CHUNK_SIZE));
 }
+
+#if __CUDA_ARCH__ == 750 /* whose compute units hold only 1,024 threads */
+#define FILLS_GPU __launch_bounds__(THREADS)
+#else
+#define FILLS_GPU __launch_bounds__(THREADS, BLOCKS_PER_COMPUTE_UNIT)
+#endif
 
 __device__ bool is_keeper() { return threadIdx.x >= MOVERS; }
 
@@ -107,11 +115,8 @@ __device__ uint64_t live_bytes(Rows rows, uint64_t per_row, uint64_t remainder) 
 }
 
 /* A table that still has chunks, as in a replay, keeps those that it needs and frees the rest. */
-__global__ __launch_bounds__(THREADS, BLOCKS_PER_COMPUTE_UNIT) void save(Stash stash, Table *table,
-                                                                         const char *source,
-                                                                         uint64_t size, Rows rows,
-                                                                         uint64_t per_row,
-                                                                         uint64_t remainder) {
+__global__ FILLS_GPU void save(Stash stash, Table *table, const char *source, uint64_t size,
+                               Rows rows, uint64_t per_row, uint64_t remainder) {
   __shared__ Chunk handed[2][KEEPERS]; /* in turns, so that one barrier a round will do */
   await_previous_kernel();
   Chunk held = is_keeper() && own_index(0) < chunks_for(size) ? table->chunks[own_index(0)] : NONE;
@@ -152,10 +157,8 @@ __device__ bool has_refusal(const Table *table, uint32_t needed) {
   return __syncthreads_or(has_any);
 }
 
-__global__ __launch_bounds__(THREADS,
-                             BLOCKS_PER_COMPUTE_UNIT) void restore(Stash stash, Table *table,
-                                                                   char *dest, uint64_t size,
-                                                                   bool keeps, bool fills_tail) {
+__global__ FILLS_GPU void restore(Stash stash, Table *table, char *dest, uint64_t size, bool keeps,
+                                  bool fills_tail) {
   await_previous_kernel();
   Chunk chunk = own_index(0) < chunks_for(size) ? table->chunks[own_index(0)] : NONE;
   const uint64_t live = table->saved;
@@ -201,7 +204,7 @@ __global__ __launch_bounds__(THREADS) void empty_stack(Stash stash) {
 }
 
 unsigned blocks_for(const Stash *stash, uint64_t size) {
-  uint64_t most = stash->compute_units * BLOCKS_PER_COMPUTE_UNIT * V_WAVES;
+  uint64_t most = stash->compute_units * BLOCKS_PER_COMPUTE_UNIT;
   return static_cast<unsigned>(shmemi_max(shmemi_min(chunks_for(size), most), 1));
 }
 
@@ -213,7 +216,8 @@ int launch(void (*kernel)(Stash, Parameters...), const Stash *stash, uint64_t si
 #else
   cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
-  cudaLaunchConfig_t config = {blocks_for(stash, size), THREADS, 0, stream, &early, stash->starts_early};
+  cudaLaunchConfig_t config = {blocks_for(stash, size), THREADS, 0, stream, &early,
+                               stash->starts_early};
   (void)cudaLaunchKernelEx(&config, kernel, *stash, arguments...);
 #endif
   return GPU(GetLastError)();
@@ -281,8 +285,9 @@ EXPORT int stash_save(const Stash *stash, Table *table, const char *source, uint
                       const void *count, uint64_t count_size, uint64_t capacity,
                       uint64_t element_size, GPU(Stream_t) stream) {
   uint64_t elements = size / element_size;
-  return launch(save, stash, size, stream, table, source, size, Rows{count, count_size, capacity, element_size},
-      capacity ? elements / capacity : 0, capacity ? elements % capacity : 0);
+  return launch(save, stash, size, stream, table, source, size,
+                Rows{count, count_size, capacity, element_size}, capacity ? elements / capacity : 0,
+                capacity ? elements % capacity : 0);
 }
 
 EXPORT int stash_restore(const Stash *stash, Table *table, char *dest, uint64_t size, bool keeps,

@@ -196,5 +196,6 @@ int calls_add_to(PyObject *module) {
                                     {0}};
   if (pthread_atfork(NULL, NULL, forget_parents_call)) return PyErr_NoMemory(), -1;
   shmemi_set_wait_listener(on_wait);
+  shmemi_hide_callers();
   return PyModule_AddFunctions(module, functions);
 }

@@ -23,6 +23,10 @@ endforeach()
 add_job(functional.compat.nvshmem.host_heap 2 "compat_test;nvshmem_on_a_named_heap" ROCSHMEM_HEAP_MEMORY=host)
 add_job(functional.compat.nvshmem.size 2 "compat_test;nvshmem_heap_has_its_size" NVSHMEM_SYMMETRIC_SIZE=8M)
 
+add_cases_on_fake_gpu(nvshmem_c_test nvshmem_c_test.c)
+add_everywhere(compat.from_c "nvshmem_c_test;calls_and_teams")
+add_job(functional.compat.modules 2 "nvshmem_c_test;modules_and_libraries")
+
 function(add_refusal scenario message)
   add_refused_job(functional.compat.${scenario} 2 "compat_test;${scenario}" "slabshmem: PE [01]: .*${message}")
 endfunction()

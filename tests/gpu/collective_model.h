@@ -163,7 +163,6 @@ struct Runner {
   std::vector<Reducer> reducers;
   std::function<int(const Call &)> run;  // returns the status once the call is complete
   bool returns_overflow = true;
-  bool keeps_rank_order = true;  // between nodes too
   bool takes_own_buffers = false, takes_any_overlap = false;
 };
 
@@ -355,7 +354,8 @@ class Model {
                            ? SOURCE_STRIDE
                            : DEST_STRIDE;
     if (kind == Kind::ALLTOALLV) plan_alltoallv(plan);
-    bool is_exact = !runner.keeps_rank_order && shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes;
+    // Between nodes the order of a sum is not that of the ranks.
+    bool is_exact = shmem_team_n_pes(SHMEM_TEAM_SHARED) < npes;
     for (int rank = 0; rank < plan.ranks; rank++) {
       size_t count = source_size(plan, rank) / reducer.width;
       plan.sources.push_back(reducer.make(count, next_random(&seed_), is_exact));

@@ -283,6 +283,13 @@ int gpu_open_handle(const gpu_t *gpu, gpu_handle_t handle, void **address) { abo
 void gpu_close_handle(const gpu_t *gpu, void *address) { abort(); }
 bool gpu_takes_turns(const gpu_t *gpu) { return getenv("FAKE_GPU_TAKES_TURNS") != NULL; }
 bool gpu_fill_own(shmemi_constant_t which, const void *value, void *stream) { return !succeed_or_not() && fake_kernels_fill(which, value); }
+/* A library is the address of its module's handle. */
+int gpu_module_of_library(const gpu_t *gpu, void *library, void **module) {
+  *module = *(void **)library;
+  return SHMEMX_SUCCESS;
+}
+
+profiler_t gpu_profiler(void) { return (profiler_t){0}; }
 void gpu_load_module(const gpu_t *gpu, void *module) {}
 bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_constant_t which, const void *value) { return listener->fill(which, value, NULL); }
 bool gpu_stream_is_captured(const gpu_t *gpu, void *stream) { return fake_gpu_is_capturing; }

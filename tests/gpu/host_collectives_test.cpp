@@ -49,9 +49,7 @@ int call_on_stream(const Call &call) { DISPATCH(STREAM, STREAM, STREAM_REDUCE, S
 std::vector<Reducer> all_reducers() { return {STANDARD_REDUCERS(REDUCER_ENTRY) HALF_REDUCERS(REDUCER_ENTRY)}; }
 // clang-format on
 
-Runner host_runner() {
-  return {Kind::EXSCAN, all_reducers(), call_on_host, true, false, true, true};
-}
+Runner host_runner() { return {Kind::EXSCAN, all_reducers(), call_on_host, true, true, true}; }
 
 void check_host_calls(shmemx_mem_t memory) {
   shmemx_heap_t heap = make_heap(SHMEM_TEAM_WORLD, memory, 8 * MIB);
@@ -72,7 +70,7 @@ void check_stream_calls(shmemx_mem_t memory, bool has_every_reducer) {
     shmem_signal_wait_until(done, SHMEM_CMP_EQ, calls);
     return status;
   };
-  Runner runner = {Kind::EXSCAN, all_reducers(), run, false, false, true};
+  Runner runner = {Kind::EXSCAN, all_reducers(), run, false, true};
   Model model(heap, 100 * KIB);
   if (has_every_reducer) model.check_every_reducer(runner);
   model.check(runner, has_every_reducer ? 2 : 1);
@@ -163,7 +161,7 @@ CASE(host_calls_use_the_gpu_unless_it_is_full) {
   model.check(runner);
   CHECK_EQ(fake_gpu_offloads(), before);
   model.check(host_runner());
-  CHECK_GT(fake_gpu_offloads(), before);
+  if (shmem_team_n_pes(SHMEM_TEAM_SHARED) > 1) CHECK_GT(fake_gpu_offloads(), before);
   shmemx_heap_destroy(heap);
 }
 

@@ -42,10 +42,10 @@ inline void check_against_model(shmemx_mem_t memory, std::vector<Reducer> reduce
   Heap heap(memory);
   int *status = heap.zeros<int>(1);
   int (*const calls[])(Call, int *) = {call_by_thread, call_by_warp, call_by_block};
-  Model(heap.handle, 20 * KIB)
-      .check({Kind::REDUCE_SCATTER, std::move(reducers),
-              [&](const Call &call) { return calls[scope](call, status); }},
-             rounds);
+  Runner runner = {Kind::REDUCE_SCATTER, std::move(reducers),
+                   [&](const Call &call) { return calls[scope](call, status); }};
+  runner.takes_own_buffers = true;
+  Model(heap.handle, 20 * KIB).check(runner, rounds);
 }
 
 CASE(collectives_by_a_block_match_the_model) {

@@ -11,7 +11,7 @@ endfunction()
 
 add_release_checks(interface.sh symbols docs docs_for_gpu options cuda_options hip_options)
 
-set(deliveries moved_tools plain_prefix cmake_package pkg_config cxx_with_mpi deb archive_and_fetch_content)
+set(deliveries moved_tools plain_prefix compat_prefix compat_packages cmake_package pkg_config cxx_with_mpi deb archive_and_fetch_content)
 add_release_checks(delivery.sh ${deliveries})
 # Installing and packaging write their file lists into the build folder.
 list(TRANSFORM deliveries PREPEND release.)

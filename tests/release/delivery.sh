@@ -27,6 +27,7 @@ moved_tools() {
   for tool in "${tools[@]}"; do
     "$prefix/bin/$tool" --help | grep "Usage: $tool"
     "$prefix/bin/$tool" --version | grep -F "$tool (SlabSHMEM)"
+    grep -A1 '^.SH NAME' "$prefix/share/man/man1/$tool.1" | grep -F "${tool/-/\\-} \\- "
   done
   "$prefix/bin/oshcc" demo.c -o demo
   run_demo "$prefix" ./demo
@@ -50,6 +51,46 @@ plain_prefix() {
   done
   cc -I"$prefix/include" demo.c -L"$prefix/$LIB_DIR" -lslabshmem -o demo
   run_demo "$prefix" ./demo
+}
+
+nvshmem_program() {
+  printf '%s\n' '#include <nvshmem_host.h>' \
+    'int main(void) { nvshmem_init(); nvshmem_free(nvshmem_malloc(8)); nvshmem_finalize(); }' >nv.c
+  export ROCSHMEM_HEAP_MEMORY=host
+}
+
+# Makefiles know a folder and the names of libraries.
+compat_prefix() {
+  install_and_move moved
+  local name header home=$prefix/$LIB_DIR/slabshmem/compat
+  [[ ! $(find "$home" -xtype l) ]] || fail "a link leads nowhere"
+  [[ ! $(find "$prefix/$LIB_DIR" -mindepth 1 -maxdepth 1 -name 'lib*' -not -name 'libslabshmem*') ]] || fail "a real library is shadowed"
+  for name in sma oshmem; do
+    cc -I"$home/include" demo.c -L"$home/lib" -l$name -Wl,-rpath,"$home/lib" -o demo
+    ./demo | grep "all correct"
+  done
+  nvshmem_program
+  cc -I"$home/include" nv.c -L"$home/lib" -lnvshmem_host -lnvshmem_device -o nv
+  LD_LIBRARY_PATH=$home/lib ./nv
+  for header in "$home"/include/*/*nvshmem*; do cc -E -x c "$header" | grep -c nvshmem_init; done
+}
+
+compat_packages() {
+  install_and_move "moved here"
+  nvshmem_program
+  local nvshmem="find_package(NVSHMEM 3.2 REQUIRED)
+    add_executable(nv nv.c)
+    target_link_libraries(nv nvshmem::nvshmem_host nvshmem::nvshmem_device)"
+  build_with_cmake "$nvshmem
+    find_package(rocshmem REQUIRED)
+    add_executable(roc demo.c)
+    target_link_libraries(roc roc::rocshmem)" -DCMAKE_PREFIX_PATH="$prefix/$LIB_DIR/slabshmem/compat"
+  out/nv
+  run_demo "$prefix" out/roc
+  rm -r out
+  build_with_cmake "find_package(NVSHMEM QUIET)
+    find_package(slabshmem REQUIRED)" -DCMAKE_PREFIX_PATH="$prefix"
+  if grep "^NVSHMEM_DIR.*$work" out/CMakeCache.txt; then fail "the plain prefix shadows NVSHMEM"; fi
 }
 
 cmake_package() {
@@ -119,10 +160,12 @@ archive_and_fetch_content() {
   git -C repository -c user.name=test -c user.email=test@localhost commit -qm archive
   build_with_cmake "include(FetchContent)
     FetchContent_Declare(slabshmem GIT_REPOSITORY file://$work/repository GIT_TAG main)
-    FetchContent_MakeAvailable(slabshmem)" -DSLABSHMEM_GPU=none -DSLABSHMEM_MPI="$WITH_MPI"
+    FetchContent_MakeAvailable(slabshmem)
+    cmake_language(DEFER CALL install TARGETS demo)" -DSLABSHMEM_GPU=none -DSLABSHMEM_MPI="$WITH_MPI"
   run_demo out/_deps/slabshmem-build out/demo
   cmake --install out --prefix installed >/dev/null
-  [[ $(find installed -name libslabshmem.so.2) ]] || fail "the parent's install lacks the library"
+  rm -r out
+  installed/bin/demo | grep "all correct"
 }
 
 "$case_name"

@@ -81,8 +81,7 @@ class Bench {
       finish(nullptr);
       return status;
     };
-    Runner runner = {last, {SOME_REDUCERS(REDUCER_ENTRY)}, run, false, false};
-    runner.takes_own_buffers = true;
+    Runner runner = {last, {SOME_REDUCERS(REDUCER_ENTRY)}, run, false, true};
     model_.check(runner, rounds);
   }
 

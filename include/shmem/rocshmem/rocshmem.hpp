@@ -19,7 +19,7 @@
 #include <cstring>
 #include <iostream>
 
-#include "../slabshmem/compat/forward.hpp"
+#include "../slabshmem/compat/forward.h"
 
 // The release of rocSHMEM that this header follows, by which programs choose their calls.
 #define ROCSHMEM_VENDOR_MAJOR_VERSION 3

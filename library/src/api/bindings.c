@@ -4,6 +4,7 @@
 
 #include "api/entry.h"
 #include "base/log.h"
+#include "base/system/site.h"
 #include "base/wait.h"
 #include "bootstrap/launchers.h"
 #include "device_state/watchdog.h"
@@ -58,6 +59,8 @@ int shmemi_graph_has_ended(void *watch) {
 }
 
 void shmemi_set_wait_listener(wait_listener_t *listener) { wait_set_listener(listener); }
+
+void shmemi_hide_callers(void) { site_hide_callers(); }
 
 void shmemi_survive_failures(void (*escape)(void)) {
   require_initialized(__func__);

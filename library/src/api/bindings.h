@@ -50,6 +50,9 @@ SHMEMI_EXPORT int shmemi_graph_has_ended(void *watch);
  * true, wait_until returns early, and a start from an id fails. */
 SHMEMI_EXPORT void shmemi_set_wait_listener(bool (*listener)(uint64_t now_ns, bool awaits_program));
 
+/* Fatal errors do not say where they were called. */
+SHMEMI_EXPORT void shmemi_hide_callers(void);
+
 /* See process/ending.h for these two. */
 SHMEMI_EXPORT void shmemi_survive_failures(void (*escape)(void));
 SHMEMI_EXPORT const char *shmemi_job_failure(void);

@@ -4,6 +4,7 @@
 
 #include <pshmem.h>
 
+#include "base/ranges.h"
 #include "job/job.h"
 #include "process/ending.h"
 #include "rma/rma.h"

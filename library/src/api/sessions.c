@@ -66,6 +66,7 @@ void session_store_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, c
 
 void session_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                            size_t size, int pe) {
+  COPY_RANGE(routine, size, pe);
   if (batches_are_open() && (buffers_are_plain() || gpu_kind_of(source) < GPU_MANAGED)) {
     session_store_slow_path(routine, ctx, dest, source, size, pe);
     return;
@@ -76,6 +77,7 @@ void session_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, con
 
 void session_start_put_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
                                  const void *source, size_t size, int pe) {
+  COPY_RANGE(routine, size, pe);
   if (batches_are_open() && size && host_copy(routine, dest, size, pe)) {
     session_put_slow_path(routine, ctx, dest, source, size, pe);
     return;
@@ -107,6 +109,7 @@ static bool flush_before_reading(shmem_ctx_t ctx) {
 
 void session_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                            size_t size, int pe) {
+  COPY_RANGE(routine, size, pe);
   if (flush_before_reading(ctx))
     rma_get(routine, dest, source, size, pe);
   else
@@ -115,6 +118,7 @@ void session_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest, con
 
 void session_start_get_slow_path(const char *routine, shmem_ctx_t ctx, void *dest,
                                  const void *source, size_t size, int pe) {
+  COPY_RANGE(routine, size, pe);
   if (flush_before_reading(ctx))
     rma_start_get(routine, dest, source, size, pe);
   else

@@ -37,7 +37,7 @@ ALWAYS_INLINE void session_flush(shmem_ctx_t ctx) {
 ALWAYS_INLINE void session_put(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                                size_t size, int pe, bool waits) {
   char *mapped;
-  if (size && buffers_are_plain() && segment_direct(dest, size, pe, &mapped))
+  if (size - 1 < largest_unranged && buffers_are_plain() && segment_direct(dest, size, pe, &mapped))
     copy_once(mapped, source, size);
   else
     (waits ? session_put_slow_path : session_start_put_slow_path)(routine, ctx, dest, source, size,
@@ -48,7 +48,8 @@ ALWAYS_INLINE void session_put(const char *routine, shmem_ctx_t ctx, void *dest,
 ALWAYS_INLINE void session_get(const char *routine, shmem_ctx_t ctx, void *dest, const void *source,
                                size_t size, int pe, bool waits) {
   char *mapped;
-  if (size && buffers_are_plain() && segment_direct(source, size, pe, &mapped))
+  if (size - 1 < largest_unranged && buffers_are_plain() &&
+      segment_direct(source, size, pe, &mapped))
     copy_once(dest, mapped, size);
   else
     (waits ? session_get_slow_path : session_start_get_slow_path)(routine, ctx, dest, source, size,

@@ -7,6 +7,7 @@ static int own_pe;
 static _Thread_local char cause[512];
 
 void log_set_pe(int pe) { own_pe = pe; }
+int log_pe(void) { return own_pe; }
 
 void log_format(log_text_t *line, const char *routine, const char *format, va_list arguments) {
   char message[sizeof line->text - 128];

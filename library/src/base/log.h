@@ -13,6 +13,7 @@ typedef struct {
 } size_text_t;
 
 void log_set_pe(int pe);
+int log_pe(void);
 
 /* Prints "slabshmem: PE n: routine: message". */
 void log_line(const char *routine, const char *format, ...) PRINTF_LIKE(2);

@@ -1,5 +1,4 @@
 #include "collectives/buffer.h"
-#include "collectives/exchange.h" /* TUNE */
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -77,7 +76,7 @@ static atomic_bool has_copy_threads;
 
 bool buffer_copy_aside(buffer_t dest, buffer_t source, size_t size) {
   enum { LEAST_ASIDE = 1 << 20 };
-  if (size >= TUNE(ASIDE, LEAST_ASIDE) && placement.cores > 1 && dest.bytes != source.bytes &&
+  if (size >= LEAST_ASIDE && placement.cores > 1 && dest.bytes != source.bytes &&
       is_for_cpu(dest) && is_for_cpu(source)) {
     if (!atomic_exchange(&has_copy_threads, true)) parallel_copy_retain();
     if (parallel_copy_begin(dest.bytes, source.bytes, size)) return true;

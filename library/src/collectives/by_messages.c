@@ -7,13 +7,14 @@
 #include "process/ending.h"
 #include "team/barrier.h"
 
-/* From this size for one PE, a barrier costs less than the copies into envelopes and out of them.
- */
-#define LEAST_WITHOUT_ENVELOPES TUNE(AGREE, 256 << 10)
+/* From this size for one PE, a barrier costs less than copies into envelopes and out of them. */
+enum { LEAST_WITHOUT_ENVELOPES = 256 << 10 };
 /* Up to these sizes, more bytes cost less than more messages. */
-#define MOST_GATHERED_TO_REDUCE TUNE(TINY, 8 << 10)      /* from all PEs together */
-#define MOST_GATHERED_BY_DOUBLING TUNE(GATHER, 16 << 10) /* from each */
-#define MOST_SWAPPED_BY_DOUBLING TUNE(SWAP, 1 << 10)     /* from each to each */
+enum {
+  MOST_GATHERED_TO_REDUCE = 8 << 10,    /* from all PEs together */
+  MOST_GATHERED_BY_DOUBLING = 16 << 10, /* from each */
+  MOST_SWAPPED_BY_DOUBLING = 1 << 10    /* from each to each */
+};
 
 typedef struct {
   uint64_t call, digest;

@@ -60,7 +60,7 @@ void scan_in_chain(exchange_t *exchange, reduction_t reduction);
 void scan_by_doubling(exchange_t *exchange, reduction_t reduction);
 
 /* What a pipeline passes on at a time. */
-#define STAGE_BYTES TUNE(STAGE, 512 << 10)
+enum { STAGE_BYTES = 512 << 10 };
 
 /* What the first step of a chain does, which starts at this rank and rises. */
 static inline unsigned first_step_of_chain(const exchange_t *exchange, int head) {

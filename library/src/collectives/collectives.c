@@ -1,6 +1,7 @@
 /* Names a collective call, and hands it to the algorithm that its size and team call for. */
 #include "collectives/collectives.h"
 
+#include "base/ranges.h"
 #include "collectives/by_messages.h"
 #include "collectives/direct.h"
 #include "process/ending.h"
@@ -88,6 +89,7 @@ static bool has_private_buffer(const shmemi_collective_t *args) {
 ALWAYS_INLINE int run(group_t *group, const shmemi_collective_t *args, const combine_t *combine,
                       bool takes_any_memory) {
   const char *routine = group->call.routine;
+  RANGE(routine, args->size);
   group->call = name_call(routine, args, combine);
   shmemi_algorithm_t algorithm = group_algorithm(*group, plain_kind(args), args->size);
   if (algorithm == SHMEMI_IN_BARRIER) {
@@ -127,6 +129,7 @@ int collective_on_any_memory(team_t *team, const char *routine, const shmemi_col
 }
 
 int collective_of_kernel(team_t *team, caller_t *kernel, const shmemi_collective_t *args) {
+  RANGE(kernel->routine, args->size);
   const combine_t *combine = combine_of(kernel->routine, args);
   shmemi_collective_t named = *args; /* messages are packed, so each PE may have its own strides */
   if (named.kind == SHMEMI_ALLTOALLS) named.kind = SHMEMI_ALLTOALL;

@@ -15,7 +15,4 @@ int collective_on_any_memory(team_t *team, const char *routine, const shmemi_col
 /* For a kernel's call. It may run beside the host's own calls on the team. */
 int collective_of_kernel(team_t *team, caller_t *kernel, const shmemi_collective_t *args);
 
-/* What a kernel calls a place in symmetric memory, or 0 for private memory. */
-uint64_t symmetric_name(const void *address);
-
 #endif

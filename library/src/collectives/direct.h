@@ -21,8 +21,4 @@ int alltoallv_directly(group_t group, void *dest, size_t capacity, size_t *recei
 /* A reduction or a scan. With SHMEMI_TO_SELF it is a reduce-scatter, of size bytes for each PE. */
 void reduce_directly(group_t group, shmemi_reduction_t whole, const combine_t *combine);
 
-/* These two serve kernels. */
-void swap_bytes(const char *routine, char *remote, char *own, size_t size, int pe);
-void reduce_share(const char *routine, shmemi_reduction_t share, const combine_t *combine);
-
 #endif

@@ -4,7 +4,8 @@
 #include "process/ending.h"
 #include "team/pipes.h"
 
-enum { PIECES_UNDER_WAY = 4, ENVELOPE_DATA = ENVELOPE_BYTES - sizeof(envelope_t) };
+enum { PIECES_UNDER_WAY = 2, ENVELOPE_DATA = ENVELOPE_BYTES - sizeof(envelope_t) };
+enum { COPIED_PIECE = 1 << 20, LENT_PIECE = 8 << 20 };
 
 typedef struct {
   net_transfer_t transfer;
@@ -87,7 +88,7 @@ static void start_pieces(const exchange_t *exchange, message_t *message) {
   if (message->is_held || message->started == message->pieces) return;
   if (message->pipe) use_cell(message);
   while (!message->pipe &&
-         message->started < shmemi_min(message->pieces, message->ended + TUNE(DEPTH, 2)))
+         message->started < shmemi_min(message->pieces, message->ended + PIECES_UNDER_WAY))
     start_piece(exchange, message);
   if (message->started < message->pieces) return;
   message_t *later = message->next;
@@ -105,7 +106,7 @@ static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, s
                          sends,
                          .buffer = buffer,
                          size,
-                         exchange->is_all_lent ? TUNE(LENT, 8 << 20) : TUNE(RAW, 1 << 20)};
+                         exchange->is_all_lent ? LENT_PIECE : COPIED_PIECE};
   if (node_holds(pe)) {
     message->pipe =
         pipe_between(team, origin_of(exchange), sends ? node.pe : pe, sends ? pe : node.pe);
@@ -179,7 +180,7 @@ static void serve_if_due(void) {
   enum { SERVE_EVERY_NS = 200000 };
   static _Thread_local uint64_t served_ns;
   uint64_t now = clock_ns();
-  if (now - served_ns < TUNE(SERVE, SERVE_EVERY_NS)) return;
+  if (now - served_ns < SERVE_EVERY_NS) return;
   served_ns = now;
   wait_after_failed_test(&node.progress);
 }

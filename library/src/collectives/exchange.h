@@ -7,15 +7,6 @@
 #include "collectives/buffer.h"
 #include "team/envelope.h"
 
-/* TUNE */
-#include <stdlib.h>
-#define TUNE(name, value)                                                \
-  ({                                                                     \
-    static long v;                                                       \
-    if (!v) v = getenv("T_" #name) ? atol(getenv("T_" #name)) : (value); \
-    (size_t) v;                                                          \
-  })
-
 /* How many messages have been started. */
 typedef uint64_t mark_t;
 

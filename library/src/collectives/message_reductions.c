@@ -51,7 +51,7 @@ static int rank_in(const level_t *level, int index) {
 
 /* Data of middle size costs least in the fewest messages, which pairs need. */
 static int runs_among(int size, size_t bytes) {
-  if (size > 1 && bytes >= LEAST_LANE && bytes <= TUNE(PAIRS, MOST_IN_PAIRS)) return size / 2;
+  if (size > 1 && bytes >= LEAST_LANE && bytes <= MOST_IN_PAIRS) return size / 2;
   return (size + RADIX - 1) / RADIX;
 }
 
@@ -214,15 +214,14 @@ static lanes_t plan_lanes(exchange_t *exchange, const level_t *level, reduction_
   if (reduction.delivery == SHMEMI_TO_SELF) {
     work.given *= (size_t)fewest;
     work.lane_step = reduction.size;
-  } else if (level->nodes || level->size != 2 || reduction.size > TUNE(WHOLE, MOST_IN_PAIRS)) {
+  } else if (level->nodes || level->size != 2 || reduction.size > MOST_IN_PAIRS) {
     work.lanes = (int)shmemi_min(reduction.size / LEAST_LANE + 1, (size_t)fewest);
     work.lane_step = work.lane_size =
         shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
     work.returns = true;
   } /* else the last two swap all their data, which is no more bytes and one step less */
   work.stage_size = shmemi_round_up(
-      shmemi_min(shmemi_min(work.lane_size, TUNE(LANE, 512 << 10)), MOST_STAGE_ROOM / (size_t)most),
-      LINE);
+      shmemi_min(shmemi_min(work.lane_size, STAGE_BYTES), MOST_STAGE_ROOM / (size_t)most), LINE);
   return work;
 }
 

@@ -76,7 +76,7 @@ static bool all_take_route(const char *routine, shmemi_reduction_t share, route_
   return true;
 }
 
-void reduce_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
+static void reduce_share(const char *routine, shmemi_reduction_t share, const combine_t *combine) {
   bool streams = share.size * (size_t)share.members.size >= LEAST_STREAMED &&
                  all_take_route(routine, share, ROUTE_CPU);
   size_t step = streams ? STREAMED_BLOCK : BLOCK;

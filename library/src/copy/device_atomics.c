@@ -41,7 +41,8 @@ int device_atomics_open(device_atomics_t *atomics, const gpu_t *gpu, gpu_atomic_
   status = gpu_stream_create(&own_gpu, &atomics->launcher.stream);
   if (status) return status;
   atomics->latest.is_raced = true;
-  if (os_thread(&atomics->launcher.thread, launch_when_posted, atomics)) return SHMEMX_SUCCESS;
+  if (os_thread(&atomics->launcher.thread, "atomics", launch_when_posted, atomics))
+    return SHMEMX_SUCCESS;
   atomics->latest.is_raced = false;
   return SHMEMX_ERR_SYSTEM;
 }

@@ -113,7 +113,7 @@ void parallel_copy_retain(void) {
       (int)shmemi_min((uint64_t)shmemi_max(1, (uint64_t)placement.cores) - 1, MOST_COPY_THREADS);
   copy_threads.users++;
   while (copy_threads.thread_count < wanted &&
-         os_thread(&copy_threads.threads[copy_threads.thread_count], copy_when_asked, NULL))
+         os_thread(&copy_threads.threads[copy_threads.thread_count], "copy", copy_when_asked, NULL))
     copy_threads.thread_count++;
   pthread_mutex_unlock(&copy_threads.lock);
 }

@@ -41,16 +41,17 @@ shmemi_team_t control_describe(const region_t *control, char *const *peers, cons
   size_t slot = (size_t)team_index(team);
   size_t offset = slot * word_bytes(control->team);
   size_t packets = MOST_TEAMS * word_bytes(control->team) + slot * packet_bytes(control->team);
-  bool has_packets = slot < PACKET_TEAMS && team->members.size <= MOST_PACKET_PES &&
-                     team->near.size == team->members.size && kernels_reach_peers(control) &&
-                     control->link != LINK_NONE;
+  bool is_mapped = team->near.size == team->members.size && kernels_reach_peers(control) &&
+                   control->link != LINK_NONE;
+  bool has_packets = is_mapped && slot < PACKET_TEAMS && team->members.size <= MOST_PACKET_PES;
   return (shmemi_team_t){team->members,
                          team->rank,
                          team_handle(team),
                          (uint64_t *)(void *)(control->segment.base + offset),
                          peers,
                          (uint32_t)offset,
-                         has_packets ? (uint32_t)(packets - offset) : 0};
+                         has_packets ? (uint32_t)(packets - offset) : 0,
+                         is_mapped};
 }
 
 int control_clear(const region_t *control, const team_t *team) {

@@ -100,8 +100,8 @@ static int add(void *handle) {
   if (index_of(handle) < count) return SHMEMX_SUCCESS;
   if (gpu_module_variable(&own_gpu, handle, "shmemi_job_layout", &place))
     return fail_because(SHMEMX_ERR_INVALID,
-                        "the module is not loaded on this PE's GPU, or was not compiled at run "
-                        "time with <shmemx_device.h>");
+                        "the module is not loaded on this PE's GPU, or was not compiled from one "
+                        "source with <shmemx_device.h>, and without -rdc");
   int status = copy_now(&layout, place, sizeof layout);
   if (status) return status;
   if (layout != SHMEMI_JOB_LAYOUT)

@@ -127,7 +127,7 @@ int watchdog_start(shmemi_job_t *job) {
   if (!status) status = gpu_registered_address(&own_gpu, shared, (void **)&job->watchdog);
   if (status) return status;
   atomic_store_explicit(&is_stopping, 0, memory_order_relaxed);
-  is_running = os_thread(&thread, keep_time, NULL);
+  is_running = os_thread(&thread, "clock", keep_time, NULL);
   if (!is_running) return SHMEMX_ERR_SYSTEM;
   atomic_store_explicit(&node.progress.stop_kernels, stop_kernels, memory_order_release);
   return SHMEMX_SUCCESS;

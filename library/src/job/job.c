@@ -179,6 +179,8 @@ static int activate(const char *routine, int thread_level, bool is_rocshmem) {
   library.thread_level = (int)team_highest(
       team_world, call, shmemi_max((uint64_t)thread_level, (uint64_t)library.thread_level));
   if (library.depth++) return SHMEMX_SUCCESS;
+  ranges_open(gpu_profiler());
+  RANGE(routine, 0);
 
   int status = team_status(team_world, call,
                            config_read(node.pe == 0) ? SHMEMX_SUCCESS : SHMEMX_ERR_INVALID);
@@ -244,6 +246,7 @@ int job_finish_start(const char *routine, int status, const bootstrap_t *bootstr
 }
 
 void job_end(const char *routine) {
+  RANGE(routine, 0);
   final_barrier(routine, false);
   close_job();
 }

@@ -169,7 +169,7 @@ int progress_open(void) {
   if (node.one_sided) exposure_open();
   if (!outbox_open() || !server_open() || !unsettled_open() || !transfers_open())
     status = SHMEMX_ERR_NO_MEMORY;
-  if (!status && !(has_thread = os_thread(&thread, make_progress, NULL)))
+  if (!status && !(has_thread = os_thread(&thread, "network", make_progress, NULL)))
     status = SHMEMX_ERR_SYSTEM;
   if (status)
     progress_close();

@@ -18,6 +18,7 @@ enum {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
   net_transfer_t (*send)(int pe, int tag, const void *bytes, size_t size); /* NULL unless started */
+  double timeout; /* a copy, since a start reads the settings again meanwhile */
   uint64_t checked_ns, silence_ns;
   bool previous_has_parted;
 } beats;
@@ -46,6 +47,7 @@ static void take_beats(void) {
 
 void heartbeat_start(net_transfer_t (*send)(int pe, int tag, const void *bytes, size_t size)) {
   beats.send = send;
+  beats.timeout = heartbeat_timeout();
   beats.checked_ns = clock_ns();
   beats.silence_ns = 0;
   beats.previous_has_parted = false;
@@ -56,7 +58,7 @@ void heartbeat_stop(void) { beats.send = NULL; }
 
 /* A pause may begin just before a beat is due, so a PE may be silent for a period more. */
 static bool has_lost_previous(void) {
-  uint64_t timeout_ns = (uint64_t)(heartbeat_timeout() * 1e9);
+  uint64_t timeout_ns = (uint64_t)(beats.timeout * 1e9);
   uint64_t period = shmemi_min(timeout_ns / BEATS_PER_TIMEOUT, LONGEST_PERIOD_NS);
   uint64_t passed = clock_ns() - beats.checked_ns;
   if (!beats.send || passed < period) return false;
@@ -76,7 +78,7 @@ int heartbeat_check(void) {
   return fail_because(previous_pe(),
                       "PE %d has died or is out of reach: it has been silent for %g seconds; see "
                       "ROCSHMEM_PEER_TIMEOUT",
-                      previous_pe(), heartbeat_timeout());
+                      previous_pe(), beats.timeout);
 }
 
 /* Taking the last beats only keeps the network tidy, so it is not worth a long wait. */

@@ -4,9 +4,11 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/system/os.h"
+#include "base/system/site.h"
 #include "base/wait.h"
 #include "bootstrap/node.h"
 #include "bootstrap/notices.h"
@@ -288,7 +290,7 @@ bool ending_watch(const ending_listener_t *new_listener) {
   node.progress.leave_if_ending = ending_leave_if_begun;
   add_exit_handler();
   atomic_store_explicit(&is_dismissed, false, memory_order_relaxed);
-  has_watcher = node.npes > 1 && os_thread(&watcher, watch, NULL);
+  has_watcher = node.npes > 1 && os_thread(&watcher, "watcher", watch, NULL);
   return has_watcher || node.npes == 1;
 }
 
@@ -319,7 +321,6 @@ void job_exit_for_kernel(int status) {
  * sent. Returns false if it does not answer. */
 static bool leave_to_first_node(const log_text_t *line) {
   static notice_t notice = {.outcome = ENDING | FAILED | 1, .needs_printing = true};
-  if (node_holds(0) || !notices_can_travel()) return false;
   if (line) {
     notice.line = *line;
     notice_send(0, &notice);
@@ -329,19 +330,32 @@ static bool leave_to_first_node(const log_text_t *line) {
   return outcome();
 }
 
+static void add_caller(log_text_t *line) {
+  site_text_t site = site_of_caller();
+  size_t length = strlen(line->text);
+  int room = (int)(sizeof line->text - length) - (int)sizeof "  called from \n";
+  if (site.text[0] && room > 0)
+    snprintf(line->text + length, sizeof line->text - length, "  called from %.*s\n", room,
+             site.text);
+}
+
 void job_fail(const char *routine, const char *format, ...) {
   log_text_t line;
   va_list arguments;
   va_start(arguments, format);
   log_format(&line, routine, format, arguments);
   va_end(arguments);
-  if (watched != getpid()) {
-    fputs(line.text, stderr);
+  bool is_in_job = watched == getpid();
+  if (!is_in_job || !outcome()) add_caller(&line);
+  bool is_first = !is_in_job || (!outcome() && is_first_to_report(&line));
+  bool is_far = is_in_job && !node_holds(0) && notices_can_travel();
+  if (is_first && !is_far) fputs(line.text, stderr);
+  os_stop_in_debugger();
+  if (!is_in_job) {
     fflush(NULL);
     _exit(1);
   }
-  bool is_first = !outcome() && is_first_to_report(&line);
-  if (!leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
+  if (is_far && !leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);
 }

@@ -4,7 +4,6 @@
 
 #include "base/system/os.h"
 #include "collectives/collectives.h"
-#include "collectives/exchange.h"
 #include "process/ending.h"
 
 /* A thread waits this long for another call before it sleeps, since calls come in bursts. */
@@ -55,11 +54,10 @@ typedef struct {
 static void run_task(const caller_t *caller, task_t task) {
   shmemi_handoff_t *handoff = &mailbox->handoffs[(const worker_t *)caller - workers];
   bool is_in = task.step == SHMEMI_HANDOFF_COPY_IN;
-  size_t half = TUNE(BOUNCE, 128 << 10);
   pthread_mutex_lock(&bounce_lock);
-  for (size_t at = 0; at < task.size + half; at += half) {
-    size_t part = at < task.size ? shmemi_min(half, task.size - at) : 0;
-    uint32_t offset = at / half % 2 * HALF_BOUNCE;
+  for (size_t at = 0; at < task.size + HALF_BOUNCE; at += HALF_BOUNCE) {
+    size_t part = at < task.size ? shmemi_min(HALF_BOUNCE, task.size - at) : 0;
+    uint32_t offset = at / HALF_BOUNCE % 2 * HALF_BOUNCE;
     uint32_t blocks = (uint32_t)(part / task.width);
     if (is_in && part) memcpy(mailbox->bounce + offset, task.on_host + at, part);
     await_kernel(handoff);
@@ -73,8 +71,8 @@ static void run_task(const caller_t *caller, task_t task) {
       set_step(handoff, task.step);
     }
     if (!is_in && at)
-      memcpy(task.on_host + (at - half), mailbox->bounce + (HALF_BOUNCE - offset),
-             shmemi_min(half, task.size - (at - half)));
+      memcpy(task.on_host + (at - HALF_BOUNCE), mailbox->bounce + (HALF_BOUNCE - offset),
+             shmemi_min(HALF_BOUNCE, task.size - (at - HALF_BOUNCE)));
   }
   pthread_mutex_unlock(&bounce_lock);
 }
@@ -142,7 +140,7 @@ uint64_t handoffs_start(const shmemi_handed_call_t *call) {
   worker_t *worker = &workers[number];
   if (number == worker_count) {
     atomic_store(&worker->calls, 0);
-    job_require(call->routine, !os_thread(&worker->thread, work, worker));
+    job_require(call->routine, !os_thread(&worker->thread, "handoff", work, worker));
     worker_count++;
   }
   worker->call = *call;

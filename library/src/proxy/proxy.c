@@ -186,7 +186,7 @@ int proxy_start(shmemi_mailbox_t **made) {
   handoffs_open(mailbox);
   atomic_store_explicit(&served, 0, memory_order_relaxed);
   atomic_store_explicit(&is_stopping, false, memory_order_relaxed);
-  is_running = os_thread(&thread, serve, NULL);
+  is_running = os_thread(&thread, "proxy", serve, NULL);
   if (!is_running) return SHMEMX_ERR_SYSTEM;
   /* On one node every request is waited for. */
   node.progress.await_kernel_requests = await_requests;

@@ -2,17 +2,33 @@
 
 #include "base/log.h"
 #include "bootstrap/node.h"
-#include "collectives/collectives.h"
-#include "collectives/direct.h"
 #include "messages/unsettled.h"
 #include "process/ending.h"
 #include "proxy/handoffs.h"
+#include "rma/rma.h"
 
 /* Do not wait for kernels' requests: the caller may be serving one, and would wait for itself. */
 static void complete(const char *routine) { rma_settle(routine, ~(unsigned)PENDING_KERNELS); }
 
+/* What a kernel calls a place in symmetric memory, or 0 for private memory. */
+static uint64_t symmetric_name(const void *address) {
+  const segment_t *segment = segment_find(address);
+  if (!segment) return 0;
+  return shmemi_symmetric_name(segment_short_key(segment),
+                               (uint64_t)((const char *)address - segment->base));
+}
+
+static void swap_bytes(const char *routine, char *remote, char *own, size_t size, int pe) {
+  char theirs[16 << 10];
+  for (size_t done = 0; done < size; done += sizeof theirs) {
+    size_t part = shmemi_min(sizeof theirs, size - done);
+    rma_get(routine, theirs, remote + done, part, pe);
+    rma_put(routine, remote + done, own + done, part, pe);
+    rma_put(routine, own + done, theirs, part, node.pe);
+  }
+}
+
 bool request_is_valid(const shmemi_request_t *request, const void *payload) {
-  const shmemi_reduction_t *share = payload;
   access_t access = ACCESS_WRITE;
   place_t place;
   switch (request->kind) {
@@ -21,10 +37,6 @@ bool request_is_valid(const shmemi_request_t *request, const void *payload) {
     case SHMEMI_ASK_COLLECTIVE:
     case SHMEMI_ASK_LOCATE: return true;
     case SHMEMI_ASK_FAULT: return fail_because(false, "%s", (const char *)payload);
-    case SHMEMI_ASK_REDUCE:
-      return !share->size ||
-             (route_find(share->source, share->size, node.pe, ACCESS_READ, &place) &&
-              route_find(share->dest, share->size, node.pe, ACCESS_NONE, &place));
     case SHMEMI_ASK_GET:
     case SHMEMI_ASK_GET_WORD:
     case SHMEMI_ASK_CHECK: access = ACCESS_READ; break;
@@ -40,7 +52,6 @@ uint64_t request_serve(const char *routine, const shmemi_request_t *request, voi
   char *address = request->address;
   size_t size = request->size;
   int pe = request->pe;
-  const shmemi_reduction_t *share = payload;
   uint64_t word = 0;
   unsettled_fence(); /* a kernel's own fences do not come here */
   switch (request->kind) {
@@ -56,7 +67,6 @@ uint64_t request_serve(const char *routine, const shmemi_request_t *request, voi
     case SHMEMI_ASK_PUT: rma_put(routine, address, payload, size, pe); break;
     case SHMEMI_ASK_PUT_WORD: rma_put(routine, address, &request->atomic.value, size, pe); break;
     case SHMEMI_ASK_POST: rma_atomic_nonfetching(routine, address, request->atomic, pe); break;
-    case SHMEMI_ASK_REDUCE: reduce_share(routine, *share, combine_for(share->reducer)); break;
     case SHMEMI_ASK_COLLECTIVE: return handoffs_start(payload);
     case SHMEMI_ASK_LOCATE: return symmetric_name(address);
     case SHMEMI_ASK_SWAP: swap_bytes(routine, address, request_buffer(request), size, pe); break;

@@ -169,7 +169,7 @@ int ring_open(ring_t *ring, size_t capacity, size_t largest_batch, bool has_gpu,
     if (!ring->bytes) status = SHMEMX_ERR_NO_MEMORY;
   }
   if (status) return status;
-  ring->has_worker = os_thread(&ring->worker, work, ring);
+  ring->has_worker = os_thread(&ring->worker, "queue", work, ring);
   return ring->has_worker ? SHMEMX_SUCCESS : SHMEMX_ERR_SYSTEM;
 }
 

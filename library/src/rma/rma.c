@@ -1,6 +1,7 @@
 /* Takes the route to a PE's copy: loads and stores, the copy service, or messages. */
 #include "rma/rma.h"
 
+#include "base/ranges.h"
 #include "bootstrap/node.h"
 #include "messages/client.h"
 #include "messages/transfers.h"
@@ -169,6 +170,7 @@ void rma_signal_slow_path(const char *routine, void *word, atomic_t atomic, int 
 
 /* Each step may leave operations for the later ones. */
 void rma_drain(const char *routine, unsigned ways) {
+  RANGE(routine, 0);
   wait_set_routine(routine);
   if (rma_has_pending(ways & PENDING_BATCHES)) batches_apply_all();
   if (rma_has_pending(ways & PENDING_KERNELS)) node.progress.await_kernel_requests();

@@ -1,4 +1,5 @@
 /* Strided puts and gets. */
+#include "base/ranges.h"
 #include "process/ending.h"
 #include "rma/rma.h"
 
@@ -34,6 +35,7 @@ static void copy_strided(char *dest, const char *source, strides_t strides) {
 
 void rma_put_strided(const char *routine, void *dest, const void *source, strides_t strides,
                      int pe) {
+  COPY_RANGE(routine, strides.size * strides.count, pe);
   if (!strides.size || !strides.count) return;
   char *mapped =
       reach_strided(routine, dest, strides.dest_stride, strides, source, pe, ACCESS_WRITE);
@@ -56,6 +58,7 @@ void rma_start_get_strided(const char *routine, void *dest, const void *source, 
 
 void rma_get_strided(const char *routine, void *dest, const void *source, strides_t strides,
                      int pe) {
+  COPY_RANGE(routine, strides.size * strides.count, pe);
   rma_start_get_strided(routine, dest, source, strides, pe);
   rma_settle(routine, PENDING_QUEUED | PENDING_NEAR | PENDING_FAR);
 }

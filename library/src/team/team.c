@@ -1,9 +1,12 @@
 #include "team/team.h"
 
 #include <pthread.h>
+#include <slabshmem/abi/job.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/log.h"
+#include "base/ranges.h"
 #include "base/system/os.h"
 #include "process/ending.h"
 #include "team/barrier.h"
@@ -11,10 +14,11 @@
 #include "team/node_barrier.h"
 #include "team/pipes.h"
 
-enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT };
+enum { WORLD_SLOT, SHARED_SLOT, SELF_SLOT, FIRST_FREE_SLOT, ACROSS_SLOT = MOST_TEAMS - 1 };
 enum { MOST_TEAMS_OF_PE = MOST_TEAMS / 2, LONGEST_LEAP = 8, MOST_LAPS = 8 };
 
 _Static_assert(MOST_MEMBER_LISTS > 2 * MOST_TEAMS, "each team may need two lists");
+_Static_assert(ACROSS_SLOT + 1 == SHMEMI_HANDLE_ACROSS_NODES, "programs compile this in");
 
 /* A team to be made: some ranks of a parent, or a list. */
 typedef struct {
@@ -125,6 +129,27 @@ int teams_open(const team_listener_t *listener) {
   return SHMEMX_SUCCESS;
 }
 
+int team_open_across_nodes(const char *routine) {
+  team_t *team = &teams[ACROSS_SLOT];
+  if (references_to(team)) return SHMEMX_SUCCESS;
+  int *pes = os_calloc((size_t)node.npes, sizeof *pes);
+  if (!pes) return SHMEMX_ERR_NO_MEMORY;
+  plan_t plan = {{0, 1, 0}, .pes = pes};
+  team_gather(team_world, (call_t){routine, CALL_INIT, 0}, &team_shared->rank, sizeof(int));
+  for (int pe = 0; pe < node.npes; pe++)
+    if (memcmp(team_gathered(team_world, pe), &team_shared->rank, sizeof(int)) == 0)
+      pes[plan.ranks.size++] = pe;
+  team_retain(team);
+  bool is_filled = fill(team, &plan);
+  free(pes);
+  if (is_filled) complete(team);
+  return is_filled ? SHMEMX_SUCCESS : SHMEMX_ERR_NO_MEMORY;
+}
+
+bool team_is_predefined(const team_t *team) {
+  return team_index(team) < FIRST_FREE_SLOT || team_index(team) == ACROSS_SLOT;
+}
+
 void teams_close(void) {
   for (team_t *team = teams; atomic_load_explicit(&team_count, memory_order_relaxed); team++)
     if (references_to(team)) forget(team);
@@ -134,7 +159,7 @@ void teams_close(void) {
  * moved up, they could push each other to the last slot. So each then leaps by a distance of its
  * own. */
 static team_t *take_vacant_slot(uint64_t slot, uint64_t seed) {
-  for (; slot < MOST_TEAMS; slot++) {
+  for (; slot < ACROSS_SLOT; slot++) {
     team_t *team = &teams[slot];
     int unused = 0;
     if (!references_to(team) &&
@@ -156,7 +181,7 @@ static team_t *claim_slot(const plan_t *plan, uint64_t least, uint64_t seed) {
     return fail_because(NULL,
                         "each of the %d slots for teams is taken on one of these PEs; "
                         "destroy some teams",
-                        MOST_TEAMS - FIRST_FREE_SLOT);
+                        ACROSS_SLOT - FIRST_FREE_SLOT);
   if (fill(team, plan)) return team;
   forget(team);
   return NULL;
@@ -202,6 +227,7 @@ static bool make_team(const plan_t *plan, bool is_member, uint64_t name, team_t 
 
 bool team_split(team_t *parent, const char *routine, uint32_t arguments, members_t ranks,
                 team_t **made) {
+  RANGE(routine, 0);
   if (ranks.size == 1) ranks.stride = 1;
   plan_t plan = {ranks, parent, {routine, CALL_SPLIT, arguments}};
   TEAM_ENTER(parent, routine);
@@ -210,6 +236,7 @@ bool team_split(team_t *parent, const char *routine, uint32_t arguments, members
 }
 
 int team_create(const char *routine, const int *pes, int count, int tag, team_t **made) {
+  RANGE(routine, 0);
   founders_t founders;
   plan_t plan = {{0, 1, count}, .call = {routine}, .pes = pes, .founders = &founders};
   int status = founders_open(&founders, routine, pes, count, tag);

@@ -57,6 +57,9 @@ typedef struct {
 
 /* Sets up the three predefined teams. Not collective. Returns a status. */
 int teams_open(const team_listener_t *listener);
+/* Adds a fourth, of the PEs with the same rank on their nodes. Collective over the world. */
+int team_open_across_nodes(const char *routine);
+bool team_is_predefined(const team_t *team);
 /* Forgets every team, after a barrier on the world. */
 void teams_close(void);
 

@@ -27,8 +27,8 @@ def as_seen_by_inductor(package: str) -> str:
 
 
 def _let_inductor_pass_addresses() -> None:
-    """PyTorch 2.11's Inductor fails on a kernel's int argument of over 32 bits, as `slab.pointer` is,
-    since it takes it for SymPy's. It has Triton read the kernel before it comes to that."""
+    """PyTorch 2.11's Inductor fails on an int argument of over 32 bits, as `slab.pointer` is, since
+    it takes it for SymPy's. It has Triton read the kernel before it comes to that."""
     signatures: Any = sys.modules.get("torch._inductor.codegen.triton_utils")
     fits: Any = getattr(signatures, "expr_fits_within_32bit", None)
     if fits and fits.__module__ != __name__:

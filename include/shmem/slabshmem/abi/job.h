@@ -51,6 +51,9 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_symmetric_name(uint32_t key, uint64_t offse
   return ((uint64_t)key + 1) * 0x9e3779b97f4a7c15U + offset;
 }
 
+/* In an NVSHMEM job, the team of the PEs that have the same rank on their nodes. */
+enum { SHMEMI_HANDLE_ACROSS_NODES = 8192 };
+
 /* A team's control words, which are symmetric and start as zeros. */
 enum {
   SHMEMI_TEAM_BARRIERS,    /* how many it has passed */
@@ -81,9 +84,10 @@ typedef struct {
   char *const *peers; /* of the memory that holds them */
   uint32_t offset;    /* of the words in that memory */
   uint32_t packets;   /* bytes from the words to its packet buffers; 0 if it has none */
+  bool is_mapped;     /* the stores of each member reach the words of all */
 } shmemi_team_t;
 
-SHMEMI_ABI_SIZE(shmemi_team_t, 48);
+SHMEMI_ABI_SIZE(shmemi_team_t, 56);
 SHMEMI_ABI_OFFSET(shmemi_team_t, members, 0);
 SHMEMI_ABI_OFFSET(shmemi_team_t, rank, 12);
 SHMEMI_ABI_OFFSET(shmemi_team_t, handle, 16);
@@ -91,6 +95,7 @@ SHMEMI_ABI_OFFSET(shmemi_team_t, words, 24);
 SHMEMI_ABI_OFFSET(shmemi_team_t, peers, 32);
 SHMEMI_ABI_OFFSET(shmemi_team_t, offset, 40);
 SHMEMI_ABI_OFFSET(shmemi_team_t, packets, 44);
+SHMEMI_ABI_OFFSET(shmemi_team_t, is_mapped, 48);
 
 typedef struct {
   uint64_t start, end;

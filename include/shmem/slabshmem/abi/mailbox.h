@@ -23,8 +23,7 @@ typedef enum {
   SHMEMI_ASK_PUT_DIRECT,
   SHMEMI_ASK_LOCATE,     /* gives the address's shmemi_symmetric_name, or 0 if it has none */
   SHMEMI_ASK_COLLECTIVE, /* the payload is a shmemi_handed_call_t; gives its handoff's number */
-  SHMEMI_ASK_SWAP,       /* with this PE's bytes at the address in the atomic's value */
-  SHMEMI_ASK_REDUCE      /* the payload is a shmemi_reduction_t */
+  SHMEMI_ASK_SWAP        /* with this PE's bytes at the address in the atomic's value */
 } shmemi_ask_t;
 
 SHMEMI_ABI_SIZE(shmemi_atomic_t, 24);
@@ -69,7 +68,7 @@ SHMEMI_ABI_OFFSET(shmemi_mail_t, payload, 0);
 SHMEMI_ABI_OFFSET(shmemi_mail_t, turn, 2048);
 SHMEMI_ABI_OFFSET(shmemi_mail_t, request, 2056);
 
-enum { SHMEMI_HANDOFFS = 4096, SHMEMI_BOUNCE_BYTES = 512 << 10 };
+enum { SHMEMI_HANDOFFS = 4096, SHMEMI_BOUNCE_BYTES = 256 << 10 };
 
 /* The host sets a handoff's step, but for the kernel's two replies. */
 enum {
@@ -109,7 +108,7 @@ typedef struct {
   char bounce[SHMEMI_BOUNCE_BYTES];
 } shmemi_mailbox_t;
 
-SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1867904);
+SHMEMI_ABI_SIZE(shmemi_mailbox_t, 1605760);
 SHMEMI_ABI_OFFSET(shmemi_mailbox_t, refused_routine, 1081344);
 SHMEMI_ABI_OFFSET(shmemi_mailbox_t, is_named, 1081408);
 SHMEMI_ABI_OFFSET(shmemi_mailbox_t, handoffs, 1081472);

@@ -36,15 +36,11 @@ SHMEMI_ABI_OFFSET(shmemi_reducer_t, op, 0);
 SHMEMI_ABI_OFFSET(shmemi_reducer_t, number, 1);
 SHMEMI_ABI_OFFSET(shmemi_reducer_t, width, 2);
 
-/* The initializer of a reducer, for one of C's integer types, float or double. */
-#define SHMEMI_REDUCER(op, T)             \
-  {                                       \
-    SHMEMI_OP##op,                        \
-        (T)1 / 2 > 0   ? SHMEMI_REAL      \
-        : (T)-1 < (T)1 ? SHMEMI_SIGNED    \
-                       : SHMEMI_UNSIGNED, \
-        sizeof(T)                         \
-  }
+/* These two are for C's integer types, float and double. The second is an initializer. */
+#define SHMEMI_NUMBER_OF(T) \
+  ((T)1 / 2 > 0 ? SHMEMI_REAL : (T)-1 < (T)1 ? SHMEMI_SIGNED : SHMEMI_UNSIGNED)
+#define SHMEMI_REDUCER(op, T) \
+  { SHMEMI_OP##op, SHMEMI_NUMBER_OF(T), sizeof(T) }
 #define SHMEMI_REDUCER_half(op) \
   { SHMEMI_OP##op, SHMEMI_REAL, 2 }
 #define SHMEMI_REDUCER_bfloat16(op) \

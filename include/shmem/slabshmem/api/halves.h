@@ -1,4 +1,4 @@
-/* The 16-bit floating-point types. C only stores them; GPU code may pass its runtime's own. */
+/* The 16-bit floating-point types. C only stores them; C++ may pass its GPU runtime's own. */
 #ifndef SHMEMI_API_HALVES_H
 #define SHMEMI_API_HALVES_H
 
@@ -17,9 +17,9 @@ typedef struct {
 /* The runtime's types, as a list like those of types.h. They are only declared, since their
  * headers are slow to compile. */
 /* clang-format off */
-#if defined(__cplusplus) && (defined(__HIP__) || defined(__CUDACC__))
+#ifdef __cplusplus
 struct __half;
-#ifdef __HIP__
+#if defined(__HIP__) || defined(__HIP_PLATFORM_AMD__)
 struct hip_bfloat16;
 struct __hip_bfloat16;
 #define SHMEMI_RUNTIME_HALVES(X, A) X(A, __half, _half) X(A, hip_bfloat16, _bfloat16) X(A, __hip_bfloat16, _bfloat16)

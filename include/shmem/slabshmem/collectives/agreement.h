@@ -12,72 +12,97 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_add(uint64_t digest, uint64_t value)
   return value >> 18 | 1;
 }
 
-/* One thread calls this. It gives the same number on all PEs for one place in symmetric memory, and
- * 0 for any other address. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_buffer_name(shmemi_call_t call, const void *buffer) {
+/* The same number on all PEs for one place in a heap that kernels know, and otherwise 0. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_name_in_heap(const void *buffer) {
 #ifdef SHMEMI_IN_KERNEL
   shmemi_reach_t heap = shmemi_reach_of(buffer, 0);
   if (SHMEMI_LIKELY(heap.size))
     return shmemi_symmetric_name(heap.key, (uint64_t)((const char *)buffer - heap.base));
 #endif
-  return buffer ? shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0)) : 0;
+  (void)buffer;
+  return 0;
 }
 
-/* Adds where two buffers lie. `base` is the name of the shortcut's base. */
-SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_buffers(shmemi_call_t call, uint64_t digest,
-                                                    uint64_t base, const char *first,
-                                                    const char *second) {
+/* The same for all symmetric memory. One thread calls this. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_buffer_name(shmemi_call_t call, const void *buffer) {
+  uint64_t name = shmemi_name_in_heap(buffer);
+  if (SHMEMI_LIKELY(name) || !buffer) return name;
+  return shmemi_ask(call.routine, shmemi_request(SHMEMI_ASK_LOCATE, buffer, 0, 0));
+}
+
 #ifdef SHMEMI_IN_KERNEL
-  uint64_t offset = (uintptr_t)first - (uintptr_t)shmemi_job.shortcut.base;
-  uint64_t other = (uintptr_t)second - (uintptr_t)shmemi_job.shortcut.base;
-  if (SHMEMI_LIKELY(shmemi_max(offset, other) < shmemi_job.shortcut.size))
-    return shmemi_digest_add(shmemi_digest_add(digest, base + offset), base + other);
-#endif
-  (void)base;
-  uint64_t name = 0;
-  SHMEMI_NO_UNROLL
-  for (int i = 0; i < 2; i++) {
-    if (!i || second != first) name = shmemi_buffer_name(call, i ? second : first);
-    digest = shmemi_digest_add(digest, name);
-  }
-  return digest;
-}
-
-/* A barrier. The scope's first thread learns whether all PEs passed the same digest, and the same
- * two buffers. Either may be NULL. */
-SHMEMI_ALWAYS_INLINE bool shmemi_all_pass(shmemi_call_t call, shmem_team_t handle, uint64_t digest,
-                                          const void *first, const void *second) {
-  shmemi_scope_sync(call.scope);
-  shmemi_team_t team = shmemi_team_of(call, handle);
-  if (team.members.size == 1) return true;
-  uint64_t base = 0;
-#ifdef SHMEMI_IN_KERNEL
-  /* It comes first, so that it travels beside the load of the epoch. */
-  if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
-    base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
-#endif
-  uint32_t epoch = shmemi_next_epoch(call, team);
-  if ((int)shmemi_scope_rank(call.scope) <
-      (int)shmemi_min32(SHMEMI_FAN_OUT, (uint32_t)team.members.size - 1))
-    digest = shmemi_digest_buffers(call, digest, base, (const char *)first, (const char *)second);
-  digest = shmemi_barrier_rounds(call, team, epoch, digest, true);
-  shmemi_scope_sync(call.scope);
-  return !(digest & SHMEMI_DIFFERS);
-}
-
 /* Of what PEs must agree on whatever their buffers. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_call_digest(shmemi_collective_t args) {
   return shmemi_digest_add(shmemi_call_signature(args), shmemi_no_hoist64(args.size));
 }
 
-/* These two stop the kernel, if the scope's first thread finds the fault. */
-SHMEMI_ALWAYS_INLINE void shmemi_require_agreement(shmemi_call_t call, bool agrees) {
-  if (SHMEMI_UNLIKELY(!agrees) && shmemi_scope_rank(call.scope) == 0)
-    shmemi_fault(call.routine,
-                 "the PEs differ in the call, or in its type, size, root or buffers; all must pass "
-                 "the same, and buffers at the same place in symmetric memory");
+/* Two buffers that the PEs are to share. Those of an empty call may be any. */
+typedef struct {
+  const char *first, *second;
+  size_t size;
+} shmemi_offer_t;
+
+SHMEMI_ALWAYS_INLINE bool shmemi_offer_is_mapped(shmemi_members_t members, shmemi_offer_t offer) {
+  bool is_mapped = true;
+  SHMEMI_NO_UNROLL
+  for (int rank = 0; rank < members.size; rank++) {
+    int pe = shmemi_member(members, rank);
+    is_mapped &= shmemi_shortcut(offer.first, offer.size, pe) &&
+                 shmemi_shortcut(offer.second, offer.size, pe);
+  }
+  if (SHMEMI_LIKELY(is_mapped) || !offer.size) return true;
+  is_mapped = !shmemi_job.checks; /* only the host can check an access */
+  SHMEMI_NO_UNROLL
+  for (int i = 0; is_mapped && i < 2 * members.size; i++)
+    is_mapped = shmemi_look_up(i % 2 ? offer.second : offer.first, offer.size,
+                               shmemi_member(members, i / 2), SHMEMI_FOR_POINTER) != NULL;
+  return is_mapped;
 }
 
+/* Adds where the buffers lie. `base` is the name of the shortcut's base. */
+SHMEMI_ALWAYS_INLINE uint64_t shmemi_digest_offer(uint64_t digest, uint64_t base,
+                                                  shmemi_offer_t offer) {
+  uint64_t offset = (uintptr_t)offer.first - (uintptr_t)shmemi_job.shortcut.base;
+  uint64_t other = (uintptr_t)offer.second - (uintptr_t)shmemi_job.shortcut.base;
+  if (!offer.size) return digest;
+  if (SHMEMI_LIKELY(shmemi_max(offset, other) < shmemi_job.shortcut.size))
+    return shmemi_digest_add(shmemi_digest_add(digest, base + offset), base + other);
+  SHMEMI_NO_UNROLL
+  for (int i = 0; i < 2; i++)
+    digest = shmemi_digest_add(digest, shmemi_name_in_heap(i ? offer.second : offer.first));
+  return digest;
+}
+
+/* A barrier, on a mapped team. Every thread of every PE learns the same: whether all passed the
+ * same digest, which is not 0, and offered the same buffers, which all of them reach. */
+SHMEMI_NOINLINE bool shmemi_all_share(shmemi_call_t call, shmemi_collective_kind_t kind,
+                                      shmem_team_t handle, uint64_t digest, shmemi_offer_t offer) {
+  const uint64_t mask = shmemi_low_bits(SHMEMI_KIND_SHIFT);
+  call.has_mapped_team = true;
+  shmemi_scope_sync(call.scope);
+  shmemi_team_t team = shmemi_team_of(call, handle);
+  uint64_t base = 0;
+  /* These two loads travel together, and meanwhile the buffers are looked up. */
+  if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
+    base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
+  uint32_t epoch = shmemi_next_epoch(call, team);
+  if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
+    digest = digest && shmemi_offer_is_mapped(team.members, offer)
+                 ? shmemi_digest_offer(digest, base, offer)
+                 : 0;
+  digest = shmemi_barrier_rounds(call, team, epoch,
+                                 (uint64_t)(kind + 1) << SHMEMI_KIND_SHIFT | (digest & mask), true);
+  return shmemi_scope_share(call.scope, digest & mask && !(digest & SHMEMI_DIFFERS));
+}
+
+/* The barrier after the work. */
+SHMEMI_NOINLINE void shmemi_end_sharing(shmemi_call_t call, shmem_team_t handle) {
+  call.has_mapped_team = true;
+  shmemi_sync(call, handle);
+}
+#endif
+
+/* Stops the kernel, if the scope's first thread finds the fault. */
 SHMEMI_ALWAYS_INLINE void shmemi_refuse_overlap(shmemi_call_t call, bool overlaps) {
   if (SHMEMI_UNLIKELY(overlaps) && shmemi_scope_rank(call.scope) == 0)
     shmemi_fault(call.routine,

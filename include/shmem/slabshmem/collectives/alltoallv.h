@@ -5,15 +5,17 @@
 
 #include "collectives.h"
 
-SHMEMI_GPU_INLINE size_t shmemi_get_size(shmemi_call_t call, const size_t *word, int pe) {
-  return shmemi_get_word(call, word, sizeof *word, pe);
+#ifdef SHMEMI_IN_KERNEL
+SHMEMI_ALWAYS_INLINE size_t shmemi_get_size(const size_t *word, int pe) {
+  return shmemi_word_load_relaxed(shmemi_mapped(word, sizeof *word, pe), sizeof *word);
 }
 
-SHMEMI_GPU_INLINE void shmemi_put_size(shmemi_call_t call, size_t *word, size_t size, int pe) {
-  shmemi_put_word(call, word, size, sizeof *word, pe);
-}
-
-typedef enum { SHMEMI_SENDS, SHMEMI_OVERFLOWS, SHMEMI_SENDS_IN_PLACE } shmemi_alltoallv_plan_t;
+typedef enum {
+  SHMEMI_SENDS,
+  SHMEMI_OVERFLOWS,
+  SHMEMI_SENDS_IN_PLACE,
+  SHMEMI_DESTS_DIFFER
+} shmemi_alltoallv_plan_t;
 
 /* One thread calls this. In place, each pair of PEs must have as much for each other. */
 SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_plan(shmemi_call_t call,
@@ -28,13 +30,13 @@ SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_plan(shmemi_call_t
   shmemi_refuse_overlap(call, shmemi_overlap(args.received, row, args.sizes, row));
   SHMEMI_NO_UNROLL
   for (int rank = 0; rank < team.members.size; rank++) {
-    size_t size = shmemi_get_size(call, args.sizes + team.rank, shmemi_member(team.members, rank));
-    size_t own = shmemi_get_size(call, args.sizes + rank, shmemi_own_pe(team));
+    size_t size = shmemi_get_size(args.sizes + team.rank, shmemi_member(team.members, rank));
+    size_t own = shmemi_word_load_relaxed(args.sizes + rank, sizeof(size_t));
     overflows |= size > args.size - end;
     is_even &= size == own;
     end += size;
     given += own;
-    shmemi_put_size(call, args.received + rank, end, shmemi_own_pe(team));
+    shmemi_word_store_relaxed(args.received + rank, end, sizeof end);
   }
   bool swaps = end && is_even && args.dest == args.source;
   size_t written = overflows ? 0 : end;
@@ -46,18 +48,16 @@ SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_plan(shmemi_call_t
   uint64_t own = overflows      ? overflow
                  : end || given ? shmemi_digest_add(swaps, shmemi_buffer_name(call, args.dest))
                                 : 0;
-  uint64_t highest = shmemi_exchange(call, team, own) % SHMEMI_DIFFERS;
-  if (highest == overflow) return SHMEMI_OVERFLOWS;
-  shmemi_require_agreement(call, !own || own == highest);
+  uint64_t highest = 0;
+  SHMEMI_NO_UNROLL
+  for (bool is_second = false;; is_second = true) {
+    uint64_t found = shmemi_exchange(call, team, is_second ? own && own != highest : own);
+    if (is_second && found) return SHMEMI_DESTS_DIFFER;
+    highest = found % SHMEMI_DIFFERS;
+    if (highest == overflow) return SHMEMI_OVERFLOWS;
+    if (!(found & SHMEMI_DIFFERS)) break;
+  }
   return swaps ? SHMEMI_SENDS_IN_PLACE : SHMEMI_SENDS;
-}
-
-SHMEMI_ALWAYS_INLINE shmemi_alltoallv_plan_t shmemi_alltoallv_begin(shmemi_call_t call,
-                                                                    shmemi_collective_t args) {
-  shmemi_require_agreement(
-      call, shmemi_all_pass(call, args.team, SHMEMI_ALLTOALLV, args.sizes, args.received));
-  return (shmemi_alltoallv_plan_t)shmemi_scope_share(
-      call.scope, shmemi_scope_rank(call.scope) ? SHMEMI_SENDS : shmemi_alltoallv_plan(call, args));
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_work(shmemi_call_t call, shmemi_workers_t workers,
@@ -69,18 +69,14 @@ SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_work(shmemi_call_t call, shmemi_worke
   SHMEMI_NO_UNROLL
   for (int rank = 0; rank < team.members.size; rank++, args.source += size) {
     int pe = shmemi_member(team.members, rank);
-    size = shmemi_get_size(call, args.sizes + rank, shmemi_own_pe(team));
-    /* Where a word costs a request, one worker asks for the piece's place and makes the copy. */
-    shmemi_workers_t sharing = shmemi_mapped(args.received, sizeof size, pe)
-                                   ? workers
-                                   : shmemi_workers_of(SHMEMI_BY_THREAD);
-    if (!size || workers.rank >= sharing.count) continue;
-    size_t end = shmemi_get_size(call, args.received + team.rank, pe);
+    size = shmemi_word_load_relaxed(args.sizes + rank, sizeof(size_t));
+    if (!size) continue;
+    size_t end = shmemi_get_size(args.received + team.rank, pe);
     char *remote = args.dest + (end - size);
     if (plan == SHMEMI_SENDS)
-      shmemi_copy_share(call, sharing, true, remote, args.source, size, pe);
+      shmemi_copy_share(call, workers, true, remote, args.source, size, pe);
     else
-      shmemi_swap_share(call, sharing, remote, (char *)args.source, size, pe, shmemi_own_pe(team));
+      shmemi_swap_share(call, workers, remote, (char *)args.source, size, pe, shmemi_own_pe(team));
   }
 }
 
@@ -91,22 +87,32 @@ SHMEMI_ALWAYS_INLINE void shmemi_alltoallv_report(shmemi_call_t call, shmemi_col
   size_t start = 0;
   SHMEMI_NO_UNROLL
   for (int rank = 0; shmemi_scope_rank(call.scope) == 0 && rank < team.members.size; rank++) {
-    size_t end = shmemi_get_size(call, args.received + rank, shmemi_own_pe(team));
-    shmemi_put_size(call, args.received + rank, overflows ? SIZE_MAX : end - start,
-                    shmemi_own_pe(team));
+    size_t end = shmemi_word_load_relaxed(args.received + rank, sizeof(size_t));
+    shmemi_word_store_relaxed(args.received + rank, overflows ? SIZE_MAX : end - start, sizeof end);
     start = end;
   }
   shmemi_scope_sync(call.scope);
 }
 
-SHMEMI_GPU_INLINE int shmemi_alltoallv(shmemi_call_t call, shmemi_collective_t args) {
-  if (args.team == SHMEM_TEAM_INVALID) return SHMEMX_ERR_INVALID;
-  shmemi_alltoallv_plan_t plan = shmemi_alltoallv_begin(call, args);
-  bool overflows = plan == SHMEMI_OVERFLOWS;
+SHMEMI_ALWAYS_INLINE bool shmemi_try_alltoallv(shmemi_call_t call, shmemi_collective_t args,
+                                               int *status) {
+  size_t row = (size_t)shmemi_team_of(call, args.team).members.size * sizeof *args.sizes;
+  if (!shmemi_all_share(call, args.kind, args.team, 1,
+                        shmemi_offer_t{(const char *)args.sizes, (const char *)args.received, row}))
+    return false;
+  shmemi_alltoallv_plan_t plan = (shmemi_alltoallv_plan_t)shmemi_scope_share(
+      call.scope, shmemi_scope_rank(call.scope) ? SHMEMI_SENDS : shmemi_alltoallv_plan(call, args));
+  if (plan == SHMEMI_DESTS_DIFFER) return false;
   shmemi_alltoallv_work(call, shmemi_workers_of(call.scope), args, plan);
-  shmemi_barrier(call, args.team, true);
-  shmemi_alltoallv_report(call, args, overflows);
-  return overflows ? SHMEMX_ERR_NO_MEMORY : SHMEMX_SUCCESS;
+  shmemi_end_sharing(call, args.team);
+  shmemi_alltoallv_report(call, args, plan == SHMEMI_OVERFLOWS);
+  if (plan == SHMEMI_OVERFLOWS) *status = SHMEMX_ERR_NO_MEMORY;
+  return true;
+}
+#endif
+
+SHMEMI_GPU_INLINE int shmemi_alltoallv(shmemi_call_t call, shmemi_collective_t args) {
+  SHMEMI_TRY_OR_LEAVE_TO_HOST(call, args, shmemi_try_alltoallv(call, args, &status));
 }
 
 #endif

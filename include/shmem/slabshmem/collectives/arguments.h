@@ -76,9 +76,4 @@ SHMEMI_ALWAYS_INLINE shmemi_reduction_t shmemi_reduction_of(shmemi_collective_t 
   return whole;
 }
 
-/* Whether the result must be moved to the front of dest at the end. See shmemi_share_of. */
-SHMEMI_ALWAYS_INLINE bool shmemi_needs_shift(shmemi_collective_t args) {
-  return args.kind == SHMEMI_REDUCE_SCATTER && args.dest == args.source;
-}
-
 #endif

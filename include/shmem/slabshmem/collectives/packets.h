@@ -20,9 +20,9 @@ typedef struct {
   uint32_t low, high;
 } shmemi_tag_t;
 
-SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_tag(uint32_t calls, shmemi_collective_t args) {
+SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_tag(uint32_t calls, uint32_t signature, uint32_t size) {
   uint32_t number = calls << SHMEMI_SIGNATURE_BITS | 1U << 31;
-  uint32_t signature = shmemi_call_signature(args) << 10 | (uint32_t)args.size;
+  signature = signature << 10 | size;
   shmemi_tag_t tag = {number | signature % (1U << SHMEMI_SIGNATURE_BITS),
                       number | signature >> SHMEMI_SIGNATURE_BITS};
   return tag;
@@ -132,17 +132,21 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_row_bits(uint32_t count) {
 
 /* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
  * so dest may be the same. */
-SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
-                                                      shmemi_collective_t args) {
+SHMEMI_NOINLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmemi_scope_t scope,
+                                                 shmemi_collective_kind_t kind, shmem_team_t handle,
+                                                 const char *given, uint32_t size, int root,
+                                                 uint32_t signature) {
+  const shmemi_call_t call = {routine, scope, true};
+  shmemi_team_t team = shmemi_team_of(call, handle);
   shmemi_scope_sync(call.scope);
   uint32_t calls = shmemi_next_count(call, team, SHMEMI_TEAM_SMALL_CALLS);
-  shmemi_tag_t tag = shmemi_tag(calls, args);
-  uint32_t size = args.kind == SHMEMI_BROADCAST && team.rank != args.root ? 0 : (uint32_t)args.size;
-  uint32_t stride = shmemi_is_personal(args.kind) ? size : 0;
+  shmemi_tag_t tag = shmemi_tag(calls, signature, size);
+  if (kind == SHMEMI_BROADCAST && team.rank != root) size = 0;
+  uint32_t stride = shmemi_is_personal(kind) ? size : 0;
   uint32_t count = shmemi_packet_count(size);
   uint32_t bits = shmemi_row_bits(count);
   bool is_mapped =
-      !size || shmemi_access(call, args.source, size + stride * (uint32_t)(team.members.size - 1),
+      !size || shmemi_access(call, given, size + stride * (uint32_t)(team.members.size - 1),
                              shmemi_job.pe, SHMEMI_FOR_POINTER);
   SHMEMI_NO_UNROLL
   for (uint32_t i = shmemi_scope_rank(call.scope); i < (uint32_t)team.members.size << bits;
@@ -151,7 +155,7 @@ SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi
     uint32_t index = i & ((1U << bits) - 1);
     if (index >= count) continue;
     uint64_t *words = shmemi_words_of(team, (int)rank);
-    const char *source = args.source + rank * stride + index * SHMEMI_PACKET_DATA;
+    const char *source = given + rank * stride + index * SHMEMI_PACKET_DATA;
     uint32_t bytes = shmemi_packet_size(size, index);
     uint64_t data = SHMEMI_LIKELY(is_mapped)
                         ? shmemi_bytes_load(source, bytes)
@@ -224,7 +228,6 @@ SHMEMI_ALWAYS_INLINE void shmemi_packets_retire(shmemi_call_t call, shmemi_team_
   shmemi_system_fence();
   shmemi_scope_sync(call.scope);
 }
-#endif
 
 /* Makes the whole call and returns true, if this is its algorithm. */
 SHMEMI_ALWAYS_INLINE bool shmemi_try_packets(shmemi_call_t call, shmemi_collective_t args) {
@@ -232,15 +235,16 @@ SHMEMI_ALWAYS_INLINE bool shmemi_try_packets(shmemi_call_t call, shmemi_collecti
   shmemi_team_facts_t facts = {team.members.size, false, team.packets != 0, 0};
   if (shmemi_choose_algorithm(SHMEMI_FROM_KERNEL, args.kind, args.size, facts) != SHMEMI_IN_PACKETS)
     return false;
-#ifdef SHMEMI_IN_KERNEL
-  shmemi_tag_t tag = shmemi_packets_send(call, team, args);
+  shmemi_tag_t tag =
+      shmemi_packets_send(call.routine, call.scope, args.kind, args.team, args.source,
+                          (uint32_t)args.size, args.root, shmemi_call_signature(args));
   if (shmemi_combines(args.kind))
     shmemi_packets_combine(call, team, args, tag);
   else
     shmemi_packets_unpack(call, team, args, tag);
   shmemi_packets_retire(call, team, tag);
-#endif
   return true;
 }
+#endif
 
 #endif

@@ -94,41 +94,4 @@ SHMEMI_ALWAYS_INLINE void shmemi_reduce_mapped(shmemi_workers_t workers, shmemi_
   shmemi_reduce_vectors(workers, share, head, tail, width, SHMEMI_DEPTH);
 }
 
-SHMEMI_ALWAYS_INLINE bool shmemi_share_is_mapped(shmemi_call_t call, shmemi_reduction_t share) {
-#ifndef SHMEMI_IN_KERNEL
-  (void)call, (void)share;
-  return false; /* the library does a CPU thread's share */
-#else
-  bool has_shortcuts = true;
-  SHMEMI_NO_UNROLL
-  for (int rank = 0; rank < share.members.size; rank++) {
-    int pe = shmemi_member(share.members, rank);
-    has_shortcuts &= shmemi_shortcut(share.source, share.size, pe) &&
-                     shmemi_shortcut(share.dest, share.size, pe);
-  }
-  if (SHMEMI_LIKELY(has_shortcuts)) return true;
-  SHMEMI_NO_UNROLL
-  for (int i = 0; i < 2 * share.members.size; i++)
-    if (!shmemi_access(call, i % 2 ? share.dest : share.source, share.size,
-                       shmemi_member(share.members, i / 2), SHMEMI_FOR_POINTER))
-      return false;
-  return true;
-#endif
-}
-
-/* The host gets and combines the data, in far larger pieces than the mailbox could hold. */
-SHMEMI_GPU_INLINE void shmemi_reduce_through_host(const char *routine, shmemi_reduction_t share) {
-  shmemi_ask_with_payload(routine, shmemi_request(SHMEMI_ASK_REDUCE, NULL, sizeof share, 0),
-                          &share);
-}
-
-SHMEMI_ALWAYS_INLINE void shmemi_reduce_share(shmemi_call_t call, shmemi_workers_t workers,
-                                              shmemi_reduction_t share) {
-  if (!share.size) return;
-  if (SHMEMI_LIKELY(shmemi_share_is_mapped(call, share)))
-    shmemi_reduce_mapped(workers, share);
-  else if (workers.rank == 0)
-    shmemi_reduce_through_host(call.routine, share);
-}
-
 #endif

@@ -40,6 +40,10 @@ static bool shmemi_write_constant(T &variable, const void *value, void *) {
 static __constant__ shmemi_job_t shmemi_job;
 static __constant__ shmemi_team_t shmemi_world;
 static __constant__ shmemx_slab_t shmemi_dev_slab;
+#ifdef __CUDACC__ /* for a cubin or PTX that is loaded as a module */
+[[maybe_unused]] static __constant__ __attribute__((used)) int shmemi_job_layout =
+    SHMEMI_JOB_LAYOUT;
+#endif
 
 template <typename T>
 static bool shmemi_write_constant(T &variable, const void *value, void *stream) {

@@ -140,7 +140,7 @@ SHMEMI_GPU_INLINE uint64_t shmemi_ask(const char *routine, shmemi_request_t requ
 #endif
 }
 
-/* For a put, a get or a reduction. A kernel's payload has SHMEMI_REQUEST_BYTES at most. */
+/* For a put or a get. A kernel's payload has SHMEMI_REQUEST_BYTES at most. */
 SHMEMI_GPU_INLINE void shmemi_ask_with_payload(const char *routine, shmemi_request_t request,
                                                void *payload) {
 #ifdef SHMEMI_IN_KERNEL

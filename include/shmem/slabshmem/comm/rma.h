@@ -8,6 +8,7 @@
 typedef struct {
   const char *routine;
   shmemi_scope_t scope;
+  bool has_mapped_team; /* known to be live too; the compiler then leaves out much code */
 } shmemi_call_t;
 
 SHMEMI_ALWAYS_INLINE shmemi_call_t shmemi_alone(shmemi_call_t call) {

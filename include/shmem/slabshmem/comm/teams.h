@@ -7,20 +7,31 @@
 #include "waits.h"
 
 enum { SHMEMI_EPOCH_SHIFT = 48 }; /* in a flag */
+enum { SHMEMI_KIND_SHIFT = 43 };  /* in the value of a collective's first barrier */
+
+/* Stops the kernel, if the scope's first thread finds the fault. */
+SHMEMI_ALWAYS_INLINE void shmemi_require_agreement(shmemi_call_t call, bool agrees) {
+  if (SHMEMI_UNLIKELY(!agrees) && shmemi_scope_rank(call.scope) == 0)
+    shmemi_fault(call.routine,
+                 "the PEs differ in the call, or in its type, size, root or buffers; all must pass "
+                 "the same");
+}
 
 /* Its size is -1 for SHMEM_TEAM_INVALID. */
 SHMEMI_ALWAYS_INLINE shmemi_team_t shmemi_team_of(shmemi_call_t call, shmem_team_t handle) {
-  shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0, 0};
-  if (handle == SHMEM_TEAM_INVALID) return team;
+  shmemi_team_t team = {{0, 1, -1}, -1, handle, NULL, NULL, 0, 0, false};
+  if (!call.has_mapped_team && handle == SHMEM_TEAM_INVALID) return team;
 #ifdef SHMEMI_IN_KERNEL
   uintptr_t slot = (uintptr_t)handle - 1;
-  if (SHMEMI_UNLIKELY(!shmemi_job.npes)) shmemi_refuse_without_job(call.routine);
+  if (!call.has_mapped_team && SHMEMI_UNLIKELY(!shmemi_job.npes))
+    shmemi_refuse_without_job(call.routine);
   if (slot == 0)
-    return shmemi_team_t{{0, 1, shmemi_job.npes}, shmemi_job.pe,      handle,
-                         shmemi_world.words,      shmemi_world.peers, shmemi_world.offset,
-                         shmemi_world.packets};
-  if (slot < shmemi_job.team_count) team = shmemi_job.teams[shmemi_opaque((uint32_t)slot)];
-  if (team.members.size <= 0)
+    return shmemi_team_t{{0, 1, shmemi_job.npes}, shmemi_job.pe,         handle,
+                         shmemi_world.words,      shmemi_world.peers,    shmemi_world.offset,
+                         shmemi_world.packets,    shmemi_world.is_mapped};
+  if (call.has_mapped_team || slot < shmemi_job.team_count)
+    team = shmemi_job.teams[shmemi_opaque((uint32_t)slot)];
+  if (!call.has_mapped_team && team.members.size <= 0)
     shmemi_fault(call.routine, "this is no team, or it has been destroyed");
 #else
   (void)call;
@@ -71,7 +82,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
                                             uint32_t flag, uint64_t bits, bool fences) {
   uint64_t *words = shmemi_words_of(team, rank);
   if (fences) shmemi_system_fence();
-  if (SHMEMI_LIKELY(words)) {
+  if (call.has_mapped_team || SHMEMI_LIKELY(words)) {
     shmemi_word_store_relaxed(words + flag, bits, sizeof bits);
   } else {
     shmemi_request_t request = shmemi_request(SHMEMI_ASK_POST, team.words + flag, sizeof bits,
@@ -118,7 +129,7 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_count(shmemi_call_t call, shmemi_team_
 SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_t team) {
 #ifdef SHMEMI_IN_KERNEL
   if (team.members.size == 1) return 0;
-  if (SHMEMI_UNLIKELY(!team.words))
+  if (!call.has_mapped_team && SHMEMI_UNLIKELY(!team.words))
     shmemi_fault(call.routine,
                  "a team's kernels meet only once a device, managed or pinned heap spans the team");
   if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
@@ -129,7 +140,8 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_
 }
 
 /* The barrier, for threads that are in step. They share its signals, so the result is whole only in
- * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too. */
+ * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too,
+ * and a PE in another kind of call ends the job. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
                                                     uint32_t epoch, uint64_t value, bool compares) {
 #ifdef SHMEMI_IN_KERNEL
@@ -157,7 +169,11 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
              SHMEMI_EPOCH_SHIFT)
         if (shmemi_wait_count(&polls))
           shmemi_check_wait_for(&polls, call, team, team.rank - (i + 1) * distance);
-      if (other != value) value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
+      if (SHMEMI_LIKELY(other == value)) continue;
+      if (compares)
+        shmemi_require_agreement(shmemi_alone(call),
+                                 !((other ^ value) % SHMEMI_DIFFERS >> SHMEMI_KIND_SHIFT));
+      value = shmemi_max(other | SHMEMI_DIFFERS, value | SHMEMI_DIFFERS);
     }
     if (compares && call.scope != SHMEMI_BY_THREAD &&
         shmemi_ballot(shmemi_whole_warp(), value & SHMEMI_DIFFERS))

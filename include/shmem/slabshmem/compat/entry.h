@@ -23,7 +23,8 @@ SHMEMI_EXPORT void shmemi_rocshmem_connect(void);
 SHMEMI_EXPORT void shmemi_rocshmem_init(int thread_level);
 SHMEMI_EXPORT int shmemi_rocshmem_start(const shmemi_start_t *start);
 
-/* Returns a status. It leaves the GPU alone unless every PE has chosen one. */
+/* Returns a status. NULL leaves it to the launcher. It leaves the GPU alone unless every PE has
+ * chosen one. */
 SHMEMI_EXPORT int shmemi_nvshmem_start(const shmemi_start_t *start, int thread_level);
 SHMEMI_EXPORT void shmemi_nvshmem_finalize(void);
 
@@ -33,6 +34,9 @@ SHMEMI_EXPORT shmemx_heap_t shmemi_nvshmem_heap(const char *routine);
 
 /* 0 outside a job, 1 while the heap is still to be made, and 2 afterwards. */
 SHMEMI_EXPORT int shmemi_nvshmem_status(void);
+
+/* shmemx_module_register, or _unregister, for a CUlibrary's module on this PE's GPU. */
+SHMEMI_EXPORT int shmemi_library_register(const char *routine, void *library, int registers);
 
 /* shmem_team_split_strided in which each PE may name its own team, so that one call makes several
  * that do not overlap. */

@@ -4,7 +4,7 @@
 #ifndef SHMEMI_COMPAT_NUMBER_WAITS_HPP
 #define SHMEMI_COMPAT_NUMBER_WAITS_HPP
 
-#include "forward.hpp"
+#include "forward.h"
 
 // clang-format off
 #define SHMEMI_NUMBER_WAIT_TYPES(X, A) \

@@ -3,7 +3,7 @@
 #ifndef SHMEMI_COMPAT_NVSHMEM_LAUNCHES_HPP
 #define SHMEMI_COMPAT_NVSHMEM_LAUNCHES_HPP
 
-#include "nvshmem_routines.hpp"
+#include "nvshmem_host_calls.h"
 
 // A plain C++ compiler gets the launch too, if it finds the runtime's header.
 #if defined(__HIP__) || defined(__HIP_PLATFORM_AMD__)

@@ -56,9 +56,10 @@ int shmemi_nvshmem_status(void) { return library.depth && nvshmem.depth ? 1 + !!
 int shmemi_nvshmem_start(const shmemi_start_t *start, int thread_level) {
   const char *routine = "nvshmem_init";
   if (!library.depth) memset(&nvshmem, 0, sizeof nvshmem); /* shmem_finalize may have ended a job */
-  int status = start->mpi_comm || start->id ? start_on("nvshmemx_init_attr", start)
-                                            : pshmem_init_thread(thread_level, NULL);
+  int status = start && (start->mpi_comm || start->id) ? start_on("nvshmemx_init_attr", start)
+                                                       : pshmem_init_thread(thread_level, NULL);
   if (status || nvshmem.depth++) return status;
+  job_require(routine, team_open_across_nodes(routine));
   bool can_choose_later = !config.names_heap_memory && gpu_count() && gpu_chosen() < 0;
   if (!team_highest(team_world, (call_t){routine, CALL_INIT, 0}, can_choose_later))
     shmemi_nvshmem_heap(routine);

@@ -36,24 +36,24 @@ static group_t active_set(const char *routine, int start, int log_stride, int si
   __VA_ARGS__;                                      \
   return 0
 
-static void sync_world(const char *routine) {
+ALWAYS_INLINE void sync_world(const char *routine, bool completes) {
+  RANGE(routine, 0);
+  if (completes) rma_complete(routine);
   require_initialized(routine);
   team_sync(team_world, (call_t){routine, CALL_BARRIER, 0});
 }
 
-ROUTINE(void, shmem_barrier_all, (void)) {
-  rma_complete(NAME);
-  sync_world(NAME);
+ALWAYS_INLINE void sync_group(group_t group, bool completes) {
+  RANGE(group.call.routine, 0);
+  if (completes) rma_complete(group.call.routine);
+  group_sync(group);
 }
 
-ROUTINE(void, shmem_sync_all, (void)) { sync_world(NAME); }
-ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { ON_TEAM(group_sync(group)); }
-ROUTINE(void, shmem_sync, (SHMEMI_ACTIVE_SET, long *pSync)) { group_sync(ACTIVE_SET); }
-
-ROUTINE(void, shmem_barrier, (SHMEMI_ACTIVE_SET, long *pSync)) {
-  rma_complete(NAME);
-  group_sync(ACTIVE_SET);
-}
+ROUTINE(void, shmem_barrier_all, (void)) { sync_world(NAME, true); }
+ROUTINE(void, shmem_sync_all, (void)) { sync_world(NAME, false); }
+ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { ON_TEAM(sync_group(group, false)); }
+ROUTINE(void, shmem_sync, (SHMEMI_ACTIVE_SET, long *pSync)) { sync_group(ACTIVE_SET, false); }
+ROUTINE(void, shmem_barrier, (SHMEMI_ACTIVE_SET, long *pSync)) { sync_group(ACTIVE_SET, true); }
 
 static void run(group_t group, shmemi_collective_kind_t kind, void *dest, const void *source,
                 size_t size, const combine_t *combine) {

@@ -32,6 +32,7 @@ ALWAYS_INLINE void *allocate(const char *routine, shmemx_heap_t handle, call_kin
                              size_t size, size_t alignment, bool skip_barrier) {
   heap_t *heap = heap_of(routine, handle);
   if (!size) return NULL;
+  RANGE(routine, size);
   rma_complete(routine);
   void *block;
   require_no_misuse(
@@ -57,6 +58,7 @@ ALWAYS_INLINE void *allocate_aligned(const char *routine, shmemx_heap_t handle, 
 
 static void give_back(const char *routine, shmemx_heap_t handle, void *block) {
   if (!block || ending_has_begun()) return;
+  RANGE(routine, 0);
   heap_t *heap = heap_of(routine, handle);
   rma_complete(routine);
   require_no_misuse(routine, heap_free(heap, routine, block));
@@ -70,6 +72,7 @@ ALWAYS_INLINE void *reallocate(const char *routine, shmemx_heap_t handle, void *
     return NULL;
   }
   heap_t *heap = heap_of(routine, handle);
+  RANGE(routine, size);
   rma_complete(routine);
   void *resized;
   require_no_misuse(routine, heap_reallocate(heap, routine, block, size, CALLER, &resized));
@@ -102,6 +105,7 @@ ROUTINE(void *, shmem_malloc_with_hints, (size_t size, long hints)) {
 
 int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strategy, size_t size,
                        shmemx_heap_t *heap) {
+  RANGE(__func__, size);
   team_t *own = team_of(__func__, team);
   if (!heap) job_fail(__func__, "the place for the heap's handle is NULL");
   *heap = NULL;
@@ -119,6 +123,7 @@ int shmemx_heap_create(shmem_team_t team, shmemx_mem_t memory, const char *strat
 
 void shmemx_heap_destroy(shmemx_heap_t heap) {
   if (!heap || ending_has_begun()) return;
+  RANGE(__func__, 0);
   heap_t *own = heap_of(__func__, heap);
   if (own->is_default) job_fail(__func__, "the default heap lasts until shmem_finalize");
   rma_complete(__func__);

@@ -27,6 +27,7 @@ static void describe_turn(const waiter_t *waiter, wait_text_t *text) {
 }
 
 ROUTINE(void, shmem_set_lock, (long *lock)) {
+  RANGE(NAME, 0);
   uint64_t word = apply(NAME, lock, SHMEMI_ATOMIC_ADD, TICKET, 0);
   uint32_t ticket = (uint32_t)(word / TICKET);
   /* While the queue advances our turn may come soon, so the back-off starts again. */

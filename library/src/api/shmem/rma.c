@@ -5,6 +5,7 @@ static void put_signal(const char *routine, shmem_ctx_t ctx, void *dest, const v
                        size_t size, uint64_t *word, uint64_t signal, int operation, int pe,
                        bool waits) {
   atomic_t update = signal_update(routine, signal, operation);
+  COPY_RANGE(routine, size, pe);
   session_flush(ctx);
   if (waits)
     rma_put(routine, dest, source, size, pe);

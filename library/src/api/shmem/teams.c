@@ -160,8 +160,8 @@ int shmemx_team_create(const int *pes, int count, int tag, shmem_team_t *team) {
 ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
   if (!team || ending_has_begun()) return;
   team_t *own = team_of(NAME, team);
-  if (own == team_world || own == team_shared || own == team_self)
-    job_fail(NAME, "a predefined team cannot be destroyed");
+  if (team_is_predefined(own)) job_fail(NAME, "a predefined team cannot be destroyed");
+  RANGE(NAME, 0);
   rma_complete(NAME);
   contexts_destroy(team);
   team_sync(own, (call_t){NAME, CALL_TEAM_DESTROY, 0});

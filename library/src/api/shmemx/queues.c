@@ -15,12 +15,14 @@ int shmemx_queue_create(void *stream, shmemx_queue_t *queue) {
 
 int shmemx_queue_put(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
+  COPY_RANGE(__func__, size, pe);
   apply_own_batches();
   return size ? log_failure(__func__, queue_put(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
 
 int shmemx_queue_get(shmemx_queue_t queue, void *dest, const void *source, size_t size, int pe) {
   if (!queue) return refuse_null(__func__);
+  COPY_RANGE(__func__, size, pe);
   apply_own_batches();
   return size ? log_failure(__func__, queue_get(queue, dest, source, size, pe)) : SHMEMX_SUCCESS;
 }
@@ -30,6 +32,7 @@ int shmemx_queue_flush(shmemx_queue_t queue) {
 }
 
 int shmemx_queue_wait(shmemx_queue_t queue) {
+  RANGE(__func__, 0);
   return queue ? log_failure(__func__, queue_wait(queue)) : refuse_null(__func__);
 }
 

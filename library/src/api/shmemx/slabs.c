@@ -17,6 +17,7 @@ static int create(const char *routine, shmemx_heap_t heap, slab_options_t option
   heap_t *own = heap_of(routine, heap);
   if (!handle) job_fail(routine, "the place for the slab's handle is NULL");
   *handle = (shmemx_slab_t){0};
+  RANGE(routine, options.size);
   rma_complete(routine);
   slab_t *slab;
   TEAM_ENTER(own->region.team, routine);
@@ -45,6 +46,7 @@ int shmemx_slab_create_growing(shmemx_heap_t heap, const char *strategy, size_t 
 
 void shmemx_slab_destroy(shmemx_slab_t slab) {
   if (!slab.base || ending_has_begun()) return;
+  RANGE(__func__, 0);
   rma_complete(__func__);
   slab_t *own = slab_of(__func__, slab);
   slab_hide_from_kernels(own);
@@ -52,6 +54,7 @@ void shmemx_slab_destroy(shmemx_slab_t slab) {
 }
 
 int shmemx_slab_reserve(shmemx_slab_t slab, size_t bytes) {
+  RANGE(__func__, bytes);
   slab_t *own = slab_of(__func__, slab);
   if (own->growing) return log_failure(__func__, growing_reserve(own->growing, bytes));
   if (bytes <= shmemi_slab_size(slab)) return SHMEMX_SUCCESS;
@@ -74,6 +77,7 @@ int shmemi_slab_pointer(shmemx_slab_t slab, const shmemx_slab_t **pointer) {
 }
 
 size_t shmemx_slab_trim(shmemx_slab_t slab, size_t keep) {
+  RANGE(__func__, 0);
   size_t freed = 0;
   slab_t *own = slab_of(__func__, slab);
   if (own->heap) rma_complete(__func__);
@@ -82,6 +86,7 @@ size_t shmemx_slab_trim(shmemx_slab_t slab, size_t keep) {
 }
 
 void shmemx_slab_reset(shmemx_slab_t slab) {
+  RANGE(__func__, 0);
   apply_own_batches();
   job_require(__func__, slab_reset(slab_of(__func__, slab)));
 }

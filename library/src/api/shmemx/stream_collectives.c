@@ -85,6 +85,7 @@ int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *
                                 void *stream) {
   const team_t *team = team_of(routine, args->team);
   if (!team) return SHMEMX_ERR_INVALID;
+  RANGE(routine, args->size);
   job_require(routine, own_gpu_open());
   check_buffers(routine, team, *args);
   job_require(routine, stream_collective(routine, team, args, stream));

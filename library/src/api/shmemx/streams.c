@@ -23,6 +23,7 @@ void require_gpu_reaches(const char *routine, const void *address) {
 
 static void copy(const char *routine, stream_kind_t kind, const void *remote, const void *buffer,
                  size_t size, int pe, void *stream) {
+  COPY_RANGE(routine, size, pe);
   begin(routine);
   rma_require_pe(routine, pe);
   if (!size) return;
@@ -63,6 +64,7 @@ static int enqueue_barrier(const char *routine, bool completes_puts, shmem_team_
                            void *stream) {
   const team_t *team = team_of(routine, handle);
   if (!team) return SHMEMX_ERR_INVALID;
+  RANGE(routine, 0);
   if (completes_puts) rma_complete(routine);
   job_require(routine, stream_barrier(routine, team, completes_puts, stream));
   return SHMEMX_SUCCESS;

@@ -71,7 +71,7 @@ bool background_schedule(background_task_t *task, uint64_t delay_ns) {
   uint64_t due = clock_ns() + delay_ns;
   pthread_mutex_lock(&lock);
   join_ended_thread();
-  if (thread_state == THREAD_NONE && os_thread(&thread, run_tasks, NULL))
+  if (thread_state == THREAD_NONE && os_thread(&thread, "upkeep", run_tasks, NULL))
     thread_state = THREAD_ALIVE;
   bool has_thread = thread_state == THREAD_ALIVE;
   if (has_thread && !task->is_listed) {

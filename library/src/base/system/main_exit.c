@@ -34,7 +34,7 @@ static void watch_if_needed(void) {
   if (atomic_load_explicit(&has_helpers, memory_order_seq_cst) == own &&
       atomic_load_explicit(&main_has_left, memory_order_seq_cst) == own &&
       atomic_exchange_explicit(&is_watching, own, memory_order_relaxed) != own &&
-      os_thread(&thread, exit_after_last_thread, NULL))
+      os_thread(&thread, "exit", exit_after_last_thread, NULL))
     pthread_detach(thread);
 }
 

@@ -1,8 +1,8 @@
 #include "base/system/os.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <shmemx.h>
 #include <slabshmem/arch/portable.h>
 #include <stdatomic.h>
@@ -231,6 +231,7 @@ int os_lock(void *address, size_t size) {
 void os_unlock(void *address, size_t size) { syscall(SYS_munlock, address, size); }
 
 typedef struct {
+  char name[16];
   void *(*run)(void *);
   void *argument;
 } thread_start_t;
@@ -241,7 +242,7 @@ static void *run_thread(void *allocated) {
   thread_start_t start = *(thread_start_t *)allocated;
   free(allocated);
   is_our_thread = true;
-  prctl(PR_SET_NAME, HELPER_THREAD_NAME);
+  prctl(PR_SET_NAME, start.name);
   return start.run(start.argument);
 }
 
@@ -253,10 +254,11 @@ void os_block_signals(sigset_t *before) {
   pthread_sigmask(SIG_SETMASK, &all, before);
 }
 
-bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+bool os_thread(pthread_t *thread, const char *role, void *(*run)(void *), void *argument) {
   thread_start_t *start = os_calloc(1, sizeof *start);
   if (!start) return false;
-  *start = (thread_start_t){run, argument};
+  *start = (thread_start_t){"", run, argument};
+  snprintf(start->name, sizeof start->name, HELPER_PREFIX "%.7s]", role);
   sigset_t before;
   os_block_signals(&before);
   int error = pthread_create(thread, NULL, run_thread, start);
@@ -267,6 +269,22 @@ bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
     main_exit_watch();
   return !error || fail_because(false, "cannot start a thread: %s; raise ulimit -u or ulimit -v",
                                 strerror(error));
+}
+
+/* A debugger hears even of a signal that is ignored. */
+void os_stop_in_debugger(void) {
+  static atomic_bool has_stopped; /* two threads would restore each other's handler */
+  struct sigaction before;
+  sigset_t trap;
+  sigset_t blocked;
+  if (atomic_exchange(&has_stopped, true)) return;
+  sigemptyset(&trap);
+  sigaddset(&trap, SIGTRAP);
+  sigaction(SIGTRAP, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+  pthread_sigmask(SIG_UNBLOCK, &trap, &blocked);
+  raise(SIGTRAP);
+  pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+  sigaction(SIGTRAP, &before, NULL);
 }
 
 void *os_calloc(size_t count, size_t size) {

@@ -44,10 +44,14 @@ void os_unlock(void *address, size_t size);
 
 /* Blocks all signals on this thread. SIG_SETMASK with *before undoes it. */
 void os_block_signals(sigset_t *before);
-/* Starts a thread that takes none of the program's signals. */
-bool os_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+/* Starts a thread that takes none of the program's signals. Its name shows 7 letters of its role.
+ */
+bool os_thread(pthread_t *thread, const char *role, void *(*run)(void *), void *argument);
 /* Whether os_thread started the calling thread. */
 bool os_thread_is_ours(void);
+
+/* The first time. With no debugger it does nothing. */
+void os_stop_in_debugger(void);
 
 /* calloc, with a cause on failure. */
 void *os_calloc(size_t count, size_t size);

@@ -84,7 +84,7 @@ static bool is_helper(thread_t thread) {
   for (int i = 0; i < MOST_ADOPTED; i++)
     is_adopted |= adopted[i].id == thread.id && adopted[i].start_time == thread.start_time;
   pthread_mutex_unlock(&lock);
-  return is_adopted || strcmp(thread.name, HELPER_THREAD_NAME) == 0;
+  return is_adopted || strncmp(thread.name, HELPER_PREFIX, strlen(HELPER_PREFIX)) == 0;
 }
 
 bool threads_program_has_others(void) {
@@ -115,7 +115,7 @@ adoption_t threads_begin_adoption(void) {
       adoption.had_ucx_name |= has_ucx_name(thread);
     thread_walk_end(&walk);
   }
-  if (prctl(PR_GET_NAME, adoption.name) == 0) prctl(PR_SET_NAME, HELPER_THREAD_NAME);
+  if (prctl(PR_GET_NAME, adoption.name) == 0) prctl(PR_SET_NAME, HELPER_PREFIX "helper]");
   return adoption;
 }
 

@@ -9,8 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* A thread with this name is a helper. New threads inherit their creator's name. */
-#define HELPER_THREAD_NAME "[slabshmem]"
+/* A thread whose name begins so is a helper. New threads inherit their creator's name. */
+#define HELPER_PREFIX "[shmem "
 
 typedef struct {
   pid_t id;

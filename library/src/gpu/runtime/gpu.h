@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/ranges.h"
 #include "gpu/kernels/kernels.h"
 
 typedef void *gpu_event_t;
@@ -145,8 +146,13 @@ bool gpu_fill(const gpu_t *gpu, const shmemi_listener_t *listener, shmemi_consta
 
 /* module is a CUmodule or hipModule_t. */
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address);
+/* The module that a CUlibrary has on this GPU. */
+int gpu_module_of_library(const gpu_t *gpu, void *library, void **module);
 /* Does now what a first launch of its kernels would, and would wait for running kernels to do. */
 void gpu_load_module(const gpu_t *gpu, void *module);
+
+/* The calls of the GPU maker's profiler, or zeros if none watches this process. */
+profiler_t gpu_profiler(void);
 
 /* Loading a kernel may wait for the whole GPU, so it is done before any has to run. */
 int gpu_load_kernels(gpu_t *gpu);

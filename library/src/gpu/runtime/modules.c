@@ -20,12 +20,26 @@ int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void *
 void gpu_load_module(const gpu_t *gpu, void *module) { (void)gpu, (void)module; }
 
 static void load_module_of(const gpu_t *gpu, void *kernel) { (void)gpu, (void)kernel; }
+
+int gpu_module_of_library(const gpu_t *gpu, void *library, void **module) {
+  (void)gpu, (void)library, (void)module;
+  return fail_because(SHMEMX_ERR_UNSUPPORTED, "under HIP, load a module in place of a library");
+}
 #else
 /* NULL with a driver before CUDA 12.4. Older headers lack these calls' declarations. */
 static void *newer_entry(const char *name) {
   void *found = NULL;
   (void)DRIVER(GetProcAddress)(name, &found, 12040, CU_GET_PROC_ADDRESS_DEFAULT, NULL);
   return found;
+}
+
+int gpu_module_of_library(const gpu_t *gpu, void *library, void **module) {
+  SELECT(gpu);
+  CUresult (*get)(void **, void *) = newer_entry("cuLibraryGetModule");
+  if (!get) return fail_because(SHMEMX_ERR_UNSUPPORTED, "this needs a driver for CUDA 12.4");
+  if (!library || get(module, library))
+    return fail_because(SHMEMX_ERR_INVALID, "the library has no code for this PE's GPU");
+  return SHMEMX_SUCCESS;
 }
 
 /* CUDA waits for running kernels before it enlarges the stacks of threads, too. */

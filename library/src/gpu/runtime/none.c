@@ -90,6 +90,8 @@ int gpu_event_query(const gpu_t *gpu, gpu_event_t event, bool *reached) { return
 int gpu_module_variable(const gpu_t *gpu, void *module, const char *name, void **address) {
   return absent();
 }
+int gpu_module_of_library(const gpu_t *gpu, void *library, void **module) { return absent(); }
+profiler_t gpu_profiler(void) { return (profiler_t){0}; }
 int gpu_load_kernels(gpu_t *gpu) { return absent(); }
 int gpu_launch(const gpu_t *gpu, gpu_kernel_t kernel, unsigned blocks, unsigned threads,
                void *argument, void *stream) {

@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/sanitizer.h"
-#include "base/site.h"
 #include "base/system/os.h"
+#include "base/system/site.h"
 #include "memory/check/memcheck_blocks.h"
 
 enum { PATTERN = 0xa7, MOST_PAINTED = 4096, MOST_POISONED = 64 << 20, MOST_LEAK_SITES = 16 };

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/site.h"
 #include "base/system/os.h"
+#include "base/system/site.h"
 
 /* Blocks that overlap compare as equal, so a search for one byte finds the block that holds it. */
 static int compare(const void *one, const void *other) {

@@ -28,7 +28,7 @@ static void *run(void *unused) {
 
 int growth_thread_hold(void) {
   pthread_mutex_lock(&life_lock);
-  bool is_running = users++ || os_thread(&thread, run, NULL);
+  bool is_running = users++ || os_thread(&thread, "growth", run, NULL);
   if (!is_running) users--;
   pthread_mutex_unlock(&life_lock);
   return is_running ? SHMEMX_SUCCESS : SHMEMX_ERR_SYSTEM;

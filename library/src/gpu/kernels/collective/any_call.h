@@ -76,7 +76,7 @@ SHMEMI_NOINLINE void exchange_any_packets(const Block block, uint32_t share) {
 
 SHMEMI_NOINLINE void hand_to_host(const gpu_collective_t &launch) {
   shmemi_collective_through_host({launch.routine, SHMEMI_BY_BLOCK}, &launch.args,
-                                 launch.header.capture);
+                                 launch.header.capture, false);
 }
 
 SHMEMI_NOINLINE void finish_call(const gpu_collective_t &launch, Grid grid, Shared &shared,

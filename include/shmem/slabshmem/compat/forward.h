@@ -1,9 +1,11 @@
 // How the rocSHMEM and NVSHMEM headers pass a call on to the routine of SlabSHMEM that does it.
-#ifndef SHMEMI_COMPAT_FORWARD_HPP
-#define SHMEMI_COMPAT_FORWARD_HPP
+#ifndef SHMEMI_COMPAT_FORWARD_H
+#define SHMEMI_COMPAT_FORWARD_H
 
 #include "../../shmemx_device.h"
+#ifndef SHMEMI_RUN_TIME_COMPILER
 #include "entry.h"
+#endif
 
 // Some of these functions use the translation unit's own copy of the job, so all are static.
 #define SHMEMI_FOR_HOST static inline __attribute__((unused))
@@ -11,12 +13,16 @@
 
 // clang-format off
 // A macro such as SHMEMI_HEAD_FOR_half that gives "~, value" overrides a default for one type name.
-#define SHMEMI_SECOND(first, second, ...) second
-#define SHMEMI_OVERRIDE_OR(...) SHMEMI_SECOND(__VA_ARGS__, ~)
+#define SHMEMI_NEXT_ONE(first, second, ...) second
+#define SHMEMI_OVERRIDE_OR(...) SHMEMI_NEXT_ONE(__VA_ARGS__, ~)
 
 // The routines of the 16-bit types are templates, so that they take the GPU runtime's types as well
 // as our own without the runtime's headers. SHMEMI_HEAD comes before a function of any type name.
+#ifdef __cplusplus
 #define SHMEMI_ANY_HALVES(X, A) X(A, Half, _half) X(A, Half, _bfloat16)
+#else
+#define SHMEMI_ANY_HALVES(X, A)
+#endif
 #define SHMEMI_HEAD_FOR_half ~, template <typename Half>
 #define SHMEMI_HEAD_FOR_bfloat16 ~, template <typename Half>
 #define SHMEMI_HEAD(N) SHMEMI_OVERRIDE_OR(SHMEMI_HEAD_FOR##N, )
@@ -35,18 +41,19 @@
 // clang-format on
 
 // The flags of both libraries' init_attr.
-constexpr int SHMEMI_INIT_WITH_MPI_COMM = 1 << 1, SHMEMI_INIT_WITH_SHMEM = 1 << 2,
-              SHMEMI_INIT_WITH_UNIQUEID = 1 << 3;
+#define SHMEMI_INIT_WITH_MPI_COMM (1 << 1)
+#define SHMEMI_INIT_WITH_SHMEM (1 << 2)
+#define SHMEMI_INIT_WITH_UNIQUEID (1 << 3)
 
 // Raises an alignment to the least that the other library gives. A bad one stays, to be refused.
-SHMEMI_FOR_HOST size_t shmemi_raise_alignment(size_t alignment, size_t least) {
+SHMEMI_FOR_BOTH size_t shmemi_raise_alignment(size_t alignment, size_t least) {
   return shmemi_is_pow2(alignment) && alignment < least ? least : alignment;
 }
 
 // From a kernel too, the whole job ends.
 SHMEMI_FOR_BOTH void shmemi_exit_job(const char *routine, int status) {
 #ifdef SHMEMI_IN_KERNEL
-  shmemi_ask(routine, shmemi_request(SHMEMI_ASK_EXIT, nullptr, 0, status));
+  shmemi_ask(routine, shmemi_request(SHMEMI_ASK_EXIT, NULL, 0, status));
 #else
   (void)routine;
   shmem_global_exit(status);
@@ -55,7 +62,7 @@ SHMEMI_FOR_BOTH void shmemi_exit_job(const char *routine, int status) {
 
 // Every buffer that the GPU reaches can be the local side of a call, so registering one only checks
 // the arguments. Both libraries use 1 for this error.
-SHMEMI_FOR_HOST int shmemi_check_buffer(const void *address, size_t size) {
+SHMEMI_FOR_BOTH int shmemi_check_buffer(const void *address, size_t size) {
   return address && size ? 0 : 1;
 }
 

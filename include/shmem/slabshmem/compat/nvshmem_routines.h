@@ -1,9 +1,9 @@
 // NVSHMEM's communication for every type: on the host, by a thread, a warp or a block, and on a
 // stream. <nvshmem.h> includes it after its own declarations.
-#ifndef SHMEMI_COMPAT_NVSHMEM_ROUTINES_HPP
-#define SHMEMI_COMPAT_NVSHMEM_ROUTINES_HPP
+#ifndef SHMEMI_COMPAT_NVSHMEM_ROUTINES_H
+#define SHMEMI_COMPAT_NVSHMEM_ROUTINES_H
 
-#include "forward.hpp"
+#include "forward.h"
 
 // clang-format off
 // Each of these defines the NVSHMEM routine `name` by our routine `op`, after the statement `first`.
@@ -12,11 +12,16 @@
 #define SHMEMI_NV_GROUPS(result, N, name, op, parameters, arguments, first) \
   SHMEMI_HEAD(N) SHMEMI_FOR_BOTH result nvshmemx##N##name##_warp parameters { first; return shmemx_dev##N##op##_warp arguments; } \
   SHMEMI_HEAD(N) SHMEMI_FOR_BOTH result nvshmemx##N##name##_block parameters { first; return shmemx_dev##N##op##_block arguments; }
-#define SHMEMI_NV_STREAM(result, N, name, op, parameters, arguments, first) \
+#ifdef SHMEMI_RUN_TIME_COMPILER
+#define SHMEMI_UNLESS_AT_RUN_TIME(...)
+#else
+#define SHMEMI_UNLESS_AT_RUN_TIME(...) __VA_ARGS__
+#endif
+#define SHMEMI_NV_STREAM(result, N, name, op, parameters, arguments, first) SHMEMI_UNLESS_AT_RUN_TIME( \
   SHMEMI_HEAD(N) SHMEMI_FOR_HOST result nvshmemx##N##name##_on_stream(SHMEMI_UNWRAP parameters, void *stream) { \
     first; \
     return shmemx##N##op##_on_stream(SHMEMI_UNWRAP arguments, stream); \
-  }
+  })
 
 // These take the signatures of <slabshmem/api/routines.h>.
 #define SHMEMI_NV_PLAIN(result, N, op, ...) SHMEMI_NV_HERE(SHMEMI_HERE, result, N, op, op, __VA_ARGS__, )
@@ -43,16 +48,16 @@ SHMEMI_NV_COPIES(void, , mem)
 SHMEMI_NV_STREAM_COPIES(void, , mem)
 
 // The routines for elements of a given width. Those on a stream go by bytes.
-#define SHMEMI_NV_BY_BYTES(bits, op, suffix, parameters, arguments) \
+#define SHMEMI_NV_BY_BYTES(bits, op, suffix, parameters, arguments) SHMEMI_UNLESS_AT_RUN_TIME( \
   SHMEMI_FOR_HOST void nvshmemx##op##bits##suffix##_on_stream(void *dest, const void *source, size_t nelems, SHMEMI_UNWRAP parameters, void *stream) { \
     nvshmemx##op##mem##suffix##_on_stream(dest, source, shmemi_bytes(nelems, (bits) / 8), SHMEMI_UNWRAP arguments, stream); \
-  }
+  })
 #define SHMEMI_NV_SIZED_STREAMS(bits, nbi) \
   SHMEMI_NV_BY_BYTES(bits, _put, nbi, (int pe), (pe)) SHMEMI_NV_BY_BYTES(bits, _get, nbi, (int pe), (pe)) \
   SHMEMI_NV_BY_BYTES(bits, _put, _signal##nbi, (uint64_t *sig_addr, uint64_t signal, int sig_op, int pe), (sig_addr, signal, sig_op, pe))
 #define SHMEMI_NV_STRIDED_AT(scope, name, is_put, bits) \
   SHMEMI_FOR_BOTH void name(void *dest, const void *source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe) { \
-    shmemi_copy_strided({#name, scope}, is_put, dest, source, dst, sst, nelems, (bits) / 8, pe); \
+    shmemi_dev_strided(#name, scope, is_put, dest, source, dst, sst, nelems, (bits) / 8, pe); \
   }
 #define SHMEMI_NV_SIZED_STRIDED(op, is_put, bits) \
   SHMEMI_NV_STRIDED_AT(SHMEMI_BY_THREAD, nvshmem##op##bits, is_put, bits) \
@@ -76,9 +81,8 @@ SHMEMI_WAIT_TYPES(SHMEMI_NV_STREAM_WAIT, )
 SHMEMI_NV_STREAM_WAIT(, uint64_t, _signal)
 SHMEMI_NV_PLAIN(uint64_t, , _signal_wait_until, (uint64_t *sig_addr, int cmp, uint64_t value), (sig_addr, cmp, value))
 SHMEMI_NV_PLAIN(uint64_t, , _signal_fetch, (const uint64_t *sig_addr), (sig_addr))
-SHMEMI_NV_PLAIN(void, , _fence, (), ())
-SHMEMI_NV_PLAIN(void, , _quiet, (), ())
-inline void nvshmemx_quiet_on_stream(void *stream) { shmemx_quiet_on_stream(stream); }
+SHMEMI_NV_PLAIN(void, , _fence, (void), ())
+SHMEMI_NV_PLAIN(void, , _quiet, (void), ())
 
 // Collectives. The host's forms open the GPU only on the world, since that takes all PEs.
 #define SHMEMI_NV_JOIN(name) if (team == NVSHMEM_TEAM_WORLD) shmemi_nv_open_gpu("nvshmem" #name)
@@ -100,9 +104,9 @@ inline void nvshmemx_quiet_on_stream(void *stream) { shmemx_quiet_on_stream(stre
 #define SHMEMI_NV_BITWISE(unused, T, N) SHMEMI_BITWISE_OPS(SHMEMI_NV_REDUCE, T, N)
 #define SHMEMI_NV_BY_THREAD(N, op) shmemx_dev##N##op
 #define SHMEMI_NV_ON_WORLD(op) \
-  SHMEMI_NV_HERE(SHMEMI_HERE, void, , op, op, (), (), shmemi_nv_open_gpu("nvshmem" #op)) \
-  SHMEMI_NV_GROUPS(void, , op, op, (), (), ) \
-  SHMEMI_FOR_HOST void nvshmemx##op##_on_stream(void *stream) { shmemi_nv_open_gpu(__func__); shmemx##op##_on_stream(stream); }
+  SHMEMI_NV_HERE(SHMEMI_HERE, void, , op, op, (void), (), shmemi_nv_open_gpu("nvshmem" #op)) \
+  SHMEMI_NV_GROUPS(void, , op, op, (void), (), ) \
+  SHMEMI_UNLESS_AT_RUN_TIME(SHMEMI_FOR_HOST void nvshmemx##op##_on_stream(void *stream) { shmemi_nv_open_gpu(__func__); shmemx##op##_on_stream(stream); })
 
 SHMEMI_KERNEL_TYPES(SHMEMI_NV_COLLECTIVES, )
 SHMEMI_ANY_HALVES(SHMEMI_NV_COLLECTIVES, )
@@ -116,17 +120,8 @@ SHMEMI_NV_ON_WORLD(_sync_all)
 // clang-format on
 
 SHMEMI_FOR_BOTH void nvshmemx_signal_op(uint64_t *sig_addr, uint64_t signal, int sig_op, int pe) {
-  shmemi_signal({"nvshmemx_signal_op", SHMEMI_BY_THREAD}, sig_addr, signal, sig_op, pe);
-}
-
-SHMEMI_FOR_HOST void nvshmemx_signal_op_on_stream(uint64_t *sig_addr, uint64_t signal, int sig_op,
-                                                  int pe, void *stream) {
-  if (sig_op == NVSHMEM_SIGNAL_SET)
-    shmemx_signal_set_on_stream(sig_addr, signal, pe, stream);
-  else if (sig_op == NVSHMEM_SIGNAL_ADD)
-    shmemx_signal_add_on_stream(sig_addr, signal, pe, stream);
-  else
-    shmemi_fail(__func__, "the operation is neither NVSHMEM_SIGNAL_SET nor NVSHMEM_SIGNAL_ADD");
+  const shmemi_call_t call = {"nvshmemx_signal_op", SHMEMI_BY_THREAD, false};
+  shmemi_signal(call, sig_addr, signal, sig_op, pe);
 }
 
 #endif
