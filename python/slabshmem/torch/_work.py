@@ -128,7 +128,9 @@ class StreamWork(Work):
 
     def __del__(self) -> None:
         for tensor in self._unawaited:
-            tensor.record_stream(self._stream)
+            # On a lazily negated or conjugated tensor PyTorch would read it and write it back.
+            plain = tensor._neg_view() if tensor.is_neg() else tensor
+            (plain.conj() if plain.is_conj() else plain).record_stream(self._stream)
 
     def is_completed(self) -> bool:
         is_done: bool = self._event.query()

@@ -373,6 +373,19 @@ def test_calls_keep_the_order_of_their_streams(gpu: str) -> None:
     assert_equal(tensors[1], tensors[0])
 
 
+@pytest.mark.parametrize("lazily", [Tensor._neg_view, Tensor.conj])
+def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str, lazily: Any) -> None:
+    """A copy on the current stream would race with the collective."""
+    tensor = lazily(torch.full((9,), 1 + 1j, device=gpu))
+    expected = tensor * get_world_size()
+    work = dist.all_reduce(tensor, async_op=True)
+    allocations = torch.cuda.memory_stats()["allocation.all.allocated"]
+    del work
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] == allocations
+    dist.barrier()
+    assert_equal(tensor, expected)
+
+
 @pytest.mark.parametrize("width", [300, 300_000])
 @pytest.mark.parametrize("async_op", [False, True])
 def test_a_graph_replays_collectives(gpu: str, async_op: bool, width: int) -> None:

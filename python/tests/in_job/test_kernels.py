@@ -34,7 +34,7 @@ def test_a_raw_kernel_allocates_from_a_slab_and_communicates(gpu: Views, size: i
         gpu.expect(total, 1000 * sum(range(n)) + n * numpy.arange(THREADS))
         assert slab.stats().blocks == 0
     shmem.module_unregister(kernel)
-    with pytest.raises(ValueError, match="not compiled at run time with"):
+    with pytest.raises(ValueError, match="not compiled from one source with"):
         shmem.module_register(gpu.module.RawKernel('extern "C" __global__ void f() {}', "f"))
 
 
