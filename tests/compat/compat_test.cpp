@@ -77,11 +77,17 @@ SCENARIO(nvshmem_on_a_named_heap) {
   nvshmem_finalize();
 }
 
-SCENARIO(nvshmem_heap_has_its_size) {
+SCENARIO(nvshmem_heap_outgrows_its_least_size) {
+  nvshmem_init();
+  CHECK(nvshmem_malloc(7 * MIB));
+  CHECK(nvshmem_malloc(2 * MIB));
+  nvshmem_finalize();
+}
+
+SCENARIO(nvshmem_heap_has_the_size_of_others) {
   nvshmem_init();
   CHECK(nvshmem_malloc(7 * MIB));
   CHECK(!nvshmem_malloc(2 * MIB));
-  CHECK(shmem_malloc(16 * MIB));
   nvshmem_finalize();
 }
 

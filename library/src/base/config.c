@@ -48,7 +48,7 @@ static const variable_t VARIABLES[] = {
   {{"ROCSHMEM_HEAP_SIZE", "SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE"}, SIZE, &config.heap_size,
    .help = "the default heap's size; unset: it grows to this PE's share of the memory"},
   {{"NVSHMEM_SYMMETRIC_SIZE"}, SIZE, &config.nvshmem_heap_size,
-   .help = "the size of nvshmem_malloc's device heap, unless ROCSHMEM_HEAP_SIZE is set"},
+   .help = "the least size of nvshmem_malloc's device heap, unless ROCSHMEM_HEAP_SIZE is set"},
   {{"ROCSHMEM_HEAP_MEMORY"}, CHOICE, &config.heap_memory, "host",
    .help = "the default heap's kind of memory", .choices = MEMORY_NAMES},
   {{"ROCSHMEM_HEAP_ALLOCATOR_TYPE"}, CHOICE, &config.heap_allocator, "auto",
@@ -273,7 +273,7 @@ static void warn_if_meant_as_setting(const char *entry) {
 }
 
 bool config_read(bool warn) {
-  config = (config_t){.heap_size = CONFIG_AUTOMATIC, .nvshmem_heap_size = CONFIG_AUTOMATIC};
+  config = (config_t){.heap_size = CONFIG_AUTOMATIC};
   for (char **entry = environ; warn && entry && *entry; entry++) warn_if_meant_as_setting(*entry);
 
   EACH_VARIABLE(variable) {

@@ -17,7 +17,7 @@ enum { ALLOCATOR_AUTO, ALLOCATOR_COARSE, ALLOCATOR_FINE, ALLOCATOR_UNCACHED };
 typedef struct {
   char heap_strategy[CONFIG_TEXT_BYTES]; /* empty: the default for the kind of memory */
   size_t heap_size;                      /* or CONFIG_AUTOMATIC */
-  size_t nvshmem_heap_size;              /* or CONFIG_AUTOMATIC */
+  size_t nvshmem_heap_size;              /* or 0 */
   int heap_memory;                       /* a shmemx_mem_t */
   bool names_heap_memory;
   int heap_allocator;

@@ -70,9 +70,9 @@ shmemx_heap_t shmemi_nvshmem_heap(const char *routine) {
   if (!shmemi_nvshmem_status())
     job_fail(routine, "the library is not initialized; call nvshmem_init first");
   if (nvshmem.heap) return nvshmem.heap;
-  heap_options_t options = {
-      SHMEMX_MEM_DEVICE, config.heap_strategy[0] ? config.heap_strategy : NULL,
-      config.heap_size == CONFIG_AUTOMATIC ? config.nvshmem_heap_size : config.heap_size};
+  heap_options_t options = {SHMEMX_MEM_DEVICE,
+                            config.heap_strategy[0] ? config.heap_strategy : NULL, config.heap_size,
+                            .least_size = config.nvshmem_heap_size};
   if (config.names_heap_memory)
     nvshmem.heap = SHMEMX_HEAP_DEFAULT;
   else if (heap_set_up(team_world, routine, options, &nvshmem.heap))

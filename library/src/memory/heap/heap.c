@@ -67,13 +67,13 @@ static int agree_on_choices(const heap_t *heap, call_t call, bool is_automatic) 
 
 /* If the PEs gave different sizes, the largest wins. If each takes its own share, the smallest
  * does. */
-static int agree_on_size(const region_t *region, call_t call, size_t *size) {
+static int agree_on_size(const region_t *region, call_t call, size_t least, size_t *size) {
   if (*size != CONFIG_AUTOMATIC) {
     *size = team_highest(region->team, call, *size);
     return SHMEMX_SUCCESS;
   }
   int status = team_status(region->team, call, region->backing->default_size(region, size));
-  *size = team_lowest(region->team, call, *size);
+  *size = team_lowest(region->team, call, shmemi_max(*size, least));
   return status;
 }
 
@@ -114,7 +114,7 @@ static int build(heap_t *heap, team_t *team, call_t call, heap_options_t options
   heap->region.team = team;
   status = agree_on_choices(heap, call, size == CONFIG_AUTOMATIC);
   if (!status) status = backing_choose(&heap->region, call, options.needs);
-  if (!status) status = agree_on_size(&heap->region, call, &size);
+  if (!status) status = agree_on_size(&heap->region, call, options.least_size, &size);
   if (status) return status;
 
   size = shmemi_round_up(shmemi_max(size, 1), os_page_size());

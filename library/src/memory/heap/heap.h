@@ -68,7 +68,8 @@ typedef struct {
   size_t size;          /* or CONFIG_AUTOMATIC */
   backing_needs_t needs;
   bool is_default;
-  bool is_internal; /* the library's own: neither checked nor reported */
+  bool is_internal;  /* the library's own: neither checked nor reported */
+  size_t least_size; /* of one whose size is automatic */
 } heap_options_t;
 
 /* Collective. Creating is never fatal, and neither is destroying an internal heap. */
