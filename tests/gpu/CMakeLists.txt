@@ -95,6 +95,8 @@ foreach(program device_calls_test host_collectives_test gpu_heap_test gpu_kernel
   add_job(gpu.${name}.np4 4 "${program}")
   add_job(gpu.${name}.tcp 2 "${program}" ${over_tcp})
 endforeach()
+# One case fills the GPU with a waiting kernel, which leaves no room for another job's PEs to meet.
+set_tests_properties(gpu.streams.np2 gpu.streams.np4 gpu.streams.tcp PROPERTIES RUN_SERIAL ON)
 add_job(gpu.failed_stream 1 "gpu_heap_test;wait_reports_a_failed_stream")
 # Under MPS a kernel's fault ends every process on the GPU.
 set_tests_properties(gpu.failed_stream PROPERTIES RUN_SERIAL ON)
