@@ -36,7 +36,7 @@ def malloc(tmp_path_factory: pytest.TempPathFactory) -> Callable[[bytes, int], i
           return shmemx_slab_offset(*slab, shmemx_slab_malloc(*slab, size));
         }"""
     built = tmp_path_factory.mktemp("slab") / "allocate.so"
-    library = next(Path(shmem.get_include()).parent.glob("lib*.so*"))
+    library = next(Path(shmem.get_include()).parent.glob("libslabshmem.so*"))
     options = ["-shared", "-fPIC", f"-I{shmem.get_include()}", "-o", str(built), str(library)]
     command = [os.environ.get("CC", "cc"), "-xc", "-", "-xnone", *options]
     subprocess.run(command, input=source, text=True, check=True)
