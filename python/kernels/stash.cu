@@ -70,16 +70,25 @@ __device__ void await_previous_kernel() {
 #endif
 }
 
+/* A restored chunk is seldom read again, so it should not stay in the cache. */
+__device__ Unit load_unit(const Unit *unit, [[maybe_unused]] bool is_last_use) {
+#ifndef __HIP__
+  if (is_last_use) return __ldcs(unit);
+#endif
+  return *unit;
+}
+
 /* One mover's share of a chunk. */
 struct Share {
   Unit units[DEPTH];
   char last; /* of the bytes after the last whole unit */
 
-  __device__ void load(const char *source, uint32_t bytes) {
+  __device__ void load(const char *source, uint32_t bytes, bool is_last_use = false) {
 #pragma unroll
     for (uint32_t k = 0; k < DEPTH; k++)
       if (k * MOVERS + threadIdx.x < bytes / sizeof(Unit))
-        units[k] = (reinterpret_cast<const Unit *>(source) + threadIdx.x)[size_t{k} * MOVERS];
+        units[k] = load_unit(
+            reinterpret_cast<const Unit *>(source) + threadIdx.x + size_t{k} * MOVERS, is_last_use);
     if (threadIdx.x < bytes % sizeof(Unit)) last = source[bytes - 1 - threadIdx.x];
   }
 
@@ -175,7 +184,7 @@ __global__ FILLS_GPU void restore(Stash stash, Table *table, char *dest, uint64_
       char *to = dest + uint64_t{index} * CHUNK_SIZE;
       if (is_chunk(chunk) && !is_lost) {
         Share share = {};
-        share.load(address_of(stash, chunk), bytes_in(index, live));
+        share.load(address_of(stash, chunk), bytes_in(index, live), true);
         share.store(to, bytes_in(index, live));
       } else {
         fill(to, 0, bytes_in(index, live), ~0U, threadIdx.x, MOVERS);
@@ -204,7 +213,8 @@ __global__ __launch_bounds__(THREADS) void empty_stack(Stash stash) {
 }
 
 unsigned blocks_for(const Stash *stash, uint64_t size) {
-  uint64_t most = stash->compute_units * BLOCKS_PER_COMPUTE_UNIT;
+  constexpr uint32_t WAVES = 2; /* a second lets the faster compute units take more */
+  uint64_t most = stash->compute_units * BLOCKS_PER_COMPUTE_UNIT * WAVES;
   return static_cast<unsigned>(shmemi_max(shmemi_min(chunks_for(size), most), 1));
 }
 
