@@ -3,7 +3,8 @@
 A bfloat16 sum stands beside the all-reduces of PyTorch's symmetric memory. The size of the other
 collectives is that of their larger buffer. Every result is checked. Run it under oshrun and MPS,
 with 2, 4 or 8 PEs. Arguments choose other sizes, in KiB. NCCL 2.30 or later joins in with
-NCCL_MULTI_RANK_GPU_ENABLE=1 NCCL_NVLS_ENABLE=0, and its library in LD_PRELOAD.
+NCCL_MULTI_RANK_GPU_ENABLE=1 NCCL_NVLS_ENABLE=0, and its library in LD_PRELOAD. With more than two
+ranks on a GPU it stops at 256 KiB, since its call of 1 MiB does not return there.
 """
 
 import os
@@ -83,8 +84,9 @@ def contenders(count: int) -> list[Contender]:
     def repeated(calls: int) -> Any:
         return total * n ** (calls - 1.0)
 
+    has_nccl = nccl and (n == 2 or source.nbytes <= 256 << 10)
     return [
-        *([Contender("all-reduce", "NCCL", source, by_nccl, repeated)] if nccl else []),
+        *([Contender("all-reduce", "NCCL", source, by_nccl, repeated)] if has_nccl else []),
         Contender("all-reduce", US, source, all_reduce, lambda _: total),
         Contender("all-reduce", "PyTorch one-shot", theirs, one_shot, lambda _: total),
         Contender("all-reduce", "PyTorch two-shot", theirs, two_shot, repeated),
