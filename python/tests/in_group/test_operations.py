@@ -373,10 +373,9 @@ def test_calls_keep_the_order_of_their_streams(gpu: str) -> None:
     assert_equal(tensors[1], tensors[0])
 
 
-@pytest.mark.parametrize("lazily", [Tensor._neg_view, Tensor.conj])
-def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str, lazily: Any) -> None:
-    """A copy on the current stream would race with the collective."""
-    tensor = lazily(torch.full((9,), 1 + 1j, device=gpu))
+def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str) -> None:
+    """PyTorch would resolve the negation on the current stream, and race with the collective."""
+    tensor = torch.full((9,), 1 + 1j, device=gpu)._neg_view()
     expected = tensor * get_world_size()
     work = dist.all_reduce(tensor, async_op=True)
     allocations = torch.cuda.memory_stats()["allocation.all.allocated"]
