@@ -64,14 +64,11 @@ SHMEMI_ALWAYS_INLINE int shmemi_dev_reduce(SHMEMI_CALLED, shmemi_collective_kind
 }
 
 /* Each of these defines a routine. The first by statements, which may use `call`. The second by a
- * function above, whose result follows `take`. The third is the same for a collective, which a kernel
- * does not inline: compilers take several times as long over one large function. */
+ * function above, whose result follows `take`. */
 #define SHMEMI_DEV_BODY(scope, result, name, parameters, ...) \
   SHMEMI_ALWAYS_INLINE result name parameters { const shmemi_call_t call = {#name, scope, false}; __VA_ARGS__; }
 #define SHMEMI_DEV_BY(scope, result, name, parameters, take, function, ...) \
   SHMEMI_ALWAYS_INLINE result name parameters { take shmemi_dev##function(#name, scope, __VA_ARGS__); }
-#define SHMEMI_DEV_APART(scope, result, name, parameters, function, ...) \
-  SHMEMI_GPU_NOINLINE result name parameters { return shmemi_dev##function(#name, scope, __VA_ARGS__); }
 
 /* These define shmemx_dev<N><op> in such a FORM: for a thread, and for a warp and a block too. */
 #define SHMEMI_DEV(FORM, result, N, op, ...) SHMEMI_DEV##FORM(SHMEMI_BY_THREAD, result, shmemx_dev##N##op, __VA_ARGS__)
@@ -179,15 +176,15 @@ SHMEMI_DEV_ONE_WORD(uint64_t, _signal, uint64_t, return, true, _wait_until)
 
 /* Collectives. */
 #define SHMEMI_DEV_MOVE(T, N, op, kind, size, root, ...) \
-  SHMEMI_DEV_SCOPED(_APART, int, N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__), \
-                    _moves, kind, team, dest, source, nelems, size, root)
+  SHMEMI_DEV_SCOPED(_BY, int, N, op, (shmem_team_t team, T *dest, const T *source, __VA_ARGS__), \
+                    return, _moves, kind, team, dest, source, nelems, size, root)
 #define SHMEMI_DEV_MOVES(T, N, S, size) \
   SHMEMI_DEV_MOVE(T, N, _broadcast##S, SHMEMI_BROADCAST, size, PE_root, size_t nelems, int PE_root) \
   SHMEMI_DEV_MOVE(T, N, _fcollect##S, SHMEMI_FCOLLECT, size, 0, size_t nelems) \
   SHMEMI_DEV_MOVE(T, N, _alltoall##S, SHMEMI_ALLTOALL, size, 0, size_t nelems)
 #define SHMEMI_DEV_REDUCER(T, N, op, name, kind, size) \
-  SHMEMI_DEV_SCOPED(_APART, int, N, op##name, (shmem_team_t team, T *dest, const T *source, size_t nelems), \
-                    _reduce, kind, team, dest, source, nelems, size, SHMEMI_NUMBER##N, SHMEMI_OP##op)
+  SHMEMI_DEV_SCOPED(_BY, int, N, op##name, (shmem_team_t team, T *dest, const T *source, size_t nelems), \
+                    return, _reduce, kind, team, dest, source, nelems, size, SHMEMI_NUMBER##N, SHMEMI_OP##op)
 #define SHMEMI_DEV_REDUCERS(op, T, N, size) \
   SHMEMI_DEV_REDUCER(T, N, op, _reduce, SHMEMI_REDUCE, size) SHMEMI_DEV_REDUCER(T, N, op, _reduce_scatter, SHMEMI_REDUCE_SCATTER, size)
 #define SHMEMI_DEV_REDUCE(op, T, N) SHMEMI_DEV_REDUCERS(op, T, N, sizeof(T))

@@ -56,10 +56,11 @@ enum { SHMEMI_HANDLE_ACROSS_NODES = 8192 };
 
 /* A team's control words, which are symmetric and start as zeros. */
 enum {
-  SHMEMI_TEAM_BARRIERS,    /* how many it has passed */
-  SHMEMI_TEAM_SMALL_CALLS, /* how many collectives it has made with packets */
-  SHMEMI_TEAM_CALLERS,     /* this PE's scopes that are in a collective on it */
-  SHMEMI_TEAM_FLAGS        /* two for each signal that this PE gets in a barrier */
+  SHMEMI_TEAM_CALLERS, /* this PE's scopes that are in a collective on it */
+  /* A cache line away, since a load waits for the atomics on its line. */
+  SHMEMI_TEAM_BARRIERS = 16, /* how many it has passed */
+  SHMEMI_TEAM_SMALL_CALLS,   /* how many collectives it has made with packets */
+  SHMEMI_TEAM_FLAGS          /* two for each signal that this PE gets in a barrier */
 };
 
 /* In each round of a barrier a PE signals this many others, at most. */

@@ -85,12 +85,12 @@ SHMEMI_NOINLINE bool shmemi_all_share(shmemi_call_t call, shmemi_collective_kind
   /* These two loads travel together, and meanwhile the buffers are looked up. */
   if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
     base = shmemi_word_load_relaxed(shmemi_job.shortcut_name, sizeof base);
-  uint32_t epoch = shmemi_next_epoch(call, team);
+  shmemi_turn_t turn = shmemi_next_barrier(call, team);
   if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
     digest = digest && shmemi_offer_is_mapped(team.members, offer)
                  ? shmemi_digest_offer(digest, base, offer)
                  : 0;
-  digest = shmemi_barrier_rounds(call, team, epoch,
+  digest = shmemi_barrier_rounds(call, team, turn,
                                  (uint64_t)(kind + 1) << SHMEMI_KIND_SHIFT | (digest & mask), true);
   return shmemi_scope_share(call.scope, digest & mask && !(digest & SHMEMI_DIFFERS));
 }

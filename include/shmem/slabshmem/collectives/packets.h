@@ -132,15 +132,15 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_row_bits(uint32_t count) {
 
 /* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
  * so dest may be the same. */
-SHMEMI_NOINLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmemi_scope_t scope,
-                                                 shmemi_collective_kind_t kind, shmem_team_t handle,
-                                                 const char *given, uint32_t size, int root,
-                                                 uint32_t signature) {
+SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmemi_scope_t scope,
+                                                      shmemi_collective_kind_t kind,
+                                                      shmem_team_t handle, const char *given,
+                                                      uint32_t size, int root, uint32_t signature) {
   const shmemi_call_t call = {routine, scope, true};
   shmemi_team_t team = shmemi_team_of(call, handle);
   shmemi_scope_sync(call.scope);
-  uint32_t calls = shmemi_next_count(call, team, SHMEMI_TEAM_SMALL_CALLS);
-  shmemi_tag_t tag = shmemi_tag(calls, signature, size);
+  shmemi_turn_t turn = shmemi_next_turn(team, SHMEMI_TEAM_SMALL_CALLS);
+  shmemi_tag_t tag = shmemi_tag(turn.number, signature, size);
   if (kind == SHMEMI_BROADCAST && team.rank != root) size = 0;
   uint32_t stride = shmemi_is_personal(kind) ? size : 0;
   uint32_t count = shmemi_packet_count(size);
@@ -162,8 +162,9 @@ SHMEMI_NOINLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmemi_sco
                         : shmemi_get_through_host(call.routine, source, bytes, shmemi_job.pe);
     shmemi_packet_send(shmemi_packet_at(team, words, tag, team.rank, index), data, tag);
   }
+  shmemi_require_only_caller(call, turn);
   if (shmemi_scope_leads(call.scope))
-    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, calls, 4);
+    shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_SMALL_CALLS, turn.number, 4);
   return tag;
 }
 

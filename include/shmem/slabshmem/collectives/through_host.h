@@ -33,7 +33,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_meet_kernels(shmemi_call_t call, shmem_team_t h
   shmemi_team_t team = shmemi_team_of(call, handle);
   if (!team.words || team.is_mapped) return;
   SHMEMI_AS_ONLY_CALLER(call, handle,
-                        shmemi_barrier_rounds(call, team, shmemi_next_epoch(call, team),
+                        shmemi_barrier_rounds(call, team, shmemi_next_barrier(call, team),
                                               (uint64_t)(kind + 1) << SHMEMI_KIND_SHIFT, true));
 }
 

@@ -8,10 +8,8 @@
  * own, and the constant arguments leave little of their code. A CPU's compiler may choose. */
 #ifdef SHMEMI_ON_CPU
 #define SHMEMI_GPU_INLINE SHMEMI_INLINE
-#define SHMEMI_GPU_NOINLINE SHMEMI_INLINE
 #else
 #define SHMEMI_GPU_INLINE SHMEMI_ALWAYS_INLINE
-#define SHMEMI_GPU_NOINLINE SHMEMI_NOINLINE
 #endif
 
 typedef enum { SHMEMI_BY_THREAD, SHMEMI_BY_WARP, SHMEMI_BY_BLOCK } shmemi_scope_t;

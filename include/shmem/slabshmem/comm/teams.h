@@ -95,7 +95,7 @@ SHMEMI_ALWAYS_INLINE void shmemi_raise_flag(shmemi_call_t call, shmemi_team_t te
 #endif
 
 /* A collective counts itself in and out, and waits for neither. Its first step then loads the count
- * beside a word that it needs anyway, and so learns at no cost if it is not the only one. */
+ * beside a word that it needs anyway, and so learns if it is not the only one. */
 SHMEMI_ALWAYS_INLINE void shmemi_count_caller(shmemi_call_t call, shmem_team_t handle, int change) {
 #ifdef SHMEMI_IN_KERNEL
   if (change > 0) shmemi_scope_sync(call.scope);
@@ -113,39 +113,51 @@ SHMEMI_ALWAYS_INLINE void shmemi_count_caller(shmemi_call_t call, shmem_team_t h
   __VA_ARGS__;                                   \
   shmemi_count_caller(call, handle, -1)
 
+/* A call's number among those of its kind on the team, and the scopes that are in a collective. */
+typedef struct {
+  uint32_t number, callers;
+} shmemi_turn_t;
+
 #ifdef SHMEMI_IN_KERNEL
-/* One more than a count among the team's control words. */
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_count(shmemi_call_t call, shmemi_team_t team, int word) {
-  uint32_t count = (uint32_t)shmemi_word_load_relaxed(team.words + word, 4);
-  if (SHMEMI_UNLIKELY(shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_CALLERS, 4) > 1))
+/* `word` is the control word that counts such calls. */
+SHMEMI_ALWAYS_INLINE shmemi_turn_t shmemi_next_turn(shmemi_team_t team, int word) {
+  return shmemi_turn_t{(uint32_t)shmemi_word_load_relaxed(team.words + word, 4) + 1,
+                       (uint32_t)shmemi_word_load_relaxed(team.words + SHMEMI_TEAM_CALLERS, 4)};
+}
+
+/* It belongs between a call's sends and its waits. Any earlier, it would hold up their loads. */
+SHMEMI_ALWAYS_INLINE void shmemi_require_only_caller(shmemi_call_t call, shmemi_turn_t turn) {
+  if (SHMEMI_UNLIKELY(turn.callers > 1))
     shmemi_fault(call.routine,
                  "two collectives overlap on one team; order their kernels or threads, or give "
                  "each a team of its own");
-  return count + 1;
 }
 #endif
 
-/* The number of the team's next barrier, for the threads that signal. They must be in step. */
-SHMEMI_ALWAYS_INLINE uint32_t shmemi_next_epoch(shmemi_call_t call, shmemi_team_t team) {
+/* The team's next barrier, for the threads that signal. They must be in step. */
+SHMEMI_ALWAYS_INLINE shmemi_turn_t shmemi_next_barrier(shmemi_call_t call, shmemi_team_t team) {
+  const shmemi_turn_t none = {0, 0};
 #ifdef SHMEMI_IN_KERNEL
-  if (team.members.size == 1) return 0;
+  if (team.members.size == 1) return none;
   if (!call.has_mapped_team && SHMEMI_UNLIKELY(!team.words))
     shmemi_fault(call.routine,
                  "a team's kernels meet only once a device, managed or pinned heap spans the team");
   if (shmemi_scope_rank(call.scope) < SHMEMI_FAN_OUT)
-    return shmemi_next_count(call, team, SHMEMI_TEAM_BARRIERS);
+    return shmemi_next_turn(team, SHMEMI_TEAM_BARRIERS);
 #endif
   (void)call, (void)team;
-  return 0;
+  return none;
 }
 
 /* The barrier, for threads that are in step. They share its signals, so the result is whole only in
  * the scope of one thread. If it `compares`, the scope's first thread learns SHMEMI_DIFFERS too,
  * and a PE in another kind of call ends the job. */
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_team_t team,
-                                                    uint32_t epoch, uint64_t value, bool compares) {
+                                                    shmemi_turn_t turn, uint64_t value,
+                                                    bool compares) {
 #ifdef SHMEMI_IN_KERNEL
   if (team.members.size == 1) return value;
+  const uint32_t epoch = turn.number;
   int first = (int)shmemi_scope_rank(call.scope);
   int step = (int)shmemi_scope_size(call.scope);
   uint32_t flags = SHMEMI_TEAM_FLAGS + epoch % 2;
@@ -161,6 +173,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
                         flags + 2 * (uint32_t)i, (uint64_t)epoch << SHMEMI_EPOCH_SHIFT | value,
                         i == first);
     }
+    shmemi_require_only_caller(call, turn);
     SHMEMI_NO_UNROLL
     for (int i = first; i < count; i += step) {
       uint64_t other;
@@ -184,7 +197,7 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
   if (first == 0) shmemi_word_store_relaxed(team.words + SHMEMI_TEAM_BARRIERS, epoch, 4);
   return value;
 #else
-  (void)epoch, (void)compares;
+  (void)turn, (void)compares;
   return shmemi_cpu_exchange(SHMEMI_JOB_LAYOUT, call.routine, team.handle, value);
 #endif
 }
@@ -193,13 +206,13 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_barrier_rounds(shmemi_call_t call, shmemi_t
 SHMEMI_ALWAYS_INLINE uint64_t shmemi_exchange(shmemi_call_t call, shmemi_team_t team,
                                               uint64_t value) {
   call = shmemi_alone(call);
-  return shmemi_barrier_rounds(call, team, shmemi_next_epoch(call, team), value, false);
+  return shmemi_barrier_rounds(call, team, shmemi_next_barrier(call, team), value, false);
 }
 
 SHMEMI_ALWAYS_INLINE void shmemi_sync(shmemi_call_t call, shmem_team_t handle) {
   shmemi_scope_sync(call.scope);
   shmemi_team_t team = shmemi_team_of(call, handle);
-  shmemi_barrier_rounds(call, team, shmemi_next_epoch(call, team), 0, false);
+  shmemi_barrier_rounds(call, team, shmemi_next_barrier(call, team), 0, false);
   shmemi_scope_sync(call.scope);
 }
 
