@@ -3,7 +3,7 @@
 # hardware's limit where a row has one.
 BEGIN {
   FS = "\t"
-  PEERS = "^(Open MPI|MPI|memcpy|mpi4py|Gloo|Gallatin|DynaSOAr|built-in|NVSHMEM|Memcpy.*|pinned memory)$"
+  PEERS = "^(Open MPI|MPI|memcpy|mpi4py|Gloo|Gallatin|DynaSOAr|built-in|NVSHMEM|NCCL|PyTorch .*-shot|Memcpy.*|pinned memory)$"
   LIMITS = "^(local atomic|no allocator|plain stores)$"
   # Open MPI's get is slow for an unknown cause, it does not answer for a sleeping PE at all, and
   # NVSHMEM is run without the NCCL that it would use for these collectives.
