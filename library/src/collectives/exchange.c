@@ -23,6 +23,7 @@ typedef struct message {
   size_t size, piece_size;
   size_t pieces, started, ended;
   pipe_t *pipe; /* NULL between nodes */
+  int tag;      /* only between nodes */
   piece_t under_way[PIECES_UNDER_WAY];
 } message_t;
 
@@ -49,14 +50,13 @@ static void start_piece(const exchange_t *exchange, message_t *message) {
   bool is_direct = !message->head && message->buffer.reach == REACH_NETWORK;
   piece->room = is_direct ? NULL : room_take(exchange->caller, size);
   char *bytes = is_direct ? message->buffer.bytes + index * message->piece_size : piece->room;
-  int tag = exchange->team->leaders->tag + (int)origin_of(exchange);
   if (!message->sends) {
-    piece->transfer = node.network->receive(message->pe, tag, bytes, size);
+    piece->transfer = node.network->receive(message->pe, message->tag, bytes, size);
     return;
   }
   if (message->head) *(envelope_t *)(void *)bytes = envelope_of(exchange->team, exchange->call);
   if (!is_direct) copy_piece(message, index, bytes + message->head);
-  piece->transfer = node.network->send(message->pe, tag, bytes, size);
+  piece->transfer = node.network->send(message->pe, message->tag, bytes, size);
 }
 
 static bool end_piece(const exchange_t *exchange, message_t *message) {
@@ -112,9 +112,12 @@ static void start(exchange_t *exchange, int rank, bool sends, buffer_t buffer, s
         pipe_between(team, origin_of(exchange), sends ? node.pe : pe, sends ? pe : node.pe);
     job_require(exchange->call.routine, !message->pipe);
     message->piece_size = pipe_cell_bytes(team);
-  } else if (!exchange->is_agreed) {
-    message->head = sizeof(envelope_t);
-    message->piece_size = ENVELOPE_DATA;
+  } else {
+    message->tag = team->leaders->tag + (int)origin_of(exchange);
+    if (!exchange->is_agreed) {
+      message->head = sizeof(envelope_t);
+      message->piece_size = ENVELOPE_DATA;
+    }
   }
   exchange->has_bulk |= exchange->is_agreed && size > ENVELOPE_BYTES;
   message->pieces = size ? (size - 1) / message->piece_size + 1 : 1;
@@ -170,8 +173,8 @@ static bool advance(exchange_t *exchange) {
 static void describe_late(const waiter_t *waiter, wait_text_t *text) {
   const exchange_t *exchange = waiter->subject;
   const message_t *late = exchange->oldest;
-  while (late && late->sends) late = late->next;
-  wait_text_add_pe(text, (late ? late : exchange->oldest)->pe);
+  while (late->sends && late->next) late = late->next;
+  wait_text_add_pe(text, (late->sends ? exchange->oldest : late)->pe);
 }
 
 /* Messages often come before a wait begins. This thread must still be seen to serve other PEs' puts

@@ -95,8 +95,8 @@ static bool is_irregular(const gpu_collective_t *launch) {
 static bool locate(const team_t *team, const void *buffer, gpu_place_t *place,
                    char *const **copies) {
   const segment_t *segment = segment_find(buffer);
-  if (segment && members_contain(segment->members, team->members))
-    *copies = heap_table_copies(segment);
+  if (!segment || !members_contain(segment->members, team->members)) return false;
+  *copies = heap_table_copies(segment);
   if (*copies)
     *place = (gpu_place_t){(uint64_t)segment_short_key(segment) + 1,
                            (uint64_t)((const char *)buffer - segment->base)};
@@ -189,7 +189,7 @@ stream_grid_t stream_plan(gpu_collective_t *launch, const team_t *team,
       (unsigned)shmemi_min(wanted ? (wanted - 1) / LEAST_THREADS + 1 : 1, channel->most_blocks);
   /* In a single block, the warp that deals with the headers has no data. */
   size_t threads =
-      grid.blocks == 1 ? wanted + 4 * pes : shmemi_max((wanted - 1) / grid.blocks + 1, 4 * pes);
+      grid.blocks <= 1 ? wanted + 4 * pes : shmemi_max((wanted - 1) / grid.blocks + 1, 4 * pes);
   grid.threads = (unsigned)shmemi_min(shmemi_round_up(threads, WARP), CHANNEL_MOST_THREADS);
   return grid;
 }

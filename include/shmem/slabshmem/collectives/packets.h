@@ -138,6 +138,9 @@ SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmem
                                                       uint32_t size, int root, uint32_t signature) {
   const shmemi_call_t call = {routine, scope, true};
   shmemi_team_t team = shmemi_team_of(call, handle);
+#ifdef __clang_analyzer__
+  __builtin_assume(team.words); /* the packets lie among them */
+#endif
   shmemi_scope_sync(call.scope);
   shmemi_turn_t turn = shmemi_next_turn(team, SHMEMI_TEAM_SMALL_CALLS);
   shmemi_tag_t tag = shmemi_tag(turn.number, signature, size);

@@ -111,7 +111,7 @@ struct CalledReducer : AnyReducer {
   SHMEMI_ALWAYS_INLINE void add(const gpu_collective_t &launch, shmemi_unit_t (&totals)[WORDS],
                                 uint64_t (&words)[RANKS][WORDS], uint32_t count, bool is_first) {
     EACH(r, RANKS) {
-      if (r >= count) break;
+      if (r >= count) continue; /* HIP's compiler does not unroll it with a break */
       EACH(w, WORDS)
       totals[w] = add_any(launch.args.reducer, totals[w], words[r][w], is_first && !r);
     }
