@@ -1,5 +1,7 @@
 // Jobs that oshrun starts, judged from outside by their status and their messages.
 
+#include <csignal>
+
 #include "job.h"
 
 namespace {
@@ -73,15 +75,20 @@ TEST(MpiFinalize, LeavesAJobOnOneNodeRunning) {
   expect_success(run("mpi_sharing", "finalize_without_ours"));
 }
 
+// There is no MPI_Abort by then, so MPICH's launcher may report its own kill of the slower PE.
+static bool failed_after_finalize(const Job &job) {
+  return job.status == 1 || (!IS_OPEN_MPI && job.status == SIGKILL);
+}
+
 TEST(MpiFinalize, LaterCallsBetweenNodesAreRefused) {
   Job job = run("mpi_sharing", "put_after_finalize", 2, REMOTE);
-  EXPECT_EQ(job.status, 1) << job.output;
+  EXPECT_TRUE(failed_after_finalize(job)) << job.output;
   EXPECT_GE(job.lines_with("^slabshmem: .*MPI_Finalize"), 1) << job.output;
 }
 
 TEST(MpiFinalize, LaterStartIsRefused) {
   Job job = run("mpi_sharing", "start_after_finalize");
-  EXPECT_EQ(job.status, 1) << job.output;
+  EXPECT_TRUE(failed_after_finalize(job)) << job.output;
   EXPECT_GE(job.lines_with("^slabshmem: .*before MPI_Finalize"), 1) << job.output;
 }
 

@@ -76,14 +76,15 @@ users_mpi_library_may_come_first() {
 }
 
 # The launcher's own folder holds a program of this name too.
+# Here and below a job runs cat, since MPICH's launcher dies of SIGPIPE if it ends before its input.
 first_program_on_path_runs() {
   local name=${LAUNCHER##*/}
   mkdir first
-  printf '#!/bin/sh\necho first\n' >"first/$name"
+  printf '#!/bin/sh\necho first\ncat\n' >"first/$name"
   chmod +x "first/$name"
   export PATH=$work/first:$PATH
-  [[ $("$build/bin/oshrun" -np 1 "$name") == first ]] || fail "oshrun ran another $name"
-  [[ $("$build/bin/oshrun" -np 1 printenv PATH) == "$PATH" ]] || fail "oshrun changed PATH"
+  [[ $("$build/bin/oshrun" -np 1 "$name" </dev/null) == first ]] || fail "oshrun ran another $name"
+  [[ $("$build/bin/oshrun" -np 1 sh -c 'printenv PATH; cat' </dev/null) == "$PATH" ]] || fail "oshrun changed PATH"
 }
 
 # The other host is this machine, behind a stand-in for ssh that clears the environment as ssh does.
@@ -96,7 +97,8 @@ settings_reach_listed_hosts() {
   export OMPI_MCA_plm_rsh_agent=$work/agent PRTE_MCA_plm_ssh_agent=$work/agent HYDRA_LAUNCHER=fork
   export OMPI_MCA_oob_tcp_if_include=lo
   for name in ROCSHMEM_HEAP_SIZE NVSHMEM_SYMMETRIC_SIZE SLABSHMEM_MISSPELT; do
-    env "$name=3m" "$build/bin/oshrun" --hostfile hosts -np 1 printenv "$name" : -np 1 printenv "$name" >seen
+    env "$name=3m" "$build/bin/oshrun" --hostfile hosts -np 1 sh -c "printenv $name; cat" : \
+      -np 1 printenv "$name" </dev/null >seen
     [[ $(grep -cx 3m seen) == 2 ]] || fail "$name did not reach both programs"
   done
 }

@@ -194,7 +194,7 @@ static void alltoalls_by_messages(exchange_t *exchange, const shmemi_collective_
 /* The status of the first PE whose capacity is too small, or 0. */
 static int agree_on_capacity(exchange_t *exchange, size_t total, size_t capacity) {
   long own = total > capacity ? exchange->rank : exchange->size;
-  long first;
+  long first = own;
   size_t sizes[] = {total, capacity};
   reduce_in_lanes(
       exchange, (reduction_t){own_buffer(&first), own_buffer(&own), sizeof own, &combine_long_min});
