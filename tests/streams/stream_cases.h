@@ -202,12 +202,12 @@ CASE(many_teams_wait_for_a_late_pe_at_once) {
   }
 }
 
-// A team's destruction waits for its calls, and the next team finds nothing of them.
+// A team's destruction waits for all members' calls, and the next team finds nothing of them.
 CASE(teams_follow_each_other_in_a_late_slot) {
   Numbers numbers(100, 2);
   std::vector<shmem_team_t> earlier(50);
   for (shmem_team_t &team : earlier) team = copy_of_world();
-  for (int round = 1; round <= 4; round++) {
+  for (int round = 1; round <= 24; round++) {
     shmem_team_t team = copy_of_world();
     numbers.set(0, round * (me + 1));
     for (int calls = 0; calls < 2 + round % 2; calls++) numbers.sum(team, 1, 0, nullptr);

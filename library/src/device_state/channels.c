@@ -75,14 +75,22 @@ int channel_of(const team_t *team, team_channel_t **channel) {
   return status;
 }
 
+int channel_finish(const team_t *team) {
+  pthread_mutex_lock(&lock);
+  const team_channel_t *channel = channels[team_index(team)];
+  gpu_event_t event = channel ? channel->eager.event : NULL;
+  pthread_mutex_unlock(&lock);
+  return event ? gpu_event_wait(&own_gpu, event) : SHMEMX_SUCCESS;
+}
+
 /* The next team in the slot finds zeros. */
 int channel_close(const team_t *team) {
   pthread_mutex_lock(&lock);
   team_channel_t *channel = atomic_exchange(&channels[team_index(team)], NULL);
   pthread_mutex_unlock(&lock);
   if (!channel) return SHMEMX_SUCCESS;
-  int status = gpu_event_wait(&own_gpu, channel->eager.event);
-  if (!status && channel->on_gpu) {
+  int status = SHMEMX_SUCCESS;
+  if (channel->on_gpu) {
     size_t size = control_channel_size(team->members.size);
     void *zeros = os_calloc(1, size);
     status = zeros ? copy_now(channel->on_gpu, zeros, size) : SHMEMX_ERR_NO_MEMORY;
@@ -109,6 +117,7 @@ void channels_forget(const region_t *control) {
     team_channel_t *channel = channels[slot];
     if (!channel || (control && channel->control != control)) continue;
     channels[slot] = NULL;
+    gpu_event_wait(&own_gpu, channel->eager.event);
     destroy(channel);
   }
   pthread_mutex_unlock(&lock);

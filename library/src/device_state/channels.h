@@ -24,7 +24,9 @@ typedef struct {
 
 int channel_of(const team_t *team, team_channel_t **channel);
 
-/* For a team that is being destroyed. It waits for the team's eager calls. */
+/* Destroying a team takes these two, with a barrier between. The first waits for its eager calls: a
+ * kernel may send its packets a second time, after the member that takes them has finished. */
+int channel_finish(const team_t *team);
 int channel_close(const team_t *team);
 
 /* Whether a graph may hold a call that uses this control heap. */

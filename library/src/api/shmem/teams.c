@@ -2,6 +2,7 @@
 #include <slabshmem/compat/entry.h>
 
 #include "api/entry.h"
+#include "device_state/channels.h"
 
 team_t *team_of(const char *routine, shmem_team_t handle) {
   if (handle == SHMEM_TEAM_INVALID) return NULL;
@@ -164,6 +165,7 @@ ROUTINE(void, shmem_team_destroy, (shmem_team_t team)) {
   RANGE(NAME, 0);
   rma_complete(NAME);
   contexts_destroy(team);
+  job_require(NAME, channel_finish(own));
   team_sync(own, (call_t){NAME, CALL_TEAM_DESTROY, 0});
   own->has_handle = false;
   team_release(own);
