@@ -1,7 +1,5 @@
 #include "base/ranges.h"
 
-#include <stdint.h>
-
 #include "base/log.h"
 
 size_t largest_unranged = SIZE_MAX;

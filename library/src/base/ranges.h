@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct {
   void (*push)(const char *text);
@@ -15,9 +16,11 @@ void ranges_open(profiler_t profiler);
 /* The largest put or get that gets no range. It is SIZE_MAX exactly while no profiler watches. */
 extern __attribute__((visibility("hidden"))) size_t largest_unranged;
 
+static inline bool is_profiled(void) { return largest_unranged != SIZE_MAX; }
+
 /* These last until the end of the enclosing block. One inside another is not shown. A size of 0 is
  * left out, and so is a negative PE. */
-#define RANGE(routine, size) RANGE_IF(largest_unranged + 1, routine, size, -1)
+#define RANGE(routine, size) RANGE_IF(is_profiled(), routine, size, -1)
 #define COPY_RANGE(routine, size, pe) RANGE_IF((size) > largest_unranged, routine, size, pe)
 #define RANGE_IF(condition, routine, size, pe)                   \
   __attribute__((cleanup(range_leave), unused)) bool is_ranged = \

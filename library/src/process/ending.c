@@ -345,16 +345,18 @@ void job_fail(const char *routine, const char *format, ...) {
   va_start(arguments, format);
   log_format(&line, routine, format, arguments);
   va_end(arguments);
-  bool is_in_job = watched == getpid();
-  if (!is_in_job || !outcome()) add_caller(&line);
-  bool is_first = !is_in_job || (!outcome() && is_first_to_report(&line));
-  bool is_far = is_in_job && !node_holds(0) && notices_can_travel();
-  if (is_first && !is_far) fputs(line.text, stderr);
-  os_stop_in_debugger();
-  if (!is_in_job) {
+  if (watched != getpid()) {
+    add_caller(&line);
+    fputs(line.text, stderr);
+    os_stop_in_debugger();
     fflush(NULL);
     _exit(1);
   }
+  if (!outcome()) add_caller(&line);
+  bool is_first = !outcome() && is_first_to_report(&line);
+  bool is_far = !node_holds(0) && notices_can_travel();
+  if (is_first && !is_far) fputs(line.text, stderr);
+  os_stop_in_debugger();
   if (is_far && !leave_to_first_node(is_first ? &line : NULL) && is_first) fputs(line.text, stderr);
   announce(ENDING | FAILED | 1);
   leave(false);

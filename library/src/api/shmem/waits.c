@@ -84,7 +84,7 @@ static bool should_retry(const watch_t *watch, waiter_t *waiter) {
 static int watch_all(watch_t watch, uint64_t *last) {
   waiter_t waiter = {&node.progress, .routine = watch.routine, .awaits_program = true,
                      .describe = describe_word, .subject = &watch};
-  RANGE_IF(largest_unranged + 1 && watch.waits, watch.routine, 0, -1);
+  RANGE_IF(is_profiled() && watch.waits, watch.routine, 0, -1);
   begin(&watch);
   for (size_t i = 0; i < watch.count; i++)
     while (is_included(&watch, i) && !satisfies(&watch, i, *last = load_watched(&watch, i))) {
@@ -100,7 +100,7 @@ static int watch_all(watch_t watch, uint64_t *last) {
 static size_t watch_some(watch_t watch, size_t start, size_t most, size_t *indices) {
   waiter_t waiter = {&node.progress, .routine = watch.routine, .describe = describe_any,
                      .subject = &watch};
-  RANGE_IF(largest_unranged + 1 && watch.waits, watch.routine, 0, -1);
+  RANGE_IF(is_profiled() && watch.waits, watch.routine, 0, -1);
   begin(&watch);
   for (;;) {
     size_t found = 0;
