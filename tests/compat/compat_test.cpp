@@ -81,6 +81,7 @@ SCENARIO(nvshmem_heap_outgrows_its_least_size) {
   nvshmem_init();
   CHECK(nvshmem_malloc(7 * MIB));
   CHECK(nvshmem_malloc(2 * MIB));
+  CHECK(shmem_malloc(16 * MIB));
   nvshmem_finalize();
 }
 
