@@ -56,9 +56,10 @@ static mapped_t account_of(const void *start, size_t size) {
     uintptr_t first = strtoul(line, &rest, 16);
     if (*rest == '-') {
       uintptr_t end = strtoul(rest + 1, NULL, 16);
-      /* Mappings that have merged during the reading would count twice. */
+      /* Mappings that have merged during the reading would count twice. A rewind could replay
+       * the same text from the buffer for ever. */
       if (first < last_end) {
-        rewind(smaps);
+        CHECK(freopen("/proc/self/smaps", "r", smaps));
         sum = (mapped_t){0};
         last_end = overlapping = 0;
         continue;
