@@ -41,10 +41,12 @@ SHMEMI_ABI_OFFSET(shmemi_reducer_t, width, 2);
   ((T)1 / 2 > 0 ? SHMEMI_REAL : (T)-1 < (T)1 ? SHMEMI_SIGNED : SHMEMI_UNSIGNED)
 #define SHMEMI_REDUCER(op, T) \
   { SHMEMI_OP##op, SHMEMI_NUMBER_OF(T), sizeof(T) }
+
+enum { SHMEMI_NUMBER_half = SHMEMI_REAL, SHMEMI_NUMBER_bfloat16 = SHMEMI_BFLOAT };
 #define SHMEMI_REDUCER_half(op) \
-  { SHMEMI_OP##op, SHMEMI_REAL, 2 }
+  { SHMEMI_OP##op, SHMEMI_NUMBER_half, 2 }
 #define SHMEMI_REDUCER_bfloat16(op) \
-  { SHMEMI_OP##op, SHMEMI_BFLOAT, 2 }
+  { SHMEMI_OP##op, SHMEMI_NUMBER_bfloat16, 2 }
 
 /* The 16-bit floating-point types are combined as floats, and rounded once at the end. */
 SHMEMI_INLINE bool shmemi_reducer_widens(shmemi_reducer_t reducer) {

@@ -132,24 +132,21 @@ SHMEMI_ALWAYS_INLINE uint32_t shmemi_row_bits(uint32_t count) {
 
 /* Sends this PE's packets, to itself too. Returns the call's tag once all of source has been read,
  * so dest may be the same. */
-SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmemi_scope_t scope,
-                                                      shmemi_collective_kind_t kind,
-                                                      shmem_team_t handle, const char *given,
-                                                      uint32_t size, int root, uint32_t signature) {
-  const shmemi_call_t call = {routine, scope, true};
-  shmemi_team_t team = shmemi_team_of(call, handle);
+SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(shmemi_call_t call, shmemi_team_t team,
+                                                      shmemi_collective_t args) {
+  uint32_t size = (uint32_t)args.size;
 #ifdef __clang_analyzer__
   __builtin_assume(team.words); /* the packets lie among them */
 #endif
   shmemi_scope_sync(call.scope);
   shmemi_turn_t turn = shmemi_next_turn(team, SHMEMI_TEAM_SMALL_CALLS);
-  shmemi_tag_t tag = shmemi_tag(turn.number, signature, size);
-  if (kind == SHMEMI_BROADCAST && team.rank != root) size = 0;
-  uint32_t stride = shmemi_is_personal(kind) ? size : 0;
+  shmemi_tag_t tag = shmemi_tag(turn.number, shmemi_call_signature(args), size);
+  if (args.kind == SHMEMI_BROADCAST && team.rank != args.root) size = 0;
+  uint32_t stride = shmemi_is_personal(args.kind) ? size : 0;
   uint32_t count = shmemi_packet_count(size);
   uint32_t bits = shmemi_row_bits(count);
   bool is_mapped =
-      !size || shmemi_access(call, given, size + stride * (uint32_t)(team.members.size - 1),
+      !size || shmemi_access(call, args.source, size + stride * (uint32_t)(team.members.size - 1),
                              shmemi_job.pe, SHMEMI_FOR_POINTER);
   SHMEMI_NO_UNROLL
   for (uint32_t i = shmemi_scope_rank(call.scope); i < (uint32_t)team.members.size << bits;
@@ -158,7 +155,7 @@ SHMEMI_ALWAYS_INLINE shmemi_tag_t shmemi_packets_send(const char *routine, shmem
     uint32_t index = i & ((1U << bits) - 1);
     if (index >= count) continue;
     uint64_t *words = shmemi_words_of(team, (int)rank);
-    const char *source = given + rank * stride + index * SHMEMI_PACKET_DATA;
+    const char *source = args.source + rank * stride + index * SHMEMI_PACKET_DATA;
     uint32_t bytes = shmemi_packet_size(size, index);
     uint64_t data = SHMEMI_LIKELY(is_mapped)
                         ? shmemi_bytes_load(source, bytes)
@@ -239,9 +236,7 @@ SHMEMI_ALWAYS_INLINE bool shmemi_try_packets(shmemi_call_t call, shmemi_collecti
   shmemi_team_facts_t facts = {team.members.size, false, team.packets != 0, 0};
   if (shmemi_choose_algorithm(SHMEMI_FROM_KERNEL, args.kind, args.size, facts) != SHMEMI_IN_PACKETS)
     return false;
-  shmemi_tag_t tag =
-      shmemi_packets_send(call.routine, call.scope, args.kind, args.team, args.source,
-                          (uint32_t)args.size, args.root, shmemi_call_signature(args));
+  shmemi_tag_t tag = shmemi_packets_send(call, team, args);
   if (shmemi_combines(args.kind))
     shmemi_packets_combine(call, team, args, tag);
   else
