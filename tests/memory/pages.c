@@ -210,20 +210,21 @@ static bool may_mount(void) {
 }
 
 /* Fills extents in order, and returns how many the first touch has made wholly resident. In small
- * pages it goes slowly, so that the library has time to notice. */
+ * pages it pauses in each, so that the library sees a fill under way however busy the machine is.
+ */
 static size_t fill_in_order(char *start, size_t size) {
   size_t brought_in = 0;
   for (char *extent = start; extent < start + size; extent += 2 * MIB) {
     unsigned char before;
     unsigned char after;
     CHECK(!mincore(extent + 2 * MIB - PAGE, PAGE, &before));
-    *(volatile char *)extent = 1;
+    memset(extent, 1, 128 * KIB);
     CHECK(!mincore(extent + 2 * MIB - PAGE, PAGE, &after));
-    memset(extent, 1, 2 * MIB);
     if (after & ~before & 1)
       brought_in++;
     else
       usleep(20000);
+    memset(extent, 1, 2 * MIB);
   }
   return brought_in;
 }
