@@ -1,4 +1,4 @@
-"""Send and receive, for all of a process's groups, on one thread.
+"""Send and receive, for all of a process's groups, on one thread at a time.
 
 The sender OFFERs a message. Once a receive matches it, the receiver GRANTs it piece by piece, each
 with a place for the data, and the sender puts the piece there and says that it is FILLED. So no
@@ -13,6 +13,7 @@ import itertools
 import struct
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -22,6 +23,7 @@ from .. import _core, _failures
 from .._heaps import Heap
 from .._teams import Team
 from ._parts import is_flat, whole
+from ._queues import waits_of_at_most
 from ._work import HostWork
 
 _OFFER, _GRANT, _FILLED = range(3)
@@ -29,7 +31,8 @@ _RECORD = struct.Struct("5q")
 _RING = 32  # records
 _SLOTS, _HOST_SLOT, _GPU_SLOT = 4, 1 << 20, 4 << 20
 _HOST_SLOTS, _GPU_SLOTS, _POOL = range(3)  # where a place lies, in its low two bits
-_SIGNAL_SET, _SIGNAL_ADD, _CMP_NE = 1, 2, 2
+_SIGNAL_SET, _SIGNAL_ADD, _CMP_EQ, _CMP_NE = 1, 2, 1, 2
+_HELP = 300e-6  # seconds for which a thread that waits does the work itself
 
 
 class Transfer(HostWork):
@@ -62,6 +65,7 @@ class Transfer(HostWork):
     _source_rank = source_rank
 
     def wait_for_end(self) -> None:
+        self.group._session.mailboxes.help_with(self)
         if not self.ends_within(seconds := self.group.timeout):
             _failures.abort(f"{self.describe()} has timed out after {seconds:g} s")
             _failures.check()
@@ -111,6 +115,7 @@ class Mailboxes:
         self._receiving: dict[tuple[int, int], Transfer] = {}  # by the sender and its serial
         self._sent: list[Transfer] = []
         self._has_news = threading.Event()
+        self._turn = threading.Lock()
         self._is_closing = False
         self._thread: threading.Thread | None = None
 
@@ -143,29 +148,50 @@ class Mailboxes:
     def drop_views(self) -> None:
         del self._words, self._array, self._slots
 
+    def help_with(self, transfer: Transfer) -> None:
+        """Waking the thread, and being woken by it, would take longer than a small message."""
+
+        def work_briefly() -> None:
+            end = time.monotonic() + _HELP
+            while not transfer.is_completed() and time.monotonic() < end:
+                _core.shmem_uint64_test(self._bell, _CMP_EQ, 0)  # A failed test polls the network.
+                self._step()
+
+        if not transfer.is_completed():
+            with waits_of_at_most(transfer.group.timeout):
+                self._try_turn(work_briefly)
+
     def _serve(self) -> None:
         while True:
             self._has_news.wait()
-            self._has_news.clear()
-            try:
-                with self._stream, torch.inference_mode():
-                    self._work_until_idle()
-            except Exception as error:
-                _failures.abort(f"{type(error).__name__}: {error}")
-                self._take_started()
-                for transfer in list(self._live.values()):
-                    self._finish(transfer, error)
-            if self._is_closing:
+            if not self._try_turn(self._work_until_idle):
+                time.sleep(_HELP)  # At the lock it would be woken after each message.
+            elif self._is_closing:
                 return
 
+    def _try_turn(self, work: Callable[[], None]) -> bool:
+        """Returns False if another thread is at work."""
+        if not self._turn.acquire(blocking=False):
+            return False
+        try:
+            with self._stream, torch.inference_mode():
+                work()
+        except BaseException as error:
+            _failures.abort(f"{type(error).__name__}: {error}")
+            self._take_started()
+            for transfer in list(self._live.values()):
+                self._finish(transfer, error)
+            if not isinstance(error, Exception):
+                raise
+        finally:
+            self._turn.release()
+        return True
+
     def _work_until_idle(self) -> None:
+        self._has_news.clear()
         while True:
             rung = self._words[0]
-            self._take_started()
-            self._read_records()
-            self._match()
-            awaits_gpu = self._offer() | self._grant()
-            self._write_records()
+            awaits_gpu = self._step()
             if not self._live and not self._started:
                 return
             if awaits_gpu:
@@ -173,13 +199,22 @@ class Mailboxes:
             else:
                 _core.shmem_uint64_wait_until(self._bell, _CMP_NE, rung)
 
+    def _step(self) -> bool:
+        """Returns whether a transfer waits for its stream."""
+        self._take_started()
+        self._read_records()
+        self._match()
+        awaits_gpu = self._offer() | self._grant()
+        self._write_records()
+        return awaits_gpu
+
     def _take_started(self) -> None:
         while self._started:
             transfer = self._started.popleft()
             self._live[id(transfer)] = transfer
             (self._unoffered if transfer.is_send else self._unmatched).append(transfer)
 
-    def _finish(self, transfer: Transfer, error: Exception | None = None) -> None:
+    def _finish(self, transfer: Transfer, error: BaseException | None = None) -> None:
         del self._live[id(transfer)]
         transfer.finish(error)
 
@@ -308,7 +343,7 @@ class Mailboxes:
             send.part.read((start + done) // tensor.itemsize, piece)
             self._await_copies(tensor)
             _core.shmem_putmem(dest + done, piece.data_ptr(), piece.nbytes, pe)
-        _core.shmem_quiet()
+        _core.shmem_fence()
         send.moved += size
         completed = self._offered.pop(send.serial) if send.moved == send.nbytes else None
         self._post(send.peer, _FILLED, send.serial, start, size, place, completes=completed)
@@ -318,9 +353,13 @@ class Mailboxes:
         tensor = receive.part.tensor
         if (memory := place & 3) != _POOL:
             slot = (place >> 2) // self._slots[memory].shape[1]
-            piece = self._slots[memory][slot, :size].view(tensor.dtype)
-            receive.part.write(start // tensor.itemsize, piece)
-            self._await_copies(tensor)
+            if is_flat(tensor):
+                source = self._bases[memory] + (place >> 2)
+                _core.shmem_getmem(tensor.data_ptr() + start, source, size, self._pes[self._rank])
+            else:
+                piece = self._slots[memory][slot, :size].view(tensor.dtype)
+                receive.part.write(start // tensor.itemsize, piece)
+                self._await_copies(tensor)
             self._free[memory].append(slot)
         receive.moved += size
         if receive.moved == receive.nbytes:
