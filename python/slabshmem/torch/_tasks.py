@@ -95,25 +95,37 @@ def require_all_alike(parts: Sequence[Part]) -> None:
         _require_alike(parts[0].tensor, part.tensor)
 
 
+def _one_call_if_all_can(one_call: Task, buffered: Task, needs_buffer: bool) -> Task:
+    """For a large call on the host, beside which asking the others costs nothing."""
+
+    def run(team: int, stream: int) -> None:
+        in_pieces = _core.shmemi_highest(b"a collective of over 8 MiB", team, needs_buffer)
+        (buffered if in_pieces else one_call)(team, stream)
+
+    return run
+
+
 def in_place(
     kind: int, handling: Handling, tensor: Tensor, ranks: int, gives: bool = True, gets: bool = True
 ) -> Task:
     """A broadcast or an all-reduce."""
     tensor = checked(tensor)
-    if handling.dtype or not is_flat(tensor) or (kind == ALL_REDUCE and not gets):
-        parts = [whole(tensor)]
-        return through_buffer(kind, handling, parts * gets, parts * gives, tensor.numel(), ranks)
-    code, address = kind | handling.detail << 8, tensor.data_ptr()
-    if (size := tensor.nbytes) <= _HOST_PIECE:
-        return partial(_at_once, code, address, address, size)
-    count, width, most = tensor.numel(), tensor.itemsize, _most_in_piece(tensor, handling, 1)
+    code, address, size = kind | handling.detail << 8, tensor.data_ptr(), tensor.nbytes
+    one_call = partial(_at_once, code, address, address, size)
+    needs_buffer = bool(handling.dtype) or not is_flat(tensor) or (kind == ALL_REDUCE and not gets)
+    if size <= _HOST_PIECE and not needs_buffer:
+        return one_call
+    parts, count, width = [whole(tensor)], tensor.numel(), tensor.itemsize
+    buffered = through_buffer(kind, handling, parts * gets, parts * gives, count, ranks)
+    if size > _HOST_PIECE and tensor.is_cpu:
+        return _one_call_if_all_can(one_call, buffered, needs_buffer)
 
-    def run(team: int, stream: int) -> None:
-        for start, length in _pieces(count, most):
+    def in_flat_pieces(team: int, stream: int) -> None:
+        for start, length in _pieces(count, _most_in_piece(tensor, handling, 1)):
             piece = address + start * width
             _at_once(code, piece, piece, length * width, team, stream)
 
-    return run
+    return buffered if needs_buffer else in_flat_pieces
 
 
 def _require_counts(dest: Tensor, source: Tensor, rows_out: int, rows_in: int) -> None:
@@ -150,13 +162,7 @@ def in_equal_parts(kind: int, handling: Handling, dest: Tensor, source: Tensor, 
         one_call = partial(_at_once, code, dest.data_ptr(), source.data_ptr(), size)
     if size * ranks <= _HOST_PIECE or source.is_cuda:
         return one_call
-
-    def run(team: int, stream: int) -> None:
-        """On the host, asking the others costs nothing beside so large a call."""
-        in_pieces = _core.shmemi_highest(b"a collective of over 8 MiB", team, needs_buffer)
-        (buffered() if in_pieces else one_call)(team, stream)
-
-    return run
+    return _one_call_if_all_can(one_call, buffered(), needs_buffer)
 
 
 def longest_part(dests: Sequence[Part], sources: Sequence[Part], rank: int, team: int) -> int:
