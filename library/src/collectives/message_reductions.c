@@ -164,13 +164,28 @@ static void sum_group(const lanes_t *work, size_t stage, size_t size, char *tota
   if (work->shares_source &&
       buffer_sum_on_gpu(total, own, size, work->exchange->team->near, combine->reducer))
     return;
+  bool has_begun = total == own.bytes;
   for (int i = 0; i < work->count; i++) {
+    if (has_begun && i == work->own) continue;
     char *slot = slot_of(work, stage, i);
     const char *more = work->shares_source ? buffer_view(buffer_in_group(work, own, i), size, slot)
                        : i == work->own    ? buffer_view(own, size, slot)
                                            : slot;
-    if (more != total) combine_accumulate(combine, total, more, size, i == 0);
+    if (more != total) combine_accumulate(combine, total, more, size, i == 0 && !has_begun);
   }
+}
+
+/* Where a stage is summed. In dest that spares two copies, but in place this PE's data then comes
+ * first, and only a sum's first two terms may change places. */
+static char *place_of_total(const lanes_t *work, size_t stage) {
+  reduction_t reduction = work->reduction;
+  shmemi_reducer_t reducer = reduction.combine->reducer;
+  if (shmemi_reducer_widens(reducer)) return slot_of(work, stage, work->count);
+  bool may_lead = work->own < (reducer.op == SHMEMI_OP_sum || reducer.op == SHMEMI_OP_avg ? 2 : 1);
+  bool suits = work->returns && reduction.dest.reach == REACH_NETWORK &&
+               reduction.source.reach <= REACH_CPU &&
+               (may_lead || reduction.dest.bytes != reduction.source.bytes);
+  return suits ? reduction.dest.bytes + start_of(work, work->own, stage) : slot_of(work, stage, 0);
 }
 
 static void deliver(const lanes_t *work, size_t stage, size_t size, const void *result) {
@@ -187,7 +202,7 @@ static void reduce_on_level(exchange_t *exchange, const level_t *level, reductio
 static const void *sum_stage(const lanes_t *work, size_t stage, size_t size) {
   const level_t *level = work->level;
   const combine_t *combine = work->reduction.combine;
-  char *total = slot_of(work, stage, shmemi_reducer_widens(combine->reducer) ? work->count : 0);
+  char *total = place_of_total(work, stage);
   sum_group(work, stage, size, total);
   if (level->groups > 1) {
     size_t total_size = combine_total_size(combine, size);
