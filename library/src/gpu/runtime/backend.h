@@ -29,6 +29,7 @@
 #define HANDLE_TYPES requestedHandleType
 #define FILE_HANDLE(gpu, file) ((gpu)->hip_release >= HIP_IMPORTS_BY_VALUE ? (void *)(intptr_t)(file) : &(file))
 #define RESERVE_PADDING(alignment) (alignment) /* hipMemAddressReserve may ignore its alignment */
+#define COPY(dest, source, size, stream) hipMemcpyAsync(dest, source, size, hipMemcpyDefault, stream)
 #define COPY_BY_ENGINE(gpu) ((gpu)->copied_by_kernel ? (hipMemcpyKind)HIP_COPY_WITHOUT_KERNEL : hipMemcpyDefault)
 #if HIP_VERSION_MAJOR >= 6
 #define POINTER_TYPE(attributes) ((attributes).type)
@@ -85,6 +86,7 @@ void *gpu_driver_entry(const char *name, void **cache);
 #define HANDLE_TYPES requestedHandleTypes
 #define FILE_HANDLE(gpu, file) ((void *)(intptr_t)(file))
 #define RESERVE_PADDING(alignment) (0 * (alignment))
+#define COPY(dest, source, size, stream) DRIVER(MemcpyAsync)((CUdeviceptr)(dest), (CUdeviceptr)(source), size, stream)
 #define COPY_BY_ENGINE(gpu) cudaMemcpyDefault
 #define POINTER_TYPE(attributes) ((attributes).type)
 #define POINTER_IS_MANAGED(attributes) ((attributes).type == cudaMemoryTypeManaged)

@@ -21,9 +21,7 @@ void *gpu_driver_entry(const char *name, void **cache) {
 
 int gpu_chosen(void) {
   int device = 0;
-  CUcontext context = NULL;
-  DRIVER(CtxGetCurrent)(&context);
-  return context && cudaGetDevice(&device) == cudaSuccess ? device : -1;
+  return DRIVER(CtxGetDevice)(&device) == CUDA_SUCCESS ? device : -1;
 }
 
 int gpu_learn_runtime(gpu_t *gpu) {

@@ -180,7 +180,8 @@ int gpu_stream_wait_for_event(const gpu_t *gpu, void *stream, gpu_event_t event)
 }
 
 int gpu_copy(const gpu_t *gpu, void *dest, const void *source, size_t size, void *stream) {
-  return CALL("copy", RUNTIME(MemcpyAsync)(dest, source, size, RUNTIME(MemcpyDefault), stream));
+  SELECT_DEVICE(gpu);
+  return gpu_check_driver(COPY(dest, source, size, stream), "copy");
 }
 
 int gpu_copy_by_engine(const gpu_t *gpu, void *dest, const void *source, size_t size,
@@ -206,7 +207,7 @@ void gpu_event_destroy(const gpu_t *gpu, gpu_event_t event) {
 
 int gpu_event_record(const gpu_t *gpu, gpu_event_t event, void *stream) {
   SELECT_DEVICE(gpu);
-  return gpu_check(RUNTIME(EventRecord)(event, stream), "record an event");
+  return gpu_check_driver(DRIVER(EventRecord)(event, stream), "record an event");
 }
 
 int gpu_event_wait(const gpu_t *gpu, gpu_event_t event) {
