@@ -12,7 +12,8 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy
@@ -25,7 +26,7 @@ import slabshmem as shmem
 USUAL_KIB = 1, 4, 16, 64, 128, 256, 512, 1 << 10, 4 << 10, 16 << 10, 64 << 10, 256 << 10
 SIZES = [int(kib) << 10 for kib in sys.argv[1:] or USUAL_KIB]
 MOST_CALLS_IN_GRAPH = 20
-ROUNDS = 5
+ROUNDS = 9
 
 
 class Contender(NamedTuple):
@@ -41,17 +42,20 @@ def meet() -> None:
     shmem.sync_all()
 
 
-def micros(call: Callable[[], object], calls: int) -> float:
-    """The median of the rounds, each on its slowest PE."""
-    for turn in range(len(rounds)):
-        meet()
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        torch.cuda.synchronize()
-        rounds[turn] = (time.perf_counter() - start) / calls * 1e6
+def micros(rivals: Sequence[Callable[[], object]], calls: int) -> list[float]:
+    """The median of each one's rounds, on the slowest PE. They take turns, since the host's speed
+    drifts."""
+    rounds = numpy.asarray(shmem.zeros((1 + ROUNDS, len(rivals))))
+    for times in rounds:
+        for index, call in enumerate(rivals):
+            meet()
+            start = time.perf_counter()
+            for _ in range(calls):
+                call()
+            torch.cuda.synchronize()
+            times[index] = (time.perf_counter() - start) / calls * 1e6
     shmem.all_reduce(rounds, rounds, "max")
-    return float(statistics.median(rounds[1:]))  # The first warms up.
+    return [statistics.median(each) for each in rounds[1:].T]  # The first warms up.
 
 
 def contenders(count: int) -> list[Contender]:
@@ -118,32 +122,39 @@ def check(contender: Contender, run: Callable[[], Any], calls: int) -> None:
     assert torch.equal(result, contender.expected(calls).view(-1)), (*contender[:2], count)
 
 
-def measure(contender: Contender, size: int) -> None:
-    calls = min(400, max(10, (1 << 30) // (size * n)))
-    amount = f"{size >> 20} MiB" if size % (1 << 20) == 0 else f"{size >> 10} KiB"
-    row = f"PyTorch {contender.what} of {amount}"
+def replay_of(contender: Contender, captured: int) -> Callable[[], object]:
     check(contender, contender.call, 1)
-    print_figure(f"{row}, eager", contender.who, micros(contender.call, calls))
-
-    graph, captured = torch.cuda.CUDAGraph(), min(calls, MOST_CALLS_IN_GRAPH)
+    graph = torch.cuda.CUDAGraph()
     with torch.cuda.stream(capture_stream):  # torch.cuda.graph would also collect garbage.
         graph.capture_begin()
         for _ in range(captured):
             result = contender.call()
         graph.capture_end()
     check(contender, lambda: graph.replay() or result, captured)
-    each = micros(graph.replay, calls // captured) / captured
-    print_figure(f"{row}, in a graph", contender.who, each)
+    return partial(graph.replay)
+
+
+def measure(size: int) -> None:
+    calls = min(400, max(10, (1 << 30) // (size * n)))
+    captured, everyone = min(calls, MOST_CALLS_IN_GRAPH), contenders(size // 2)
+    in_graphs = micros([replay_of(each, captured) for each in everyone], calls // captured)
+    eager = micros([each.call for each in everyone], calls)
+    amount = f"{size >> 20} MiB" if size % (1 << 20) == 0 else f"{size >> 10} KiB"
+    for each, one_call, one_graph in zip(everyone, eager, in_graphs, strict=True):
+        row = f"PyTorch {each.what} of {amount}"
+        print_figure(f"{row}, eager", each.who, one_call)
+        print_figure(f"{row}, in a graph", each.who, one_graph / captured)
 
 
 def measure_allocation() -> None:
     count = 1 << 19
-    for who, call in {
+    rivals = {
         US: lambda: torch.from_dlpack(shmem.empty(count, "bfloat16", memory="device")),
         "with no view": lambda: shmem.empty(count, "bfloat16", memory="device"),
         "torch.empty": lambda: torch.empty(count, dtype=torch.bfloat16, device="cuda"),
-    }.items():
-        print_figure("PyTorch allocation and drop of 1 MiB", who, micros(call, 400))
+    }
+    for who, each in zip(rivals, micros(list(rivals.values()), 400), strict=True):
+        print_figure("PyTorch allocation and drop of 1 MiB", who, each)
 
 
 os.environ.update(
@@ -157,7 +168,6 @@ with tempfile.TemporaryDirectory() as scratch:
     dist = start_gloo(scratch)
     os.environ.setdefault("NCCL_SOCKET_IFNAME", "lo")
     nccl = dist.new_group(backend="nccl") if "NCCL_MULTI_RANK_GPU_ENABLE" in os.environ else None
-    rounds = numpy.asarray(shmem.zeros(1 + ROUNDS))
     capture_stream = torch.cuda.Stream()
     most = max(SIZES) // 2
     our_source, our_dest = torch.from_dlpack(shmem.empty((2, most), "bfloat16", memory="device"))
@@ -165,8 +175,7 @@ with tempfile.TemporaryDirectory() as scratch:
     symmetric_memory.rendezvous(their_buffer, dist.group.WORLD)
     pattern = (torch.arange(most, dtype=torch.int32, device="cuda") % 13).bfloat16()
     for nbytes in SIZES:
-        for one in contenders(nbytes // 2):
-            measure(one, nbytes)
+        measure(nbytes)
     measure_allocation()
     dist.destroy_process_group()
     meet()
