@@ -99,7 +99,7 @@ class Blocks:
 
     def add(self, address: int, size: int) -> Block:
         block = Block(address, size)
-        _core.add_span(address, address + size, block)
+        _core.add_span(address, address + size, block, True)
         with self._lock:
             self._owned_count += 1
             self._has_released = False

@@ -1,6 +1,7 @@
 """Lets the process outlive its job: what would end the job raises JobError instead."""
 
 import contextlib
+import functools
 
 from . import _core
 from ._teams import Team, live_team
@@ -20,6 +21,7 @@ def survive() -> None:
 check = _core.check_job
 
 
+@functools.lru_cache
 def _nanoseconds(seconds: float) -> int:
     return min(max(round(seconds * 1e9), 0), 2**63)
 

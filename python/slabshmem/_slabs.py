@@ -70,7 +70,7 @@ class Slab:
         self._lock = threading.RLock()  # so that no trim overtakes the making of a view
         self._owners: weakref.WeakSet[_ViewOwner] = weakref.WeakSet()
         self._usage = Usage(self._new_owner)
-        _core.add_span(self._addresses.start, self._addresses.stop, self._usage)
+        _core.add_span(self._addresses.start, self._addresses.stop, self._usage, False)
         self.heap._slabs.append(self)
 
     def _is_open(self) -> bool:

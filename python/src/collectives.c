@@ -107,12 +107,22 @@ static uint64_t word_of(shmemi_reducer_t reducer) {
 }
 
 static bool read_op(request_t *request, PyObject *op) {
-  PyObject *dtype = PyLong_FromLong(request->source->dtype);
-  PyObject *word = dtype ? PyObject_CallFunctionObjArgs(python.reducer_of, dtype, op, NULL) : NULL;
-  Py_XDECREF(dtype);
-  if (!word) return false;
-  request->args.reducer = reducer_from(PyLong_AsUnsignedLongMask(word));
-  Py_DECREF(word);
+  static struct {
+    PyObject *op;
+    int dtype;
+    shmemi_reducer_t reducer;
+  } last;
+  int dtype = request->source->dtype;
+  if (op != last.op || dtype != last.dtype) {
+    PyObject *word = PyObject_CallFunction(python.reducer_of, "iO", dtype, op);
+    if (!word) return false;
+    Py_XDECREF(last.op);
+    last.op = Py_NewRef(op);
+    last.dtype = dtype;
+    last.reducer = reducer_from(PyLong_AsUnsignedLongMask(word));
+    Py_DECREF(word);
+  }
+  request->args.reducer = last.reducer;
   return true;
 }
 

@@ -91,6 +91,9 @@ bool streams_allow_view(PyObject *usage);
 /* The Usage of the block or slab around the address, borrowed, or NULL. */
 PyObject *usage_at(const void *address);
 
+/* Whether these bytes lie in one block, and so in no slab. */
+bool block_holds(const void *address, size_t size);
+
 /* A function of the package's Python half. NULL leaves an exception. */
 PyObject *import_from(const char *module, const char *name);
 

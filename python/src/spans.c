@@ -7,6 +7,7 @@
 typedef struct {
   uintptr_t start, stop;
   PyObject *usage;
+  int is_block;
 } span_t;
 
 static span_t *spans; /* sorted, and none overlaps another */
@@ -30,6 +31,13 @@ PyObject *usage_at(const void *address) {
   return index < count && spans[index].start <= (uintptr_t)address ? spans[index].usage : NULL;
 }
 
+bool block_holds(const void *address, size_t size) {
+  uintptr_t start = (uintptr_t)address;
+  size_t index = search(start);
+  return index < count && spans[index].is_block && spans[index].start <= start &&
+         size <= spans[index].stop - start;
+}
+
 /* usage_at(address) */
 static PyObject *find_usage(PyObject *Py_UNUSED(module), PyObject *number) {
   void *address = PyLong_AsVoidPtr(number);
@@ -38,10 +46,11 @@ static PyObject *find_usage(PyObject *Py_UNUSED(module), PyObject *number) {
   return Py_NewRef(usage ? usage : Py_None);
 }
 
-/* add_span(start, stop, usage) */
+/* add_span(start, stop, usage, is_block) */
 static PyObject *add_span(PyObject *Py_UNUSED(module), PyObject *arguments) {
   span_t span;
-  if (!PyArg_ParseTuple(arguments, "kkO", &span.start, &span.stop, &span.usage)) return NULL;
+  if (!PyArg_ParseTuple(arguments, "kkOp", &span.start, &span.stop, &span.usage, &span.is_block))
+    return NULL;
   if (count == capacity) {
     span_t *larger = PyMem_Realloc(spans, (2 * capacity + 64) * sizeof span);
     if (!larger) return PyErr_NoMemory();

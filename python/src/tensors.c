@@ -129,7 +129,8 @@ int tensor_check(operand_t *operand, PyObject *name) {
     return refuse_as_torch_did(name);
   if (is_negated || is_conjugated)
     return refuse(name, "it is negated or conjugated lazily; call resolve_neg() or resolve_conj()");
-  if (!operand->nbytes) return 0;
+  /* PyTorch cannot resize a view of a block, so its storage needs no check. */
+  if (!operand->nbytes || block_holds(operand->address, (size_t)operand->nbytes)) return 0;
 
   uint64_t start = 0;
   uint64_t size = 0;

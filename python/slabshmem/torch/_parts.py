@@ -21,7 +21,7 @@ def checked(tensor: Tensor) -> Tensor:
             )
     if tensor.layout is not torch.strided:
         raise TypeError(f"slabshmem takes a tensor of {tensor.layout} only in all_reduce")
-    if not tensor.data_ptr() and tensor.numel():
+    if not tensor.untyped_storage().data_ptr() and tensor.numel():
         raise TypeError("slabshmem cannot communicate a tensor whose storage is missing or freed")
     return tensor
 

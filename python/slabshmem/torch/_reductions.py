@@ -19,7 +19,8 @@ _NAMES = {
     "BOR": "or",
     "BXOR": "xor",
 }
-_NAMES_BY_NUMBER = {getattr(ReduceOp, theirs).value: ours for theirs, ours in _NAMES.items()}
+# A ReduceOp has the hash of its constant, which is several times as quick to get as that.
+_NAMES_BY_HASH = {hash(getattr(ReduceOp, theirs)): ours for theirs, ours in _NAMES.items()}
 
 
 class Handling(NamedTuple):
@@ -48,9 +49,9 @@ def _named(op: str, dtype: torch.dtype) -> Handling:
 
 def reduction(op: Any, dtype: torch.dtype) -> Handling:
     """`op` is a ReduceOp, or one of its constants."""
-    kind = getattr(op, "op", op)
-    if name := _NAMES_BY_NUMBER.get(kind.value):
+    if name := _NAMES_BY_HASH.get(hash(op)):
         return _named(name, dtype)
+    kind = getattr(op, "op", op)
     if kind != ReduceOp.PREMUL_SUM or not dtype.is_floating_point:
         raise TypeError(f"slabshmem has no {kind} of {dtype}")
     plain = _named("sum", dtype)

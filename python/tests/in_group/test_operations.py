@@ -244,10 +244,10 @@ def test_a_coalescing_block(device: str) -> None:
 
 def test_bad_arguments_raise_and_the_group_goes_on(device: str) -> None:
     n, x = get_world_size(), torch.ones(2, device=device)
-    freed = x.clone()
-    freed.untyped_storage().resize_(0)
-    with pytest.raises(TypeError, match="storage"):
-        dist.all_reduce(freed)
+    for freed in x.clone(), x.clone()[1:]:
+        freed.untyped_storage().resize_(0)
+        with pytest.raises(TypeError, match="storage"):
+            dist.all_reduce(freed)
     with pytest.raises(TypeError, match="int32"):
         dist.all_gather_into_tensor(x.repeat(n).int(), x)
     with pytest.raises(ValueError, match=f"needs {2 * n}"):
@@ -373,9 +373,10 @@ def test_calls_keep_the_order_of_their_streams(gpu: str) -> None:
     assert_equal(tensors[1], tensors[0])
 
 
-def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str) -> None:
-    """PyTorch would resolve the negation on the current stream, and race with the collective."""
-    tensor = torch.full((9,), 1 + 1j, device=gpu)._neg_view()
+@pytest.mark.parametrize("lazily", ["_neg_view", "conj"])
+def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str, lazily: str) -> None:
+    """PyTorch would resolve the sign on the current stream, and race with the collective."""
+    tensor = getattr(torch.full((9,), 1 + 1j, device=gpu), lazily)()
     expected = tensor * get_world_size()
     work = dist.all_reduce(tensor, async_op=True)
     allocations = torch.cuda.memory_stats()["allocation.all.allocated"]

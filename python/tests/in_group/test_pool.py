@@ -54,6 +54,15 @@ def test_freed_memory_is_used_again_and_given_back(gpu: str) -> None:
     assert shmem._state.running().gpu_heaps[0].stats().committed <= held - (1 << 29)
 
 
+def test_a_tensor_whose_storage_has_shrunk_is_refused(gpu: str) -> None:
+    with torch.cuda.use_mem_pool(pool := slabshmem.torch.mem_pool()):
+        tensor = torch.ones(1000, device=gpu)
+        tensor.untyped_storage().resize_(8)
+    with pytest.raises(TypeError, match="smaller than its shape"):
+        shmem.all_reduce(tensor, tensor)
+    del pool
+
+
 def test_too_much_raises(gpu: str) -> None:
     with torch.cuda.use_mem_pool(slabshmem.torch.mem_pool()), pytest.raises(torch.OutOfMemoryError):
         torch.empty(1 << 40, device=gpu)

@@ -61,6 +61,12 @@ def test_a_tensor_is_refused_where_its_bytes_are_not_its_values(kind: str) -> No
         shmem.get(unfit, array, 0)
 
 
+def test_a_view_of_a_block_cannot_shrink() -> None:
+    """So its storage needs no check."""
+    with pytest.raises(RuntimeError, match="not resizable"):
+        shrunk(symmetric(9), 4)
+
+
 def test_parameters_and_plain_subclasses_are_sources() -> None:
     dest = symmetric(2)
     shmem.put(dest[:1], torch.nn.Parameter(torch.ones(1)), shmem.my_pe())
