@@ -378,7 +378,7 @@ def test_dropping_a_handle_leaves_its_tensor_alone(gpu: str, lazily: str) -> Non
     """PyTorch would resolve the sign on the current stream, and race with the collective."""
     tensor = getattr(torch.full((9,), 1 + 1j, device=gpu), lazily)()
     expected = tensor * get_world_size()
-    work = dist.all_reduce(tensor, async_op=True)
+    work = dist.group.WORLD.allreduce([tensor])  # dist.all_reduce refuses a conjugate
     allocations = torch.cuda.memory_stats()["allocation.all.allocated"]
     del work
     assert torch.cuda.memory_stats()["allocation.all.allocated"] == allocations
