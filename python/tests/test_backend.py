@@ -1,6 +1,7 @@
 """The PyTorch backend, in whole jobs."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -14,25 +15,29 @@ def test_the_suite_passes_on_a_node() -> None:
     assert run([*launcher("torchrun", 3), *IN_GROUP, str(TESTS / "in_group")]).count(" passed") == 3
 
 
-def test_the_operations_pass_with_every_rank_remote() -> None:
-    command = [*launcher("torchrun", 2), *IN_GROUP, str(TESTS / "in_group/test_operations.py")]
+def run_with_every_rank_remote(command: list[str]) -> str:
     try:
-        output = run(command, ROCSHMEM_TRANSPORT="ucx")
+        return run(command, ROCSHMEM_TRANSPORT="ucx")
     except AssertionError as error:
         if "set SLABSHMEM_UCX" in str(error) or "cannot load UCX" in str(error):
             pytest.skip("there is no UCX")
         raise
-    assert output.count(" passed") == 2
 
 
+def test_the_operations_pass_with_every_rank_remote() -> None:
+    command = [*launcher("torchrun", 2), *IN_GROUP, str(TESTS / "in_group/test_operations.py")]
+    assert run_with_every_rank_remote(command).count(" passed") == 2
+
+
+@pytest.mark.parametrize("run_jobs", [run, run_with_every_rank_remote])
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_jobs_start_end_and_fail_in_order(device: str) -> None:
+def test_jobs_start_end_and_fail_in_order(device: str, run_jobs: Callable[..., str]) -> None:
     require("torch")
     import torch
 
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("there is no GPU")
-    run([sys.executable, str(TESTS / "backend_jobs.py"), device])
+    run_jobs([sys.executable, str(TESTS / "backend_jobs.py"), device])
 
 
 def test_the_manuals_program_runs() -> None:

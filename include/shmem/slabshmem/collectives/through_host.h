@@ -108,8 +108,9 @@ SHMEMI_ALWAYS_INLINE uint64_t shmemi_collective_through_host(shmemi_call_t call,
   shmemi_handoff_t *handoff = &shmemi_job.mailbox->handoffs[shmemi_scope_share(call.scope, number)];
   SHMEMI_NO_UNROLL
   for (;;) {
-    uint32_t step =
-        (uint32_t)shmemi_scope_share(call.scope, leads ? shmemi_await_step(handoff) : 0);
+    uint32_t step = leads ? shmemi_await_step(handoff) : 0;
+    shmemi_end_with_leader(call.scope, leads);
+    step = (uint32_t)shmemi_scope_share(call.scope, step);
     if (step >= SHMEMI_HANDOFF_DONE) {
       if (leads) shmemi_word_store_relaxed(&handoff->step, SHMEMI_HANDOFF_VACANT, 4);
       return step - SHMEMI_HANDOFF_DONE;

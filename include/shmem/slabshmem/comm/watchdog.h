@@ -9,6 +9,7 @@
 
 #include "../arch/atomics.h"
 #include "job.h"
+#include "scope.h"
 
 /* Counts a poll, and returns whether to call shmemi_wait_check. A CPU's poll may take a time slice.
  */
@@ -34,6 +35,15 @@ SHMEMI_ALWAYS_INLINE void shmemi_end_kernel(void) {
 #elif defined(SHMEMI_ON_HIP)
   asm volatile("s_endpgm");
 #endif
+}
+
+/* Where that is no trap, a block's other threads would go on with a value that their leader has
+ * never given. All threads of the scope call this. */
+SHMEMI_ALWAYS_INLINE void shmemi_end_with_leader(shmemi_scope_t scope, bool leads) {
+#if defined(SHMEMI_ON_HIP) || (defined(SHMEMI_ON_CUDA) && defined(SHMEMI_IN_LIBRARY))
+  if (scope == SHMEMI_BY_BLOCK && !__syncthreads_or(leads)) shmemi_end_kernel();
+#endif
+  (void)scope, (void)leads;
 }
 
 /* Of the threads that come while the host has no report to read, one writes its own. */
