@@ -88,9 +88,11 @@ int own_gpu_count_users(team_t *team, call_t call) {
   return users;
 }
 
+bool own_gpu_is_used_by(int pe) { return gpu_of(pe) == gpu_of(node.pe); }
+
 /* The PE's GPU may have another index here, or be hidden from this process. */
 gpu_link_t own_gpu_link_to(int pe) {
-  if (gpu_of(pe) == gpu_of(node.pe)) return LINK_FULL;
+  if (own_gpu_is_used_by(pe)) return LINK_FULL;
   for (int device = gpu_count() - 1; device >= 0; device--)
     if (digest_of(device) == gpu_of(pe)) return gpu_link(&own_gpu, device);
   return LINK_NONE;
@@ -99,6 +101,6 @@ gpu_link_t own_gpu_link_to(int pe) {
 bool own_gpu_is_shared(void) {
   int users = 0;
   for (int rank = 0; rank < node.members.size; rank++)
-    users += gpu_of(members_pe(node.members, rank)) == gpu_of(node.pe);
+    users += own_gpu_is_used_by(members_pe(node.members, rank));
   return users > 1;
 }

@@ -22,7 +22,9 @@ int own_gpu_open_together(team_t *team, call_t call);
 /* Collective over PEs that have opened theirs: how many of them use this PE's GPU. */
 int own_gpu_count_users(team_t *team, call_t call);
 
-/* What it can do in the memory of a PE on this node, once that PE has opened its own. */
+/* These two are for a PE on this node that has opened its own. The link is what this GPU can do in
+ * that PE's memory. */
+bool own_gpu_is_used_by(int pe);
 gpu_link_t own_gpu_link_to(int pe);
 
 /* Whether another PE of the node has opened it too. */

@@ -21,6 +21,14 @@ void require_gpu_reaches(const char *routine, const void *address) {
     job_fail(routine, "%p is not device, managed or pinned memory", address);
 }
 
+/* Within one GPU, CUDA's copy is a kernel too. Ours is quicker to launch, but slower in a graph. */
+static bool is_quicker_by_kernel(place_t place, const void *buffer, size_t size, int pe,
+                                 void *stream) {
+  gpu_stream_ids_t ids;
+  return size <= GPU_BYTES_PER_BLOCK && place.route == ROUTE_GPU && own_gpu_is_used_by(pe) &&
+         segment_find(buffer) && !gpu_stream_identify(&own_gpu, stream, &ids) && !ids.capture;
+}
+
 static void copy(const char *routine, stream_kind_t kind, const void *remote, const void *buffer,
                  size_t size, int pe, void *stream) {
   COPY_RANGE(routine, size, pe);
@@ -31,7 +39,8 @@ static void copy(const char *routine, stream_kind_t kind, const void *remote, co
       rma_locate(routine, remote, size, pe, kind == STREAM_PUT ? ACCESS_WRITE : ACCESS_READ);
   /* A copy from or to plain host memory would not wait for its turn. */
   require_gpu_reaches(routine, buffer);
-  if (place.route == ROUTE_CPU || place.route == ROUTE_MESSAGES)
+  if (place.route == ROUTE_CPU || place.route == ROUTE_MESSAGES ||
+      is_quicker_by_kernel(place, buffer, size, pe, stream))
     launch(routine, (gpu_stream_call_t){kind, (void *)remote, (void *)buffer, size, pe}, stream);
   else if (kind == STREAM_PUT)
     job_require(routine, gpu_copy(&own_gpu, place.address, buffer, size, stream));
