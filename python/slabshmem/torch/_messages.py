@@ -32,7 +32,7 @@ _RING = 32  # records
 _SLOTS, _HOST_SLOT, _GPU_SLOT = 4, 1 << 20, 4 << 20
 _HOST_SLOTS, _GPU_SLOTS, _POOL = range(3)  # where a place lies, in its low two bits
 _SIGNAL_SET, _SIGNAL_ADD, _CMP_EQ, _CMP_NE = 1, 2, 1, 2
-_HELP = 300e-6  # seconds for which a thread that waits does the work itself
+_HELP = 1e-3  # seconds for which a thread that waits does the work itself
 
 
 class Transfer(HostWork):
@@ -165,7 +165,7 @@ class Mailboxes:
         while True:
             self._has_news.wait()
             if not self._try_turn(self._work_until_idle):
-                time.sleep(_HELP)  # At the lock it would be woken after each message.
+                time.sleep(_HELP / 4)  # At the lock it would be woken after each message.
             elif self._is_closing:
                 return
 
