@@ -1,6 +1,7 @@
 /* Programs for a profiler or a debugger to watch. CMakeLists.txt says what they must show. */
 #include <glob.h>
 #include <nvshmem.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -49,7 +50,14 @@ static bool has_thread(const char *name) {
   return is_found;
 }
 
+/* A thread takes its name when it first runs. */
+static bool gets_thread(const char *name) {
+  for (int tries = 0; tries < 2000; tries++, usleep(10000))
+    if (has_thread(name)) return true;
+  return false;
+}
+
 CASE(threads_have_names) {
-  CHECK(has_thread("[shmem watcher]\n"));
-  CHECK(has_thread("[shmem network]\n"));
+  CHECK(gets_thread("[shmem watcher]\n"));
+  CHECK(gets_thread("[shmem network]\n"));
 }
