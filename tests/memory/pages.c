@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "eventually.h"
 #include "make_heap.h"
 
 enum { COLLAPSE = 25, PAGE = 4096, TABLE_BYTES = 32 << 20 };
@@ -94,10 +95,7 @@ static void start_on_a_default_system(void) {
   close(file);
 }
 
-/* Repeats the check until it holds. The limit is far longer than a loaded machine needs. */
-#define CHECK_SOON(condition)                                       \
-  for (time_t limit = time(NULL) + 60; !(condition); usleep(10000)) \
-  CHECK(time(NULL) < limit || (condition))
+#define CHECK_SOON(condition) CHECK_WITHIN(60, condition)
 
 static size_t huge_bytes_after_reading(const volatile char *table) {
   for (size_t at = 0; at < TABLE_BYTES; at += MIB) (void)table[at];

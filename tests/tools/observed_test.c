@@ -1,8 +1,8 @@
 /* Programs for a profiler or a debugger to watch. CMakeLists.txt says what they must show. */
 #include <glob.h>
 #include <nvshmem.h>
-#include <unistd.h>
 
+#include "eventually.h"
 #include "harness.h"
 
 static long words[2];
@@ -51,13 +51,7 @@ static bool has_thread(const char *name) {
 }
 
 /* A thread takes its name when it first runs. */
-static bool gets_thread(const char *name) {
-  for (int tries = 0; tries < 2000; tries++, usleep(10000))
-    if (has_thread(name)) return true;
-  return false;
-}
-
 CASE(threads_have_names) {
-  CHECK(gets_thread("[shmem watcher]\n"));
-  CHECK(gets_thread("[shmem network]\n"));
+  CHECK_WITHIN(20, has_thread("[shmem watcher]\n"));
+  CHECK_WITHIN(20, has_thread("[shmem network]\n"));
 }
