@@ -26,16 +26,19 @@ static size_t search(uintptr_t address) {
   return low;
 }
 
-PyObject *usage_at(const void *address) {
+static const span_t *span_at(const void *address) {
   size_t index = search((uintptr_t)address);
-  return index < count && spans[index].start <= (uintptr_t)address ? spans[index].usage : NULL;
+  return index < count && spans[index].start <= (uintptr_t)address ? &spans[index] : NULL;
+}
+
+PyObject *usage_at(const void *address) {
+  const span_t *span = span_at(address);
+  return span ? span->usage : NULL;
 }
 
 bool block_holds(const void *address, size_t size) {
-  uintptr_t start = (uintptr_t)address;
-  size_t index = search(start);
-  return index < count && spans[index].is_block && spans[index].start <= start &&
-         size <= spans[index].stop - start;
+  const span_t *span = span_at(address);
+  return span && span->is_block && size <= span->stop - (uintptr_t)address;
 }
 
 /* usage_at(address) */
