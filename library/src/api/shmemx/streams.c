@@ -24,9 +24,8 @@ void require_gpu_reaches(const char *routine, const void *address) {
 /* Within one GPU, CUDA's copy is a kernel too. Ours is quicker to launch, but slower in a graph. */
 static bool is_quicker_by_kernel(place_t place, const void *buffer, size_t size, int pe,
                                  void *stream) {
-  gpu_stream_ids_t ids;
   return size <= GPU_BYTES_PER_BLOCK && place.route == ROUTE_GPU && own_gpu_is_used_by(pe) &&
-         segment_find(buffer) && !gpu_stream_identify(&own_gpu, stream, &ids) && !ids.capture;
+         segment_find(buffer) && !gpu_stream_is_captured(&own_gpu, stream);
 }
 
 static void copy(const char *routine, stream_kind_t kind, const void *remote, const void *buffer,
