@@ -95,12 +95,12 @@ def require_all_alike(parts: Sequence[Part]) -> None:
         _require_alike(parts[0].tensor, part.tensor)
 
 
-def _one_call_if_all_can(one_call: Task, buffered: Task, needs_buffer: bool) -> Task:
+def _one_call_if_all_can(one_call: Task, buffered: Callable[[], Task], needs_buffer: bool) -> Task:
     """For a large call on the host, beside which asking the others costs nothing."""
 
     def run(team: int, stream: int) -> None:
         in_pieces = _core.shmemi_highest(b"a collective of over 8 MiB", team, needs_buffer)
-        (buffered if in_pieces else one_call)(team, stream)
+        (buffered() if in_pieces else one_call)(team, stream)
 
     return run
 
@@ -115,8 +115,12 @@ def in_place(
     needs_buffer = bool(handling.dtype) or not is_flat(tensor) or (kind == ALL_REDUCE and not gets)
     if size <= _HOST_PIECE and not needs_buffer:
         return one_call
-    parts, count, width = [whole(tensor)], tensor.numel(), tensor.itemsize
-    buffered = through_buffer(kind, handling, parts * gets, parts * gives, count, ranks)
+    count, width = tensor.numel(), tensor.itemsize
+
+    def buffered() -> Task:
+        parts = [whole(tensor)]
+        return through_buffer(kind, handling, parts * gets, parts * gives, count, ranks)
+
     if size > _HOST_PIECE and tensor.is_cpu:
         return _one_call_if_all_can(one_call, buffered, needs_buffer)
 
@@ -125,7 +129,7 @@ def in_place(
             piece = address + start * width
             _at_once(code, piece, piece, length * width, team, stream)
 
-    return buffered if needs_buffer else in_flat_pieces
+    return buffered() if needs_buffer else in_flat_pieces
 
 
 def _require_counts(dest: Tensor, source: Tensor, rows_out: int, rows_in: int) -> None:
@@ -162,7 +166,7 @@ def in_equal_parts(kind: int, handling: Handling, dest: Tensor, source: Tensor, 
         one_call = partial(_at_once, code, dest.data_ptr(), source.data_ptr(), size)
     if size * ranks <= _HOST_PIECE or source.is_cuda:
         return one_call
-    return _one_call_if_all_can(one_call, buffered(), needs_buffer)
+    return _one_call_if_all_can(one_call, buffered, needs_buffer)
 
 
 def longest_part(dests: Sequence[Part], sources: Sequence[Part], rank: int, team: int) -> int:
