@@ -69,12 +69,7 @@ static void leave_main(bool thread_starts_job) {
   pthread_t thread;
   main_thread = pthread_self();
   CHECK_EQ(pthread_create(&thread, NULL, outlive_main, thread_starts_job ? &flag : NULL), 0);
-  if (!thread_starts_job) {
-    harness_start();
-    /* UCX cannot make a connection once main has left. */
-    for (int pe = 0; pe < npes; pe++) CHECK_EQ(shmem_long_g(&lock, pe), 0);
-    shmem_barrier_all();
-  }
+  if (!thread_starts_job) harness_start();
   pthread_exit(NULL);
 }
 

@@ -52,7 +52,6 @@ TEST_P(Exit, ProcessEndsWithTheProgramsLastThread) {
 }
 
 TEST_P(Exit, JobMayStartAfterMainHasLeft) {
-  if (GetParam()->name == std::string("ByIdOverUcx")) GTEST_SKIP() << "UCX cannot start then";
   expect_all_to_print("main_leaves_before_the_job", "has outlived main");
 }
 

@@ -39,6 +39,9 @@ static void set_tcp_defaults(ucp_config_t *settings) {
   /* A blocking connect to a host that is cut off would hold the worker's lock for minutes. */
   set_tcp_default(settings, "UCX_TCP_CONN_NB", "y");
   set_tcp_default(settings, "UCX_TCP_KEEPIDLE", whole_seconds(heartbeat_timeout()).text);
+  /* For this tie-break UCX reads /proc/net/route whenever an interface gains its first endpoint or
+   * loses its last. It aborts if that fails, as it does once the main thread has ended. */
+  set_tcp_default(settings, "UCX_TCP_PREFER_DEFAULT", "n");
   /* Large transfers travel in pieces of these sizes, which must fit each other. Ours fill three
    * segments of the loopback interface. UCX's own move them at half the speed, or less. */
   if (getenv("UCX_TCP_RX_SEG_SIZE") || getenv("UCX_TCP_TX_SEG_SIZE")) return;
