@@ -21,8 +21,15 @@ def checked(tensor: Tensor) -> Tensor:
             )
     if tensor.layout is not torch.strided:
         raise TypeError(f"slabshmem takes a tensor of {tensor.layout} only in all_reduce")
-    if not tensor.untyped_storage().data_ptr() and tensor.numel():
-        raise TypeError("slabshmem cannot communicate a tensor whose storage is missing or freed")
+    if span := tensor.numel():
+        if not tensor.is_contiguous():
+            steps = zip(tensor.shape, tensor.stride(), strict=True)
+            span = 1 + sum((length - 1) * stride for length, stride in steps)
+        storage, end = tensor.untyped_storage(), tensor.storage_offset() + span
+        if not storage.data_ptr() or storage.nbytes() < end * tensor.itemsize:
+            raise TypeError(
+                "slabshmem cannot communicate a tensor whose storage is missing, freed or too small"
+            )
     return tensor
 
 

@@ -244,10 +244,6 @@ def test_a_coalescing_block(device: str) -> None:
 
 def test_bad_arguments_raise_and_the_group_goes_on(device: str) -> None:
     n, x = get_world_size(), torch.ones(2, device=device)
-    for freed in x.clone(), x.clone()[1:]:
-        freed.untyped_storage().resize_(0)
-        with pytest.raises(TypeError, match="storage"):
-            dist.all_reduce(freed)
     with pytest.raises(TypeError, match="int32"):
         dist.all_gather_into_tensor(x.repeat(n).int(), x)
     with pytest.raises(ValueError, match=f"needs {2 * n}"):
@@ -262,6 +258,27 @@ def test_bad_arguments_raise_and_the_group_goes_on(device: str) -> None:
         dist.isend(x, n)
     dist.all_reduce(x)
     assert (x == n).all()
+
+
+@pytest.mark.parametrize("view", [slice(None), slice(4, None), slice(1, None, 3), slice(2, 5)])
+def test_a_storage_must_reach_the_last_element(device: str, view: slice) -> None:
+    n, end = get_world_size(), range(8)[view][-1] + 1
+    for kept in 0, end - 1:
+        short = torch.ones(8, device=device)[view]
+        good = short.clone()
+        short.untyped_storage().resize_(4 * kept)
+        for call in (
+            functools.partial(dist.all_reduce, short),
+            functools.partial(dist.all_gather_into_tensor, good.repeat(n), short),
+            functools.partial(dist.all_gather, [short] * n, good),
+            functools.partial(dist.irecv, short, (get_rank() + 1) % n),
+        ):
+            with pytest.raises(TypeError, match="storage"):
+                call()
+    exact = torch.ones(8, device=device)[view]
+    exact.untyped_storage().resize_(4 * end)
+    dist.all_reduce(exact)
+    assert (exact == n).all()
 
 
 def test_an_asynchronous_call_returns_before_the_others_come(gloo: Any, device: str) -> None:
