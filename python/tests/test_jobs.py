@@ -43,6 +43,28 @@ def test_the_examples_for_a_gpu_check_their_results(pes: int, example: str, text
     assert text in run([*launcher("torchrun", pes), str(EXAMPLES / example)])
 
 
+@pytest.mark.parametrize(("memory", "compiler"), [("host", "aot_eager"), ("device", "inductor")])
+def test_a_collective_compiles_without_a_process_group(memory: str, compiler: str) -> None:
+    """Then the operator is first imported while Dynamo traces."""
+    if not pytest.importorskip("torch").cuda.is_available() and memory == "device":
+        pytest.skip("there is no GPU")
+    text = f"""
+        import torch
+
+        @torch.compile(fullgraph=True, backend="{compiler}")
+        def double_the_sum(counts):
+            counts += 1
+            shmem.all_reduce(counts, counts)
+            return 2 * counts
+
+        shmem.init()
+        counts = torch.from_dlpack(shmem.zeros(3, "int32", memory="{memory}"))
+        assert [double_the_sum(counts).tolist() for _ in range(2)] == [[4] * 3, [12] * 3]
+        assert counts.tolist() == [6] * 3
+    """
+    run([*launcher("torchrun", 2), *program(text)])
+
+
 def test_the_manuals_programs_run() -> None:
     blocks = (TESTS.parents[1] / "docs/python.md").read_text().split("```python\n")[1:]
     assert blocks
