@@ -3,7 +3,9 @@
 #include "core.h"
 
 #include <slabshmem/abi/job.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "api/bindings.h"
 #include "calls.h"
@@ -62,6 +64,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
 #define IMMEDIATE_ROUTINES(X) \
   X(INT, shmemx_get_uniqueid, P(0)) \
   X(INT, is_running, ) \
+  X(VOID, sleep_until, P(0)) \
   X(VOID, shmem_global_exit, I(0)) \
   X(TEXT, shmemi_failure_cause, ) \
   X(VOID, shmemi_fail, P(0), P(1)) \
@@ -141,6 +144,14 @@ static int is_running(void) {
   int is_initialized;
   shmem_query_initialized(&is_initialized);
   return is_initialized;
+}
+
+/* Another thread may put the time off, and does not lose the GIL to this one for that. */
+static void sleep_until(const _Atomic int64_t *monotonic_ns) {
+  enum { SECOND = 1000000000 };
+  for (int64_t reached = 0, until; (until = *monotonic_ns) != reached; reached = until)
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+                    &(struct timespec){until / SECOND, until % SECOND}, NULL);
 }
 
 static bool run(call_t call, PyObject *const *arguments, Py_ssize_t count, uint64_t *result) {

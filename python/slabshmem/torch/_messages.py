@@ -2,19 +2,21 @@
 
 The sender OFFERs a message. Once a receive matches it, the receiver GRANTs it piece by piece, each
 with a place for the data, and the sender puts the piece there and says that it is FILLED. So no
-message waits behind another, and an early one takes no memory at its receiver.
+message waits behind another, and early ones cannot fill their receiver's memory.
 
-These three are records, which pass through a ring for each pair of PEs.
+A small message from the host comes with its offer, as a PARCEL, if its sender's one slot at the
+receiver is free. The receiver says when it has TAKEN it.
 """
 
+import array
 import collections
 import contextlib
 import itertools
-import struct
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -24,15 +26,14 @@ from .._heaps import Heap
 from .._teams import Team
 from ._parts import is_flat, whole
 from ._queues import waits_of_at_most
+from ._rings import Rings
 from ._work import HostWork
 
-_OFFER, _GRANT, _FILLED = range(3)
-_RECORD = struct.Struct("5q")
-_RING = 32  # records
+_OFFER, _GRANT, _FILLED, _PARCEL, _TAKEN = range(5)
 _SLOTS, _HOST_SLOT, _GPU_SLOT = 4, 1 << 20, 4 << 20
-_HOST_SLOTS, _GPU_SLOTS, _POOL = range(3)  # where a place lies, in its low two bits
-_SIGNAL_SET, _SIGNAL_ADD, _CMP_EQ, _CMP_NE = 1, 2, 1, 2
-_HELP = 1e-3  # seconds for which a thread that waits does the work itself
+_PARCEL_SLOT, _ALL_PARCEL_SLOTS = 64 << 10, 4 << 20
+_HOST_SLOTS, _PARCEL_SLOTS, _GPU_SLOTS, _POOL = range(4)  # where a place lies, in its low two bits
+_HELP_NS = 1_000_000  # a thread that waits does the work itself, until nothing moves for so long
 
 
 class Transfer(HostWork):
@@ -45,7 +46,7 @@ class Transfer(HostWork):
         super().__init__([tensor])
         self.peer, self.channel, self.is_send, self.group = peer, channel, is_send, group
         self.nbytes, self.granted, self.moved, self.serial = tensor.nbytes, 0, 0, 0
-        self.event = None
+        self.is_parcel, self.event = False, None
         if tensor.is_cuda:
             self.event = torch.cuda.current_stream(tensor.device).record_event()
 
@@ -71,13 +72,12 @@ class Transfer(HostWork):
             _failures.check()
 
 
-class _Ring:
-    """What this PE knows of its two rings with another."""
-
-    def __init__(self) -> None:
-        self.written = self.read = self.reported = 0
-        # Records that wait for room, each with the send that it completes.
-        self.backlog: collections.deque[tuple[bytes, Transfer | None]] = collections.deque()
+class _Offer(NamedTuple):
+    peer: int
+    channel: tuple[int, int]
+    serial: int
+    nbytes: int
+    is_parcel: bool
 
 
 class Mailboxes:
@@ -86,23 +86,23 @@ class Mailboxes:
     def __init__(self, team: Team, gpu_heap: Heap | None, pool: range) -> None:
         self._pes, self._rank, self._pool = team._pes, team.my_pe(), pool
         size = len(self._pes)
-        words = 1 + 2 * size + size * _RING * _RECORD.size // 8
-        self.heap = Heap(size=8 * words + _SLOTS * _HOST_SLOT + (1 << 20), team=team)
-        # The bell counts all news. Then come, for each other PE, the records that it has written
-        # here, those of this PE that it has read, and its ring.
-        self._array = self.heap.zeros(words, "int64")
-        self._words = memoryview(self._array)
-        self._bell = self._array.address
-        self._written, self._read, self._records = 1, 1 + size, 1 + 2 * size
-        self._slots = [torch.from_dlpack(self.heap.empty((_SLOTS, _HOST_SLOT), "uint8"))]
+        self._parcel_size = min(_PARCEL_SLOT, -(-_ALL_PARCEL_SLOTS // 64 // size) * 64)
+        nbytes = Rings.nbytes(size) + _SLOTS * _HOST_SLOT + size * self._parcel_size
+        self.heap = Heap(size=nbytes + (1 << 20), team=team)
+        self._rings = Rings(self.heap, self._pes, self._rank)
+        self._slots = [
+            torch.from_dlpack(self.heap.empty(shape, "uint8"))
+            for shape in ((_SLOTS, _HOST_SLOT), (size, self._parcel_size))
+        ]
         self._stream: Any = contextlib.nullcontext()
         if gpu_heap:
             self._slots.append(torch.from_dlpack(gpu_heap.empty((_SLOTS, _GPU_SLOT), "uint8")))
             self._stream = torch.Stream(self._slots[_GPU_SLOTS].device)
-        self._bases = [self._slots[0].data_ptr(), self._slots[-1].data_ptr(), pool.start]
-        self._free = [list(range(_SLOTS)) for _ in self._slots]
+        self._bases = {memory: slots.data_ptr() for memory, slots in enumerate(self._slots)}
+        self._bases[_POOL] = pool.start
+        self._free = {memory: list(range(_SLOTS)) for memory in (_HOST_SLOTS, _GPU_SLOTS)}
+        self._parcels: dict[int, Transfer] = {}  # that have not been taken, by the receiver
 
-        self._rings: dict[int, _Ring] = collections.defaultdict(_Ring)
         self._context: int = 0
         self._serials = itertools.count()
         self._started: collections.deque[Transfer] = collections.deque()
@@ -110,10 +110,11 @@ class Mailboxes:
         self._unoffered: list[Transfer] = []
         self._offered: dict[int, Transfer] = {}  # by serial
         self._unmatched: list[Transfer] = []
-        self._offers: list[tuple[int, tuple[int, int], int, int]] = []  # that no receive matches
+        self._offers: list[_Offer] = []  # that no receive matches
         self._ungranted: list[Transfer] = []
         self._receiving: dict[tuple[int, int], Transfer] = {}  # by the sender and its serial
-        self._sent: list[Transfer] = []
+        # The thread sleeps until then even if the helper is done, which is likely to wait again.
+        self._helped_until = array.array("q", [0])
         self._has_news = threading.Event()
         self._turn = threading.Lock()
         self._is_closing = False
@@ -134,7 +135,7 @@ class Mailboxes:
 
     def _wake(self) -> None:
         self._has_news.set()
-        _core.shmem_signal_add(self._bell, 1, self._pes[self._rank])
+        self._rings.ring_bell()
 
     def close(self, seconds: float) -> bool:
         """Returns whether what was under way has ended in time."""
@@ -146,16 +147,23 @@ class Mailboxes:
         return not (self._thread and self._thread.is_alive())
 
     def drop_views(self) -> None:
-        del self._words, self._array, self._slots
+        self._rings.drop_views()
+        del self._slots
 
     def help_with(self, transfer: Transfer) -> None:
         """Waking the thread, and being woken by it, would take longer than a small message."""
 
         def work_briefly() -> None:
-            end = time.monotonic() + _HELP
-            while not transfer.is_completed() and time.monotonic() < end:
-                _core.shmem_uint64_test(self._bell, _CMP_EQ, 0)  # A failed test polls the network.
-                self._step()
+            known = moved = -1
+            while not transfer.is_completed():
+                if moved != transfer.moved:
+                    moved, self._helped_until[0] = transfer.moved, time.monotonic_ns() + _HELP_NS
+                elif time.monotonic_ns() > self._helped_until[0]:
+                    return
+                if known != (news := self._rings.news()) and not self._step():
+                    known = news
+                else:
+                    self._rings.poll()
 
         if not transfer.is_completed():
             with waits_of_at_most(transfer.group.timeout):
@@ -164,8 +172,9 @@ class Mailboxes:
     def _serve(self) -> None:
         while True:
             self._has_news.wait()
+            _core.sleep_until(self._helped_until.buffer_info()[0])
             if not self._try_turn(self._work_until_idle):
-                time.sleep(_HELP / 4)  # At the lock it would be woken after each message.
+                time.sleep(_HELP_NS / 4e9)  # At the lock it would be woken after each message.
             elif self._is_closing:
                 return
 
@@ -190,14 +199,14 @@ class Mailboxes:
     def _work_until_idle(self) -> None:
         self._has_news.clear()
         while True:
-            rung = self._words[0]
+            known = self._rings.news()
             awaits_gpu = self._step()
             if not self._live and not self._started:
                 return
             if awaits_gpu:
                 time.sleep(20e-6)
             else:
-                _core.shmem_uint64_wait_until(self._bell, _CMP_NE, rung)
+                self._rings.await_news(known)
 
     def _step(self) -> bool:
         """Returns whether a transfer waits for its stream."""
@@ -205,7 +214,7 @@ class Mailboxes:
         self._read_records()
         self._match()
         awaits_gpu = self._offer() | self._grant()
-        self._write_records()
+        self._rings.write_backlog()
         return awaits_gpu
 
     def _take_started(self) -> None:
@@ -218,54 +227,20 @@ class Mailboxes:
         del self._live[id(transfer)]
         transfer.finish(error)
 
-    def _post(self, peer: int, *fields: int, completes: Transfer | None = None) -> None:
-        self._rings[peer].backlog.append((_RECORD.pack(*fields), completes))
-
-    def _record_at(self, writer: int, number: int) -> int:
-        return 8 * self._records + (writer * _RING + number % _RING) * _RECORD.size
-
-    def _write_records(self) -> None:
-        for peer, ring in self._rings.items():
-            pe, before = self._pes[peer], ring.written
-            while ring.backlog and ring.written - self._words[self._read + peer] < _RING:
-                record, completed = ring.backlog.popleft()
-                place = self._bell + self._record_at(self._rank, ring.written)
-                ring.written += 1
-                count = self._bell + 8 * (self._written + self._rank)
-                _core.shmem_putmem_signal(
-                    place, record, len(record), count, ring.written, _SIGNAL_SET, pe
-                )
-                _core.shmem_fence()
-                if completed:
-                    self._sent.append(completed)
-            if owes_count := ring.read - ring.reported >= _RING // 2:
-                ring.reported = ring.read
-                _core.shmem_signal_set(self._bell + 8 * (self._read + self._rank), ring.read, pe)
-                _core.shmem_fence()
-            if owes_count or ring.written != before:
-                _core.shmem_signal_add(self._bell, 1, pe)
-                _core.shmem_quiet()
-        while self._sent:
-            self._finish(self._sent.pop())
-
     def _read_records(self) -> None:
-        for peer, seen in enumerate(self._words[self._written : self._read].tolist()):
-            if not seen or seen == (ring := self._rings[peer]).read:
-                continue
-            # This load orders those of the records after it.
-            count = self._bell + 8 * (self._written + peer)
-            written = _core.shmem_uint64_atomic_fetch(count, self._pes[self._rank])
-            for number in range(ring.read, written):
-                kind, serial, *rest = _RECORD.unpack_from(
-                    self._words, self._record_at(peer, number)
-                )
-                if kind == _OFFER:
-                    self._offers.append((peer, (rest[0], rest[1]), serial, rest[2]))
-                elif kind == _GRANT:
-                    self._fill(self._offered[serial], *rest)
-                else:
-                    self._empty(self._receiving[peer, serial], *rest)
-            ring.read = written
+        for peer, (kind, serial, *rest) in self._rings.arrived():
+            if kind == _GRANT:
+                self._fill(self._offered[serial], *rest)
+            elif kind == _FILLED:
+                self._empty(self._receiving[peer, serial], *rest)
+            elif kind == _TAKEN:
+                self._finish(self._parcels.pop(peer))
+            else:
+                channel = rest[0], rest[1]
+                self._offers.append(_Offer(peer, channel, serial, rest[2], kind == _PARCEL))
+
+    def _parcel_place(self, sender: int) -> int:
+        return sender * self._parcel_size << 2 | _PARCEL_SLOTS
 
     def _offer(self) -> bool:
         """Returns whether a send waits for its stream. Those after it with its tag wait too."""
@@ -277,24 +252,30 @@ class Mailboxes:
                 waiting.append(send)
                 continue
             send.serial = next(self._serials)
-            self._offered[send.serial] = send
-            self._post(send.peer, _OFFER, send.serial, *send.channel, send.nbytes)
+            fits = send.part.tensor.is_cpu and send.nbytes <= self._parcel_size
+            if fits and send.peer not in self._parcels:
+                kind, self._parcels[send.peer] = _PARCEL, send
+                self._put(send, 0, send.nbytes, self._parcel_place(self._rank))
+            else:
+                kind, self._offered[send.serial] = _OFFER, send
+            self._rings.post(send.peer, kind, send.serial, *send.channel, send.nbytes)
         self._unoffered = waiting
         return bool(waiting)
 
     def _match(self) -> None:
         for receive in list(self._unmatched) if self._offers else ():
-            for index, (peer, channel, serial, nbytes) in enumerate(self._offers):
+            for index, (peer, channel, serial, nbytes, is_parcel) in enumerate(self._offers):
                 if channel != receive.channel or receive.peer not in (None, peer):
                     continue
-                receive.peer, receive.serial = peer, serial
+                receive.peer, receive.serial, receive.is_parcel = peer, serial, is_parcel
                 if nbytes != receive.nbytes:
                     raise ValueError(
                         f"{receive.describe()} expects {receive.nbytes} bytes, and gets {nbytes}"
                     )
                 del self._offers[index]
                 self._unmatched.remove(receive)
-                self._receiving[peer, serial] = receive
+                if not is_parcel:
+                    self._receiving[peer, serial] = receive
                 self._ungranted.append(receive)
                 break
 
@@ -304,10 +285,17 @@ class Mailboxes:
         for receive in self._ungranted:
             is_ready = receive.is_ready()
             awaits_gpu |= not is_ready
-            if not (is_ready and self._grant_pieces(receive)):
+            if is_ready and receive.is_parcel:
+                self._take_parcel(receive)
+            elif not (is_ready and self._grant_pieces(receive)):
                 waiting.append(receive)
         self._ungranted = waiting
         return awaits_gpu
+
+    def _take_parcel(self, receive: Transfer) -> None:
+        assert receive.peer is not None
+        self._copy_out(receive, 0, receive.nbytes, self._parcel_place(receive.peer))
+        self._rings.post(receive.peer, _TAKEN, 0, 0, 0, 0, then=partial(self._finish, receive))
 
     def _grant_pieces(self, receive: Transfer) -> bool:
         """Returns whether all have found a place."""
@@ -315,14 +303,14 @@ class Mailboxes:
         tensor = receive.part.tensor
         if tensor.data_ptr() in self._pool and is_flat(tensor):
             place = (tensor.data_ptr() - self._pool.start) << 2 | _POOL
-            self._post(receive.peer, _GRANT, receive.serial, 0, receive.nbytes, place)
+            self._rings.post(receive.peer, _GRANT, receive.serial, 0, receive.nbytes, place)
             return True
         memory = _GPU_SLOTS if tensor.is_cuda else _HOST_SLOTS
         slot_size = self._slots[memory].shape[1]
         while self._free[memory]:
             place = self._free[memory].pop() * slot_size << 2 | memory
             size = min(slot_size, receive.nbytes - receive.granted)
-            self._post(receive.peer, _GRANT, receive.serial, receive.granted, size, place)
+            self._rings.post(receive.peer, _GRANT, receive.serial, receive.granted, size, place)
             receive.granted += size
             if receive.granted == receive.nbytes:
                 return True
@@ -332,7 +320,7 @@ class Mailboxes:
         if tensor.is_cuda:
             self._stream.synchronize()
 
-    def _fill(self, send: Transfer, start: int, size: int, place: int) -> None:
+    def _put(self, send: Transfer, start: int, size: int, place: int) -> None:
         assert send.peer is not None
         tensor, pe = send.part.tensor, self._pes[send.peer]
         dest = self._bases[place & 3] + (place >> 2)
@@ -344,23 +332,31 @@ class Mailboxes:
             self._await_copies(tensor)
             _core.shmem_putmem(dest + done, piece.data_ptr(), piece.nbytes, pe)
         _core.shmem_fence()
+
+    def _fill(self, send: Transfer, start: int, size: int, place: int) -> None:
+        assert send.peer is not None
+        self._put(send, start, size, place)
         send.moved += size
-        completed = self._offered.pop(send.serial) if send.moved == send.nbytes else None
-        self._post(send.peer, _FILLED, send.serial, start, size, place, completes=completed)
+        is_last = send.moved == send.nbytes
+        then = partial(self._finish, self._offered.pop(send.serial)) if is_last else None
+        self._rings.post(send.peer, _FILLED, send.serial, start, size, place, then=then)
+
+    def _copy_out(self, receive: Transfer, start: int, size: int, place: int) -> None:
+        tensor, memory, offset = receive.part.tensor, place & 3, place >> 2
+        if is_flat(tensor):
+            source = self._bases[memory] + offset
+            _core.shmem_getmem(tensor.data_ptr() + start, source, size, self._pes[self._rank])
+        else:
+            piece = self._slots[memory].view(-1)[offset : offset + size].view(tensor.dtype)
+            receive.part.write(start // tensor.itemsize, piece)
+            self._await_copies(tensor)
 
     def _empty(self, receive: Transfer, start: int, size: int, place: int) -> None:
         assert receive.peer is not None
-        tensor = receive.part.tensor
         if (memory := place & 3) != _POOL:
-            slot = (place >> 2) // self._slots[memory].shape[1]
-            if is_flat(tensor):
-                source = self._bases[memory] + (place >> 2)
-                _core.shmem_getmem(tensor.data_ptr() + start, source, size, self._pes[self._rank])
-            else:
-                piece = self._slots[memory][slot, :size].view(tensor.dtype)
-                receive.part.write(start // tensor.itemsize, piece)
-                self._await_copies(tensor)
-            self._free[memory].append(slot)
+            self._copy_out(receive, start, size, place)
+            self._free[memory].append((place >> 2) // self._slots[memory].shape[1])
+            self._grant()  # The sender fills this slot again while the next is emptied.
         receive.moved += size
         if receive.moved == receive.nbytes:
             self._finish(self._receiving.pop((receive.peer, receive.serial)))

@@ -363,6 +363,49 @@ def test_messages_match_by_group_and_tag_and_keep_their_order(device: str) -> No
         work.wait()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_random_messages_arrive_whole(device: str, seed: int) -> None:
+    """All ranks follow one plan. The receives of tag 0 come last, so others overtake them."""
+    me, n, plan, own = get_rank(), get_world_size(), random.Random(seed), random.Random(get_rank())
+    works, results, late = [], [], []
+    for number in range(150):
+        sender, receiver = plan.sample(range(n), 2)
+        tag, rows = plan.randrange(3), plan.choice([0, 1, 1, 50, 50, 8192, 8193, 140_000])
+        if me not in (sender, receiver):
+            continue
+        expected = values(number, rows, 2)
+        start = expected if me == sender else expected + 9
+        layout, where = own.choice(list(LAYOUTS.values())), own.choice(["cpu", device])
+        tensor = layout(start.to(where))
+        if me == receiver:
+            results.append((tensor, expected))
+        if me == receiver and tag == 0:
+            late.append((tensor, sender))
+            continue
+        call, peer = (dist.isend, receiver) if me == sender else (dist.irecv, sender)
+        works.append(call(tensor, peer, tag=tag))
+        if tag and own.random() < 0.5:
+            works[-1].wait()
+    for work in works + [dist.irecv(tensor, sender) for tensor, sender in late]:
+        work.wait()
+    for tensor, expected in results:
+        assert_equal(tensor, expected)
+
+
+@pytest.mark.parametrize("count", [1, 100_000])
+def test_a_send_ends_only_with_its_receive_and_needs_no_wait(device: str, count: int) -> None:
+    me, n = get_rank(), get_world_size()
+    sent, got = values(me, count).to(device), torch.empty(count, device=device)
+    works = [dist.isend(sent, (me + 1) % n)]
+    with pytest.raises(RuntimeError, match="timed out"):
+        works[0].wait(timedelta(seconds=0.05))
+    dist.barrier()
+    works.append(dist.irecv(got, (me - 1) % n))
+    while not all(work.is_completed() for work in works):
+        time.sleep(0.001)
+    assert_equal(got, values((me - 1) % n, count))
+
+
 def test_a_receive_from_any_rank_names_the_sender(device: str) -> None:
     tensor, others = torch.full((4,), get_rank(), device=device), range(1, get_world_size())
     if get_rank():
