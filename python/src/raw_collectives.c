@@ -4,7 +4,7 @@
 #include "api/bindings.h"
 #include "calls.h"
 
-enum { TEAM, STREAM, CODE, DEST, SOURCE, SIZE, WORDS };
+enum { CODE, DEST, SOURCE, SIZE, TEAM, STREAM, WORDS };
 
 /* In place of a stream. */
 static const uint64_t ON_HOST = UINT64_MAX;
@@ -32,7 +32,7 @@ static uint64_t run(const uint64_t *words) {
                         : shmemi_collective_on_stream(routine, &args, (void *)words[STREAM]));
 }
 
-/* raw_collective(team, stream, code, dest, source, size) */
+/* raw_collective(code, dest, source, size, team, stream) */
 static PyObject *raw_collective(PyObject *Py_UNUSED(module), PyObject *const *arguments,
                                 Py_ssize_t count) {
   call_t call = {CALL_PAUSABLE, run};

@@ -75,6 +75,7 @@ static bool read_words(PyObject *const *arguments, Py_ssize_t count, uint64_t *w
   X(INT, shmemi_gpu_index, ) \
   X(INT, shmemi_finish_default_stream, ) \
   X(INT, shmemi_stream_is_idle, P(0)) \
+  X(INT, shmemi_streams_can_stage, P(0)) \
   X(INT, shmemi_stream_wait_for_event, P(0), P(1)) \
   X(INT, shmemi_zero_on_stream, P(0), W(1), P(2)) \
   X(WORD, shmemi_capture_of, P(0)) \

@@ -151,9 +151,46 @@ CASE(buffers_may_be_any_memory_of_the_gpu) {
   Bench(40 * KIB).check(Bench::PLACES, Kind::EXSCAN, 2);
 }
 
-// They take several rounds of the scratch buffer.
 CASE(large_buffers_may_be_ordinary_memory) {
   Bench(6 * MIB / npes / npes).check(Bench::MANAGED, Kind::REDUCE_SCATTER, 1);
+}
+
+// Each call takes three rounds or more. The last ends inside a vector, and odd PEs are unaligned.
+CASE(staged_calls_go_in_rounds) {
+  constexpr size_t WHOLE = 26 * MIB / sizeof(float) + 3, GATHERED = WHOLE / 2;
+  const size_t part = GATHERED / npes, room = std::max(WHOLE, GATHERED * npes);
+  Numbers numbers(room, 1);
+  auto *home = reinterpret_cast<float *>(numbers[0]);
+  float *source = static_cast<float *>(ordinary_memory((WHOLE + 1) * sizeof(float))) + me % 2;
+  float *dest = static_cast<float *>(ordinary_memory((room + 1) * sizeof(float))) + me % 2;
+  auto given = [](size_t pe, size_t i) { return static_cast<float>(i % 1021 + 7 * pe); };
+  auto total = [&](size_t i) {
+    return static_cast<float>(npes) * (given(0, i) + given(npes - 1, i)) / 2;
+  };
+  std::vector<float> values(room);
+  auto expect = [&](int status, const float *result, size_t count, auto value_at) {
+    CHECK_EQ(status, 0);
+    shmemx_putmem_on_stream(home, result, count * sizeof(float), me, nullptr);
+    finish(nullptr);
+    shmem_float_get(values.data(), home, count, me);
+    size_t same = 0;
+    while (same < count && values[same] == value_at(same)) same++;
+    CHECK_EQ(same, count);
+  };
+  for (size_t i = 0; i < WHOLE; i++) values[i] = given(me, i);
+  shmem_float_put(home, values.data(), WHOLE, me);
+  shmem_quiet();
+  shmemx_getmem_on_stream(source, home, WHOLE * sizeof(float), me, nullptr);
+
+  expect(STREAM(_float_broadcast, SHMEM_TEAM_WORLD, dest, source, WHOLE, npes - 1), dest, WHOLE,
+         [&](size_t i) { return given(npes - 1, i); });
+  expect(STREAM(_float_fcollect, SHMEM_TEAM_WORLD, dest, source, GATHERED), dest, GATHERED * npes,
+         [&](size_t i) { return given(i / GATHERED, i % GATHERED); });
+  expect(STREAM(_float_alltoall, SHMEM_TEAM_WORLD, dest, source, part), dest, part * npes,
+         [&](size_t i) { return given(i / part, me * part + i % part); });
+  expect(STREAM(_float_sum_reduce_scatter, SHMEM_TEAM_WORLD, dest, source, part), dest, part,
+         [&](size_t i) { return total(me * part + i); });
+  expect(STREAM(_float_sum_reduce, SHMEM_TEAM_WORLD, source, source, WHOLE), source, WHOLE, total);
 }
 
 // Meanwhile the others' blocks leave, and their leaders adopt the work.
@@ -162,6 +199,23 @@ CASE(one_pe_comes_late) {
   Bench(LARGE / npes).check(Bench::MANAGED, Kind::REDUCE_SCATTER, 1, [&] {
     if (++calls % 4 == 0 && me == calls / 4 % npes) usleep(LATE_US);
   });
+}
+
+// A late PE's blocks find the others' headers at once, while its new scratch buffer still has junk.
+CASE(first_call_of_a_team_may_be_staged) {
+  Numbers numbers(MIB / 2, 1);
+  size_t size = numbers.count * sizeof(int);
+  auto *ordinary = static_cast<int *>(ordinary_memory(size));
+  for (int round = 1; round <= 2 * npes; round++) {
+    shmem_team_t team = copy_of_world();
+    numbers.set(0, round * (me + 1));
+    shmemx_getmem_on_stream(ordinary, numbers[0], size, me, nullptr);
+    if (me == round % npes) usleep(LATE_US / 8);
+    CHECK_EQ(shmemx_int_sum_reduce_on_stream(team, numbers[0], ordinary, numbers.count, nullptr),
+             0);
+    shmem_team_destroy(team);
+    numbers.expect(0, round * sum_of_numbers());
+  }
 }
 
 // Each PE has earlier work on another stream, and the second call needs the first one's result.

@@ -73,6 +73,9 @@ SHMEMI_EXPORT int shmemi_collective_on_host(const char *routine, const shmemi_co
 SHMEMI_EXPORT int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *args,
                                               void *stream);
 
+/* Whether the GPU itself carries out those calls for large buffers that lie in no heap. */
+SHMEMI_EXPORT int shmemi_streams_can_stage(shmem_team_t team);
+
 /* Collectives that need no symmetric memory. The routine's name appears in the message if the PEs
  * are in different calls. */
 SHMEMI_EXPORT int shmemi_all_equal(const char *routine, shmem_team_t team, uint64_t value);

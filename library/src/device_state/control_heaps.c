@@ -21,7 +21,7 @@ void control_heap_close(heap_t *heap, const char *routine) {
 
 static int create_in(heap_t *heap, const char *routine, shmemx_mem_t memory) {
   team_t *team = heap->region.team;
-  heap_options_t options = {memory, "single", control_size(team),
+  heap_options_t options = {memory, "single", control_size(team, memory),
                             .needs = {GRAIN_FINE, .serves_kernels = true}, .is_internal = true};
   void *flags;
   int status = heap_create(team, routine, options, &heap->control);

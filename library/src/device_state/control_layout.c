@@ -32,8 +32,8 @@ size_t control_scratch_offset(const team_t *owner) {
   return control_channel_offset(owner, MOST_TEAMS);
 }
 
-size_t control_size(const team_t *owner) {
-  bool has_scratch = owner->near.size == owner->members.size;
+size_t control_size(const team_t *owner, shmemx_mem_t memory) {
+  bool has_scratch = memory == SHMEMX_MEM_DEVICE && owner->near.size == owner->members.size;
   return control_scratch_offset(owner) + (has_scratch ? SCRATCH_BYTES : 0);
 }
 

@@ -1,10 +1,9 @@
 /* The layout of a control heap: an internal heap that holds what the GPUs of the
  * teams that it covers signal each other with.
  *
- *   | kernels' control words, by slot | their packet buffers | streams' channels, by slot | scratch
- * |
+ *   | kernels' control words | their packet buffers | streams' channels | scratch |
  *
- * The scratch buffer is for the streams of the heap's own team. */
+ * The first three are by slot. The scratch buffer is for the streams of the heap's own team. */
 #ifndef DEVICE_STATE_CONTROL_LAYOUT_H
 #define DEVICE_STATE_CONTROL_LAYOUT_H
 
@@ -13,7 +12,7 @@
 #include "memory/region/region.h"
 
 /* Of the control heap of a team. */
-size_t control_size(const team_t *owner);
+size_t control_size(const team_t *owner, shmemx_mem_t memory);
 
 size_t control_channel_size(int pes);
 size_t control_channel_offset(const team_t *owner, int slot);

@@ -41,46 +41,50 @@ static gpu_direct_plan_t plan_direct(const gpu_collective_t *launch) {
   return (gpu_direct_plan_t){shmemi_min(slice, size - start), {start, start}};
 }
 
-/* In a large broadcast the others send the root empty packets, so that it cannot run ahead. */
-static void plan_broadcast(gpu_packet_plan_t *plan, int rank, int root) {
-  if (rank == root) {
-    plan->keeps_arrivals = false;
-    if (plan->is_small) plan->senders = 0;
-    return;
-  }
-  plan->given = 0;
-  plan->senders = shmemi_bit((unsigned)root);
-  plan->receivers = plan->is_small ? 0 : plan->senders;
-}
-
 static gpu_packet_plan_t plan_packets(const gpu_collective_t *launch, unsigned most_blocks) {
   const shmemi_collective_t *args = &launch->args;
   size_t pes = (size_t)launch->pes;
   if (!launch->channel || args->kind > SHMEMI_REDUCE || !args->size) return (gpu_packet_plan_t){0};
-  gpu_packet_plan_t plan = {.given = args->size, .taken = args->size, .keeps_arrivals = true};
-  plan.is_two_shot =
-      args->kind == SHMEMI_REDUCE && pes > 2 && args->size * (pes - 1) > MOST_IN_PACKETS;
-  plan.part = plan.is_two_shot ? slice_of(launch) : args->size;
-  if (plan.is_two_shot) plan.source_stride = plan.dest_stride = plan.part;
-  if (shmemi_is_personal(args->kind)) plan.source_stride = plan.part, plan.given *= pes;
-  if (args->kind == SHMEMI_FCOLLECT || args->kind == SHMEMI_ALLTOALL)
-    plan.dest_stride = plan.part, plan.taken *= pes;
+  gpu_packet_plan_t plan = {.gives = true};
+  if (shmemi_is_personal(args->kind)) plan.source_stride = args->size;
+  if (args->kind == SHMEMI_FCOLLECT || args->kind == SHMEMI_ALLTOALL) plan.dest_stride = args->size;
   plan.receivers = plan.senders =
       shmemi_low_bits((unsigned)pes) ^ shmemi_bit((unsigned)launch->rank);
 
-  /* A packet is twice its data. Rounds are whole multiples of a grid, where that can be. */
-  uint32_t rows = (uint32_t)(plan.is_two_shot ? 2 : 1) * (uint32_t)(pes - 1);
-  plan.row = (uint32_t)shmemi_bit(shmemi_highest_bit(SCRATCH_BYTES / 4 / rows));
-  plan.rounds = (uint32_t)((plan.part - 1) / plan.row + 1);
+  /* A packet is twice its data. */
+  uint32_t rows = (uint32_t)pes - 1;
+  plan.row = (uint32_t)shmemi_bit(shmemi_highest_bit(SCRATCH_PACKET_BYTES / 4 / rows));
   size_t most =
       shmemi_min(MOST_IN_PACKETS / rows, (size_t)most_blocks * CHANNEL_MOST_THREADS * WORD);
-  plan.is_small = !plan.is_two_shot && plan.part <= shmemi_min(most, rows > 1 ? SMALL_ROW : most);
+  plan.is_small = args->size <= shmemi_min(most, rows > 1 ? SMALL_ROW : most);
   if (plan.is_small && rows > 1 && pes <= SMALL_MOST_PES) plan.row = SMALL_ROW;
-  if (args->kind == SHMEMI_BROADCAST) plan_broadcast(&plan, launch->rank, args->root);
-  plan.is_aligned = ((plan.given ? (uintptr_t)args->source : 0) | (uintptr_t)args->dest |
+  /* Beyond that they are faster than staging only between two PEs, and by the usual code. */
+  if (!plan.is_small && (pes > 2 || args->size > plan.row || launch->arithmetic == ANY_REDUCER))
+    return (gpu_packet_plan_t){0};
+  if (args->kind == SHMEMI_BROADCAST) {
+    plan.gives = launch->rank == args->root;
+    plan.receivers = plan.gives ? plan.receivers : 0;
+    plan.senders &= shmemi_bit((unsigned)args->root);
+  }
+  plan.is_aligned = ((plan.gives ? (uintptr_t)args->source : 0) | (uintptr_t)args->dest |
                      plan.source_stride | plan.dest_stride) %
                         WORD ==
                     0;
+  return plan;
+}
+
+/* The rounds are as few as the scratch buffer allows, and of one size. */
+static gpu_staged_plan_t plan_staged(const gpu_collective_t *launch, size_t blocks) {
+  const shmemi_collective_t *args = &launch->args;
+  uint32_t pes = (uint32_t)launch->pes;
+  if (!launch->channel || args->kind > SHMEMI_REDUCE || !args->size) return (gpu_staged_plan_t){0};
+  gpu_staged_plan_t plan = {args->size, args->size * pes,
+                            .rows = shmemi_is_personal(args->kind) ? 2 * pes : 2};
+  if (args->kind == SHMEMI_REDUCE || (args->kind == SHMEMI_BROADCAST && pes > 2))
+    plan = (gpu_staged_plan_t){slice_of(launch), args->size, .rows = pes + 1, .is_two_shot = true};
+  size_t most = (SCRATCH_BYTES - SCRATCH_ROWS_AT) / blocks / plan.rows / LINE * LINE;
+  size_t rounds = (plan.part - 1) / (blocks * most) + 1;
+  plan.chunk = (uint32_t)shmemi_round_up((plan.part - 1) / (blocks * rounds) + 1, LINE);
   return plan;
 }
 
@@ -142,7 +146,7 @@ static void write_header(gpu_collective_t *launch, const team_t *team,
 static gpu_kernel_t kernel_for(const gpu_collective_t *launch) {
   const gpu_packet_plan_t *packets = &launch->packets;
   bool is_empty = !launch->args.size && !gpu_sizes_may_differ(launch->args.kind);
-  bool is_plain = packets->is_small && packets->is_aligned && packets->part % WORD == 0;
+  bool is_plain = packets->is_small && packets->is_aligned && launch->args.size % WORD == 0;
   if (launch->header.call & HEADER_LACKS_SCRATCH) return GPU_DIRECT_COLLECTIVE;
   if ((is_empty || is_plain) && launch->pes <= SMALL_MOST_PES) return GPU_SMALL_COLLECTIVE;
   return packets->is_small || launch->header.call & HEADER_NEEDS_STAGING ? GPU_STAGED_COLLECTIVE
@@ -152,7 +156,7 @@ static gpu_kernel_t kernel_for(const gpu_collective_t *launch) {
 /* The threads that would each have one position. A collect's others may have more. */
 static size_t useful_threads(const gpu_collective_t *launch) {
   size_t size = launch->args.size;
-  if (launch->packets.is_small) return (launch->packets.part + WORD - 1) / WORD;
+  if (launch->packets.is_small) return (size + WORD - 1) / WORD;
   switch (launch->args.kind) {
     case SHMEMI_REDUCE:
     case SHMEMI_INSCAN:
@@ -191,5 +195,6 @@ stream_grid_t stream_plan(gpu_collective_t *launch, const team_t *team,
   size_t threads =
       grid.blocks <= 1 ? wanted + 4 * pes : shmemi_max((wanted - 1) / grid.blocks + 1, 4 * pes);
   grid.threads = (unsigned)shmemi_min(shmemi_round_up(threads, WARP), CHANNEL_MOST_THREADS);
+  launch->staged = plan_staged(launch, grid.blocks);
   return grid;
 }

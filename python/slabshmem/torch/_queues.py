@@ -12,7 +12,8 @@ from torch import Tensor
 
 from .. import _failures
 from .._teams import Team
-from ._tasks import ON_HOST, Task
+from ._staging import ON_HOST
+from ._tasks import Task
 from ._work import HostWork, StreamWork
 
 

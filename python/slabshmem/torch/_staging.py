@@ -1,11 +1,13 @@
-"""Copies large GPU buffers that lie in no heap through the pool, where the peers reach them. The
-library would take them as they are, but beyond a size that is slower than the two copies."""
+"""Where the host carries out a team's collectives on streams, as between nodes, large buffers that
+lie in no heap are copied through the pool. The host is several times as fast on a heap."""
 
 import torch
 
 from .. import _core, _state
 from .._core import ALL_GATHER, ALL_REDUCE, ALL_TO_ALL, BROADCAST, REDUCE_SCATTER
 from .._heaps import heap_holding
+
+ON_HOST = -1  # in place of a stream
 
 _NEVER_STAGED = 16 << 10  # for each rank; small calls have no time to look closer
 _LEAST_STAGED = 2 << 20  # for all ranks together
@@ -40,25 +42,25 @@ def release_workspaces(team: int) -> None:
         _core.pool_release(address)
 
 
-def on_current_stream(team: int, stream: int, code: int, dest: int, source: int, size: int) -> None:
+def collective(code: int, dest: int, source: int, size: int, team: int, stream: int) -> None:
     """It makes one call of the library either way, so each rank chooses for itself."""
-    if size <= _NEVER_STAGED:
-        _core.raw_collective(team, stream, code, dest, source, size)
+    if size <= _NEVER_STAGED or stream == ON_HOST or _core.shmemi_streams_can_stage(team):
+        _core.raw_collective(code, dest, source, size, team, stream)
         return
     job, kind, ranks = _state.running(), code & 0xFF, _core.shmem_team_n_pes(team)
     written, read = (size * rows for rows in rows_of(kind, ranks))
     if max(written, read) * ranks <= _LEAST_STAGED or (
         heap_holding(dest, job.gpu_heaps) and heap_holding(source, job.gpu_heaps)
     ):
-        _core.raw_collective(team, stream, code, dest, source, size)
+        _core.raw_collective(code, dest, source, size, team, stream)
         return
     distance = 0 if kind in (BROADCAST, ALL_REDUCE) else -(-read // _ALIGNMENT) * _ALIGNMENT
     if not (given := _workspace(team, stream, distance + written)):
-        _core.raw_collective(team, stream, code, dest, source, size)
+        _core.raw_collective(code, dest, source, size, team, stream)
         return
     is_root = kind == BROADCAST and code >> 8 == _core.shmem_team_my_pe(team)
     if is_root or kind != BROADCAST:
         _core.shmemx_putmem_on_stream(given, source, read, job.pe, stream)
-    _core.raw_collective(team, stream, code, given + distance, given, size)
+    _core.raw_collective(code, given + distance, given, size, team, stream)
     if not is_root:
         _core.shmemx_getmem_on_stream(dest, given + distance, written, job.pe, stream)

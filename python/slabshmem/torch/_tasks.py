@@ -14,9 +14,8 @@ from .. import _core
 from .._core import ALL_REDUCE, ALL_TO_ALL, BROADCAST
 from ._parts import Part, checked, is_flat, split, whole
 from ._reductions import Handling
-from ._staging import on_current_stream, rows_of
+from ._staging import ON_HOST, collective, rows_of
 
-ON_HOST = -1
 # It takes a team's handle, and a stream's or ON_HOST.
 Task = Callable[[int, int], None]
 
@@ -38,11 +37,6 @@ def _pieces(count: int, most: int) -> Iterator[tuple[int, int]]:
         start, length = start + length, most
         if start >= count:
             return
-
-
-def _at_once(code: int, dest: int, source: int, size: int, team: int, stream: int) -> None:
-    call = _core.raw_collective if stream == ON_HOST else on_current_stream
-    call(team, stream, code, dest, source, size)
 
 
 def through_buffer(
@@ -70,7 +64,7 @@ def through_buffer(
         if handling.factor is not None:
             given.mul_(handling.factor)
         code, size = kind | handling.detail << 8, length * given.itemsize
-        _at_once(code, result.data_ptr(), given.data_ptr(), size, team, stream)
+        collective(code, result.data_ptr(), given.data_ptr(), size, team, stream)
         if handling.divides:
             result.div_(ranks, rounding_mode="trunc")
         for part, row in zip(dests, result, strict=False):
@@ -111,7 +105,7 @@ def in_place(
     """A broadcast or an all-reduce."""
     tensor = checked(tensor)
     code, address, size = kind | handling.detail << 8, tensor.data_ptr(), tensor.nbytes
-    one_call = partial(_at_once, code, address, address, size)
+    one_call = partial(collective, code, address, address, size)
     needs_buffer = bool(handling.dtype) or not is_flat(tensor) or (kind == ALL_REDUCE and not gets)
     if size <= _HOST_PIECE and not needs_buffer:
         return one_call
@@ -127,7 +121,7 @@ def in_place(
     def in_flat_pieces(team: int, stream: int) -> None:
         for start, length in _pieces(count, _most_in_piece(tensor, handling, 1)):
             piece = address + start * width
-            _at_once(code, piece, piece, length * width, team, stream)
+            collective(code, piece, piece, length * width, team, stream)
 
     return buffered() if needs_buffer else in_flat_pieces
 
@@ -163,7 +157,7 @@ def in_equal_parts(kind: int, handling: Handling, dest: Tensor, source: Tensor, 
         one_call = buffered(most=count + 1)
     else:
         code = kind | handling.detail << 8
-        one_call = partial(_at_once, code, dest.data_ptr(), source.data_ptr(), size)
+        one_call = partial(collective, code, dest.data_ptr(), source.data_ptr(), size)
     if size * ranks <= _HOST_PIECE or source.is_cuda:
         return one_call
     return _one_call_if_all_can(one_call, buffered, needs_buffer)
@@ -175,7 +169,7 @@ def longest_part(dests: Sequence[Part], sources: Sequence[Part], rank: int, team
     most = max(part.length for part in sources)
     told = torch.tensor([(part.length * width, most) for part in sources], device="cpu")
     heard = torch.empty_like(told)
-    _at_once(ALL_TO_ALL, heard.data_ptr(), told.data_ptr(), told[0].nbytes, team, ON_HOST)
+    collective(ALL_TO_ALL, heard.data_ptr(), told.data_ptr(), told[0].nbytes, team, ON_HOST)
     rows = heard.tolist()
     for other, ((nbytes, _), part) in enumerate(zip(rows, dests, strict=True)):
         if nbytes != part.length * width:

@@ -3,6 +3,7 @@
 #include "api/collective_arguments.h"
 #include "api/shmemx/streams.h"
 #include "collectives/combine.h"
+#include "device_state/channels.h"
 #include "gpu/own_gpu.h"
 #include "stream/enqueue.h"
 
@@ -90,6 +91,15 @@ int shmemi_collective_on_stream(const char *routine, const shmemi_collective_t *
   check_buffers(routine, team, *args);
   job_require(routine, stream_collective(routine, team, args, stream));
   return SHMEMX_SUCCESS;
+}
+
+int shmemi_streams_can_stage(shmem_team_t team) {
+  const team_t *own = team_of(__func__, team);
+  team_channel_t *channel;
+  if (!own || own->members.size == 1) return true;
+  job_require(__func__, own_gpu_open());
+  job_require(__func__, channel_of(own, &channel));
+  return channel->has_scratch;
 }
 
 int shmemx_alltoallvmem_on_stream(shmem_team_t team, void *dest, size_t capacity, size_t *received,

@@ -6,22 +6,22 @@
 
 #include "gpu/kernels/collective/irregular.h"
 #include "gpu/kernels/collective/packets.h"
+#include "gpu/kernels/collective/staged.h"
 
-// Packets in several ROUNDS use all of the scratch buffer, so the PEs meet after them.
-enum class Way { NONE, PACKETS, ROUNDS, DIRECT, HOST };
+enum class Way { NONE, PACKETS, STAGED, DIRECT, HOST };
 
 // After the handshake all PEs have the same flags, and so take the same way.
 SHMEMI_ALWAYS_INLINE Way way_for(const gpu_collective_t &launch, uint32_t flags) {
-  bool can_send = launch.packets.rounds && !(flags & HEADER_LACKS_SCRATCH);
-  if (can_send && launch.packets.is_small) return Way::PACKETS;
+  bool has_scratch = !(flags & HEADER_LACKS_SCRATCH);
+  if (has_scratch && launch.packets.is_small) return Way::PACKETS;
   if (!launch.args.size && !gpu_sizes_may_differ(launch.args.kind)) return Way::NONE;
   if (!(flags & HEADER_NEEDS_STAGING)) return Way::DIRECT;
-  if (!can_send) return Way::HOST;
-  return launch.packets.rounds == 1 ? Way::PACKETS : Way::ROUNDS;
+  if (!has_scratch || !launch.staged.chunk) return Way::HOST;
+  return launch.packets.row && !(flags & HEADER_IS_IRREGULAR) ? Way::PACKETS : Way::STAGED;
 }
 
 SHMEMI_ALWAYS_INLINE void end_call(const Block &block, Way way, uint64_t shares) {
-  if (shares && (way == Way::DIRECT || way == Way::ROUNDS)) {
+  if (shares && way == Way::DIRECT) {
     report_done(block, shares);
     if (block.leads()) await_done(block);
   }
@@ -61,7 +61,7 @@ SHMEMI_NOINLINE uint64_t finish_handshake(const gpu_collective_t &launch, Grid g
                      "or give each a team of its own");
       return 0;
     }
-    if (block.leads() && is_time_to_clear(block)) clear_old_packets(block);
+    if (is_time_to_clear(block)) clear_scratch(block);
     if (block.leads()) send_header(block);
   }
   return await_headers(block);
@@ -72,6 +72,12 @@ SHMEMI_NOINLINE void exchange_any_packets(const Block block, uint32_t share) {
     exchange_packets<CalledReducer>(block, share);
   else
     exchange_packets<Moves<Batch<2, 1, true>>>(block, share);
+}
+
+SHMEMI_NOINLINE void stage_any_call(const Block block, uint32_t share) {
+  StagedCall(block, share).run([&](Stretch stretch, uint32_t dests) {
+    combine_any_vectors(block, stretch.workers, stretch.end, dests);
+  });
 }
 
 SHMEMI_NOINLINE void hand_to_host(const gpu_collective_t &launch) {
@@ -92,8 +98,8 @@ SHMEMI_NOINLINE void finish_call(const gpu_collective_t &launch, Grid grid, Shar
   uint64_t shared_bytes = launch.direct.size - (is_regular ? launch.direct.size % VECTOR : 0);
   // All PEs do their shares in rising order, so no two wait for each other.
   for (uint64_t rest = has_done_vectors ? 0 : shares; rest; rest &= rest - 1) {
-    if (way == Way::PACKETS || way == Way::ROUNDS)
-      exchange_any_packets(block, shmemi_lowest_bit(rest));
+    if (way == Way::PACKETS) exchange_any_packets(block, shmemi_lowest_bit(rest));
+    if (way == Way::STAGED) stage_any_call(block, shmemi_lowest_bit(rest));
     if (way == Way::DIRECT)
       work_anywhere(block, {shmemi_lowest_bit(rest), grid.blocks}, 0, shared_bytes);
   }

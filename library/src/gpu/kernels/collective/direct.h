@@ -5,6 +5,8 @@
 
 #include <slabshmem/collectives/reduce.h>
 
+#include <type_traits>
+
 #include "gpu/kernels/collective/arithmetic.h"
 #include "gpu/kernels/collective/block.h"
 
@@ -24,12 +26,17 @@ struct Stretch {
   EACH(d, depth) if (uint64_t here = (at) + d * (stretch).step; d && here >= (stretch).end) break; \
   else
 
+// How many PEs get a PE's results.
+SHMEMI_ALWAYS_INLINE uint32_t receivers_of(const Block &block) {
+  return block.launch.args.kind == SHMEMI_REDUCE_SCATTER ? 1 : block.pes();
+}
+
+// The results go to some dests, from this PE's on.
 template <typename Arithmetic>
-SHMEMI_ALWAYS_INLINE void combine_vectors(const Block &block, Stretch stretch) {
+SHMEMI_ALWAYS_INLINE void combine_vectors(const Block &block, Stretch stretch, uint32_t dests) {
   constexpr uint32_t GROUP = Arithmetic::GROUP;
   constexpr uint32_t DEPTH = Arithmetic::DEPTH;
   const gpu_collective_t &launch = block.launch;
-  bool scatters = launch.args.kind == SHMEMI_REDUCE_SCATTER;
   SHMEMI_NO_UNROLL
   for (uint64_t at = stretch.first(); at < stretch.end; at += DEPTH * stretch.step) {
     shmemi_unit_t totals[2 * DEPTH] = {};
@@ -48,12 +55,18 @@ SHMEMI_ALWAYS_INLINE void combine_vectors(const Block &block, Stretch stretch) {
     }
     Arithmetic::finish(launch, totals);
     SHMEMI_NO_UNROLL
-    for (uint32_t step = 0; step < (scatters ? 1 : block.pes()); step++) {
+    for (uint32_t step = 0; step < dests; step++) {
       char *dest = block.shared.dests[block.rank_after(step)];
       EACH_VECTOR(d, DEPTH, stretch, at)
       shmemi_vector_store(dest + here, {totals[2 * d].low, totals[2 * d + 1].low}, stretch.width);
     }
   }
+}
+
+// A call keeps its many registers out of the other cases' code.
+SHMEMI_NOINLINE void combine_any_vectors(const Block block, shmemi_workers_t workers, uint64_t size,
+                                         uint32_t dests) {
+  combine_vectors<AnyReducer>(block, {workers, 0, size, VECTOR}, dests);
 }
 
 // For a broadcast or an fcollect.
@@ -107,8 +120,10 @@ SHMEMI_ALWAYS_INLINE void work_on_vectors(const Block &block) {
   const gpu_collective_t &launch = block.launch;
   Stretch stretch = {block.grid.workers(), 0, launch.direct.size / VECTOR * VECTOR, VECTOR};
   shmemi_expect_foreign_data();
-  if constexpr (Arithmetic::COMBINES)
-    combine_vectors<Arithmetic>(block, stretch);
+  if constexpr (std::is_same_v<Arithmetic, AnyReducer>)
+    combine_any_vectors(block, stretch.workers, stretch.end, receivers_of(block));
+  else if constexpr (Arithmetic::COMBINES)
+    combine_vectors<Arithmetic>(block, stretch, receivers_of(block));
   else if (launch.args.kind == SHMEMI_ALLTOALL)
     deal_vectors<Arithmetic>(block, stretch);
   else

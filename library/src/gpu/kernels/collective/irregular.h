@@ -54,7 +54,7 @@ SHMEMI_ALWAYS_INLINE void combine_anywhere(const Block &block, shmemi_workers_t 
     if (launch.args.kind >= SHMEMI_INSCAN)
       scan_vectors(block, stretch);
     else
-      combine_vectors<CalledReducer>(block, stretch);
+      combine_vectors<CalledReducer>(block, stretch, receivers_of(block));
   }
 }
 

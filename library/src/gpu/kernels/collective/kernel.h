@@ -29,7 +29,7 @@ SHMEMI_ALWAYS_INLINE Stage begin_handshake(const Block &block) {
 // For barriers too.
 SHMEMI_ALWAYS_INLINE void run_small_collective(const Block &block) {
   const shmemi_workers_t workers = block.grid.workers();
-  const auto part = static_cast<uint32_t>(block.launch.packets.part);
+  const auto part = static_cast<uint32_t>(block.launch.args.size);
   SmallCall call(block);
   EACH_WORD(at, void()) call.load(at);
   Stage stage = begin_handshake(block);
@@ -68,9 +68,6 @@ SHMEMI_ALWAYS_INLINE bool has_own_share(const Block &block, uint64_t shares) {
   return block.launch.channel && shares == shmemi_bit(block.grid.block);
 }
 
-// A call keeps its many registers out of the other cases' code.
-SHMEMI_NOINLINE void combine_any_vectors(const Block block) { work_on_vectors<AnyReducer>(block); }
-
 SHMEMI_ALWAYS_INLINE void run_direct_collective(const Block &block) {
   const gpu_collective_t &launch = block.launch;
   uint64_t shares = shake_hands(block);
@@ -80,7 +77,7 @@ SHMEMI_ALWAYS_INLINE void run_direct_collective(const Block &block) {
     return finish_call(launch, block.grid, block.shared, shares, false);
   auto body = [&](auto arithmetic) { work_on_vectors<decltype(arithmetic)>(block); };
   if (launch.arithmetic == ANY_REDUCER)
-    combine_any_vectors(block);
+    body(AnyReducer{});
   else
     with_large_batches(launch, body);
   if (SHMEMI_UNLIKELY(launch.direct.size % VECTOR) && block.leads())
@@ -92,12 +89,22 @@ SHMEMI_ALWAYS_INLINE void run_staged_collective(const Block &block) {
   const gpu_collective_t &launch = block.launch;
   uint64_t shares = shake_hands(block);
   Way way = has_own_share(block, shares) ? way_for(launch, block.shared.flags) : Way::NONE;
-  if (SHMEMI_UNLIKELY((way != Way::PACKETS && way != Way::ROUNDS) ||
-                      launch.arithmetic == ANY_REDUCER))
+  auto combine = [&](Stretch stretch, uint32_t dests) {
+    if (launch.arithmetic == ANY_REDUCER)
+      return combine_any_vectors(block, stretch.workers, stretch.end, dests);
+    with_large_batches(launch, [&](auto arithmetic) {
+      if constexpr (decltype(arithmetic)::COMBINES)
+        combine_vectors<decltype(arithmetic)>(block, stretch, dests);
+    });
+  };
+  if (way == Way::STAGED)
+    StagedCall(block, block.grid.block).run(combine);
+  else if (way == Way::PACKETS && launch.arithmetic != ANY_REDUCER)
+    with_large_batches(launch, [&](auto arithmetic) {
+      exchange_packets<decltype(arithmetic)>(block, block.grid.block);
+    });
+  else
     return finish_call(launch, block.grid, block.shared, shares, false);
-  with_large_batches(launch, [&](auto arithmetic) {
-    exchange_packets<decltype(arithmetic)>(block, block.grid.block);
-  });
   end_call(block, way, 1);
 }
 

@@ -8,9 +8,16 @@ enum {
   CHANNEL_MOST_PES = 64,
   CHANNEL_MOST_BLOCKS = 64, /* one for each bit of `left` */
   CHANNEL_MOST_THREADS = 512,
-  SCRATCH_BYTES = 4 << 20,
   SMALL_MOST_PES = 8,   /* of the kernel for small calls */
   SMALL_ROW = 128 << 10 /* its rows, if it has several */
+};
+
+/* A scratch buffer holds the counts of staged.h's meetings, then packets, and then its rows. */
+enum {
+  SCRATCH_BYTES = 16 << 20,
+  SCRATCH_PACKETS_AT = CHANNEL_MOST_BLOCKS * CHANNEL_MOST_PES * sizeof(uint64_t),
+  SCRATCH_PACKET_BYTES = 4 << 20,
+  SCRATCH_ROWS_AT = SCRATCH_PACKETS_AT + SCRATCH_PACKET_BYTES
 };
 
 /* Where a buffer lies in a heap or slab. */
@@ -41,6 +48,7 @@ enum { CAPTURE_NONE_YET, CAPTURE_EAGER, CAPTURE_FIRST };
 typedef struct __attribute__((aligned(32))) {
   uint64_t ticket; /* see handshake.h */
   uint64_t may_leave, left;
+  uint64_t is_scratch_clear;
 } gpu_channel_t;
 
 /* Where this PE reaches a member. */
@@ -57,16 +65,21 @@ typedef struct __attribute__((aligned(32))) gpu_inbox {
 
 /* A PE has a part of its source for each receiver, and of its dest for each sender. */
 typedef struct {
-  uint64_t part;                       /* its bytes */
   uint64_t source_stride, dest_stride; /* between parts; 0 if all ranks have the same one */
-  uint64_t given, taken;               /* the bytes of source and of dest */
   uint64_t receivers, senders;         /* a bit for each rank, but never this PE's */
-  uint32_t row, rounds;                /* `row` bytes of each part go in a round */
-  bool is_small;                       /* so packets are the faster way, and one round will do */
-  bool is_two_shot;                    /* an all-reduce as a reduce-scatter and an all-gather */
+  uint32_t row;                        /* the room for a part; 0 if the call cannot go in packets */
+  bool is_small;                       /* so packets are the faster way for any buffers */
   bool is_aligned;                     /* each part, for words of 8 bytes */
-  bool keeps_arrivals;                 /* those of a broadcast's root only pace it */
+  bool gives;                          /* in a broadcast only the root does */
 } gpu_packet_plan_t;
+
+/* The larger of a call's buffers has a part for each PE. */
+typedef struct {
+  uint64_t part, total; /* the bytes of one part, and of all */
+  uint32_t chunk;       /* of a part, for one block and round; 0 if the call cannot be staged */
+  uint32_t rows;        /* that each block has, of one chunk each */
+  bool is_two_shot;     /* each PE passes on one part of the result */
+} gpu_staged_plan_t;
 
 /* Each has code of its own in the kernel. */
 enum { ONLY_MOVES, BFLOAT16_SUMS, HALF_SUMS, FLOAT_SUMS, ANY_REDUCER };
@@ -91,6 +104,7 @@ typedef struct {
   char *buffers[2];       /* whose places the header gives */
   double reciprocal;      /* of pes */
   shmemi_collective_t args;
+  gpu_staged_plan_t staged;
   char routine[SHMEMI_ROUTINE_BYTES];
 } gpu_collective_t;
 

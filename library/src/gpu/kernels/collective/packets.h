@@ -3,24 +3,23 @@
 // the buffers can be any memory. A thread sends and receives at the same positions, and has read
 // its source there before it writes its dest.
 //
-// Successive calls use alternate halves of the scratch buffer. A large call goes in rounds, which
-// alternate too: a thread that has received a round knows that the sender has read the one before.
+// Successive calls use alternate halves of the room for packets.
 #ifndef GPU_KERNELS_COLLECTIVE_PACKETS_H
 #define GPU_KERNELS_COLLECTIVE_PACKETS_H
 
 #include "gpu/kernels/collective/arithmetic.h"
 #include "gpu/kernels/collective/handshake.h"
 
-enum : uint32_t { WORD = 8, PACKET = 16, HALF = SCRATCH_BYTES / 2, TAG_PERIOD = 1 << 20 };
+enum : uint32_t { WORD = 8, PACKET = 16, HALF = SCRATCH_PACKET_BYTES / 2, TAG_PERIOD = 1 << 20 };
 
 using Word = uint64_t __attribute__((may_alias));
 
-SHMEMI_ALWAYS_INLINE uint32_t tag_of(const Block &block, uint32_t round) {
-  return 1U << 31 | call_number(block) % TAG_PERIOD << 2 | round % 4;
+SHMEMI_ALWAYS_INLINE uint32_t tag_of(const Block &block) {
+  return 1U << 31 | call_number(block) % TAG_PERIOD;
 }
 
-SHMEMI_ALWAYS_INLINE uint32_t half_of(const Block &block, uint32_t round) {
-  return (call_number(block) + round) % 2 * HALF;
+SHMEMI_ALWAYS_INLINE uint32_t half_of(uint32_t call) {
+  return SCRATCH_PACKETS_AT + call % 2 * HALF;
 }
 
 SHMEMI_ALWAYS_INLINE shmemi_unit_t packet_of(uint64_t word, uint32_t tag) {
@@ -41,21 +40,30 @@ SHMEMI_ALWAYS_INLINE bool is_time_to_clear(const Block &block) {
   return call_number(block) % (TAG_PERIOD / 2) < 2;
 }
 
-// The leader calls this before it sends its header.
-SHMEMI_ALWAYS_INLINE void clear_old_packets(const Block &block) {
-  uint32_t number = call_number(block);
+// The leader clears before it sends its header, which holds back the other PEs. Its own PE's blocks
+// wait here, where they could read what a new buffer held.
+SHMEMI_ALWAYS_INLINE void clear_scratch(const Block &block) {
   if (block.launch.header.call & HEADER_LACKS_SCRATCH) return;
-  bool is_new = !number && !(block.shared.ticket & ALL_HAVE_SCRATCH);
-  char *start = block.shared.members[block.rank()].scratch + (is_new ? 0 : half_of(block, 1));
-  SHMEMI_NO_UNROLL
-  for (uint32_t at = block.thread() * PACKET; at < (is_new ? 2 : 1) * HALF;
-       at += block.threads() * PACKET)
-    store_pair(start + at, {0, 0});
-  shmemi_system_fence();
+  uint64_t *is_clear = &block.launch.channel->is_scratch_clear;
+  if (block.leads()) {
+    bool is_new = !call_number(block) && !(block.shared.ticket & ALL_HAVE_SCRATCH);
+    char *start =
+        block.shared.members[block.rank()].scratch + (is_new ? 0 : half_of(call_number(block) + 1));
+    uint32_t size = is_new ? uint32_t{SCRATCH_ROWS_AT} : uint32_t{HALF};
+    SHMEMI_NO_UNROLL
+    for (uint32_t at = block.thread() * PACKET; at < size; at += block.threads() * PACKET)
+      store_pair(start + at, {0, 0});
+    shmemi_system_fence();
+    shmemi_block_sync();
+    if (block.thread() == 0) shmemi_word_store_relaxed(is_clear, 1, 8);
+    return;
+  }
+  for (uint32_t polls = 0; block.thread() == 0 && !shmemi_word_load_acquire(is_clear, 8);)
+    wait_for(block, block.rank(), polls);
   shmemi_block_sync();
 }
 
-// A round's piece of one PE's part of a buffer.
+// One PE's part of a buffer.
 struct Piece {
   char *start;
   uint32_t size, aligned_size;
@@ -82,43 +90,35 @@ struct Piece {
   }
 };
 
-// One round of one share.
+// One share of a call.
 template <typename Arithmetic>
 struct Packets {
   static constexpr uint32_t GROUP = Arithmetic::GROUP, DEPTH = Arithmetic::DEPTH;
 
   const Block &block;
   uint32_t share;
-  uint32_t round = 0;
   const gpu_collective_t &launch = block.launch;
   const gpu_packet_plan_t &plan = launch.packets;
   uint32_t first = (share * block.threads() + block.thread()) * WORD;
   uint32_t step = block.grid.blocks * block.threads() * WORD;
-  uint64_t done = uint64_t{round} * plan.row;
-  uint32_t end = static_cast<uint32_t>(shmemi_min(plan.part - done, plan.row));
-  uint32_t tag = tag_of(block, round);
-  uint32_t half = half_of(block, round);
+  uint32_t end = static_cast<uint32_t>(launch.args.size);
+  uint32_t tag = tag_of(block);
+  uint32_t half = half_of(call_number(block));
 
-  METHOD bool has_two_shots() const { return Arithmetic::HAS_GROUPS && plan.is_two_shot; }
-
-  // Of two shots, the last parts may be short or empty.
-  METHOD Piece piece(const char *buffer, uint64_t stride, uint64_t total, uint32_t rank) const {
-    uint64_t offset = rank * stride + done;
-    uint32_t size = offset < total ? static_cast<uint32_t>(shmemi_min(total - offset, end)) : 0;
-    return {const_cast<char *>(buffer) + offset, size, plan.is_aligned ? size : 0};
+  METHOD Piece piece(const char *start) const {
+    return {const_cast<char *>(start), end, plan.is_aligned ? end : 0};
   }
 
   METHOD Piece source(uint32_t receiver) const {
-    return piece(launch.args.source, plan.source_stride, plan.given, receiver);
+    return piece(launch.args.source + receiver * plan.source_stride);
   }
 
   METHOD Piece dest(uint32_t sender) const {
-    return piece(launch.args.dest, plan.dest_stride, plan.taken, sender);
+    return piece(launch.args.dest + sender * plan.dest_stride);
   }
 
-  // The second shot has rows of its own.
-  METHOD char *row(uint32_t sender, uint32_t receiver, uint32_t shot) const {
-    uint32_t index = shot * (block.pes() - 1) + sender - (sender > receiver);
+  METHOD char *row(uint32_t sender, uint32_t receiver) const {
+    uint32_t index = sender - (sender > receiver);
     return block.shared.members[receiver].scratch + (half + index * 2 * plan.row);
   }
 
@@ -148,7 +148,7 @@ struct Packets {
           }
         }
         EACH_RANK_IN(receivers, r) {
-          char *to = row(block.rank(), group + r, 0);
+          char *to = row(block.rank(), group + r);
           EACH_POSITION(d, at) send(to, here, words[r][d]);
         }
       }
@@ -156,14 +156,13 @@ struct Packets {
   }
 
   // Polls for all at once, since they come at about the same time.
-  METHOD void receive(uint32_t group, uint32_t shot, uint32_t at,
-                      uint64_t (&words)[GROUP][DEPTH]) const {
+  METHOD void receive(uint32_t group, uint32_t at, uint64_t (&words)[GROUP][DEPTH]) const {
     auto senders = static_cast<uint32_t>(plan.senders >> group);
     shmemi_unit_t packets[GROUP][DEPTH];
     EACH(r, GROUP) EACH(d, DEPTH) packets[r][d] = packet_of(0, tag);
     for (uint32_t polls = 0;;) {
       EACH_RANK_IN(senders, r) {
-        const char *from = row(group + r, block.rank(), shot);
+        const char *from = row(group + r, block.rank());
         EACH_POSITION(d, at) packets[r][d] = load_pair(from + 2 * here);
       }
       uint32_t late = GROUP;
@@ -191,17 +190,12 @@ struct Packets {
       load_own(at, own);
       EACH_GROUP(group, Arithmetic, block.pes()) {
         uint64_t words[GROUP][DEPTH];
-        receive(group, 0, at, words);
+        receive(group, at, words);
         EACH(r, GROUP)
         EACH(d, DEPTH) words[r][d] = group + r == block.rank() ? own[d] : words[r][d];
         Arithmetic::add(launch, totals, words, block.pes() - group, !group);
       }
       Arithmetic::finish(launch, totals);
-      SHMEMI_NO_UNROLL
-      for (uint32_t rank = 0; has_two_shots() && rank < block.pes(); rank++) {
-        if (rank == block.rank()) continue;
-        EACH_POSITION(d, at) send(row(block.rank(), rank, 1), here, totals[d].low);
-      }
       Piece to = dest(block.rank());
       EACH_POSITION(d, at) to.store(here, totals[d].low);
     }
@@ -210,7 +204,7 @@ struct Packets {
   METHOD void unpack() const {
     SHMEMI_NO_UNROLL
     for (uint32_t at = first; at < end; at += DEPTH * step) {
-      if (!Arithmetic::COMBINES && plan.given) {
+      if (plan.gives) {
         uint64_t own[DEPTH];
         load_own(at, own);
         Piece to = dest(block.rank());
@@ -218,29 +212,24 @@ struct Packets {
       }
       EACH_GROUP(group, Arithmetic, block.pes()) {
         uint64_t words[GROUP][DEPTH];
-        receive(group, Arithmetic::COMBINES, at, words);
-        EACH_RANK_IN(plan.keeps_arrivals ? static_cast<uint32_t>(plan.senders >> group) : 0, r) {
+        receive(group, at, words);
+        EACH_RANK_IN(static_cast<uint32_t>(plan.senders >> group), r) {
           Piece to = dest(group + r);
           EACH_POSITION(d, at) to.store(here, words[r][d]);
         }
       }
     }
   }
-
-  METHOD void receive_all() const {
-    if constexpr (Arithmetic::COMBINES) combine();
-    if (!Arithmetic::COMBINES || has_two_shots()) unpack();
-  }
 };
 
 template <typename Arithmetic>
 SHMEMI_ALWAYS_INLINE void exchange_packets(const Block &block, uint32_t share) {
-  SHMEMI_NO_UNROLL
-  for (uint32_t round = 0; round < block.launch.packets.rounds; round++) {
-    const Packets<Arithmetic> packets = {block, share, round};
-    packets.send_all();
-    packets.receive_all();
-  }
+  const Packets<Arithmetic> packets = {block, share};
+  if (block.launch.packets.gives) packets.send_all();
+  if constexpr (Arithmetic::COMBINES)
+    packets.combine();
+  else
+    packets.unpack();
 }
 
 #endif

@@ -18,26 +18,27 @@ class SmallCall {
   METHOD void load(uint32_t at) {
     const char *source = args_.source + at;
     auto stride = static_cast<uint32_t>(plan_.source_stride);
-    if (!plan_.given) return;
+    if (!plan_.gives) return;
     own_ = *reinterpret_cast<const Word *>(source + block_.rank() * stride);
     if (!stride) return;
     EACH_ROW(k) words_[k] = *reinterpret_cast<const Word *>(source + rank_of(k) * stride);
   }
 
   METHOD void send(uint32_t at) const {
-    uint32_t offset = half_of(block_, 0) + block_.rank() * ROW + 2 * at;
+    uint32_t offset = half_of(call_number(block_)) + block_.rank() * ROW + 2 * at;
     if (!plan_.receivers) return;
     EACH_ROW(k) {
       char *scratch = block_.shared.members[rank_of(k)].scratch;
       store_pair(scratch + (offset - (k < block_.rank() ? ROW : 0)),
-                 packet_of(plan_.source_stride ? words_[k] : own_, tag_of(block_, 0)));
+                 packet_of(plan_.source_stride ? words_[k] : own_, tag_of(block_)));
     }
   }
 
   // Returns whether all has come, after some TRIES.
   METHOD bool receive(uint32_t at) {
-    const uint32_t tag = tag_of(block_, 0);
-    const char *first = block_.shared.members[block_.rank()].scratch + half_of(block_, 0) + 2 * at;
+    const uint32_t tag = tag_of(block_);
+    const char *first =
+        block_.shared.members[block_.rank()].scratch + half_of(call_number(block_)) + 2 * at;
     auto senders = static_cast<uint32_t>(plan_.senders);
     uint32_t before = senders & ((1U << block_.rank()) - 1);
     uint32_t rows = before | (senders ^ before) >> 1;
