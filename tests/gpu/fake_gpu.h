@@ -29,6 +29,9 @@ typedef struct {
 /* Whether the program's streams count as being captured in a graph. */
 SHMEMI_EXPORT extern bool fake_gpu_is_capturing;
 
+/* How long after its other blocks the first block of a stream's collective starts. */
+SHMEMI_EXPORT extern unsigned fake_gpu_first_block_delay_us;
+
 /* Stands for a thread of the program that sits in cudaFree. Until this is undone, every call that
  * would copy, fill, launch, allocate or free blocks its caller. In a second context only copies
  * of memory from gpu_alloc do. */

@@ -3,12 +3,15 @@
 #define SHMEMI_LANES_EMULATED
 #include "fake_kernels.h"
 
+#include <chrono>
 #include <cstdlib>
 #include <thread>
 #include <vector>
 
-#include "fake_device.h"
+#include "fake_gpu.h"
 #include "gpu/kernels/bodies.h"
+
+unsigned fake_gpu_first_block_delay_us;
 
 void shmemi_emulated_pause() { sched_yield(); }
 uint32_t shmemi_emulated_shard_index() { return 0; }
@@ -50,6 +53,7 @@ static void run_together(const gpu_collective_t &launch, Grid first) {
   if (first.block) return;
   std::vector<std::thread> others;
   for (uint32_t block = 1; block < first.blocks; block++) others.emplace_back(run, block);
+  std::this_thread::sleep_for(std::chrono::microseconds(fake_gpu_first_block_delay_us));
   run(0);
   for (std::thread &other : others) other.join();
 }

@@ -50,3 +50,18 @@ CASE(pe_without_room_for_scratch_still_takes_part) {
   fake_gpu_set_room(SIZE_MAX);
   numbers.expect(0, npes * npes * npes);
 }
+
+// The other blocks find the members' headers, while the new scratch buffer still holds junk.
+CASE(first_call_of_a_team_waits_for_its_first_block) {
+  Numbers numbers(MIB / 2, 1);
+  size_t size = numbers.count * sizeof(int);
+  auto *ordinary = static_cast<int *>(ordinary_memory(size));
+  shmem_team_t team = copy_of_world();
+  numbers.set(0, me + 1);
+  shmemx_getmem_on_stream(ordinary, numbers[0], size, me, nullptr);
+  fake_gpu_first_block_delay_us = me ? 0 : LATE_US;
+  CHECK_EQ(shmemx_int_sum_reduce_on_stream(team, numbers[0], ordinary, numbers.count, nullptr), 0);
+  shmem_team_destroy(team);
+  fake_gpu_first_block_delay_us = 0;
+  numbers.expect(0, sum_of_numbers());
+}

@@ -201,23 +201,6 @@ CASE(one_pe_comes_late) {
   });
 }
 
-// A late PE's blocks find the others' headers at once, while its new scratch buffer still has junk.
-CASE(first_call_of_a_team_may_be_staged) {
-  Numbers numbers(MIB / 2, 1);
-  size_t size = numbers.count * sizeof(int);
-  auto *ordinary = static_cast<int *>(ordinary_memory(size));
-  for (int round = 1; round <= 2 * npes; round++) {
-    shmem_team_t team = copy_of_world();
-    numbers.set(0, round * (me + 1));
-    shmemx_getmem_on_stream(ordinary, numbers[0], size, me, nullptr);
-    if (me == round % npes) usleep(LATE_US / 8);
-    CHECK_EQ(shmemx_int_sum_reduce_on_stream(team, numbers[0], ordinary, numbers.count, nullptr),
-             0);
-    shmem_team_destroy(team);
-    numbers.expect(0, round * sum_of_numbers());
-  }
-}
-
 // Each PE has earlier work on another stream, and the second call needs the first one's result.
 CASE(calls_from_several_streams_run_in_their_order) {
   void *streams[] = {new_stream(), new_stream()};
