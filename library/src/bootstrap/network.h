@@ -110,6 +110,9 @@ typedef struct {
   /* A PE that has died or is out of reach, with a cause, or -1. One thread calls this many times
    * a second. */
   int (*lost_pe)(void);
+
+  /* The most that two PEs should swap at a time when they sum host buffers, or 0 for any size. */
+  size_t most_in_swap;
 } network_t;
 
 #endif

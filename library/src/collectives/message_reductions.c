@@ -235,8 +235,11 @@ static lanes_t plan_lanes(exchange_t *exchange, const level_t *level, reduction_
         shmemi_round_up((reduction.size - 1) / (size_t)work.lanes + 1, LINE);
     work.returns = true;
   } /* else the last two swap all their data, which is no more bytes and one step less */
-  work.stage_size = shmemi_round_up(
-      shmemi_min(shmemi_min(work.lane_size, STAGE_BYTES), MOST_STAGE_ROOM / (size_t)most), LINE);
+  size_t stage = shmemi_min(STAGE_BYTES, MOST_STAGE_ROOM / (size_t)most);
+  bool swaps =
+      exchange->is_all_lent && exchange->team->leaders && !level->nodes && level->size == 2;
+  if (swaps && node.network->most_in_swap) stage = node.network->most_in_swap;
+  work.stage_size = shmemi_round_up(shmemi_min(work.lane_size, stage), LINE);
   return work;
 }
 

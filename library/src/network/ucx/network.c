@@ -121,4 +121,6 @@ const network_t network_ucx = {.open = open_network,
                                .can_sleep = can_sleep,
                                .sleep = ucx_sleep,
                                .wake = worker_wake,
-                               .lost_pe = lost_pe};
+                               .lost_pe = lost_pe,
+                               /* It fits one TCP segment of context.c, and a core's cache. */
+                               .most_in_swap = 184 << 10};
