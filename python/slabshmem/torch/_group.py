@@ -32,7 +32,7 @@ Tensors = list[Tensor]
 
 def _one(tensors: Any) -> Tensor:
     """PyTorch passes a list, for the several GPUs that a process once could have."""
-    if isinstance(tensors, Tensor):
+    if type(tensors) is not list and isinstance(tensors, Tensor):  # the first is quicker
         return tensors
     if len(tensors) != 1:
         raise ValueError(f"slabshmem takes one tensor from each rank, not {len(tensors)}")

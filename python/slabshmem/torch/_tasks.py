@@ -99,31 +99,32 @@ def _one_call_if_all_can(one_call: Task, buffered: Callable[[], Task], needs_buf
     return run
 
 
+def _in_flat_pieces(
+    code: int, address: int, width: int, count: int, most: int, team: int, stream: int
+) -> None:
+    for start, length in _pieces(count, most):
+        piece = address + start * width
+        collective(code, piece, piece, length * width, team, stream)
+
+
 def in_place(
     kind: int, handling: Handling, tensor: Tensor, ranks: int, gives: bool = True, gets: bool = True
 ) -> Task:
-    """A broadcast or an all-reduce."""
+    """A broadcast or an all-reduce. Closures would slow down its usual case, so it has none."""
     tensor = checked(tensor)
     code, address, size = kind | handling.detail << 8, tensor.data_ptr(), tensor.nbytes
     one_call = partial(collective, code, address, address, size)
     needs_buffer = bool(handling.dtype) or not is_flat(tensor) or (kind == ALL_REDUCE and not gets)
     if size <= _HOST_PIECE and not needs_buffer:
         return one_call
-    count, width = tensor.numel(), tensor.itemsize
-
-    def buffered() -> Task:
-        parts = [whole(tensor)]
-        return through_buffer(kind, handling, parts * gets, parts * gives, count, ranks)
-
+    parts, count = [Part(tensor, 0, tensor.numel())], tensor.numel()
+    buffered = partial(through_buffer, kind, handling, parts * gets, parts * gives, count, ranks)
     if size > _HOST_PIECE and tensor.is_cpu:
         return _one_call_if_all_can(one_call, buffered, needs_buffer)
-
-    def in_flat_pieces(team: int, stream: int) -> None:
-        for start, length in _pieces(count, _most_in_piece(tensor, handling, 1)):
-            piece = address + start * width
-            collective(code, piece, piece, length * width, team, stream)
-
-    return buffered() if needs_buffer else in_flat_pieces
+    if needs_buffer:
+        return buffered()
+    most = _most_in_piece(tensor, handling, 1)
+    return partial(_in_flat_pieces, code, address, tensor.itemsize, count, most)
 
 
 def _require_counts(dest: Tensor, source: Tensor, rows_out: int, rows_in: int) -> None:

@@ -74,8 +74,11 @@ static void check_buffers(const char *routine, const team_t *team, shmemi_collec
     job_fail(routine, "%p and %p are not both aligned for their type", (void *)args.dest,
              (const void *)args.source);
   }
-  require_buffer(routine, args.source, span_of(args, given, args.source_stride), ACCESS_READ);
-  require_buffer(routine, args.dest, span_of(args, taken, args.dest_stride), ACCESS_WRITE);
+  size_t read = span_of(args, given, args.source_stride);
+  size_t written = span_of(args, taken, args.dest_stride);
+  if (args.source != args.dest || read > written)
+    require_buffer(routine, args.source, read, ACCESS_READ);
+  require_buffer(routine, args.dest, written, ACCESS_WRITE);
   if (overlaps(team, args, given, taken))
     job_fail(routine,
              "the buffers overlap, in none of this collective's in-place layouts; pass separate "

@@ -89,9 +89,10 @@ SHMEMI_ALWAYS_INLINE void run_staged_collective(const Block &block) {
   const gpu_collective_t &launch = block.launch;
   uint64_t shares = shake_hands(block);
   Way way = has_own_share(block, shares) ? way_for(launch, block.shared.flags) : Way::NONE;
+  if (SHMEMI_UNLIKELY((way != Way::PACKETS && way != Way::STAGED) ||
+                      launch.arithmetic == ANY_REDUCER))
+    return finish_call(launch, block.grid, block.shared, shares, false);
   auto combine = [&](Stretch stretch, uint32_t dests) {
-    if (launch.arithmetic == ANY_REDUCER)
-      return combine_any_vectors(block, stretch.workers, stretch.end, dests);
     with_large_batches(launch, [&](auto arithmetic) {
       if constexpr (decltype(arithmetic)::COMBINES)
         combine_vectors<decltype(arithmetic)>(block, stretch, dests);
@@ -99,12 +100,10 @@ SHMEMI_ALWAYS_INLINE void run_staged_collective(const Block &block) {
   };
   if (way == Way::STAGED)
     StagedCall(block, block.grid.block).run(combine);
-  else if (way == Way::PACKETS && launch.arithmetic != ANY_REDUCER)
+  else
     with_large_batches(launch, [&](auto arithmetic) {
       exchange_packets<decltype(arithmetic)>(block, block.grid.block);
     });
-  else
-    return finish_call(launch, block.grid, block.shared, shares, false);
   end_call(block, way, 1);
 }
 
