@@ -12,7 +12,7 @@ from torch import Tensor
 
 from .. import _core
 from .._core import ALL_REDUCE, ALL_TO_ALL, BROADCAST
-from ._parts import Part, checked, is_flat, split, whole
+from ._parts import Part, checked, is_flat, split
 from ._reductions import Handling
 from ._staging import ON_HOST, collective, rows_of
 
