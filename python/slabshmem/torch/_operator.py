@@ -9,6 +9,7 @@ from .._dtypes import dtype_named
 from .._teams import team_with_handle
 from . import _tasks
 from ._reductions import Handling
+from ._staging import ON_HOST
 
 
 @torch.library.custom_op("slabshmem::collective", mutates_args=["dest"])  # type: ignore[untyped-decorator]
@@ -20,7 +21,7 @@ def collective(kind: int, dest: Tensor, source: Tensor, op: str, root: int, team
         return
     # The compiler may pass its own buffers, and the eager call takes only symmetric ones.
     code = _reducer_of(dtype_named(dest.dtype).key, op) if op else members._checked_pe("root", root)
-    _tasks.in_equal_parts(kind, Handling(code), dest, source, members.n_pes())(team, _tasks.ON_HOST)
+    _tasks.in_equal_parts(kind, Handling(code), dest, source, members.n_pes())(team, ON_HOST)
 
 
 # The other PEs wait for the call, even if this one never reads the result.
