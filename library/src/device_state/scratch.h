@@ -1,6 +1,6 @@
-/* The scratch buffers through which streams' collectives send packets. A control heap holds that of
- * its own team. For its other teams it has addresses, under which a PE commits memory at a team's
- * first call, with no help from the other PEs' programs. */
+/* The scratch buffers in which streams' collectives send packets and stage data. A control heap
+ * holds that of its own team. For its other teams it has addresses, under which a PE commits memory
+ * at a team's first call, with no help from the other PEs' programs. */
 #ifndef DEVICE_STATE_SCRATCH_H
 #define DEVICE_STATE_SCRATCH_H
 

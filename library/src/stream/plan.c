@@ -41,10 +41,14 @@ static gpu_direct_plan_t plan_direct(const gpu_collective_t *launch) {
   return (gpu_direct_plan_t){shmemi_min(slice, size - start), {start, start}};
 }
 
+static bool may_use_scratch(const gpu_collective_t *launch) {
+  return launch->channel && launch->args.kind <= SHMEMI_REDUCE && launch->args.size;
+}
+
 static gpu_packet_plan_t plan_packets(const gpu_collective_t *launch, unsigned most_blocks) {
   const shmemi_collective_t *args = &launch->args;
   size_t pes = (size_t)launch->pes;
-  if (!launch->channel || args->kind > SHMEMI_REDUCE || !args->size) return (gpu_packet_plan_t){0};
+  if (!may_use_scratch(launch)) return (gpu_packet_plan_t){0};
   gpu_packet_plan_t plan = {.gives = true};
   if (shmemi_is_personal(args->kind)) plan.source_stride = args->size;
   if (args->kind == SHMEMI_FCOLLECT || args->kind == SHMEMI_ALLTOALL) plan.dest_stride = args->size;
@@ -77,7 +81,7 @@ static gpu_packet_plan_t plan_packets(const gpu_collective_t *launch, unsigned m
 static gpu_staged_plan_t plan_staged(const gpu_collective_t *launch, size_t blocks) {
   const shmemi_collective_t *args = &launch->args;
   uint32_t pes = (uint32_t)launch->pes;
-  if (!launch->channel || args->kind > SHMEMI_REDUCE || !args->size) return (gpu_staged_plan_t){0};
+  if (!may_use_scratch(launch) || launch->packets.is_small) return (gpu_staged_plan_t){0};
   gpu_staged_plan_t plan = {args->size, args->size * pes,
                             .rows = shmemi_is_personal(args->kind) ? 2 * pes : 2};
   if (args->kind == SHMEMI_REDUCE || (args->kind == SHMEMI_BROADCAST && pes > 2))

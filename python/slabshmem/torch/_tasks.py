@@ -117,7 +117,8 @@ def in_place(
     needs_buffer = bool(handling.dtype) or not is_flat(tensor) or (kind == ALL_REDUCE and not gets)
     if size <= _HOST_PIECE and not needs_buffer:
         return one_call
-    parts, count = [Part(tensor, 0, tensor.numel())], tensor.numel()
+    count = tensor.numel()
+    parts = split(tensor, [count])
     buffered = partial(through_buffer, kind, handling, parts * gets, parts * gives, count, ranks)
     if size > _HOST_PIECE and tensor.is_cpu:
         return _one_call_if_all_can(one_call, buffered, needs_buffer)
